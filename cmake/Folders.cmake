@@ -1,0 +1,27 @@
+# What every source file of the project is compiled with.
+function(qdevs_compile_options target)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE QD_VERSION="${PROJECT_VERSION}")
+  target_compile_options(${target} PRIVATE -Wall -Wextra -fno-math-errno)
+  if(QDEVS_STRICT)
+    target_compile_options(${target} PRIVATE -Werror -Wconversion -Wshadow -Wcast-qual
+                           -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla)
+  endif()
+endfunction()
+
+# Makes the current folder a part of libqdevs. It sees the headers of the folders and libraries
+# that it names and no others, so an include against the architecture fails to build.
+function(qdevs_folder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  list(FILTER sources EXCLUDE REGEX "^${CMAKE_CURRENT_SOURCE_DIR}/examples/")
+  if(NOT sources)
+    add_library(qdevs_${name} INTERFACE)
+    return()
+  endif()
+  add_library(qdevs_${name} OBJECT ${sources})
+  set_target_properties(qdevs_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                                 C_VISIBILITY_PRESET hidden)
+  target_include_directories(qdevs_${name} PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(qdevs_${name} PUBLIC ${ARGN})
+  qdevs_compile_options(qdevs_${name})
+  target_link_libraries(qdevs PRIVATE qdevs_${name})
+endfunction()

@@ -1,0 +1,1 @@
+qdevs_folder(core m Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,81 @@
+#include "base/arena.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CACHE_LINE = 64,
+    SHARED_BLOCK = 8192,
+    LARGEST_SHARER = SHARED_BLOCK / 4
+};
+
+struct qd_arena_block {
+    struct qd_arena_block *older;
+};
+
+static size_t padding(const char *address, size_t alignment) {
+    return -(uintptr_t)address & (alignment - 1);
+}
+
+static char *add_block(qd_arena *arena, size_t bytes) {
+    struct qd_arena_block *block = calloc(1, sizeof *block + CACHE_LINE + bytes);
+    if (!block) {
+        arena->exhausted = true;
+        return NULL;
+    }
+    block->older = arena->blocks;
+    arena->blocks = block;
+    char *start = (char *)(block + 1);
+    return start + padding(start, CACHE_LINE);
+}
+
+void *qd_arena_array(qd_arena *arena, size_t count, size_t size) {
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) {
+        arena->exhausted = true;
+        return NULL;
+    }
+    if (bytes > LARGEST_SHARER)
+        return add_block(arena, bytes);
+
+    /* No type needs more alignment than the lowest set bit of its size. */
+    size_t bits = size | CACHE_LINE;
+    size_t skip = padding(arena->next, bits & -bits);
+    if (!arena->next || skip + bytes > arena->room) {
+        char *start = add_block(arena, SHARED_BLOCK);
+        if (!start)
+            return NULL;
+        arena->next = start;
+        arena->room = SHARED_BLOCK;
+        skip = 0;
+    }
+    char *items = arena->next + skip;
+    arena->next = items + bytes;
+    arena->room -= skip + bytes;
+    return items;
+}
+
+void *qd_arena_copy(qd_arena *arena, const void *items, size_t count, size_t size) {
+    void *copy = qd_arena_array(arena, count, size);
+    if (copy && count > 0)
+        memcpy(copy, items, count * size);
+    return copy;
+}
+
+char *qd_arena_text(qd_arena *arena, const char *text, size_t length) {
+    char *copy = qd_arena_array(arena, length + 1, 1);
+    if (copy && length > 0)
+        memcpy(copy, text, length);
+    return copy;
+}
+
+void qd_arena_free(qd_arena *arena) {
+    struct qd_arena_block *block = arena->blocks;
+    while (block) {
+        struct qd_arena_block *older = block->older;
+        free(block);
+        block = older;
+    }
+    *arena = (qd_arena){0};
+}

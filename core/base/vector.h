@@ -1,0 +1,27 @@
+/* Arrays that grow and report a failed allocation. All zeros is an empty vector; free `items`. */
+#ifndef QD_BASE_VECTOR_H
+#define QD_BASE_VECTOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define QD_VECTOR(type)                                                                            \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type cannot take them */             \
+        size_t count, capacity;                                                                    \
+    }
+
+/* `items` is the address of the vector's pointer. The vector is unchanged on failure. */
+bool qd_vector_grow(void *items, size_t *capacity, size_t wanted, size_t size);
+
+/* Both are false if memory is out. They evaluate `vector` more than once. */
+#define QD_RESERVE(vector, wanted)                                                                 \
+    ((wanted) <= (vector)->capacity ||                                                             \
+     qd_vector_grow(&(vector)->items, &(vector)->capacity, wanted, sizeof *(vector)->items))
+#define QD_PUSH(vector, ...)                                                                       \
+    (QD_RESERVE(vector, (vector)->count + 1) &&                                                    \
+     ((vector)->items[(vector)->count] = (__VA_ARGS__), ++(vector)->count))
+
+#define QD_COUNT(array) (sizeof(array) / sizeof *(array))
+
+#endif

@@ -1,0 +1,61 @@
+/* Evaluates a node together with the algebraic nodes that it reads, directly or not. */
+#ifndef QD_HYBRID_EVALUATOR_H
+#define QD_HYBRID_EVALUATOR_H
+
+#include "hybrid/system.h"
+
+typedef struct qd_evaluator {
+    const qd_system *system;
+    const qd_kernel *kernels;
+    uint32_t *producers; /* by algebraic slot, from leaves_end on: its node */
+    uint32_t *visits;    /* by continuous slot: the last search that reached it */
+    uint32_t search;
+    struct qd_visit *stack;
+    uint32_t *nodes;
+    qd_slot *leaves;
+    double *adjoints, *slopes;
+} qd_evaluator;
+
+/* What lies beneath some nodes or slots. Valid until the evaluator's next use. */
+typedef struct qd_closure {
+    const uint32_t *nodes; /* algebraic, in an order in which they can be evaluated */
+    const qd_slot *leaves;
+    uint32_t node_count, leaf_count;
+} qd_closure;
+
+/* Check arena->exhausted afterwards. `kernels` may be NULL if only closures are wanted. */
+void qd_evaluator_init(qd_evaluator *evaluator, const qd_system *system, const qd_kernel *kernels,
+                       qd_arena *arena);
+
+qd_closure qd_closure_of_slots(qd_evaluator *evaluator, const qd_slot *slots, size_t count);
+qd_closure qd_closure_of(qd_evaluator *evaluator, uint32_t node);
+
+/* The wildest form of a node and its closure. */
+qd_form qd_form_of(qd_evaluator *evaluator, uint32_t node);
+
+/* Brings a closure's algebraic variables up to date from the leaves in frame->values. */
+void qd_evaluate_closure(const qd_evaluator *evaluator, const qd_frame *frame,
+                         const qd_closure *closure, double t);
+
+/* The value of a node with one result, from the leaves in frame->values. */
+double qd_evaluate(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, double t);
+
+/* The slopes of that value in the leaves of qd_closure_of(node), in their order. */
+void qd_evaluate_gradient(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, double t,
+                          double *slopes);
+
+typedef enum qd_series_kind {
+    QD_QUANTIZED,
+    QD_EXACT,
+} qd_series_kind;
+
+/* Writes the paths of a closure's algebraic variables over [t, t + span] to `paths`, which must be
+ * frame->paths. */
+void qd_expand_closure(const qd_evaluator *evaluator, const qd_frame *frame, qd_path *paths,
+                       qd_series_kind kind, const qd_closure *closure, double t, double span);
+
+/* The path of a node with one result, likewise. */
+void qd_expand(qd_evaluator *evaluator, const qd_frame *frame, qd_path *paths, qd_series_kind kind,
+               uint32_t node, double t, double span, qd_path *result);
+
+#endif

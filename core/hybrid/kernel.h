@@ -1,0 +1,58 @@
+/* The functions through which a system's equations are evaluated, be they generated from Modelica
+ * or wrapped around C callbacks. Times are counted from the start of the run. */
+#ifndef QD_HYBRID_KERNEL_H
+#define QD_HYBRID_KERNEL_H
+
+#include "math/path.h"
+
+/* A place in a run's vector of values. */
+typedef unsigned qd_slot;
+
+/* The part of a run's state that kernels see. One thread uses a frame at a time. */
+typedef struct qd_frame {
+    double *values;       /* by slot */
+    const qd_path *paths; /* by slot, for leaves and algebraic variables */
+    double start;         /* the model's `time` is start + t */
+    void *scratch;        /* program->scratch_bytes, zero at first and kept between calls */
+    unsigned long long seed;
+} qd_frame;
+
+typedef struct qd_kernel qd_kernel;
+
+/* Reads all operands from frame->values. Writes one number a result. A result that does not exist
+ * (outside a domain, a loop without a solution) is NaN. */
+typedef void qd_value_function(const qd_kernel *kernel, const qd_frame *frame,
+                               const qd_slot *operands, double t, double *results);
+
+/* Reads continuous operands from frame->paths and writes one path a result: origin t, the exact
+ * Taylor coefficients at t up to the degree asked for (higher ones are left alone), and a spread
+ * that bounds the rest over [t, t + span]. Where no bound holds, the spread is infinite.
+ *
+ * A leaf's path has any origin and is taken as exact. An algebraic operand's path has origin t and
+ * its spread counts. At a kink the branch that holds just after t is taken. Where only the value
+ * exists, as for sqrt(0), the other coefficients are zero and the spread covers the range.
+ * Requires 0 < span < infinity. */
+typedef void qd_series_function(const qd_kernel *kernel, const qd_frame *frame,
+                                const qd_slot *operands, double t, double span, qd_path *results);
+
+/* The code of one shape. What a shape's role or the request does not call for is NULL. */
+struct qd_kernel {
+    /* Derivatives and algebraic variables, from leaves of request.quantized_degree to results of
+     * request.rate_degree. */
+    qd_series_function *quantized;
+    /* For a derivative that reads its own state and no algebraic variable: its slope in that state
+     * at t, from leaves of request.quantized_degree in frame->paths. */
+    double (*diagonal)(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
+                       double t);
+    /* Conditions, algebraic variables and, if request.rates, derivatives that are not affine: from
+     * leaves of request.path_degree to results of the same degree. */
+    qd_series_function *exact;
+    /* Every shape. */
+    qd_value_function *value;
+    /* Derivatives, algebraic variables and conditions: for each result in turn, its slope in each
+     * continuous operand. The algebraic results themselves are in frame->values by then. */
+    qd_value_function *gradient;
+    const void *context; /* for kernels that are not generated */
+};
+
+#endif

@@ -1,0 +1,178 @@
+/* The description of a hybrid system, which every method runs.
+ *
+ * All quantities are doubles in one vector of slots:
+ *
+ *     states | inputs | algebraic variables | discrete variables | parameters and constants
+ *
+ * States and inputs are the *leaves*: whoever owns one publishes its path. Each equation is a
+ * *node* that applies a *shape* to operand slots:
+ *
+ *     derivatives, node i for state i | algebraic nodes | actions
+ *
+ * An algebraic node comes after those that it reads. Actions run at events, in their order. */
+#ifndef QD_HYBRID_SYSTEM_H
+#define QD_HYBRID_SYSTEM_H
+
+#include "base/arena.h"
+#include "hybrid/kernel.h"
+
+#include <qdevs/run.h>
+#include <qdevs/system.h>
+
+#define QD_NONE UINT32_MAX
+
+typedef enum qd_role {
+    QD_DERIVATIVE,
+    QD_ALGEBRAIC, /* gives shape.results neighbouring slots from the target on; many: a loop */
+
+    /* Conditions: actions whose target follows a continuous function z, so they cause events. */
+    QD_POSITIVE,     /* z > 0 */
+    QD_NON_NEGATIVE, /* z >= 0 */
+    QD_FLOOR,        /* floor(z) */
+
+    /* The other actions run when a discrete operand changes or a continuous one jumps. One that
+     * has a guard runs only in a pass in which the guard is true, whatever else changes. */
+    QD_ASSIGN,
+    QD_PULSE,     /* an assignment whose target falls back to 0 after the pass: a guard */
+    QD_REINIT,    /* the target state takes the value at the end of the pass */
+    QD_ASSERT,    /* stops the run if the value is 0; the target indexes the messages */
+    QD_WARN,      /* the same at warning level: it is noted, and the run goes on */
+    QD_TERMINATE, /* ends the run if the value is not 0; the target indexes the messages */
+} qd_role;
+
+/* How a shape depends on its continuous operands and time, from the tamest up. */
+typedef enum qd_form {
+    QD_AFFINE,
+    QD_POLYNOMIAL, /* so a spread shrinks at least with the power degree + 1 of the span */
+    QD_GENERAL,
+    QD_OPAQUE, /* code that we cannot see into: its spread is an estimate from samples */
+} qd_form;
+
+/* Operands come sorted by kind and are told apart by where each kind ends. */
+typedef struct qd_shape {
+    qd_role role;
+    qd_form form;
+    uint32_t leaves_end, continuous_end, discrete_end, operand_count;
+    uint32_t results;
+    bool reads_time;
+    bool reads_self; /* a derivative whose first operand is its own state */
+    bool guarded;    /* an action whose first discrete operand is its guard, a pulse */
+} qd_shape;
+
+typedef struct qd_node {
+    uint32_t shape;
+    qd_slot target;
+    uint32_t operands; /* where they start in system->operands */
+} qd_node;
+
+/* After each pass of an event, `previous` takes the value of `current`: Modelica's pre(). If
+ * `current` is algebraic, it does so before each pass. A state is its own pre(). */
+typedef struct qd_memory {
+    qd_slot current, previous;
+} qd_memory;
+
+/* sample(): the discrete slot `tick` is true in the first pass at first + k * period. */
+typedef struct qd_clock {
+    qd_slot tick;
+    qd_slot first, period; /* parameters */
+    uint32_t place;
+} qd_clock;
+
+/* delay(): the input `delayed` repeats `source`, a slot of any kind, `lag` later. */
+typedef struct qd_delay {
+    qd_slot delayed, source;
+    qd_slot lag; /* a parameter */
+    uint32_t place;
+} qd_delay;
+
+/* Where an element of a declared variable is kept. Aliases share a slot. */
+typedef struct qd_binding {
+    unsigned slot : 31;
+    unsigned negated : 1;
+} qd_binding;
+
+/* What a run needs of the kernels. Only that much is compiled. */
+typedef struct qd_request {
+    int quantized_degree, rate_degree; /* both negative if no state is quantized */
+    int path_degree;
+    bool rates; /* for a classic solver */
+} qd_request;
+
+typedef struct qd_program qd_program;
+struct qd_program {
+    const qd_kernel *kernels; /* by shape */
+    /* If request.rates: all derivatives at once, from `states` and the other operands in
+     * frame->values. The algebraic values that they need, and state slots, may be overwritten. */
+    void (*rates)(const qd_program *program, const qd_frame *frame, double t, const double *states,
+                  double *rates);
+    size_t scratch_bytes;
+};
+
+/* What the maker of a system does for it. Safe to call from several threads at once. */
+typedef struct qd_system_maker {
+    /* The program lives as long as the system. Asking for the same again costs next to nothing. */
+    qd_status (*program)(const qd_system *system, qd_request request, const qd_program **program,
+                         qd_error *error);
+    /* Fills frame->values as they stand after initialization under settings->assignments: with
+     * conditions and memories consistent, `when initial()` done and no tick or pulse true. They
+     * arrive as zeros, but for inputs that are driven from outside, which hold their first values,
+     * and those that are not, which hold NaN. Also gives each leaf its nominal size. */
+    qd_status (*initialize)(const qd_system *system, const qd_program *program,
+                            const qd_settings *settings, const qd_frame *frame, double *nominals,
+                            qd_error *error);
+    void (*destroy)(qd_system *system); /* frees what is not in the arena */
+} qd_system_maker;
+
+struct qd_system {
+    const qd_system_maker *maker;
+    qd_arena arena; /* holds the system itself */
+    const char *name, *hash;
+
+    qd_slot state_count, leaves_end, continuous_end, discrete_end, slot_count;
+    uint32_t first_action, node_count; /* algebraic nodes start at state_count */
+    uint32_t shape_count, memory_count, clock_count, delay_count, variable_count;
+    const qd_shape *shapes;
+    const qd_node *nodes;
+    const qd_slot *operands;
+    const qd_memory *memories;
+    const qd_clock *clocks;
+    const qd_delay *delays;
+    qd_slot initial, terminal; /* the discrete slots of initial() and terminal(), or QD_NONE */
+
+    const qd_variable *variables;
+    const qd_binding *const *bindings; /* by variable, then by element */
+    const char *const *messages;
+    const char *const *places; /* "file.mo:line" */
+    const uint32_t *node_places;
+
+    /* The experiment annotation; NaN or NULL where it is silent. */
+    struct {
+        double start, stop, interval, rtol, atol;
+        const char *method, *record;
+    } experiment;
+};
+
+static inline bool qd_is_condition(qd_role role) {
+    return role >= QD_POSITIVE && role <= QD_FLOOR;
+}
+
+static inline const qd_shape *qd_shape_of(const qd_system *system, uint32_t node) {
+    return &system->shapes[system->nodes[node].shape];
+}
+
+static inline const qd_slot *qd_operands_of(const qd_system *system, uint32_t node) {
+    return system->operands + system->nodes[node].operands;
+}
+
+static inline const char *qd_place_of(const qd_system *system, uint32_t node) {
+    return system->places[system->node_places[node]];
+}
+
+typedef struct qd_name {
+    char text[128];
+} qd_name;
+
+/* The name of the first element kept in `slot`; empty if there is none. Slow: for messages. */
+qd_name qd_slot_name(const qd_system *system, qd_slot slot);
+
+#endif

@@ -1,0 +1,100 @@
+/* Simulating a system from start to stop, and receiving what it does. */
+#ifndef QDEVS_RUN_H
+#define QDEVS_RUN_H
+
+#include <qdevs/system.h>
+
+/* Time series for a system's inputs: linear between rows, and a repeated time is a jump. */
+typedef struct qd_table {
+    size_t row_count, column_count;
+    const char *const *names; /* of the columns, such as "u" or "u[2]" */
+    const double *times;      /* never decreasing */
+    const double *values;     /* row after row */
+} qd_table;
+
+typedef struct qd_settings {
+    const char *method;
+    double rtol, atol; /* the quantum is max(atol * nominal, rtol * |x|); atol < 0: rtol / 1000 */
+    double start, stop;
+    double interval;    /* between rows; 0: a 500th of the run. It never changes the solution. */
+    const char *record; /* "A,B[3],C*"; NULL: everything that varies */
+    const qd_assignment *assignments; /* parameters and start values for this run only */
+    size_t assignment_count;
+    const qd_table *inputs;
+    uint64_t seed;
+    unsigned threads; /* 0: the cores there are */
+
+    /* Called many times a second with the time reached. Returning false interrupts the run. */
+    bool (*keep_going)(void *context, double time);
+    void *context;
+} qd_settings;
+
+/* The defaults, overridden by the experiment annotation of `system` unless that is NULL. */
+QD_API qd_settings qd_default_settings(const qd_system *system);
+
+typedef struct qd_summary {
+    char method[32];    /* the one that ran; under auto, the one that it chose */
+    char reason[256];   /* why auto chose it */
+    char farewell[256]; /* the message of terminate(), if that ended the run */
+    uint64_t steps, evaluations, events, rows; /* an evaluation is of one derivative */
+    double end_time;
+    double setup_seconds, simulate_seconds; /* of CPU time */
+    bool complete;                          /* it reached the stop time or terminate() */
+} qd_summary;
+
+/* The recorded elements of one variable. Their values are neighbours in a row. */
+typedef struct qd_selection {
+    const qd_variable *variable;
+    const uint32_t *elements; /* ascending; NULL: all of them */
+    uint32_t count;
+} qd_selection;
+
+/* What a run is about to record. Valid until the recorder's end() returns. */
+typedef struct qd_layout {
+    const char *model;
+    const char *hash;            /* of the model's text */
+    const qd_settings *settings; /* with every default filled in */
+    const qd_selection *selections;
+    size_t selection_count;
+    size_t column_count; /* the selections' counts, added up */
+    uint64_t row_count;  /* if the run reaches its stop time */
+} qd_layout;
+
+/* A jump of one recorded column. */
+typedef struct qd_jump {
+    double time;
+    uint32_t column;
+    double before, after;
+} qd_jump;
+
+enum {
+    QD_MAX_DEGREE = 5
+};
+
+/* From `time` until its next segment, a column is the sum of coefficients[k] * (t - time)^k. */
+typedef struct qd_segment {
+    double time;
+    uint32_t column;
+    bool is_step; /* the state itself took a step, as opposed to being told of a neighbour's */
+    double coefficients[QD_MAX_DEGREE + 1];
+} qd_segment;
+
+/* Receives a run as it goes. Any member may be NULL; a status other than QD_OK ends the run. */
+typedef struct qd_recorder {
+    void *self;
+    qd_status (*begin)(void *self, const qd_layout *layout, qd_error *error);
+    qd_status (*row)(void *self, double time, const double *values, qd_error *error);
+    qd_status (*jump)(void *self, const qd_jump *jump, qd_error *error);
+    qd_status (*segment)(void *self, const qd_segment *segment, qd_error *error);
+    /* Called once begin() has succeeded, however the run ends. */
+    qd_status (*end)(void *self, const qd_summary *summary, qd_error *error);
+} qd_recorder;
+
+/* `recorder` and `summary` may be NULL. The summary is filled in for a run that stops early too. */
+QD_API qd_status qd_run(const qd_system *system, const qd_settings *settings,
+                        const qd_recorder *recorder, qd_summary *summary, qd_error *error);
+
+/* The names that settings.method takes; NULL past the last. */
+QD_API const char *qd_method_name(size_t index);
+
+#endif

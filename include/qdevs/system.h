@@ -1,0 +1,65 @@
+/* A hybrid system: differential equations with events. It is constant once made, so any number of
+ * runs may share it, on any threads. See modelica.h and callbacks.h for ways to make one. */
+#ifndef QDEVS_SYSTEM_H
+#define QDEVS_SYSTEM_H
+
+#include <qdevs/error.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct qd_system qd_system;
+
+enum {
+    QD_MAX_RANK = 8
+};
+
+typedef enum qd_type {
+    QD_REAL,
+    QD_INTEGER, /* enumerations too */
+    QD_BOOLEAN,
+} qd_type;
+
+typedef enum qd_variability {
+    QD_CONSTANT,
+    QD_PARAMETER,
+    QD_DISCRETE,
+    QD_CONTINUOUS,
+} qd_variability;
+
+typedef enum qd_causality {
+    QD_LOCAL,
+    QD_INPUT,
+    QD_OUTPUT,
+} qd_causality;
+
+/* A variable as it was declared: a scalar, or an array with its elements in row-major order. */
+typedef struct qd_variable {
+    const char *name; /* without subscripts: "r.v" stands for r[1].v, r[2].v, ... */
+    const char *unit; /* empty if there is none, as is the description */
+    const char *description;
+    qd_type type;
+    qd_variability variability;
+    qd_causality causality;
+    uint32_t rank;
+    uint32_t extents[QD_MAX_RANK];
+    uint32_t subscript_at[QD_MAX_RANK]; /* how many bytes of the name precede each subscript */
+    uint32_t size;                      /* the number of elements */
+} qd_variable;
+
+/* NAME=VALUE for a parameter or a start value. The name of an array sets all its elements. */
+typedef struct qd_assignment {
+    const char *name;
+    double value;
+} qd_assignment;
+
+QD_API const char *qd_system_name(const qd_system *system);
+QD_API size_t qd_system_variable_count(const qd_system *system);
+QD_API const qd_variable *qd_system_variable(const qd_system *system, size_t index);
+QD_API void qd_system_free(qd_system *system);
+
+/* Writes the name of one element, such as "A[1,2]", cutting it short as snprintf does. */
+QD_API size_t qd_element_name(const qd_variable *variable, uint32_t element, char *name,
+                              size_t capacity);
+
+#endif

@@ -1,0 +1,1 @@
+qdevs_folder(io qdevs_core)

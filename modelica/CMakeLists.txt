@@ -1,0 +1,1 @@
+qdevs_folder(modelica qdevs_core)

@@ -1,0 +1,1 @@
+qdevs_folder(models qdevs_core qdevs_qss)

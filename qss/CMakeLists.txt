@@ -1,0 +1,1 @@
+qdevs_folder(qss qdevs_core)

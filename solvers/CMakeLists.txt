@@ -1,0 +1,1 @@
+qdevs_folder(solvers qdevs_core qdevs_qss)

@@ -1,0 +1,21 @@
+pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
+
+# One program a folder, which may look into that folder's own headers.
+foreach(folder core qss solvers models io modelica cli)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.c)
+  file(GLOB support CONFIGURE_DEPENDS ${folder}/support/*.c support/*.c)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(test-${folder} ${sources} ${support})
+  target_compile_options(test-${folder} PRIVATE -Wall -Wextra)
+  target_compile_definitions(test-${folder} PRIVATE _GNU_SOURCE
+                             QD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                             QD_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  target_include_directories(test-${folder} PRIVATE . ${PROJECT_SOURCE_DIR}/core
+                             $<TARGET_PROPERTY:qdevs_io,INTERFACE_INCLUDE_DIRECTORIES>
+                             ${PROJECT_SOURCE_DIR}/${folder})
+  target_link_libraries(test-${folder} PRIVATE qdevs PkgConfig::criterion m)
+  add_test(NAME ${folder} COMMAND test-${folder})
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+endforeach()
