@@ -6,20 +6,34 @@
 #include "base/vector.h"
 #include "hybrid/system.h"
 #include "pattern.h"
+#include "source.h"
 
-/* A formula whose pattern is QD_NONE is absent. */
+#include <qdevs/modelica.h>
+
+/* A formula whose pattern is QD_NONE is absent.
+ *
+ * A scalar that flattening made up is a pooled number (a constant), a spilled value (a bound
+ * parameter, or an unknown with an equation), a guard, or a temporary that statements assign. One
+ * that only the initial sections use is a parameter that is not fixed. */
 typedef struct qd_scalar {
     uint32_t variable; /* QD_NONE for one that flattening made up */
-    uint8_t type, variability;
-    bool fixed : 1;
-    bool structural : 1; /* a parameter whose value shaped the flat model */
+    uint8_t type;
+    uint8_t variability; /* discrete if declared so, not Real, or assigned in a when */
+    bool fixed : 1;      /* as declared, or the default: true for parameters and constants */
+    bool structural : 1; /* a parameter or constant whose value shaped the flat model */
     bool is_pulse : 1;   /* a guard */
-    qd_formula start;    /* for a parameter or constant, its binding if it has one */
+    bool is_bound : 1;   /* a parameter or constant whose start is its binding */
+    bool is_set : 1;     /* its start comes from options->assignments, and overrules the text */
+    bool is_number : 1;  /* its start is `number` and not the formula */
+    union {
+        qd_formula start; /* reads parameters and constants only; if absent, zero */
+        double number;
+    };
 } qd_scalar;
 
 typedef struct qd_equation {
     qd_formula formula; /* its root is QD_OP_EQUATION */
-    uint32_t place;
+    qd_place place;
 } qd_equation;
 
 /* One scalar step of a when-equation, of an algorithm's discrete part or of an initial algorithm.
@@ -27,14 +41,57 @@ typedef struct qd_equation {
  *
  * A when branch becomes a Boolean scalar with an equation for each of its conditions, a QD_PULSE
  * statement for its guard (some condition has an edge, and no earlier branch's guard is true), and
- * guarded statements. An `if` inside it refines the guard with another pulse. */
+ * guarded statements. An `if` inside it refines the guard with another pulse. The condition
+ * initial() has no scalar: the pulse's value reads QD_OP_INITIAL itself. */
 typedef struct qd_statement {
     qd_role role;     /* QD_ASSIGN or later */
     uint32_t target;  /* a scalar, or a message */
     uint32_t guard;   /* a scalar, or QD_NONE */
     uint32_t section; /* statements of one algorithm keep their order; QD_NONE for equations */
     qd_formula value;
-    uint32_t place;
+    qd_place place;
 } qd_statement;
+
+/* A declared variable. Its elements are neighbouring scalars. Only the inputs of the model itself
+ * have the causality QD_INPUT, and only those without a binding; they have no equation. */
+typedef struct qd_declared {
+    qd_variable variable;
+    uint32_t first;
+    qd_place place;
+} qd_declared;
+
+/* The nominal attribute of `count` neighbouring scalars. */
+typedef struct qd_nominal {
+    uint32_t first, count;
+    qd_formula value;
+} qd_nominal;
+
+typedef QD_VECTOR(qd_equation) qd_equations;
+typedef QD_VECTOR(qd_statement) qd_statements;
+
+/* All zeros is empty. */
+typedef struct qd_flat {
+    qd_arena arena; /* holds every string */
+    qd_sources sources;
+    qd_pool pool; /* the patterns and operands of all formulas */
+
+    const char *name, *hash; /* the hash covers the texts that were read */
+    qd_place place;          /* of the model's name */
+    QD_VECTOR(qd_declared) variables;
+    QD_VECTOR(qd_scalar) scalars;
+    QD_VECTOR(qd_nominal) nominals;
+    qd_equations equations, initial_equations; /* bindings of variables are among the first */
+    qd_statements statements;
+    qd_statements
+        initial_statements; /* run in their order; may assign parameters, as in µ-Modelica */
+    QD_VECTOR(const char *) messages;
+    qd_experiment experiment;
+} qd_flat;
+
+/* Flattens the file or package folder at `path`; or `text`, if that is not NULL, under the name
+ * `path`. `options` may be NULL. Free `flat`, which starts as zeros, even after a failure. */
+qd_status qd_flatten(qd_flat *flat, const char *path, const char *text,
+                     const qd_modelica_options *options, qd_error *error);
+void qd_flat_free(qd_flat *flat);
 
 #endif

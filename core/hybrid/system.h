@@ -123,6 +123,12 @@ typedef struct qd_system_maker {
     void (*destroy)(qd_system *system); /* frees what is not in the arena */
 } qd_system_maker;
 
+/* The experiment annotation; NaN or NULL where it is silent. */
+typedef struct qd_experiment {
+    double start, stop, interval, rtol, atol;
+    const char *method, *record;
+} qd_experiment;
+
 struct qd_system {
     const qd_system_maker *maker;
     qd_arena arena; /* holds the system itself */
@@ -145,11 +151,7 @@ struct qd_system {
     const char *const *places; /* "file.mo:line" */
     const uint32_t *node_places;
 
-    /* The experiment annotation; NaN or NULL where it is silent. */
-    struct {
-        double start, stop, interval, rtol, atol;
-        const char *method, *record;
-    } experiment;
+    qd_experiment experiment;
 };
 
 static inline bool qd_is_condition(qd_role role) {
