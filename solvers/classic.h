@@ -1,0 +1,18 @@
+/* A classic solver as one atomic, which advances all of a plant's states or a part of them. */
+#ifndef QD_SOLVERS_CLASSIC_H
+#define QD_SOLVERS_CLASSIC_H
+
+#include "hybrid/plant.h"
+
+typedef struct qd_stepper_type qd_stepper_type;
+
+extern const qd_stepper_type qd_cvode_bdf, qd_cvode_adams, qd_arkode_erk;
+extern const qd_stepper_type qd_gsl_rkf45, qd_gsl_rk8pd, qd_gsl_msbdf, qd_gsl_bsimp;
+
+/* Adds the atomic to the plant's coordinator, which then owns it, and assigns `part` to it. The
+ * plant's program must have been requested with `rates` and a path degree of 5. A refusal's message
+ * is in the coordinator's error. `integrator` may be NULL. */
+qd_status qd_classic_start(qd_plant *plant, const qd_stepper_type *type, qd_part part,
+                           qd_integrator **integrator);
+
+#endif
