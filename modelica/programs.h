@@ -1,0 +1,38 @@
+/* The native code of a system whose shapes are defined by patterns. */
+#ifndef QD_MODELICA_PROGRAMS_H
+#define QD_MODELICA_PROGRAMS_H
+
+#include "hybrid/system.h"
+#include "pattern.h"
+
+/* One equation of an algebraic loop: its pattern is zero at the solution. Each of its operands is a
+ * position: below shape.operand_count, among the node's operands; from there on, among its results.
+ * Residuals of one structure should share their terms. */
+typedef struct qd_residual {
+    qd_pattern pattern;
+    const uint32_t *positions;
+} qd_residual;
+
+/* What a shape computes. Operand k of the pattern is operand k of the node. A condition's pattern
+ * is z. A relation or floor on continuous values that is still in a pattern causes no event. */
+typedef struct qd_definition {
+    qd_pattern pattern;           /* unless the shape is a loop */
+    const qd_residual *residuals; /* shape.results of them if it is one, even of one unknown */
+} qd_definition;
+
+/* Sets the form and reads_time of a shape whose other members are set. False if memory is out. */
+bool qd_classify(qd_shape *shape, const qd_definition *definition);
+
+typedef struct qd_programs qd_programs;
+
+/* There is one definition a shape. They and the system must outlive the result, which is NULL if
+ * memory is out. Nothing is compiled yet. */
+qd_programs *qd_programs_new(const qd_system *system, const qd_definition *definitions);
+void qd_programs_free(qd_programs *programs);
+
+/* Does the work of qd_system_maker.program. A loop's first guess is what frame->values holds in its
+ * result slots when a run first evaluates it. */
+qd_status qd_programs_get(qd_programs *programs, qd_request request, const qd_program **program,
+                          qd_error *error);
+
+#endif
