@@ -7,6 +7,7 @@
 typedef struct qd_evaluator {
     const qd_system *system;
     const qd_kernel *kernels;
+    const bool *cuts;    /* by slot, or NULL: algebraic variables that count as leaves */
     uint32_t *producers; /* by algebraic slot, from leaves_end on: its node */
     uint32_t *visits;    /* by continuous slot: the last search that reached it */
     uint32_t search;
@@ -28,7 +29,14 @@ void qd_evaluator_init(qd_evaluator *evaluator, const qd_system *system, const q
                        qd_arena *arena);
 
 qd_closure qd_closure_of_slots(qd_evaluator *evaluator, const qd_slot *slots, size_t count);
-qd_closure qd_closure_of(qd_evaluator *evaluator, uint32_t node);
+
+static inline qd_closure qd_closure_of(qd_evaluator *evaluator, uint32_t node) {
+    const qd_shape *shape = qd_shape_of(evaluator->system, node);
+    const qd_slot *operands = qd_operands_of(evaluator->system, node);
+    if (shape->leaves_end == shape->continuous_end)
+        return (qd_closure){.leaves = operands, .leaf_count = shape->leaves_end};
+    return qd_closure_of_slots(evaluator, operands, shape->continuous_end);
+}
 
 /* The wildest form of a node and its closure. */
 qd_form qd_form_of(qd_evaluator *evaluator, uint32_t node);
@@ -37,7 +45,16 @@ qd_form qd_form_of(qd_evaluator *evaluator, uint32_t node);
 void qd_evaluate_closure(const qd_evaluator *evaluator, const qd_frame *frame,
                          const qd_closure *closure, double t);
 
-/* The value of a node with one result, from the leaves in frame->values. */
+/* The value of a node with one result, from its operands in frame->values. */
+static inline double qd_evaluate_alone(const qd_evaluator *evaluator, const qd_frame *frame,
+                                       uint32_t node, double t) {
+    const qd_kernel *kernel = &evaluator->kernels[evaluator->system->nodes[node].shape];
+    double value = 0;
+    kernel->value(kernel, frame, qd_operands_of(evaluator->system, node), t, &value);
+    return value;
+}
+
+/* The same from the leaves in frame->values. */
 double qd_evaluate(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, double t);
 
 /* The slopes of that value in the leaves of qd_closure_of(node), in their order. */
@@ -48,6 +65,15 @@ typedef enum qd_series_kind {
     QD_QUANTIZED,
     QD_EXACT,
 } qd_series_kind;
+
+/* The paths of a node's results over [t, t + span], from its operands in frame->paths. */
+static inline void qd_expand_alone(const qd_evaluator *evaluator, const qd_frame *frame,
+                                   qd_series_kind kind, uint32_t node, double t, double span,
+                                   qd_path *results) {
+    const qd_kernel *kernel = &evaluator->kernels[evaluator->system->nodes[node].shape];
+    qd_series_function *series = kind == QD_QUANTIZED ? kernel->quantized : kernel->exact;
+    series(kernel, frame, qd_operands_of(evaluator->system, node), t, span, results);
+}
 
 /* Writes the paths of a closure's algebraic variables over [t, t + span] to `paths`, which must be
  * frame->paths. */

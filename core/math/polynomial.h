@@ -1,0 +1,71 @@
+/* Polynomials of low degree, as coefficients from the constant one up. The inline functions unroll
+ * where the degree is a constant. */
+#ifndef QD_MATH_POLYNOMIAL_H
+#define QD_MATH_POLYNOMIAL_H
+
+#include "math/path.h"
+
+#define QD_INLINE static inline __attribute__((always_inline))
+#define QD_UNROLL _Pragma("GCC unroll 6")
+
+enum {
+    QD_PATH_DEGREE = QD_PATH_TERMS - 1
+};
+
+/* Unlike fmin and fmax these are one instruction. If either number is NaN they give `b`. */
+QD_INLINE double qd_min(double a, double b) {
+    return a < b ? a : b;
+}
+
+QD_INLINE double qd_max(double a, double b) {
+    return a > b ? a : b;
+}
+
+QD_INLINE double qd_polynomial_at(const double *c, int degree, double t) {
+    double value = c[degree];
+    QD_UNROLL
+    for (int k = degree - 1; k >= 0; k--)
+        value = value * t + c[k];
+    return value;
+}
+
+/* The same polynomial around the point `t`. `shifted` may be `c`. */
+QD_INLINE void qd_polynomial_shift(const double *c, int degree, double t, double *shifted) {
+    double s[QD_PATH_TERMS];
+    QD_UNROLL
+    for (int k = 0; k <= degree; k++)
+        s[k] = c[k];
+    QD_UNROLL
+    for (int low = 0; low < degree; low++) {
+        QD_UNROLL
+        for (int k = degree - 1; k >= low; k--)
+            s[k] += s[k + 1] * t;
+    }
+    QD_UNROLL
+    for (int k = 0; k <= degree; k++)
+        shifted[k] = s[k];
+}
+
+/* A lower bound over [0, span]. */
+QD_INLINE double qd_polynomial_floor(const double *c, int degree, double span) {
+    double fall = 0;
+    QD_UNROLL
+    for (int k = degree; k > 0; k--)
+        fall = qd_min(0, (fall + c[k]) * span);
+    return c[0] + fall;
+}
+
+QD_INLINE double qd_path_at(const qd_path *path, double t) {
+    return qd_polynomial_at(path->c, QD_PATH_DEGREE, t - path->origin);
+}
+
+QD_INLINE void qd_path_advance(qd_path *path, int degree, double t) {
+    qd_polynomial_shift(path->c, degree, t - path->origin, path->c);
+    path->origin = t;
+}
+
+/* When a polynomial with c[0] >= 0 first falls to zero or through it within [0, span]; else
+ * infinity. One that starts at zero does so at once if it heads down, and never if it is flat. */
+double qd_polynomial_first_fall(const double *c, int degree, double span);
+
+#endif
