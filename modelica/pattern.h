@@ -4,11 +4,16 @@
 #ifndef QD_MODELICA_PATTERN_H
 #define QD_MODELICA_PATTERN_H
 
-#include <stdint.h>
+#include "base/arena.h"
+#include "base/hash.h"
+#include "base/vector.h"
+
+#include <string.h>
 
 /* Booleans are 0 and 1, and integers are whole doubles. */
 typedef enum qd_op {
     QD_OP_NUMBER,
+    QD_OP_DATUM, /* a number that belongs to the formula, not the pattern; never in a shape */
     QD_OP_TIME,
     QD_OP_OPERAND, /* inputs[0] is the operand's position, here and in the next two */
 
@@ -61,15 +66,112 @@ typedef struct qd_term {
     double number;
 } qd_term;
 
-/* Each term stands once and after its inputs. The last is the root. */
+/* Each term stands once and after its inputs. The last is the root. Each OPERAND, DER and PRE has
+ * a position of its own, and so has each DATUM among the data. */
 typedef struct qd_pattern {
     const qd_term *terms;
-    uint32_t term_count, operand_count;
+    uint32_t term_count, operand_count, datum_count;
 } qd_pattern;
 
 typedef struct qd_formula {
     uint32_t pattern;
     uint32_t operands; /* where they start in the pool of operands */
 } qd_formula;
+
+#define QD_NO_FORMULA ((qd_formula){UINT32_MAX, 0})
+
+/* Where formulas are kept. All zeros is empty. */
+typedef struct qd_formulas {
+    QD_VECTOR(qd_pattern) patterns;
+    QD_VECTOR(uint32_t) operands; /* a formula's operands, then two words for each datum */
+    qd_hash_index index;
+    qd_arena arena;   /* holds the terms, which never move */
+    uint32_t longest; /* the greatest term_count */
+} qd_formulas;
+
+/* The number of the pattern that equals `pattern`, which is copied if it is new. Unused fields of
+ * its terms are zero. UINT32_MAX if memory is out. */
+uint32_t qd_add_pattern(qd_formulas *formulas, const qd_pattern *pattern);
+void qd_formulas_free(qd_formulas *formulas);
+
+static inline bool qd_is_present(qd_formula formula) {
+    return formula.pattern != UINT32_MAX;
+}
+
+static inline const qd_pattern *qd_pattern_of(const qd_formulas *formulas, qd_formula formula) {
+    return &formulas->patterns.items[formula.pattern];
+}
+
+static inline const uint32_t *qd_formula_operands(const qd_formulas *formulas, qd_formula formula) {
+    return formulas->operands.items + formula.operands;
+}
+
+static inline double qd_datum_at(const qd_pattern *pattern, const uint32_t *operands,
+                                 uint32_t position) {
+    double datum = 0;
+    memcpy(&datum, operands + pattern->operand_count + (size_t)2 * position, sizeof datum);
+    return datum;
+}
+
+/* How many of a term's inputs are terms. */
+static inline unsigned qd_arity(qd_op op) {
+    switch (op) {
+    case QD_OP_NUMBER:
+    case QD_OP_DATUM:
+    case QD_OP_TIME:
+    case QD_OP_OPERAND:
+    case QD_OP_DER:
+    case QD_OP_PRE:
+    case QD_OP_INITIAL:
+    case QD_OP_TERMINAL: return 0;
+    case QD_OP_EQUATION:
+    case QD_OP_SAMPLE:
+    case QD_OP_DELAY:
+    case QD_OP_ADD:
+    case QD_OP_SUBTRACT:
+    case QD_OP_MULTIPLY:
+    case QD_OP_DIVIDE:
+    case QD_OP_POWER:
+    case QD_OP_ATAN2:
+    case QD_OP_MIN:
+    case QD_OP_MAX:
+    case QD_OP_LESS:
+    case QD_OP_LESS_EQUAL:
+    case QD_OP_EQUAL:
+    case QD_OP_AND:
+    case QD_OP_OR: return 2;
+    case QD_OP_IF: return 3;
+    default: return 1;
+    }
+}
+
+static inline bool qd_has_operand(qd_op op) {
+    return op >= QD_OP_OPERAND && op <= QD_OP_PRE;
+}
+
+static inline uint64_t qd_bits_of(double number) {
+    uint64_t bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
+static inline bool qd_is_same_term(const qd_term *a, const qd_term *b) {
+    return a->op == b->op && memcmp(a->inputs, b->inputs, sizeof a->inputs) == 0 &&
+           qd_bits_of(a->number) == qd_bits_of(b->number);
+}
+
+static inline uint64_t qd_term_hash(const qd_term *term) {
+    uint64_t hash = qd_hash_mix(term->op, (uint64_t)term->inputs[0] << 32 | term->inputs[1] << 8);
+    return qd_hash_mix(hash + term->inputs[2], qd_bits_of(term->number));
+}
+
+/* The value of an operation that has inputs. An equation gives left - right, and the rest is as
+ * during initialization: sample() is false and a delay is its source. */
+double qd_compute(qd_op op, double a, double b, double c);
+
+/* The value of a formula whose operands, under DER and PRE too, index `values`. initial() is true.
+ * `work` has room for the pattern's terms, and holds their values afterwards. */
+double qd_evaluate(const qd_formulas *formulas, qd_formula formula, const double *values,
+                   double time, double *work);
 
 #endif

@@ -170,6 +170,16 @@ static inline const char *qd_place_of(const qd_system *system, uint32_t node) {
     return system->places[system->node_places[node]];
 }
 
+/* Neighbouring elements of one variable. */
+typedef struct qd_elements {
+    uint32_t variable, first, count;
+} qd_elements;
+
+/* Finds one element, "A[1,2]" or "r[2].v", or all of a variable, "A". */
+bool qd_find_elements(const qd_system *system, const char *name, qd_elements *found);
+/* Which element of `variable` is called `name`, or QD_NONE. */
+uint32_t qd_element_named(const qd_variable *variable, const char *name);
+
 typedef struct qd_name {
     char text[128];
 } qd_name;

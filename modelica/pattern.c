@@ -1,0 +1,105 @@
+#include "pattern.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool is_same_pattern(const void *items, uint32_t item, const void *key) {
+    const qd_pattern *known = (const qd_pattern *)items + item, *pattern = key;
+    if (known->term_count != pattern->term_count)
+        return false;
+    for (uint32_t i = 0; i < pattern->term_count; i++)
+        if (!qd_is_same_term(&known->terms[i], &pattern->terms[i]))
+            return false;
+    return true;
+}
+
+uint32_t qd_add_pattern(qd_formulas *formulas, const qd_pattern *pattern) {
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < pattern->term_count; i++)
+        hash = qd_hash_mix(hash, qd_term_hash(&pattern->terms[i]));
+    uint32_t fresh = (uint32_t)formulas->patterns.count;
+    if (formulas->arena.exhausted || !QD_RESERVE(&formulas->patterns, (size_t)fresh + 1))
+        return UINT32_MAX;
+    uint32_t number = qd_hash_enter(&formulas->index, hash, fresh, is_same_pattern,
+                                    formulas->patterns.items, pattern);
+    if (number != fresh)
+        return number;
+
+    qd_pattern *copy = &formulas->patterns.items[formulas->patterns.count++];
+    *copy = *pattern;
+    copy->terms =
+        qd_arena_copy(&formulas->arena, pattern->terms, pattern->term_count, sizeof(qd_term));
+    if (formulas->longest < pattern->term_count)
+        formulas->longest = pattern->term_count;
+    return copy->terms ? number : UINT32_MAX;
+}
+
+void qd_formulas_free(qd_formulas *formulas) {
+    free(formulas->patterns.items);
+    free(formulas->operands.items);
+    free(formulas->index.cells);
+    qd_arena_free(&formulas->arena);
+    *formulas = (qd_formulas){0};
+}
+
+double qd_compute(qd_op op, double a, double b, double c) {
+    switch (op) {
+    case QD_OP_DELAY:
+    case QD_OP_NO_EVENT: return a;
+    case QD_OP_SAMPLE: return 0;
+    case QD_OP_NEGATE: return -a;
+    case QD_OP_ADD: return a + b;
+    case QD_OP_EQUATION:
+    case QD_OP_SUBTRACT: return a - b;
+    case QD_OP_MULTIPLY: return a * b;
+    case QD_OP_DIVIDE: return a / b;
+    case QD_OP_POWER: return pow(a, b);
+    case QD_OP_SQRT: return sqrt(a);
+    case QD_OP_EXP: return exp(a);
+    case QD_OP_LOG: return log(a);
+    case QD_OP_SIN: return sin(a);
+    case QD_OP_COS: return cos(a);
+    case QD_OP_TAN: return tan(a);
+    case QD_OP_ASIN: return asin(a);
+    case QD_OP_ACOS: return acos(a);
+    case QD_OP_ATAN: return atan(a);
+    case QD_OP_ATAN2: return atan2(a, b);
+    case QD_OP_SINH: return sinh(a);
+    case QD_OP_COSH: return cosh(a);
+    case QD_OP_TANH: return tanh(a);
+    case QD_OP_ABS: return fabs(a);
+    case QD_OP_MIN: return a < b || isnan(a) ? a : b;
+    case QD_OP_MAX: return a > b || isnan(a) ? a : b;
+    case QD_OP_FLOOR: return floor(a);
+    case QD_OP_LESS: return a < b;
+    case QD_OP_LESS_EQUAL: return a <= b;
+    case QD_OP_EQUAL: return a == b;
+    case QD_OP_NOT: return a == 0;
+    case QD_OP_AND: return a != 0 && b != 0;
+    case QD_OP_OR: return a != 0 || b != 0;
+    case QD_OP_IF: return a != 0 ? b : c;
+    default: return NAN;
+    }
+}
+
+double qd_evaluate(const qd_formulas *formulas, qd_formula formula, const double *values,
+                   double time, double *work) {
+    const qd_pattern *pattern = qd_pattern_of(formulas, formula);
+    const uint32_t *operands = qd_formula_operands(formulas, formula);
+    for (uint32_t i = 0; i < pattern->term_count; i++) {
+        const qd_term *term = &pattern->terms[i];
+        const uint32_t *in = term->inputs;
+        switch (term->op) {
+        case QD_OP_NUMBER: work[i] = term->number; break;
+        case QD_OP_DATUM: work[i] = qd_datum_at(pattern, operands, in[0]); break;
+        case QD_OP_TIME: work[i] = time; break;
+        case QD_OP_OPERAND:
+        case QD_OP_DER:
+        case QD_OP_PRE: work[i] = values[operands[in[0]]]; break;
+        case QD_OP_INITIAL: work[i] = 1; break;
+        case QD_OP_TERMINAL: work[i] = 0; break;
+        default: work[i] = qd_compute(term->op, work[in[0]], work[in[1]], work[in[2]]);
+        }
+    }
+    return work[pattern->term_count - 1];
+}
