@@ -73,7 +73,7 @@ typedef QD_VECTOR(qd_statement) qd_statements;
 typedef struct qd_flat {
     qd_arena arena; /* holds every string */
     qd_sources sources;
-    qd_pool pool; /* the patterns and operands of all formulas */
+    qd_formulas formulas; /* the patterns and operands of all formulas */
 
     const char *name, *hash; /* the hash covers the texts that were read */
     qd_place place;          /* of the model's name */
