@@ -1,0 +1,267 @@
+#include "base/compiler.h"
+
+#include "base/cache.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#define NATIVE "-march=native", "-mprefer-vector-width=512"
+#else
+#define NATIVE "-mcpu=native"
+#endif
+
+enum {
+    MAX_WORDS = 128
+};
+
+/* One call of the compiler. */
+typedef struct invocation {
+    const char *source;      /* its standard input */
+    const char *file;        /* what it compiles instead, or NULL */
+    char compiler[PATH_MAX]; /* $CC, cut into the first words */
+    qd_file_name program;
+    struct stat program_status;
+    const char *words[MAX_WORDS + 3];
+    size_t word_count;
+} invocation;
+
+static void add_words(invocation *job, const char *const *words) {
+    for (; words && *words; words++)
+        if (job->word_count++ < MAX_WORDS)
+            job->words[job->word_count - 1] = *words;
+}
+
+static bool is_program(invocation *job) {
+    return stat(job->program.text, &job->program_status) == 0 &&
+           S_ISREG(job->program_status.st_mode) && access(job->program.text, X_OK) == 0;
+}
+
+static bool find_program(invocation *job) {
+    const char *name = job->words[0], *folders = getenv("PATH");
+    qd_file_name *program = &job->program;
+    if (strchr(name, '/'))
+        return snprintf(program->text, sizeof program->text, "%s", name) > 0 && is_program(job);
+    for (folders = folders ? folders : "/usr/bin:/bin"; *folders; folders += *folders == ':') {
+        int length = (int)strcspn(folders, ":");
+        int size = snprintf(program->text, sizeof program->text, "%.*s/%s", length, folders, name);
+        if ((size_t)size < sizeof program->text && is_program(job))
+            return true;
+        folders += length;
+    }
+    return false;
+}
+
+static qd_status prepare(invocation *job, const char *const *flags, qd_error *error) {
+    const char *given = getenv("CC");
+    char *rest = job->compiler;
+    if ((size_t)snprintf(rest, sizeof job->compiler, "%s", given ? given : "") >=
+        sizeof job->compiler)
+        return qd_fail(error, QD_REFUSED, "the environment variable CC is too long");
+    for (const char *word; (word = strtok_r(rest, " \t", &rest));)
+        add_words(job, (const char *[]){word, NULL});
+    if (!job->word_count)
+        add_words(job, (const char *[]){"cc", NULL});
+    add_words(job, (const char *[]){"-shared", "-fPIC", "-pipe", "-O2", NATIVE, "-x", "c",
+                                    job->file ? job->file : "-", "-x", "none", NULL});
+    add_words(job, flags);
+    add_words(job, (const char *[]){"-lm", NULL});
+    if (job->word_count > MAX_WORDS)
+        return qd_fail(error, QD_REFUSED, "more than %d arguments for the C compiler", MAX_WORDS);
+    if (!find_program(job))
+        return qd_fail(error, QD_IO_FAILED,
+                       "models are compiled to native code, but the C compiler '%s' was not found; "
+                       "install one (on Debian: apt install gcc) or name it in CC",
+                       job->words[0]);
+    return QD_OK;
+}
+
+static void hash_processor(XXH3_state_t *state) {
+    unsigned long features[] = {getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
+    XXH3_128bits_update(state, features, sizeof features);
+#ifdef __x86_64__
+    static const unsigned leaves[][2] = {{1, 0}, {7, 0}, {7, 1}, {0x80000001, 0}};
+    for (size_t i = 0; i < QD_COUNT(leaves); i++) {
+        unsigned words[4] = {0};
+        __get_cpuid_count(leaves[i][0], leaves[i][1], &words[0], &words[1], &words[2], &words[3]);
+        if (leaves[i][0] == 1)
+            words[1] = 0; /* the number of the core that asks */
+        XXH3_128bits_update(state, words, sizeof words);
+    }
+#endif
+}
+
+static bool name_entry(const invocation *job, const char *folder, qd_file_name *entry) {
+    XXH3_state_t state;
+    XXH3_INITSTATE(&state);
+    XXH3_128bits_reset(&state);
+    XXH3_128bits_update(&state, job->source, strlen(job->source) + 1);
+    for (size_t i = 0; i < job->word_count; i++)
+        XXH3_128bits_update(&state, job->words[i], strlen(job->words[i]) + 1);
+    long long version[] = {job->program_status.st_size, job->program_status.st_mtime};
+    XXH3_128bits_update(&state, version, sizeof version);
+    hash_processor(&state);
+    XXH128_hash_t key = XXH3_128bits_digest(&state);
+    char name[40];
+    return snprintf(name, sizeof name, "%016llx%016llx.so", (unsigned long long)key.high64,
+                    (unsigned long long)key.low64) > 0 &&
+           qd_join_names(entry, folder, name);
+}
+
+/* Returns 0 or an errno. */
+static int spawn_and_wait(invocation *job, int input, int output, int *outcome) {
+    posix_spawn_file_actions_t actions;
+    int failure = posix_spawn_file_actions_init(&actions);
+    if (failure)
+        return failure;
+    const int streams[] = {input, output, output};
+    for (int i = 0; i < 3 && !failure; i++)
+        failure = posix_spawn_file_actions_adddup2(&actions, streams[i], i);
+    pid_t child = 0;
+    if (!failure)
+        failure = posix_spawn(&child, job->program.text, &actions, NULL,
+                              (char **)(void *)job->words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    while (!failure && waitpid(child, outcome, 0) < 0 && errno == EINTR)
+        continue;
+    return failure;
+}
+
+static qd_status report_failure(const invocation *job, int log, qd_error *error) {
+    char words[sizeof error->message] = "";
+    if (pread(log, words, sizeof words - 1, 0) < 0)
+        words[0] = '\0';
+    if (job->file)
+        return qd_fail(error, QD_REFUSED, "%s does not compile:\n%s", job->file, words);
+    return qd_fail(error, QD_IO_FAILED, "the C compiler '%s' failed on the model's code:\n%s",
+                   job->words[0], words);
+}
+
+static qd_status run(invocation *job, const char *output, qd_error *error) {
+    job->words[job->word_count] = "-o";
+    job->words[job->word_count + 1] = output;
+    int input = memfd_create("source", MFD_CLOEXEC), log = memfd_create("log", MFD_CLOEXEC);
+    size_t length = strlen(job->source);
+    bool ready = input >= 0 && log >= 0 && pwrite(input, job->source, length, 0) == (ssize_t)length;
+    int outcome = 0, failure = ready ? spawn_and_wait(job, input, log, &outcome) : errno;
+    qd_status status = QD_OK;
+    if (!ready || failure)
+        status = qd_fail(error, QD_IO_FAILED, "cannot start the C compiler '%s': %s", job->words[0],
+                         strerror(failure));
+    else if (WIFSIGNALED(outcome) && (WTERMSIG(outcome) == SIGINT || WTERMSIG(outcome) == SIGTERM))
+        status = qd_fail(error, QD_INTERRUPTED, "interrupted while compiling the model");
+    else if (outcome != 0)
+        status = report_failure(job, log, error);
+    if (input >= 0)
+        close(input);
+    if (log >= 0)
+        close(log);
+    return status;
+}
+
+/* On success the file `draft` is left for the caller to keep or remove. */
+static qd_module *build_in(invocation *job, const char *folder, qd_file_name *draft,
+                           qd_error *error) {
+    int file = qd_join_names(draft, folder, "draft-XXXXXX") ? mkostemp(draft->text, O_CLOEXEC) : -1;
+    if (file < 0) {
+        qd_fail(error, QD_IO_FAILED, "cannot write compiled code to %s: %s", folder,
+                strerror(errno));
+        return NULL;
+    }
+    close(file);
+    qd_module *module = NULL;
+    if (run(job, draft->text, error) == QD_OK) {
+        module = dlopen(draft->text, RTLD_NOW | RTLD_LOCAL);
+        if (!module)
+            qd_fail(error, job->file ? QD_REFUSED : QD_IO_FAILED, "cannot load %s: %s",
+                    job->file ? job->file : "the model's code", dlerror());
+    }
+    if (!module)
+        unlink(draft->text);
+    return module;
+}
+
+/* The linker makes its output anew, so it gets a folder in which nobody else can come between. */
+static qd_module *build_once(invocation *job, qd_error *error) {
+    const char *base = getenv("TMPDIR");
+    base = base && *base ? base : "/tmp";
+    qd_file_name folder, draft;
+    if (!qd_join_names(&folder, base, "qdevs-XXXXXX") || !mkdtemp(folder.text)) {
+        qd_fail(error, QD_IO_FAILED, "cannot make a folder for compiled code in %s: %s", base,
+                strerror(errno));
+        return NULL;
+    }
+    qd_module *module = build_in(job, folder.text, &draft, error);
+    if (module)
+        unlink(draft.text);
+    rmdir(folder.text);
+    return module;
+}
+
+qd_module *qd_compile(const char *source, const char *const *flags, qd_error *error) {
+    invocation job = {.source = source};
+    return prepare(&job, flags, error) == QD_OK ? build_once(&job, error) : NULL;
+}
+
+qd_module *qd_compile_cached(const char *source, const char *const *flags, qd_error *error) {
+    invocation job = {.source = source};
+    qd_file_name folder, entry, draft;
+    if (prepare(&job, flags, error) != QD_OK)
+        return NULL;
+    if (!qd_cache_folder(&folder) || !name_entry(&job, folder.text, &entry))
+        return build_once(&job, error);
+    qd_module *module = qd_cache_holds(entry.text) ? dlopen(entry.text, RTLD_NOW) : NULL;
+    if (module)
+        return module;
+    qd_error attempt;
+    module = build_in(&job, folder.text, &draft, &attempt);
+    if (module)
+        qd_cache_store(folder.text, draft.text, entry.text);
+    else if (attempt.status == QD_INTERRUPTED)
+        qd_fail(error, attempt.status, "%s", attempt.message);
+    else /* The cache may be full, read-only or on a disk that runs no code. */
+        module = build_once(&job, error);
+    return module;
+}
+
+qd_module *qd_module_load(const char *path, const char *const *flags, qd_error *error) {
+    qd_file_name file;
+    if (!path) {
+        qd_fail(error, QD_REFUSED, "no C file was named");
+        return NULL;
+    }
+    /* The compiler would take these for an option or a file of options. */
+    bool needs_folder = path[0] == '-' || path[0] == '@';
+    if (access(path, R_OK) != 0 || (needs_folder && !qd_join_names(&file, ".", path))) {
+        qd_fail(error, QD_REFUSED, "cannot read %s: %s", path, strerror(errno));
+        return NULL;
+    }
+    invocation job = {.source = "", .file = needs_folder ? file.text : path};
+    return prepare(&job, flags, error) == QD_OK ? build_once(&job, error) : NULL;
+}
+
+void *qd_module_symbol(qd_module *module, const char *name) {
+    return module && name ? dlsym(module, name) : NULL;
+}
+
+void qd_module_free(qd_module *module) {
+    if (module)
+        dlclose(module);
+}

@@ -1,0 +1,15 @@
+/* Turning C text into loaded code, with the compiler that $CC names or else cc. */
+#ifndef QD_BASE_COMPILER_H
+#define QD_BASE_COMPILER_H
+
+#include <qdevs/module.h>
+
+/* Compiles `source` for this processor unless the cache has it; then no process is started. The
+ * source must stand on its own, since the cache does not look at what it includes. `flags` ends
+ * with NULL. Returns NULL on failure. */
+qd_module *qd_compile_cached(const char *source, const char *const *flags, qd_error *error);
+
+/* The same without the cache. */
+qd_module *qd_compile(const char *source, const char *const *flags, qd_error *error);
+
+#endif

@@ -1,0 +1,19 @@
+/* Compiling a C file and loading it into the running program. */
+#ifndef QDEVS_MODULE_H
+#define QDEVS_MODULE_H
+
+#include <qdevs/error.h>
+
+typedef struct qd_module qd_module;
+
+/* Compiles the file at `path`, optimised for this processor, with $CC or else cc. `flags`, such as
+ * "-I/some/folder", ends with NULL or is NULL. Symbols that the file lacks must be exported by the
+ * program or its libraries. Returns NULL on failure, with the compiler's words in the message. */
+QD_API qd_module *qd_module_load(const char *path, const char *const *flags, qd_error *error);
+
+/* The address of a function or variable; NULL if there is none of that name. */
+QD_API void *qd_module_symbol(qd_module *module, const char *name);
+
+QD_API void qd_module_free(qd_module *module);
+
+#endif
