@@ -234,7 +234,7 @@ qd_expr qd_expand_pattern(qd_graph *graph, const qd_pattern *pattern, const uint
     return made[pattern->term_count - 1];
 }
 
-qd_expr qd_expand(qd_graph *graph, const qd_formulas *formulas, qd_formula formula) {
+qd_expr qd_expand_formula(qd_graph *graph, const qd_formulas *formulas, qd_formula formula) {
     return qd_expand_pattern(graph, qd_pattern_of(formulas, formula),
                              qd_formula_operands(formulas, formula), NULL);
 }

@@ -70,7 +70,7 @@ size_t qd_walk(qd_graph *graph, const qd_expr *roots, size_t root_count);
 
 /* Keeps an expression. Absent, with graph->exhausted set, if memory is or was out. */
 qd_formula qd_intern(qd_graph *graph, qd_formulas *formulas, qd_expr root);
-qd_expr qd_expand(qd_graph *graph, const qd_formulas *formulas, qd_formula formula);
+qd_expr qd_expand_formula(qd_graph *graph, const qd_formulas *formulas, qd_formula formula);
 
 /* The same for a bare pattern. If `operands` is NULL, each operand is its position and the pattern
  * has no data. If `terms` is not NULL, it receives the expression of each term. */

@@ -82,8 +82,8 @@ double qd_compute(qd_op op, double a, double b, double c) {
     }
 }
 
-double qd_evaluate(const qd_formulas *formulas, qd_formula formula, const double *values,
-                   double time, double *work) {
+double qd_formula_value(const qd_formulas *formulas, qd_formula formula, const double *values,
+                        double time, double *work) {
     const qd_pattern *pattern = qd_pattern_of(formulas, formula);
     const uint32_t *operands = qd_formula_operands(formulas, formula);
     for (uint32_t i = 0; i < pattern->term_count; i++) {

@@ -171,7 +171,7 @@ double qd_compute(qd_op op, double a, double b, double c);
 
 /* The value of a formula whose operands, under DER and PRE too, index `values`. initial() is true.
  * `work` has room for the pattern's terms, and holds their values afterwards. */
-double qd_evaluate(const qd_formulas *formulas, qd_formula formula, const double *values,
-                   double time, double *work);
+double qd_formula_value(const qd_formulas *formulas, qd_formula formula, const double *values,
+                        double time, double *work);
 
 #endif
