@@ -1,0 +1,161 @@
+/* Writing an atomic model: a state, ports, and the functions of Parallel DEVS.
+ *
+ * An atomic is *imminent* when its wait is over. Each cycle of a simulation calls output() of all
+ * imminent atomics, carries their messages along the couplings, and then makes one transition of
+ * each atomic that is imminent (internal), has messages (external) or both (confluent).
+ *
+ *     typedef struct { int job; } server;
+ *
+ *     static void take(void *state, qd_context *context, double elapsed, qd_bag bag) {
+ *         ((server *)state)->job = QD_VALUE(int, bag.messages[0]);
+ *         qd_hold(context, 2.5);
+ *     }
+ *
+ *     static void finish(const void *state, qd_context *context) {
+ *         QD_SEND(context, 0, ((const server *)state)->job);
+ *     }
+ *
+ *     static const qd_atomic_type server_type = {
+ *         .state_size = sizeof(server),
+ *         .inputs = QD_PORTS(QD_PORT("in", int)),
+ *         .outputs = QD_PORTS(QD_PORT("out", int)),
+ *         .external = take,
+ *         .output = finish,
+ *     };
+ *
+ * All times are counted from the start of the run. */
+#ifndef QDEVS_ATOMIC_H
+#define QDEVS_ATOMIC_H
+
+#include <qdevs/system.h>
+
+typedef struct qd_context qd_context;
+typedef struct qd_simulation qd_simulation;
+typedef struct qd_archive qd_archive;
+
+/* An atomic or coupled model, in a model and in all its simulations. All zeros is no component.
+ * Components are numbered in the order in which they are added, from 0 for the model itself. */
+typedef struct qd_id {
+    uint32_t number, generation;
+} qd_id;
+
+/* ---- Ports and messages ---- */
+
+/* Only ports of the same type can be coupled. Ports may share a name if their types differ: a
+ * coupling then takes the first pair that fits. */
+typedef struct qd_port {
+    const char *name;
+    const char *type;
+    size_t size;    /* of a value */
+    uint32_t count; /* if not 0, that many ports, named "name[0]", "name[1]" and so on */
+} qd_port;
+
+/* clang-format off */
+#define QD_PORT(name, type) {name, #type, sizeof(type), 0}
+#define QD_PORT_ARRAY(name, type, count) {name, #type, sizeof(type), count}
+#define QD_SIGNAL(name) {name, "void", 0, 0} /* its messages have no value */
+/* A list of ports, which ends with an all-zero one. They are numbered from 0 in their order. */
+#define QD_PORTS(...) (const qd_port[]){__VA_ARGS__, {NULL, NULL, 0, 0}}
+/* clang-format on */
+
+typedef struct qd_message {
+    const void *value; /* a copy of what was sent, valid until the transition returns */
+    uint32_t port;     /* the input at which it arrived */
+    uint32_t sender;   /* the number of the atomic that sent it; 0 if it was injected */
+} qd_message;
+
+#define QD_VALUE(type, message) (*(const type *)(message).value)
+
+/* The messages of one cycle, by the number of their sender and then in the order of sending. */
+typedef struct qd_bag {
+    const qd_message *messages;
+    size_t count;
+} qd_bag;
+
+/* ---- The atomic ---- */
+
+/* A quantity that runs record as "atomic.name". */
+typedef struct qd_probe {
+    const char *name;
+    double (*read)(const void *state, double now);
+    const char *unit; /* may be NULL */
+    qd_type type;
+    bool continuous; /* it also changes between the atomic's transitions */
+} qd_probe;
+
+/* clang-format off */
+#define QD_PROBES(...) (const qd_probe[]){__VA_ARGS__, {NULL, NULL, NULL, QD_REAL, false}}
+/* clang-format on */
+
+/* Any member may be left out, but an atomic with inputs needs external() and one with outputs needs
+ * output(). Models copy the type and its lists, so it may be a local variable. */
+typedef struct qd_atomic_type {
+    size_t state_size;
+    const qd_port *inputs, *outputs;
+    const qd_probe *probes;
+
+    /* Once in each simulation, on a copy of the initial state. */
+    void (*start)(void *state, qd_context *context);
+    void (*output)(const void *state, qd_context *context);
+    void (*internal)(void *state, qd_context *context);
+    /* `elapsed` is the time since the atomic's last transition. */
+    void (*external)(void *state, qd_context *context, double elapsed, qd_bag bag);
+    /* By default internal(), and then external() with no time elapsed. */
+    void (*confluent)(void *state, qd_context *context, qd_bag bag);
+    /* Gives the wait after start() and each transition, in the place of qd_hold(). */
+    double (*time_advance)(const void *state);
+
+    /* Dynamic structure: follows each transition, once the cycle is over, and may call qd_spawn(),
+     * qd_remove(), qd_connect() and qd_disconnect(). Atomics take turns by their numbers. */
+    void (*restructure)(void *state, qd_simulation *simulation, qd_id self);
+
+    /* For a state that holds pointers. destroy() follows start() or a restoring archive(), even one
+     * that failed. archive() saves and restores with qd_archive_bytes(); it restores onto a copy of
+     * the initial state, which start() never sees. Without it the state's bytes are saved. */
+    void (*destroy)(void *state);
+    void (*archive)(void *state, qd_archive *archive);
+
+    /* Writes the state for a trace, as snprintf does. */
+    void (*describe)(const void *state, char *text, size_t capacity);
+
+    /* Its transitions change nothing but the atomic's own state, so they may run on threads. */
+    bool self_contained;
+} qd_atomic_type;
+
+/* ---- What its functions can call ---- */
+
+/* From start() and transitions: become imminent after `wait`, or at `time`. Zero and INFINITY are
+ * valid waits. An atomic that calls neither is passive after start() and internal(), and keeps the
+ * time that it had after external(). For clocks that do not drift, see ticks.h. */
+QD_API void qd_hold(qd_context *context, double wait);
+QD_API void qd_hold_until(qd_context *context, double time);
+
+/* From output(): sends a copy of the value, whose size must be that of the port's type. */
+QD_API void qd_send(qd_context *context, uint32_t port, const void *value, size_t size);
+#define QD_SEND(context, port, variable) qd_send(context, port, &(variable), sizeof(variable))
+
+QD_API double qd_now(const qd_context *context);
+/* The start time of the run: add it to qd_now() for the time that results show. */
+QD_API double qd_origin(const qd_context *context);
+QD_API qd_id qd_self(const qd_context *context);
+/* The atomic's place in its array; 0 for a single one. */
+QD_API uint32_t qd_index(const qd_context *context);
+
+/* Each atomic has its own random stream, which depends only on the seed and its number. */
+QD_API uint64_t qd_random_bits(qd_context *context);
+QD_API double qd_random(qd_context *context); /* uniform, and neither 0 nor 1 */
+QD_API double qd_random_exponential(qd_context *context, double mean);
+
+/* End the run after this cycle: in good order, or with an error that names the atomic and time. */
+QD_API void qd_finish(qd_context *context);
+QD_API __attribute__((format(printf, 3, 4))) void qd_stop(qd_context *context, qd_status status,
+                                                          const char *format, ...);
+
+/* From archive(): writes the bytes when saving, and reads them when restoring. */
+QD_API void qd_archive_bytes(qd_archive *archive, void *bytes, size_t size);
+/* The same for `*count` items in a block from malloc(), whose address `items` points to. Restoring
+ * allocates the block, and leaves NULL and 0 if it fails. */
+QD_API void qd_archive_array(qd_archive *archive, void *items, size_t *count, size_t size);
+QD_API bool qd_is_restoring(const qd_archive *archive);
+
+#endif
