@@ -1,0 +1,9 @@
+/* The subcommands. Each is given at least one file, and returns the exit code. */
+#ifndef QD_CLI_COMMANDS_H
+#define QD_CLI_COMMANDS_H
+
+#include "options.h"
+
+int run_command(const options *given);
+
+#endif

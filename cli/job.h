@@ -1,0 +1,28 @@
+/* The model and the settings that the options describe. */
+#ifndef QD_CLI_JOB_H
+#define QD_CLI_JOB_H
+
+#include "options.h"
+
+#include <limits.h>
+#include <qdevs/writer.h>
+
+typedef struct job {
+    qd_system *system;
+    qd_settings settings;
+} job;
+
+/* The job is to be freed after a failure too. */
+qd_status load_job(const options *given, job *loaded, qd_error *error);
+void free_job(job *loaded);
+
+qd_writer_options writer_options(const options *given);
+
+typedef struct file_name {
+    char text[PATH_MAX];
+} file_name;
+
+/* The -o option, or else the first file's name with another ending, in the current folder. */
+file_name output_name(const options *given, const char *ending);
+
+#endif

@@ -1,0 +1,81 @@
+#include "commands.h"
+#include "report.h"
+
+#include <qdevs/run.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct command {
+    const char *name, *operands, *purpose;
+    command_id id;
+    int (*execute)(const options *given);
+} command;
+
+static const command commands[] = {
+    {"run", "MODEL", "simulate a model and write its result", RUN, run_command},
+};
+
+static void print_usage(FILE *stream) {
+    (void)fputs("qdevs simulates hybrid continuous and discrete systems.\n\n", stream);
+    for (const command *each = commands; each < commands + COUNT(commands); each++)
+        (void)fprintf(stream, "  qdevs %-8s %-13s %s\n", each->name, each->operands, each->purpose);
+    (void)fputs("\nqdevs COMMAND --help lists a command's options; qdevs --version, the version.\n",
+                stream);
+}
+
+static void print_help(const command *chosen) {
+    printf("qdevs %s %s [options]: %s\n\n", chosen->name, chosen->operands, chosen->purpose);
+    print_options(chosen->id, stdout);
+    if (!(chosen->id & (RUN | COMPARE | SWEEP)))
+        return;
+    printf("\nDefaults are in brackets; a model's experiment annotation overrides them.\nMethods:");
+    for (size_t i = 0; qd_method_name(i); i++)
+        printf("%s%s", i % 8 == 0 ? "\n  " : " ", qd_method_name(i));
+    putchar('\n');
+}
+
+static int execute(const command *chosen, int count, char **arguments) {
+    options given;
+    int code = EXIT_REFUSED;
+    if (parse_options(chosen->id, count, arguments, &given)) {
+        if (given.help) {
+            print_help(chosen);
+            code = EXIT_SUCCESS;
+        } else if (given.files.count == 0) {
+            complain("a file is missing: qdevs %s %s [options]", chosen->name, chosen->operands);
+        } else {
+            code = chosen->execute(&given);
+        }
+    }
+    free_options(&given);
+    return code;
+}
+
+static int dispatch(int count, char **arguments) {
+    const char *name = count > 0 ? arguments[0] : "";
+    for (const command *each = commands; each < commands + COUNT(commands); each++)
+        if (strcmp(name, each->name) == 0)
+            return execute(each, count, arguments);
+    if (strcmp(name, "--version") == 0) {
+        puts("qdevs " QD_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (count > 0)
+        complain("there is no command '%s'", name);
+    print_usage(stderr);
+    return EXIT_REFUSED;
+}
+
+int main(int count, char **arguments) {
+    (void)signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is reported like a full disk */
+    int code = dispatch(count - 1, arguments + 1);
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || code != EXIT_SUCCESS)
+        return code;
+    complain("cannot write to standard output");
+    return EXIT_STOPPED;
+}

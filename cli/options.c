@@ -1,0 +1,188 @@
+#include "options.h"
+
+#include "report.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum value_kind {
+    FLAG,
+    TEXT,
+    REAL,
+    POSITIVE,
+    NOT_NEGATIVE,
+    WHOLE,
+    ASSIGNMENT,
+} value_kind;
+
+typedef struct option_row {
+    const char *name, *placeholder;
+    value_kind kind;
+    unsigned commands;
+    size_t offset;
+    const char *help;
+} option_row;
+
+enum {
+    SIMULATING = RUN | COMPARE | SWEEP,
+    LOADING = SIMULATING | CHECK,
+    ALL = LOADING | EXPORT | PLOT,
+    FIRST_ROW = 256, /* getopt's code for table[0], above those of the short options */
+};
+
+#define AT(member) offsetof(options, member)
+
+/* clang-format off */
+static const option_row table[] = {
+    {"model", "NAME", TEXT, LOADING, AT(model),
+     "the class to run (the only model, or the one named like the file)"},
+    {"method", "M", TEXT, RUN | SWEEP, AT(method), "one of the methods below (auto)"},
+    {"rtol", "R", NOT_NEGATIVE, RUN | SWEEP, AT(rtol), "relative tolerance (1e-6)"},
+    {"atol", "A", NOT_NEGATIVE, RUN | SWEEP, AT(atol),
+     "absolute tolerance, times each state's nominal size (R / 1000)"},
+    {"start", "T", REAL, SIMULATING, AT(start), "start time (0)"},
+    {"stop", "T", REAL, SIMULATING, AT(stop), "stop time (1)"},
+    {"interval", "DT", POSITIVE, SIMULATING, AT(interval),
+     "time between rows; it never changes the solution (a 500th of the run)"},
+    {"set", "NAME=VALUE", ASSIGNMENT, LOADING, AT(assignments),
+     "a parameter or start value; repeatable"},
+    {"record", "A,B[3],C*", TEXT, ALL & ~CHECK, AT(record), "the variables wanted (all)"},
+    {"seed", "N", WHOLE, SIMULATING, AT(seed), "seed of the random numbers (0)"},
+    {"threads", "N", WHOLE, SIMULATING, AT(threads), "the most threads to use (the cores there are)"},
+    {"output", "FILE", TEXT, RUN, AT(output), ".h5 or .csv (MODEL's name with .h5)"},
+    {"exact", NULL, FLAG, RUN, AT(exact), "also store the polynomial of each step of each state"},
+    {"json", NULL, FLAG, LOADING, AT(json), "print the summary as one JSON object"},
+    {"help", NULL, FLAG, ALL, AT(help), "print this help"},
+};
+/* clang-format on */
+
+static const char short_options[] = ":o:h";
+
+bool read_real(const char *text, double *value) {
+    char *end = NULL;
+    *value = strtod(text, &end);
+    return end != text && *end == '\0' && isfinite(*value);
+}
+
+static bool read_whole(const char *text, uint64_t *value) {
+    char *end = NULL;
+    errno = 0;
+    *value = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && *end == '\0' && errno == 0;
+}
+
+/* Ends the name in place. */
+static bool read_assignment(char *text, assignment_list *list) {
+    char *equals = strrchr(text, '=');
+    if (!equals || equals == text)
+        return false;
+    double value = strcmp(equals, "=true") == 0;
+    if (value == 0 && strcmp(equals, "=false") != 0 && !read_real(equals + 1, &value))
+        return false;
+    *equals = '\0';
+    list->items[list->count++] = (qd_assignment){text, value};
+    return true;
+}
+
+/* Returns NULL, or what the value should have been. */
+static const char *store(value_kind kind, char *text, void *target) {
+    double *real = target;
+    switch (kind) {
+    case FLAG: *(bool *)target = true; break;
+    case TEXT: *(const char **)target = text; break;
+    case REAL: return read_real(text, real) ? NULL : "a number";
+    case POSITIVE: return read_real(text, real) && *real > 0 ? NULL : "a number above 0";
+    case NOT_NEGATIVE: return read_real(text, real) && *real >= 0 ? NULL : "a number, 0 or more";
+    case WHOLE: return read_whole(text, target) ? NULL : "a whole number, 0 or more";
+    case ASSIGNMENT: return read_assignment(text, target) ? NULL : "NAME=NUMBER, true or false";
+    }
+    return NULL;
+}
+
+static char letter_of(const option_row *row) {
+    if (row->offset == AT(output))
+        return 'o';
+    return row->offset == AT(help) ? 'h' : '\0';
+}
+
+static const option_row *row_for(command_id command, int code) {
+    for (int i = 0; i < (int)COUNT(table); i++)
+        if ((table[i].commands & command) &&
+            (code == FIRST_ROW + i || code == letter_of(&table[i])))
+            return &table[i];
+    return NULL;
+}
+
+static bool take_option(command_id command, int code, char **arguments, options *parsed) {
+    const option_row *row = row_for(command, code);
+    if (!row) {
+        char letter[] = {'-', (char)(code == '?' ? optopt : code), '\0'};
+        bool is_short = code != ':' && letter[1] && optopt < FIRST_ROW;
+        const char *given = is_short ? letter : arguments[optind - 1];
+        if (code == ':')
+            return complain("%s needs a value", given);
+        return complain("%s has no option %s; see qdevs %s --help", *arguments, given, *arguments);
+    }
+    const char *wanted = store(row->kind, optarg, (char *)parsed + row->offset);
+    return !wanted || complain("--%s takes %s, not '%s'", row->name, wanted, optarg);
+}
+
+/* As a shell would take it. */
+static char *join(int count, char **arguments) {
+    char *line = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&line, &length);
+    if (!stream)
+        return NULL;
+    (void)fputs("qdevs", stream);
+    for (int i = 0; i < count; i++) {
+        const char *quote = strpbrk(arguments[i], " \t\n*?[]'\"\\$`&;|<>()#~!{}") ? "'" : "";
+        (void)fprintf(stream, " %s", quote);
+        for (const char *at = arguments[i]; *at; at++)
+            (void)(*at == '\'' ? fputs("'\\''", stream) : fputc(*at, stream));
+        (void)fputs(quote, stream);
+    }
+    (void)fclose(stream);
+    return line;
+}
+
+bool parse_options(command_id command, int count, char **arguments, options *parsed) {
+    *parsed = (options){.rtol = NAN, .atol = NAN, .start = NAN, .stop = NAN, .interval = NAN};
+    parsed->command_line = join(count, arguments);
+    parsed->files.items = calloc((size_t)count, sizeof *parsed->files.items);
+    parsed->assignments.items = calloc((size_t)count, sizeof *parsed->assignments.items);
+    if (!parsed->command_line || !parsed->files.items || !parsed->assignments.items)
+        return complain("out of memory");
+
+    struct option known[COUNT(table) + 1] = {0}, *next = known;
+    for (int i = 0; i < (int)COUNT(table); i++)
+        if (table[i].commands & command)
+            *next++ = (struct option){table[i].name, table[i].kind != FLAG, NULL, FIRST_ROW + i};
+    for (int code; (code = getopt_long(count, arguments, short_options, known, NULL)) != -1;)
+        if (!take_option(command, code, arguments, parsed))
+            return false;
+    for (int i = optind; i < count; i++)
+        parsed->files.items[parsed->files.count++] = arguments[i];
+    return true;
+}
+
+void free_options(options *parsed) {
+    free(parsed->command_line);
+    free(parsed->files.items);
+    free(parsed->assignments.items);
+}
+
+void print_options(command_id command, FILE *stream) {
+    for (const option_row *row = table; row < table + COUNT(table); row++) {
+        if (!(row->commands & command))
+            continue;
+        char letter[] = {'-', letter_of(row), ',', ' ', '\0'}, usage[64];
+        (void)snprintf(usage, sizeof usage, "%s--%s %s", letter[1] ? letter : "", row->name,
+                       row->placeholder ? row->placeholder : "");
+        (void)fprintf(stream, "  %-22s %s\n", usage, row->help);
+    }
+}

@@ -1,0 +1,74 @@
+#include "progress.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+static const double quiet_seconds = 0.5, redraw_seconds = 0.1;
+
+static atomic_bool interrupted;
+
+static void note_interruption(int number) {
+    (void)number;
+    interrupted = true;
+}
+
+double wall_seconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static double seconds_used(int who) {
+    struct rusage usage;
+    (void)getrusage(who, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+}
+
+double cpu_seconds(void) {
+    return seconds_used(RUSAGE_SELF) + seconds_used(RUSAGE_CHILDREN);
+}
+
+progress start_progress(void) {
+    /* Batch systems and `timeout` send SIGTERM more than once, so it is always caught. */
+    struct sigaction action = {.sa_handler = note_interruption, .sa_flags = SA_RESTART};
+    (void)sigaction(SIGTERM, &action, NULL);
+    bool watched = isatty(STDERR_FILENO);
+    if (watched)
+        action.sa_flags |= (int)SA_RESETHAND;
+    (void)sigaction(SIGINT, &action, NULL);
+    double now = wall_seconds();
+    return (progress){.started = now, .next_drawing = watched ? now + quiet_seconds : INFINITY};
+}
+
+static void draw(double share, double elapsed) {
+    static const char full[] = "##############################";
+    int width = (int)sizeof full - 1;
+    (void)fprintf(stderr, "\r[%-*.*s] %3.0f %%", width, (int)(share * width), full,
+                  floor(100 * share));
+    double left = ceil(elapsed * (1 - share) / share);
+    if (left < 1e7)
+        (void)fprintf(stderr, "  %.0f:%02.0f left", floor(left / 60), fmod(left, 60));
+    (void)fputs("\033[K", stderr);
+}
+
+bool show_progress(progress *bar, double share) {
+    if (isfinite(bar->next_drawing) && wall_seconds() >= bar->next_drawing) {
+        double now = wall_seconds();
+        draw(fmin(fmax(share, 0), 1), now - bar->started);
+        bar->next_drawing = now + redraw_seconds;
+        bar->drawn = true;
+    }
+    return !interrupted;
+}
+
+void end_progress(progress *bar) {
+    if (bar->drawn)
+        (void)fputs("\r\033[K", stderr);
+    bar->drawn = false;
+}

@@ -1,0 +1,35 @@
+/* Streaming a run to a result file. docs/results.md specifies the formats. */
+#ifndef QDEVS_WRITER_H
+#define QDEVS_WRITER_H
+
+#include <qdevs/run.h>
+
+typedef struct qd_writer qd_writer;
+
+/* All zeros is the default. What it points to must outlive the writer. */
+typedef struct qd_writer_options {
+    bool exact;                       /* also store the states' polynomial segments; HDF5 only */
+    const char *history;              /* how the run was made, such as its command line */
+    const qd_assignment *assignments; /* those made when the model was loaded, for the record */
+    size_t assignment_count;
+} qd_writer_options;
+
+/* A writer for one run, of HDF5 or CSV as `path` ends in ".h5" or ".csv". The run goes to
+ * PATH.partial, which takes the place of PATH when the run ends, unless a write has failed.
+ * Returns NULL on failure. `options` may be NULL. */
+QD_API qd_writer *qd_writer_new(const char *path, const qd_writer_options *options,
+                                qd_error *error);
+
+/* To be passed to qd_run(). */
+QD_API const qd_recorder *qd_writer_recorder(const qd_writer *writer);
+
+/* Rows reach the file when a later one finds them a second old. Calling this from keep_going()
+ * does the same where rows are rare. A failure is reported with the next row, or at the end. */
+QD_API void qd_writer_tick(qd_writer *writer);
+
+/* Whether the run has ended and its file is in place. */
+QD_API bool qd_writer_done(const qd_writer *writer);
+
+QD_API void qd_writer_free(qd_writer *writer);
+
+#endif

@@ -1,0 +1,23 @@
+/* Writing CSV, a whole number of lines at a time. */
+#ifndef QD_IO_CSV_H
+#define QD_IO_CSV_H
+
+#include "base/vector.h"
+#include "draft.h"
+
+/* Starts as zeros but for the draft. After a failure the calls do nothing. Free pending.items. */
+typedef struct qd_csv {
+    const qd_draft *draft;
+    QD_VECTOR(char) pending;
+    size_t written;
+    int cause; /* the errno of the first failure */
+} qd_csv;
+
+void qd_csv_text(qd_csv *csv, const char *text);
+void qd_csv_numbers(qd_csv *csv, const double *numbers, size_t count);
+
+/* Both return the cause. */
+int qd_csv_end_line(qd_csv *csv);
+int qd_csv_flush(qd_csv *csv);
+
+#endif

@@ -1,0 +1,34 @@
+/* A file that is written as PATH.partial and replaces PATH only when it is whole. */
+#ifndef QD_IO_DRAFT_H
+#define QD_IO_DRAFT_H
+
+#include "base/error.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* All zeros is a closed draft. */
+typedef struct qd_draft {
+    char path[PATH_MAX], partial[PATH_MAX];
+    int descriptor; /* holds a lock that keeps other writers out */
+    bool open;
+} qd_draft;
+
+/* Starts empty. A failure is QD_REFUSED, since nothing has been done yet. */
+qd_status qd_draft_open(qd_draft *draft, const char *path, qd_error *error);
+
+/* Returns 0, or the errno of the failure. */
+int qd_draft_write(const qd_draft *draft, const void *bytes, size_t count, size_t offset);
+
+/* Reports a write that failed with the errno `cause`. */
+qd_status qd_draft_failure(const qd_draft *draft, int cause, qd_error *error);
+
+/* Three ways to close it: as the new PATH, as PATH.partial, or without a trace. */
+qd_status qd_draft_publish(qd_draft *draft, qd_error *error);
+void qd_draft_leave(qd_draft *draft);
+void qd_draft_discard(qd_draft *draft);
+
+bool qd_has_extension(const char *path, const char *extension);
+
+#endif

@@ -1,0 +1,28 @@
+/* What a kind of result file does for the writer. */
+#ifndef QD_IO_FORMAT_H
+#define QD_IO_FORMAT_H
+
+#include "draft.h"
+
+#include <qdevs/writer.h>
+
+/* `self` is `size` bytes that start as zeros. Those that return int give 0, or an errno. */
+typedef struct qd_format {
+    size_t size;
+    int (*begin)(void *self, const qd_draft *draft, const qd_layout *layout,
+                 const qd_writer_options *options);
+    int (*row)(void *self, double time, const double *values);
+    int (*jump)(void *self, const qd_jump *jump);          /* may be NULL */
+    int (*segment)(void *self, const qd_segment *segment); /* may be NULL */
+    int (*flush)(void *self);
+    int (*end)(void *self, const qd_summary *summary);
+    void (*release)(void *self); /* at any stage */
+} qd_format;
+
+extern const qd_format qd_csv_format, qd_hdf5_format;
+
+static inline uint32_t qd_selected_element(const qd_selection *selection, uint32_t index) {
+    return selection->elements ? selection->elements[index] : index;
+}
+
+#endif

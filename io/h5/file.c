@@ -1,0 +1,195 @@
+#include "h5/file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An entry of a scale's REFERENCE_LIST. */
+struct qd_h5_user {
+    hobj_ref_t dataset;
+    int dimension;
+};
+
+static const unsigned in_order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+
+void qd_h5_silence(void) {
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+static void fail(qd_h5 *h5, int cause) {
+    if (h5->cause == 0)
+        h5->cause = cause;
+}
+
+hid_t qd_h5_check(qd_h5 *h5, hid_t result) {
+    if (result < 0)
+        fail(h5, errno != 0 ? errno : EIO);
+    return result;
+}
+
+void *qd_h5_allocate(qd_h5 *h5, size_t count, size_t size) {
+    void *memory = qd_arena_array(&h5->arena, count, size);
+    if (!memory)
+        fail(h5, ENOMEM);
+    return memory;
+}
+
+void qd_h5_create(qd_h5 *h5, const qd_draft *draft) {
+    qd_h5_silence();
+    hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = H5Pcreate(H5P_FILE_ACCESS);
+    qd_h5_check(h5, H5Pset_link_creation_order(creation, in_order));
+    qd_h5_check(h5, H5Pset_obj_track_times(creation, false));
+    /* The later format marks a file as open, and readers refuse it after a kill. */
+    qd_h5_check(h5, H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+    qd_h5_check(h5, H5Pset_fclose_degree(access, H5F_CLOSE_STRONG));
+    qd_h5_check(h5, H5Pset_file_locking(access, false, true));
+    qd_h5_check(h5, H5Pset_cache(access, 0, 0, 0, 1)); /* rows come in blocks already */
+    h5->file = qd_h5_check(h5, H5Fcreate(draft->partial, H5F_ACC_TRUNC, creation, access));
+    H5Pclose(creation);
+    H5Pclose(access);
+    qd_h5_set_count(h5, h5->file, "format_version", QD_FORMAT_VERSION);
+    qd_h5_set_text(h5, h5->file, "program", "qdevs");
+    qd_h5_set_text(h5, h5->file, "program_version", QD_VERSION);
+}
+
+int qd_h5_flush(qd_h5 *h5) {
+    if (h5->cause == 0)
+        qd_h5_check(h5, H5Fflush(h5->file, H5F_SCOPE_LOCAL));
+    return h5->cause;
+}
+
+int qd_h5_close(qd_h5 *h5) {
+    if (h5->file > 0)
+        qd_h5_check(h5, H5Fclose(h5->file));
+    for (qd_h5_scale *scale = h5->scales; scale; scale = scale->next)
+        free(scale->users.items);
+    qd_arena_free(&h5->arena);
+    *h5 = (qd_h5){.cause = h5->cause};
+    return h5->cause;
+}
+
+/* A `count` of 0 stands for a scalar. */
+static hid_t make_space(size_t count) {
+    hsize_t extent = count;
+    return count == 0 ? H5Screate(H5S_SCALAR) : H5Screate_simple(1, &extent, NULL);
+}
+
+static void set(qd_h5 *h5, hid_t owner, const char *name, hid_t type, const void *items,
+                size_t count) {
+    if (h5->cause != 0)
+        return;
+    hid_t space = make_space(count);
+    hid_t attribute = H5Aexists(owner, name) > 0
+                          ? H5Aopen(owner, name, H5P_DEFAULT)
+                          : H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    qd_h5_check(h5, H5Awrite(attribute, type, items));
+    H5Aclose(attribute);
+    H5Sclose(space);
+}
+
+static hid_t make_text_type(void) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+void qd_h5_set_text(qd_h5 *h5, hid_t owner, const char *name, const char *text) {
+    if (!text || !*text)
+        return;
+    hid_t type = make_text_type();
+    set(h5, owner, name, type, &text, 0);
+    H5Tclose(type);
+}
+
+/* The only kind of text that the dimension scale convention takes. */
+static void set_fixed_text(qd_h5 *h5, hid_t owner, const char *name, const char *text) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    qd_h5_check(h5, H5Tset_size(type, strlen(text) + 1));
+    set(h5, owner, name, type, text, 0);
+    H5Tclose(type);
+}
+
+void qd_h5_set_real(qd_h5 *h5, hid_t owner, const char *name, double value) {
+    set(h5, owner, name, H5T_NATIVE_DOUBLE, &value, 0);
+}
+
+void qd_h5_set_count(qd_h5 *h5, hid_t owner, const char *name, uint64_t value) {
+    set(h5, owner, name, H5T_NATIVE_UINT64, &value, 0);
+}
+
+void qd_h5_set_list(qd_h5 *h5, hid_t owner, const char *name, const uint32_t *items, size_t count) {
+    set(h5, owner, name, H5T_NATIVE_UINT32, items, count);
+}
+
+hid_t qd_h5_group(qd_h5 *h5, const char *name) {
+    hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
+    qd_h5_check(h5, H5Pset_link_creation_order(creation, in_order));
+    hid_t group = qd_h5_check(h5, H5Gcreate2(h5->file, name, H5P_DEFAULT, creation, H5P_DEFAULT));
+    H5Pclose(creation);
+    return group;
+}
+
+hid_t qd_h5_vector(qd_h5 *h5, hid_t parent, const char *name, hid_t type, const void *items,
+                   size_t count) {
+    if (h5->cause != 0)
+        return H5I_INVALID_HID;
+    hsize_t extent = count;
+    hid_t space = H5Screate_simple(1, &extent, NULL);
+    hid_t dataset = H5Dcreate2(parent, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    qd_h5_check(h5, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, items));
+    H5Sclose(space);
+    return dataset;
+}
+
+hid_t qd_h5_texts(qd_h5 *h5, hid_t parent, const char *name, const char *const *texts,
+                  size_t count) {
+    hid_t type = make_text_type();
+    hid_t dataset = qd_h5_vector(h5, parent, name, type, texts, count);
+    H5Tclose(type);
+    return dataset;
+}
+
+/* Scales are written here by their specification, since H5DSattach_scale() rewrites the whole list
+ * of users at each call, which is quadratic in the number of variables. */
+
+static hobj_ref_t reference_to(qd_h5 *h5, hid_t dataset) {
+    hobj_ref_t reference = 0;
+    qd_h5_check(h5, H5Rcreate(&reference, dataset, ".", H5R_OBJECT, -1));
+    return reference;
+}
+
+qd_h5_scale *qd_h5_make_scale(qd_h5 *h5, hid_t dataset, const char *name) {
+    set_fixed_text(h5, dataset, "CLASS", "DIMENSION_SCALE");
+    set_fixed_text(h5, dataset, "NAME", name);
+    qd_h5_scale *scale = qd_h5_allocate(h5, 1, sizeof *scale);
+    if (scale) {
+        *scale = (qd_h5_scale){dataset, reference_to(h5, dataset), .next = h5->scales};
+        h5->scales = scale;
+    }
+    return scale;
+}
+
+void qd_h5_attach(qd_h5 *h5, hid_t dataset, qd_h5_scale *const *scales, int rank) {
+    hobj_ref_t reference = reference_to(h5, dataset);
+    hvl_t lists[H5S_MAX_RANK];
+    for (int axis = 0; axis < rank && h5->cause == 0; axis++) {
+        lists[axis] = (hvl_t){1, &scales[axis]->reference};
+        if (!QD_PUSH(&scales[axis]->users, (struct qd_h5_user){reference, axis}))
+            fail(h5, ENOMEM);
+    }
+    hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
+    set(h5, dataset, "DIMENSION_LIST", type, lists, (size_t)rank);
+    H5Tclose(type);
+}
+
+void qd_h5_finish_scales(qd_h5 *h5) {
+    hid_t type = H5Tcreate(H5T_COMPOUND, sizeof(struct qd_h5_user));
+    H5Tinsert(type, "dataset", offsetof(struct qd_h5_user, dataset), H5T_STD_REF_OBJ);
+    H5Tinsert(type, "dimension", offsetof(struct qd_h5_user, dimension), H5T_NATIVE_INT);
+    for (const qd_h5_scale *scale = h5->scales; scale; scale = scale->next)
+        if (scale->users.count > 0)
+            set(h5, scale->dataset, "REFERENCE_LIST", type, scale->users.items, scale->users.count);
+    H5Tclose(type);
+}

@@ -1,0 +1,129 @@
+#include "h5/layout.h"
+
+#include "format.h"
+#include "number.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+/* A slash in a quoted identifier would be taken for a group. */
+static const char *dataset_name(qd_h5 *h5, const char *name, const char *suffix) {
+    char *escaped = qd_h5_allocate(h5, 3 * strlen(name) + strlen(suffix) + 1, 1);
+    if (!escaped)
+        return "";
+    char *at = escaped;
+    for (; *name; name++)
+        if (*name == '/' || *name == '%')
+            at += sprintf(at, "%%%X", (unsigned)*name);
+        else
+            *at++ = *name;
+    (void)stpcpy(at, suffix);
+    return escaped;
+}
+
+/* Coordinates count from 1, as subscripts do. */
+static qd_h5_scale *make_positions(qd_h5 *h5, const char *name, const qd_selection *selection) {
+    uint32_t *positions = qd_h5_allocate(h5, selection->count, sizeof *positions);
+    for (uint32_t i = 0; positions && i < selection->count; i++)
+        positions[i] = qd_selected_element(selection, i) + 1;
+    hid_t dataset =
+        qd_h5_vector(h5, h5->file, name, H5T_NATIVE_UINT32, positions, selection->count);
+    return qd_h5_make_scale(h5, dataset, name);
+}
+
+/* Arrays of one size share a dimension, so that xarray combines them element by element. */
+static qd_h5_scale *subscripts(qd_h5 *h5, uint32_t axis, uint32_t extent) {
+    char name[sizeof "i-4294967295"];
+    (void)snprintf(name, sizeof name, "%c-%" PRIu32, (char)('i' + axis), extent);
+    hobj_ref_t reference = 0;
+    if (H5Lexists(h5->file, name, H5P_DEFAULT) > 0 &&
+        H5Rcreate(&reference, h5->file, name, H5R_OBJECT, -1) >= 0)
+        for (qd_h5_scale *scale = h5->scales; scale; scale = scale->next)
+            if (scale->reference == reference)
+                return scale;
+    return make_positions(h5, name, &(qd_selection){.count = extent});
+}
+
+static void add_axis(qd_h5_field *field, hsize_t extent, qd_h5_scale *scale) {
+    field->extents[field->rank] = extent;
+    field->scales[field->rank++] = scale;
+}
+
+void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *field) {
+    const qd_variable *variable = selection->variable;
+    const hid_t types[] = {[QD_REAL] = H5T_NATIVE_DOUBLE,
+                           [QD_INTEGER] = H5T_NATIVE_INT64,
+                           [QD_BOOLEAN] = H5T_NATIVE_INT8};
+    field->name = dataset_name(h5, variable->name, "");
+    field->type = types[variable->type];
+    if (selection->count < variable->size) {
+        const char *name = dataset_name(h5, variable->name, "-element");
+        add_axis(field, selection->count, make_positions(h5, name, selection));
+        return;
+    }
+    for (uint32_t axis = 0; axis < variable->rank; axis++)
+        add_axis(field, variable->extents[axis], subscripts(h5, axis, variable->extents[axis]));
+}
+
+void qd_h5_describe_variable(qd_h5 *h5, const qd_variable *variable, const qd_h5_field *field) {
+    static const char *const variabilities[] = {"constant", "parameter", "discrete", "continuous"};
+    hid_t dataset = field->dataset;
+    qd_h5_set_text(h5, dataset, "units", variable->unit);
+    qd_h5_set_text(h5, dataset, "long_name",
+                   *variable->description ? variable->description : variable->name);
+    qd_h5_set_text(h5, dataset, "variability", variabilities[variable->variability]);
+    if (variable->rank > 0) {
+        qd_h5_set_list(h5, dataset, "extents", variable->extents, variable->rank);
+        qd_h5_set_list(h5, dataset, "subscript_at", variable->subscript_at, variable->rank);
+    }
+}
+
+void qd_h5_describe_time(qd_h5 *h5, hid_t dataset) {
+    qd_h5_set_text(h5, dataset, "units", "s");
+    qd_h5_set_text(h5, dataset, "long_name", "time");
+}
+
+static size_t room_for(const qd_assignment *assignments, size_t count) {
+    size_t room = 1;
+    for (size_t i = 0; i < count; i++)
+        room += strlen(assignments[i].name) + QD_NUMBER_ROOM + 2;
+    return room;
+}
+
+static char *put_assignments(char *at, const qd_assignment *assignments, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        at += sprintf(at, " %s=%s", assignments[i].name, qd_number_text(assignments[i].value).text);
+    return at;
+}
+
+static void describe_assignments(qd_h5 *h5, const qd_settings *settings,
+                                 const qd_writer_options *options) {
+    size_t room = room_for(options->assignments, options->assignment_count) +
+                  room_for(settings->assignments, settings->assignment_count);
+    char *text = qd_h5_allocate(h5, room, 1);
+    if (!text)
+        return;
+    char *at = put_assignments(text, options->assignments, options->assignment_count);
+    put_assignments(at, settings->assignments, settings->assignment_count);
+    qd_h5_set_text(h5, h5->file, "set", text + 1);
+}
+
+void qd_h5_describe_run(qd_h5 *h5, const qd_layout *layout, const qd_writer_options *options) {
+    const qd_settings *settings = layout->settings;
+    hid_t root = h5->file;
+    qd_h5_set_text(h5, root, "model", layout->model);
+    qd_h5_set_text(h5, root, "model_hash", layout->hash);
+    qd_h5_set_text(h5, root, "history", options->history);
+    qd_h5_set_text(h5, root, "method", settings->method);
+    qd_h5_set_real(h5, root, "rtol", settings->rtol);
+    qd_h5_set_real(h5, root, "atol", settings->atol);
+    qd_h5_set_real(h5, root, "start", settings->start);
+    qd_h5_set_real(h5, root, "stop", settings->stop);
+    qd_h5_set_real(h5, root, "interval", settings->interval);
+    qd_h5_set_text(h5, root, "record", settings->record);
+    qd_h5_set_count(h5, root, "seed", settings->seed);
+    qd_h5_set_count(h5, root, "threads", settings->threads);
+    describe_assignments(h5, settings, options);
+    qd_h5_set_count(h5, root, "complete", false);
+}

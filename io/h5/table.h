@@ -1,0 +1,40 @@
+/* Datasets that grow together along their first dimension, a block of rows at a time. */
+#ifndef QD_IO_H5_TABLE_H
+#define QD_IO_H5_TABLE_H
+
+#include "h5/file.h"
+
+#include <qdevs/system.h>
+
+/* One dataset of a table. Whatever its type in the file, it is given doubles. */
+typedef struct qd_h5_field {
+    const char *name;
+    hid_t type;
+    int rank; /* of one row's values */
+    hsize_t extents[QD_MAX_RANK + 1];
+    qd_h5_scale *scales[QD_MAX_RANK + 1];
+
+    /* Filled in by qd_h5_table_create(). */
+    hid_t dataset;
+    size_t width;
+    double *block;
+} qd_h5_field;
+
+typedef struct qd_h5_table {
+    qd_h5 *h5;
+    hid_t group;         /* whose attribute `rows` says how many are whole */
+    qd_h5_field *fields; /* the first holds the coordinates of the rows */
+    size_t field_count;
+
+    size_t block_rows, pending;
+    uint64_t written;
+} qd_h5_table;
+
+/* Takes a table with its first four members set. `expected_rows` only sizes the chunks. */
+void qd_h5_table_create(qd_h5_table *table, uint64_t expected_rows);
+
+/* `values` are those of the fields after the first, in order. Both return the file's cause. */
+int qd_h5_table_append(qd_h5_table *table, double coordinate, const double *values);
+int qd_h5_table_flush(qd_h5_table *table);
+
+#endif

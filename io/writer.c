@@ -1,0 +1,140 @@
+#include "format.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+struct qd_writer {
+    qd_recorder recorder;
+    qd_writer_options options;
+    const qd_format *format;
+    void *state; /* the format's, from begin() to end() */
+    qd_draft draft;
+    time_t flushed_at;
+    int cause; /* the errno of the first failure */
+    bool done;
+    char path[];
+};
+
+static time_t whole_seconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec;
+}
+
+void qd_writer_tick(qd_writer *writer) {
+    if (!writer->state || writer->cause != 0 || whole_seconds() <= writer->flushed_at + 1)
+        return;
+    writer->cause = writer->format->flush(writer->state);
+    writer->flushed_at = whole_seconds();
+}
+
+static qd_status outcome(qd_writer *writer, int cause, qd_error *error) {
+    if (writer->cause == 0)
+        writer->cause = cause;
+    qd_writer_tick(writer);
+    return writer->cause == 0 ? QD_OK : qd_draft_failure(&writer->draft, writer->cause, error);
+}
+
+static void release_state(qd_writer *writer) {
+    if (writer->state)
+        writer->format->release(writer->state);
+    free(writer->state);
+    writer->state = NULL;
+}
+
+static qd_status begin(void *self, const qd_layout *layout, qd_error *error) {
+    qd_writer *writer = self;
+    writer->done = false;
+    writer->cause = 0;
+    writer->flushed_at = whole_seconds();
+    QD_TRY(qd_draft_open(&writer->draft, writer->path, error));
+    writer->state = calloc(1, writer->format->size);
+    int cause = writer->state
+                    ? writer->format->begin(writer->state, &writer->draft, layout, &writer->options)
+                    : ENOMEM;
+    if (cause == 0)
+        return QD_OK;
+    release_state(writer);
+    qd_draft_discard(&writer->draft);
+    return outcome(writer, cause, error);
+}
+
+static qd_status row(void *self, double time, const double *values, qd_error *error) {
+    qd_writer *writer = self;
+    return outcome(writer, writer->format->row(writer->state, time, values), error);
+}
+
+static qd_status jump(void *self, const qd_jump *change, qd_error *error) {
+    qd_writer *writer = self;
+    return outcome(writer, writer->format->jump(writer->state, change), error);
+}
+
+static qd_status segment(void *self, const qd_segment *piece, qd_error *error) {
+    qd_writer *writer = self;
+    return outcome(writer, writer->format->segment(writer->state, piece), error);
+}
+
+static qd_status end(void *self, const qd_summary *summary, qd_error *error) {
+    qd_writer *writer = self;
+    int cause = writer->cause == 0 ? writer->format->end(writer->state, summary) : 0;
+    release_state(writer);
+    qd_status status = outcome(writer, cause, error);
+    if (status == QD_OK)
+        status = qd_draft_publish(&writer->draft, error);
+    qd_draft_leave(&writer->draft);
+    writer->done = status == QD_OK;
+    return status;
+}
+
+static const qd_format *format_for(const char *path, bool exact, qd_error *error) {
+    if (qd_has_extension(path, ".h5"))
+        return &qd_hdf5_format;
+    if (!qd_has_extension(path, ".csv"))
+        qd_fail(error, QD_REFUSED, "%s: the name of a result file ends in .h5 or .csv", path);
+    else if (exact)
+        qd_fail(error, QD_REFUSED, "%s: only an .h5 file can hold exact segments", path);
+    else
+        return &qd_csv_format;
+    return NULL;
+}
+
+qd_writer *qd_writer_new(const char *path, const qd_writer_options *options, qd_error *error) {
+    qd_writer_options chosen = options ? *options : (qd_writer_options){0};
+    const qd_format *format = format_for(path, chosen.exact, error);
+    if (!format)
+        return NULL;
+    size_t path_size = strlen(path) + 1;
+    qd_writer *writer = calloc(1, sizeof *writer + path_size);
+    if (!writer) {
+        qd_out_of_memory(error);
+        return NULL;
+    }
+    memcpy(writer->path, path, path_size);
+    writer->options = chosen;
+    writer->format = format;
+    writer->recorder = (qd_recorder){.self = writer,
+                                     .begin = begin,
+                                     .row = row,
+                                     .jump = format->jump ? jump : NULL,
+                                     .segment = chosen.exact ? segment : NULL,
+                                     .end = end};
+    return writer;
+}
+
+const qd_recorder *qd_writer_recorder(const qd_writer *writer) {
+    return &writer->recorder;
+}
+
+bool qd_writer_done(const qd_writer *writer) {
+    return writer->done;
+}
+
+void qd_writer_free(qd_writer *writer) {
+    if (!writer)
+        return;
+    release_state(writer);
+    qd_draft_leave(&writer->draft);
+    free(writer);
+}
