@@ -3,6 +3,7 @@
 #define QD_IO_FORMAT_H
 
 #include "draft.h"
+#include "hybrid/selection.h"
 
 #include <qdevs/writer.h>
 
@@ -20,9 +21,5 @@ typedef struct qd_format {
 } qd_format;
 
 extern const qd_format qd_csv_format, qd_hdf5_format;
-
-static inline uint32_t qd_selected_element(const qd_selection *selection, uint32_t index) {
-    return selection->elements ? selection->elements[index] : index;
-}
 
 #endif

@@ -1,0 +1,145 @@
+#include "hybrid/selection.h"
+
+#include "base/error.h"
+#include "hybrid/system.h"
+
+#include <string.h>
+
+/* What has been named of one variable. */
+typedef struct mention {
+    bool listed, whole;
+    bool *elements;
+} mention;
+
+typedef struct selector {
+    const qd_variable *variables;
+    size_t count;
+    qd_arena *arena;
+    mention *mentions;
+    qd_selection *selections;
+    size_t selection_count;
+} selector;
+
+static bool matches(const char *pattern, const char *name) {
+    const char *after_star = NULL, *retry = NULL;
+    while (*name) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = name;
+        } else if (*pattern == *name) {
+            pattern++;
+            name++;
+        } else if (after_star) {
+            pattern = after_star;
+            name = ++retry;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}
+
+/* QD_NONE stands for all elements. */
+static void take(selector *self, size_t index, uint32_t element) {
+    const qd_variable *variable = &self->variables[index];
+    mention *named = &self->mentions[index];
+    if (!named->listed && variable->size > 0)
+        self->selections[self->selection_count++].variable = variable;
+    named->listed = true;
+    named->whole |= element == QD_NONE;
+    if (!named->whole && !named->elements)
+        named->elements = QD_NEW(self->arena, bool, variable->size);
+    if (!named->whole && named->elements)
+        named->elements[element] = true;
+}
+
+static bool take_matching_elements(selector *self, size_t index, const char *pattern) {
+    const qd_variable *variable = &self->variables[index];
+    bool found = false;
+    for (uint32_t element = 0; variable->rank > 0 && element < variable->size; element++) {
+        char name[1024];
+        qd_element_name(variable, element, name, sizeof name);
+        if (matches(pattern, name)) {
+            take(self, index, element);
+            found = true;
+        }
+    }
+    return found;
+}
+
+static bool take_from(selector *self, size_t index, const char *pattern, bool starred) {
+    const qd_variable *variable = &self->variables[index];
+    bool varies = variable->variability >= QD_DISCRETE;
+    if (starred && varies ? matches(pattern, variable->name) : !strcmp(pattern, variable->name)) {
+        take(self, index, QD_NONE);
+        return true;
+    }
+    if (starred && varies && strchr(pattern, '['))
+        return take_matching_elements(self, index, pattern);
+    uint32_t element = qd_element_named(variable, pattern);
+    if (element != QD_NONE)
+        take(self, index, element);
+    return element != QD_NONE;
+}
+
+static bool take_all_named(selector *self, const char *pattern) {
+    bool starred = strchr(pattern, '*') != NULL, found = false;
+    for (size_t i = 0; i < self->count && (starred || !found); i++)
+        found |= take_from(self, i, pattern, starred);
+    return found || !*pattern || strcmp(pattern, "*") == 0 || strcmp(pattern, "time") == 0;
+}
+
+/* Cuts off the next name, at a comma outside brackets and quotes. `*rest` is NULL after the last.
+ */
+static char *next_name(char **rest) {
+    char *name = *rest + strspn(*rest, " "), *at = name;
+    bool quoted = false;
+    for (int depth = 0; *at && (*at != ',' || quoted || depth > 0); at++) {
+        quoted ^= *at == '\'';
+        depth += quoted ? 0 : (*at == '[') - (*at == ']');
+    }
+    *rest = *at ? at + 1 : NULL;
+    while (at > name && at[-1] == ' ')
+        at--;
+    *at = '\0';
+    return name;
+}
+
+static void list_elements(const selector *self, qd_selection *selection) {
+    const mention *named = &self->mentions[selection->variable - self->variables];
+    uint32_t size = selection->variable->size, count = 0;
+    for (uint32_t element = 0; named->elements && element < size; element++)
+        count += named->elements[element];
+    selection->count = named->whole ? size : count;
+    if (selection->count == size)
+        return;
+    uint32_t *next = QD_NEW(self->arena, uint32_t, count);
+    selection->elements = next;
+    for (uint32_t element = 0; next && named->elements && element < size; element++)
+        if (named->elements[element])
+            *next++ = element;
+}
+
+qd_status qd_select(const qd_variable *variables, size_t count, const char *list, qd_arena *arena,
+                    qd_layout *layout, qd_error *error) {
+    selector self = {variables, count, arena, QD_NEW(arena, mention, count + 1),
+                     .selections = QD_NEW(arena, qd_selection, count + 1)};
+    list = list ? list : "*";
+    char *rest = qd_arena_text(arena, list, strlen(list));
+    if (!self.mentions || !self.selections || !rest)
+        return qd_out_of_memory(error);
+    while (rest) {
+        const char *name = next_name(&rest);
+        if (!take_all_named(&self, name))
+            return qd_fail(error, QD_REFUSED, "there is no variable or element '%s' to record",
+                           name);
+    }
+    layout->selections = self.selections;
+    layout->selection_count = self.selection_count;
+    layout->column_count = 0;
+    for (size_t i = 0; i < self.selection_count; i++) {
+        list_elements(&self, &self.selections[i]);
+        layout->column_count += self.selections[i].count;
+    }
+    return arena->exhausted ? qd_out_of_memory(error) : QD_OK;
+}
