@@ -4,6 +4,7 @@
 #ifndef QD_HYBRID_PLANT_H
 #define QD_HYBRID_PLANT_H
 
+#include "base/rows.h"
 #include "devs/coordinator.h"
 #include "hybrid/evaluator.h"
 
@@ -43,6 +44,8 @@ struct qd_integrator {
     const qd_integrator_type *type;
     qd_plant *plant;
     uint64_t steps, evaluations;
+    uint32_t state_count; /* that it still owns */
+    qd_integrator *next;
 };
 
 /* The states that one integrator is to advance. */
@@ -50,6 +53,29 @@ typedef struct qd_part {
     const qd_slot *states; /* ascending */
     uint32_t count;
 } qd_part;
+
+/* A discrete variable or a leaf that an event changed. The new value is in plant->frame.values. */
+typedef struct qd_change {
+    qd_slot slot;
+    double before;
+} qd_change;
+
+typedef struct qd_event {
+    double time;
+    const qd_change *changes;
+    const uint32_t *algebraic_nodes; /* those that depend on the changes */
+    uint32_t change_count, algebraic_count;
+} qd_event;
+
+/* The first member of whatever observes a plant. Either function may be NULL. */
+typedef struct qd_listener qd_listener;
+struct qd_listener {
+    /* Called from the logic stage, once the integrators have heard of the event. */
+    void (*event)(qd_listener *listener, const qd_event *event);
+    /* Called for each new path of a leaf that has QD_RECORDED in its audience. */
+    void (*path)(qd_listener *listener, qd_slot leaf, double now, bool is_step);
+    qd_listener *next;
+};
 
 /* Who wants a leaf's path. An integrator must publish those that anyone wants. */
 enum {
@@ -67,7 +93,10 @@ struct qd_plant {
     qd_evaluator evaluator;
     qd_frame frame; /* its continuous values are scratch: read them before use */
     double rtol, atol, duration;
-    int path_degree;
+    qd_request request;
+    uint64_t events;
+    const char *farewell; /* the message of terminate(), once that has halted the run */
+    const char *warning;  /* that of the first failed assertion of warning level */
 
     /* By leaf. A path holds until its expiry at the latest, when its owner publishes the next. Its
      * spread is how far later paths may stray from it before then: the width of a quantizer's
@@ -76,7 +105,57 @@ struct qd_plant {
     double *expiries;
     double *nominals;
     uint8_t *audiences;
+    qd_integrator **owners; /* NULL for an input */
+    struct qd_follower **followers;
+
+    qd_integrator *integrators;
+    qd_listener *listeners;
+    struct qd_logic *logic;
+    struct qd_watchers *watchers;
+    struct qd_clocks *clocks;
 };
+
+/* Initializes the system and adds its atomics, but for integrators, to a coordinator at time 0.
+ * `settings` must have no default left open. Free the plant after the coordinator, even if this
+ * fails; the reason is then in the coordinator's error. */
+qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_settings *settings,
+                        qd_request request, qd_coordinator *coordinator);
+void qd_plant_free(qd_plant *plant);
+
+/* Fails the run if the plant's arena has run out of memory. */
+qd_status qd_plant_check_memory(qd_plant *plant);
+
+/* Adds a population that lives in the plant's arena, unless that has run out of memory. */
+qd_status qd_plant_populate(qd_plant *plant, qd_population *population,
+                            const qd_population_type *type, uint32_t size);
+
+void qd_plant_listen(qd_plant *plant, qd_listener *listener);
+
+/* The finest difference that the tolerances resolve in a leaf of this size. */
+static inline double qd_plant_quantum(const qd_plant *plant, qd_slot leaf, double value) {
+    double absolute = plant->atol * plant->nominals[leaf];
+    double relative = plant->rtol * __builtin_fabs(value);
+    return relative > absolute ? relative : absolute;
+}
+
+/* No path is cut shorter than this. What an enclosure cannot decide within it is stepped over. */
+static inline double qd_shortest_span(const qd_plant *plant, double now) {
+    return 0x1p-51 * (now + 0x1p-40 * plant->duration);
+}
+
+/* Writes the leaves' values at `t`, a time before the next cycle, to plant->frame.values. */
+void qd_plant_read(qd_plant *plant, double t, const qd_slot *leaves, uint32_t count);
+
+/* The value of any slot at such a time. */
+double qd_plant_value(qd_plant *plant, double t, qd_slot slot);
+
+/* Gives a discrete variable or a state a new value in an event of this cycle. Call it before the
+ * logic stage. */
+void qd_plant_set(qd_plant *plant, qd_slot slot, double value);
+
+/* Gives an input a new path, which holds until `expiry` at the latest. If it `jumps` away from the
+ * old one, that is an event. Call it before the logic stage. */
+void qd_plant_drive(qd_plant *plant, qd_slot input, const qd_path *path, double expiry, bool jumps);
 
 /* Makes `integrator`, already added to the coordinator, the owner of `part`, in place of any
  * other. It starts from plant->frame.values at the coordinator's time and must schedule itself. */
@@ -91,7 +170,10 @@ qd_status qd_plant_follow(qd_plant *plant, qd_integrator *integrator, qd_slot le
 void qd_plant_publish(qd_plant *plant, qd_slot leaf, double now, bool is_step);
 
 /* The earliest time event known so far, or else the end of the run. */
-double qd_plant_next_time_event(const qd_plant *plant);
+double qd_plant_next_time_event(qd_plant *plant);
+
+/* Writes what a node computes, for a message: "der(x)", "y" or "the condition on x". */
+qd_name qd_plant_node_name(qd_plant *plant, uint32_t node);
 
 /* Halts the run with "at t = ..., <message> (<the node's place>)". `node` may be QD_NONE. */
 QD_PRINTF(4, 5)

@@ -16,8 +16,10 @@ typedef struct qd_settings {
     const char *method;
     double rtol, atol; /* the quantum is max(atol * nominal, rtol * |x|); atol < 0: rtol / 1000 */
     double start, stop;
-    double interval;    /* between rows; 0: a 500th of the run. It never changes the solution. */
-    const char *record; /* "A,B[3],C*"; NULL: everything that varies */
+    double interval;     /* between rows; 0: a 500th of the run. It never changes the solution. */
+    const double *times; /* if not NULL, the rising times of the rows, in place of the grid */
+    size_t time_count;
+    const char *record;               /* "A,B[3],C*"; NULL: everything that varies */
     const qd_assignment *assignments; /* parameters and start values for this run only */
     size_t assignment_count;
     const qd_table *inputs;
@@ -36,6 +38,7 @@ typedef struct qd_summary {
     char method[32];    /* the one that ran; under auto, the one that it chose */
     char reason[256];   /* why auto chose it */
     char farewell[256]; /* the message of terminate(), if that ended the run */
+    char warning[256];  /* the message of the first failed assertion of warning level */
     uint64_t steps, evaluations, events, rows; /* an evaluation is of one derivative */
     double end_time;
     double setup_seconds, simulate_seconds; /* of CPU time */

@@ -1,0 +1,95 @@
+#include "hybrid/clocks.h"
+
+#include "hybrid/logic.h"
+#include "math/polynomial.h"
+#include "math/ticks.h"
+
+#include <math.h>
+#include <stdio.h>
+
+typedef struct clock_state {
+    qd_ticks ticks;
+    uint64_t count; /* of the next tick */
+} clock_state;
+
+struct qd_clocks {
+    qd_population population;
+    qd_plant *plant;
+    clock_state *members;
+    double next;
+};
+
+static void send_ticks(qd_population *population, const uint32_t *members, uint32_t count,
+                       double now) {
+    (void)now;
+    const qd_plant *plant = ((qd_clocks *)population)->plant;
+    for (uint32_t i = 0; i < count; i++) {
+        if (members[i] < plant->system->clock_count)
+            qd_logic_submit_tick(plant->logic, plant->system->clocks[members[i]].tick);
+        else
+            qd_logic_submit(plant->logic, plant->system->terminal, 1);
+    }
+}
+
+static void advance(qd_population *population, const uint32_t *members, uint32_t count,
+                    double now) {
+    (void)now;
+    qd_clocks *clocks = (qd_clocks *)population;
+    for (uint32_t i = 0; i < count; i++) {
+        if (members[i] == clocks->plant->system->clock_count)
+            continue;
+        clock_state *clock = &clocks->members[members[i]];
+        qd_schedule(population, members[i], qd_tick(&clock->ticks, ++clock->count));
+    }
+}
+
+double qd_clocks_next(qd_clocks *clocks) {
+    if (clocks->next <= clocks->population.coordinator->now) {
+        clocks->next = INFINITY;
+        for (uint32_t i = 0; i < clocks->plant->system->clock_count; i++)
+            clocks->next =
+                qd_min(clocks->next, qd_tick(&clocks->members[i].ticks, clocks->members[i].count));
+    }
+    return clocks->next;
+}
+
+static void describe(const qd_population *population, uint32_t member, char *name,
+                     size_t capacity) {
+    (void)member;
+    (void)snprintf(name, capacity, "a clock of %s",
+                   ((const qd_clocks *)population)->plant->system->name);
+}
+
+static qd_status wind(qd_clocks *clocks, uint32_t member) {
+    const qd_plant *plant = clocks->plant;
+    const qd_clock *clock = &plant->system->clocks[member];
+    double first = plant->frame.values[clock->first], period = plant->frame.values[clock->period];
+    if (!(period > 0x1p-48 * plant->duration && isfinite(period + first)))
+        return qd_fail(&plant->coordinator->error, QD_REFUSED,
+                       "%s: sample() needs a positive period that the run's clock can resolve, "
+                       "not %g",
+                       plant->system->places[clock->place], period);
+    clock_state *state = &clocks->members[member];
+    state->ticks = qd_ticks_make(first, period, plant->frame.start);
+    state->count = qd_ticks_reaching(&state->ticks, 0);
+    qd_schedule(&clocks->population, member, qd_tick(&state->ticks, state->count));
+    return QD_OK;
+}
+
+qd_status qd_clocks_start(qd_plant *plant) {
+    static const qd_population_type type = {.stage = QD_SOURCE_STAGE,
+                                            .output = send_ticks,
+                                            .transition = advance,
+                                            .describe = describe};
+    uint32_t count = plant->system->clock_count;
+    qd_clocks *clocks = plant->clocks = QD_NEW(&plant->arena, qd_clocks, 1);
+    clock_state *members = QD_NEW(&plant->arena, clock_state, count);
+    QD_TRY(qd_plant_check_memory(plant));
+    *clocks = (qd_clocks){.plant = plant, .members = members};
+    QD_TRY(qd_plant_populate(plant, &clocks->population, &type, count + 1));
+    for (uint32_t member = 0; member < count; member++)
+        QD_TRY(wind(clocks, member));
+    if (plant->system->terminal != QD_NONE)
+        qd_schedule(&clocks->population, count, plant->duration);
+    return QD_OK;
+}

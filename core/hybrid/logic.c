@@ -1,0 +1,453 @@
+#include "hybrid/logic.h"
+
+#include "hybrid/watchers.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* An event may ripple through every action in turn, one a pass, and still settle. */
+enum {
+    SPARE_PASSES = 10000,
+    PASSES_PER_ACTION = 4
+};
+
+/* What this event has done with a slot, and with a node. */
+enum {
+    FETCHED = 1,
+    CHANGED = 2,
+    CHANGED_IN_PASS = 4,
+    SUBMITTED = 8
+};
+enum {
+    QUEUED = 1,
+    STALE = 2,
+    LISTED = 4
+};
+
+/* Each list holds a slot or node at most once, so its room is known in advance. */
+typedef struct list {
+    uint32_t *items;
+    uint32_t count;
+} list;
+
+struct qd_logic {
+    qd_population population;
+    qd_plant *plant;
+    const qd_system *system;
+    double *values;
+    double now;
+
+    qd_rows readers;   /* by slot: the nodes that a change of it concerns */
+    qd_slot *previous; /* by slot: a discrete variable's memory, or 0 */
+    list snapshots;    /* the memories of algebraic variables */
+    uint8_t *slot_marks, *node_marks;
+    double *submissions; /* by slot: the value that it is about to take */
+
+    list submitted, ticks, pulses, fetched, changed_in_pass;
+    list agenda;   /* a heap of the actions left in this pass */
+    list deferred; /* those of the next pass */
+    list stale, bent, jumped, unvisited;
+    qd_change *changes;
+    uint32_t change_count;
+    uint32_t running; /* the action that ran last in this pass */
+    bool has_begun, has_acted;
+};
+
+static uint32_t take_last(list *from) {
+    return from->items[--from->count];
+}
+
+static void append(list *to, uint32_t item) {
+    to->items[to->count++] = item;
+}
+
+/* Sets a mark and tells whether it is new. */
+static bool mark(uint8_t *marks, uint8_t bit) {
+    bool is_new = !(*marks & bit);
+    *marks |= bit;
+    return is_new;
+}
+
+static void unmark(uint8_t *marks, uint8_t bit) {
+    *marks &= (uint8_t)~bit;
+}
+
+static void heap_push(list *heap, uint32_t item) {
+    uint32_t at = heap->count++;
+    for (; at > 0 && heap->items[(at - 1) / 2] > item; at = (at - 1) / 2)
+        heap->items[at] = heap->items[(at - 1) / 2];
+    heap->items[at] = item;
+}
+
+static uint32_t heap_pop(list *heap) {
+    uint32_t least = heap->items[0], last = heap->items[--heap->count], at = 0;
+    for (uint32_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
+        child += child + 1 < heap->count && heap->items[child + 1] < heap->items[child];
+        if (heap->items[child] >= last)
+            break;
+        heap->items[at] = heap->items[child];
+    }
+    heap->items[at] = last;
+    return least;
+}
+
+static void queue(qd_logic *logic, uint32_t action) {
+    if (!mark(&logic->node_marks[action], QUEUED))
+        return;
+    if (logic->running == QD_NONE || action > logic->running)
+        heap_push(&logic->agenda, action);
+    else
+        append(&logic->deferred, action);
+}
+
+/* A stale algebraic node has told its readers already, and none of them has run since. */
+static void tell_readers(qd_logic *logic, qd_slot changed) {
+    const qd_system *system = logic->system;
+    append(&logic->unvisited, changed);
+    while (logic->unvisited.count > 0) {
+        qd_slot slot = take_last(&logic->unvisited);
+        QD_EACH (reader, &logic->readers, slot) {
+            uint8_t *marks = &logic->node_marks[*reader];
+            if (*reader >= system->first_action) {
+                queue(logic, *reader);
+            } else if (mark(marks, STALE)) {
+                bool is_derivative = *reader < system->state_count;
+                if (mark(marks, LISTED))
+                    append(is_derivative ? &logic->bent : &logic->stale, *reader);
+                for (uint32_t k = 0; !is_derivative && k < qd_shape_of(system, *reader)->results;
+                     k++)
+                    append(&logic->unvisited, system->nodes[*reader].target + k);
+            }
+        }
+    }
+}
+
+/* A leaf is read once an event, so that it keeps what reinit gives it. */
+static void fetch(qd_logic *logic, qd_slot leaf) {
+    if (!mark(&logic->slot_marks[leaf], FETCHED))
+        return;
+    append(&logic->fetched, leaf);
+    if (logic->has_begun)
+        qd_plant_read(logic->plant, logic->now, &leaf, 1);
+}
+
+static void note_change(qd_logic *logic, qd_slot slot, double before) {
+    if (mark(&logic->slot_marks[slot], CHANGED))
+        logic->changes[logic->change_count++] = (qd_change){slot, before};
+}
+
+static void assign(qd_logic *logic, qd_slot slot, double value) {
+    if (slot < logic->system->leaves_end)
+        fetch(logic, slot);
+    if (logic->values[slot] == value)
+        return;
+    note_change(logic, slot, logic->values[slot]);
+    logic->values[slot] = value;
+    if (logic->previous[slot] && mark(&logic->slot_marks[slot], CHANGED_IN_PASS))
+        append(&logic->changed_in_pass, slot);
+    tell_readers(logic, slot);
+}
+
+static void evaluate_closure(qd_logic *logic, const qd_closure *closure) {
+    for (uint32_t i = 0; i < closure->leaf_count; i++)
+        fetch(logic, closure->leaves[i]);
+    for (uint32_t i = 0; i < closure->node_count; i++)
+        unmark(&logic->node_marks[closure->nodes[i]], STALE);
+    if (closure->node_count > 0)
+        qd_evaluate_closure(&logic->plant->evaluator, &logic->plant->frame, closure, logic->now);
+}
+
+static double evaluate(qd_logic *logic, uint32_t node) {
+    qd_plant *plant = logic->plant;
+    qd_closure closure = qd_closure_of(&plant->evaluator, node);
+    evaluate_closure(logic, &closure);
+    double value = qd_evaluate_alone(&plant->evaluator, &plant->frame, node, logic->now);
+    if (isfinite(value) || (isinf(value) && qd_shape_of(logic->system, node)->role < QD_FLOOR))
+        return value;
+    qd_plant_stop(plant, logic->now, node, "%s has no finite value; check its arguments' domains",
+                  qd_plant_node_name(plant, node).text);
+    return value;
+}
+
+static void submit(qd_logic *logic, qd_slot slot, double value) {
+    logic->submissions[slot] = value;
+    if (mark(&logic->slot_marks[slot], SUBMITTED))
+        append(&logic->submitted, slot);
+}
+
+static void commit_submissions(qd_logic *logic) {
+    for (uint32_t i = 0; i < logic->submitted.count; i++) {
+        qd_slot slot = logic->submitted.items[i];
+        unmark(&logic->slot_marks[slot], SUBMITTED);
+        assign(logic, slot, logic->submissions[slot]);
+    }
+    logic->submitted.count = 0;
+}
+
+static void raise_pulse(qd_logic *logic, qd_slot pulse) {
+    if (logic->values[pulse] != 0)
+        return;
+    logic->values[pulse] = 1;
+    append(&logic->pulses, pulse);
+    tell_readers(logic, pulse);
+    logic->has_acted = true;
+}
+
+static void terminate(qd_logic *logic, const char *message) {
+    if (!logic->plant->farewell)
+        logic->plant->farewell = message;
+    if (logic->system->terminal != QD_NONE)
+        submit(logic, logic->system->terminal, 1);
+}
+
+static void run_action(qd_logic *logic, uint32_t node) {
+    const qd_system *system = logic->system;
+    qd_plant *plant = logic->plant;
+    const qd_shape *shape = qd_shape_of(system, node);
+    if (shape->guarded && logic->values[qd_operands_of(system, node)[shape->continuous_end]] == 0)
+        return;
+    qd_slot target = system->nodes[node].target;
+    double value = evaluate(logic, node);
+    if (plant->coordinator->halted)
+        return;
+    switch (shape->role) {
+    case QD_ASSIGN:
+        logic->has_acted |= logic->values[target] != value;
+        assign(logic, target, value);
+        break;
+    case QD_PULSE:
+        if (value != 0)
+            raise_pulse(logic, target);
+        break;
+    case QD_REINIT: submit(logic, target, value); break;
+    case QD_ASSERT:
+        if (value == 0)
+            qd_plant_stop(plant, logic->now, node, "an assertion failed: %s",
+                          system->messages[target]);
+        break;
+    case QD_WARN:
+        if (value == 0 && !plant->warning)
+            plant->warning = system->messages[target];
+        break;
+    case QD_TERMINATE:
+        if (value != 0)
+            terminate(logic, system->messages[target]);
+        break;
+    default: assign(logic, target, qd_watchers_judge(plant->watchers, node, logic->now, value));
+    }
+}
+
+static void take_snapshots(qd_logic *logic) {
+    for (uint32_t i = 0; i < logic->snapshots.count; i++) {
+        const qd_memory *memory = &logic->system->memories[logic->snapshots.items[i]];
+        qd_closure closure = qd_closure_of_slots(&logic->plant->evaluator, &memory->current, 1);
+        evaluate_closure(logic, &closure);
+        assign(logic, memory->previous, logic->values[memory->current]);
+    }
+}
+
+static void run_pass(qd_logic *logic) {
+    while (logic->agenda.count > 0) {
+        logic->running = heap_pop(&logic->agenda);
+        unmark(&logic->node_marks[logic->running], QUEUED);
+        if (!logic->plant->coordinator->halted)
+            run_action(logic, logic->running);
+    }
+}
+
+static void prepare_next_pass(qd_logic *logic) {
+    logic->running = QD_NONE;
+    while (logic->deferred.count > 0)
+        heap_push(&logic->agenda, take_last(&logic->deferred));
+    while (logic->pulses.count > 0)
+        logic->values[take_last(&logic->pulses)] = 0;
+    while (logic->changed_in_pass.count > 0) {
+        qd_slot slot = take_last(&logic->changed_in_pass);
+        unmark(&logic->slot_marks[slot], CHANGED_IN_PASS);
+        assign(logic, logic->previous[slot], logic->values[slot]);
+    }
+    while (logic->ticks.count > 0)
+        assign(logic, take_last(&logic->ticks), 0);
+    commit_submissions(logic);
+    take_snapshots(logic);
+}
+
+static void iterate(qd_logic *logic) {
+    qd_plant *plant = logic->plant;
+    uint64_t actions = logic->system->node_count - logic->system->first_action;
+    for (uint32_t i = 0; i < logic->change_count; i++) {
+        fetch(logic, logic->changes[i].slot);
+        logic->values[logic->changes[i].slot] = logic->changes[i].before;
+    }
+    take_snapshots(logic);
+    commit_submissions(logic);
+    uint64_t passes = 0;
+    do {
+        if (++passes > SPARE_PASSES + PASSES_PER_ACTION * actions && logic->agenda.count > 0)
+            qd_plant_stop(plant, logic->now, logic->agenda.items[0],
+                          "the event never settles: %s chatters in zero time",
+                          qd_plant_node_name(plant, logic->agenda.items[0]).text);
+        run_pass(logic);
+        prepare_next_pass(logic);
+    } while ((logic->agenda.count > 0 || logic->changed_in_pass.count > 0) &&
+             !plant->coordinator->halted);
+}
+
+/* Drops what has returned to its old value, and lists the leaves among the rest. */
+static void settle_changes(qd_logic *logic) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < logic->change_count; i++) {
+        qd_change change = logic->changes[i];
+        unmark(&logic->slot_marks[change.slot], CHANGED);
+        if (logic->values[change.slot] == change.before)
+            continue;
+        logic->changes[kept++] = change;
+        if (change.slot < logic->system->leaves_end)
+            append(&logic->jumped, change.slot);
+    }
+    logic->change_count = kept;
+}
+
+static void announce(qd_logic *logic) {
+    qd_plant *plant = logic->plant;
+    qd_disturbance disturbance = {logic->jumped.items, logic->bent.items, logic->jumped.count,
+                                  logic->bent.count};
+    bool disturbs = disturbance.jumped_count + disturbance.bent_count > 0;
+    for (qd_integrator *it = plant->integrators; it && disturbs; it = it->next)
+        if (it->state_count > 0)
+            it->type->disturb(it, logic->now, &disturbance);
+    if (disturbance.bent_count > 0)
+        qd_watchers_note_bend(plant->watchers, logic->now);
+    plant->events += disturbs || logic->has_acted;
+
+    qd_event event = {logic->now, logic->changes, logic->stale.items, logic->change_count,
+                      logic->stale.count};
+    for (qd_listener *listener = plant->listeners; listener; listener = listener->next)
+        if (listener->event)
+            listener->event(listener, &event);
+}
+
+static void forget(list *items, uint8_t *marks) {
+    while (items->count > 0)
+        marks[take_last(items)] = 0;
+}
+
+static void run_event(qd_population *population, const uint32_t *members, uint32_t count,
+                      double now) {
+    (void)members, (void)count;
+    qd_logic *logic = (qd_logic *)population;
+    logic->now = now;
+    iterate(logic);
+    settle_changes(logic);
+    if (!population->coordinator->halted)
+        announce(logic);
+    population->coordinator->halted |= logic->plant->farewell != NULL;
+
+    forget(&logic->fetched, logic->slot_marks);
+    forget(&logic->stale, logic->node_marks);
+    forget(&logic->bent, logic->node_marks);
+    logic->change_count = logic->jumped.count = 0;
+    logic->has_acted = false;
+    logic->has_begun = true;
+}
+
+void qd_logic_submit(qd_logic *logic, qd_slot slot, double value) {
+    submit(logic, slot, value);
+    qd_activate(&logic->population, 0);
+}
+
+void qd_logic_submit_tick(qd_logic *logic, qd_slot tick) {
+    append(&logic->ticks, tick);
+    qd_logic_submit(logic, tick, 1);
+}
+
+void qd_logic_submit_jump(qd_logic *logic, qd_slot input, double before, double after) {
+    note_change(logic, input, before);
+    qd_logic_submit(logic, input, after);
+}
+
+/* Integrators know best what a leaf's jump means for derivatives, so those are left out. */
+static void add_readings(qd_logic *logic, uint32_t node) {
+    const qd_shape *shape = qd_shape_of(logic->system, node);
+    const qd_slot *operands = qd_operands_of(logic->system, node);
+    uint32_t first = shape->role == QD_DERIVATIVE ? shape->leaves_end : 0;
+    if (shape->guarded)
+        qd_rows_add(&logic->readers, operands[shape->continuous_end], node);
+    else
+        for (uint32_t k = first; k < shape->discrete_end; k++)
+            qd_rows_add(&logic->readers, operands[k], node);
+}
+
+static void allocate(qd_logic *logic, qd_arena *arena) {
+    const qd_system *system = logic->system;
+    qd_slot slots = system->discrete_end;
+    uint32_t actions = system->node_count - system->first_action;
+    logic->previous = QD_NEW(arena, qd_slot, slots);
+    logic->slot_marks = QD_NEW(arena, uint8_t, slots);
+    logic->node_marks = QD_NEW(arena, uint8_t, system->node_count);
+    logic->submissions = QD_NEW(arena, double, slots);
+    logic->changes = QD_NEW(arena, qd_change, slots);
+    const struct {
+        list *list;
+        uint32_t room;
+    } rooms[] = {
+        {&logic->snapshots, system->memory_count},
+        {&logic->submitted, slots},
+        {&logic->ticks, system->clock_count},
+        {&logic->pulses, actions},
+        {&logic->fetched, system->leaves_end},
+        {&logic->changed_in_pass, system->memory_count},
+        {&logic->agenda, actions},
+        {&logic->deferred, actions},
+        {&logic->stale, system->first_action - system->state_count},
+        {&logic->bent, system->state_count},
+        {&logic->jumped, system->leaves_end},
+        {&logic->unvisited, system->continuous_end - system->leaves_end + 1},
+    };
+    for (size_t i = 0; i < QD_COUNT(rooms); i++)
+        rooms[i].list->items = QD_NEW(arena, uint32_t, rooms[i].room);
+    for (qd_rows_begin(&logic->readers, slots, arena); qd_rows_pass(&logic->readers, arena);)
+        for (uint32_t node = 0; node < system->node_count; node++)
+            add_readings(logic, node);
+}
+
+/* The first event ends the initialization and checks every assertion. */
+static void prepare_first_event(qd_logic *logic) {
+    const qd_system *system = logic->system;
+    for (uint32_t i = 0; i < system->memory_count; i++) {
+        qd_memory memory = system->memories[i];
+        if (memory.current < system->continuous_end) {
+            append(&logic->snapshots, i);
+        } else {
+            logic->previous[memory.current] = memory.previous;
+            submit(logic, memory.previous, logic->values[memory.current]);
+        }
+    }
+    for (uint32_t node = system->first_action; node < system->node_count; node++)
+        if (qd_shape_of(system, node)->role >= QD_ASSERT)
+            queue(logic, node);
+    if (system->initial != QD_NONE)
+        submit(logic, system->initial, 0);
+    qd_schedule(&logic->population, 0, 0);
+}
+
+static void describe(const qd_population *population, uint32_t member, char *name,
+                     size_t capacity) {
+    (void)member;
+    (void)snprintf(name, capacity, "the events of %s",
+                   ((const qd_logic *)population)->system->name);
+}
+
+qd_status qd_logic_start(qd_plant *plant) {
+    static const qd_population_type type = {
+        .stage = QD_LOGIC_STAGE, .transition = run_event, .describe = describe};
+    qd_logic *logic = plant->logic = QD_NEW(&plant->arena, qd_logic, 1);
+    if (!logic)
+        return qd_plant_check_memory(plant);
+    *logic = (qd_logic){
+        .plant = plant, .system = plant->system, .values = plant->frame.values, .running = QD_NONE};
+    allocate(logic, &plant->arena);
+    QD_TRY(qd_plant_populate(plant, &logic->population, &type, 1));
+    prepare_first_event(logic);
+    return QD_OK;
+}

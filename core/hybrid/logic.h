@@ -1,0 +1,21 @@
+/* The atomic that runs a plant's events: Modelica's event iteration, at a cost that follows what
+ * changes. */
+#ifndef QD_HYBRID_LOGIC_H
+#define QD_HYBRID_LOGIC_H
+
+#include "hybrid/plant.h"
+
+typedef struct qd_logic qd_logic;
+
+qd_status qd_logic_start(qd_plant *plant);
+
+/* Asks for an event in this cycle, which begins by giving `slot` this value. */
+void qd_logic_submit(qd_logic *logic, qd_slot slot, double value);
+
+/* The same for a clock's tick, which is true for one pass. */
+void qd_logic_submit_tick(qd_logic *logic, qd_slot tick);
+
+/* The same for an input whose path has already been replaced. */
+void qd_logic_submit_jump(qd_logic *logic, qd_slot input, double before, double after);
+
+#endif

@@ -1,0 +1,207 @@
+#include "hybrid/plant.h"
+
+#include "hybrid/clocks.h"
+#include "hybrid/delays.h"
+#include "hybrid/logic.h"
+#include "hybrid/table.h"
+#include "hybrid/watchers.h"
+#include "math/polynomial.h"
+#include "math/ticks.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct qd_follower {
+    qd_integrator *integrator;
+    struct qd_follower *next;
+};
+
+qd_status qd_plant_check_memory(qd_plant *plant) {
+    if (!plant->arena.exhausted)
+        return QD_OK;
+    qd_coordinator_fail(plant->coordinator, QD_NO_MEMORY, "out of memory");
+    return QD_NO_MEMORY;
+}
+
+static qd_status allocate(qd_plant *plant) {
+    const qd_system *system = plant->system;
+    qd_arena *arena = &plant->arena;
+    plant->paths = QD_NEW(arena, qd_path, system->continuous_end);
+    plant->expiries = QD_NEW(arena, double, system->leaves_end);
+    plant->nominals = QD_NEW(arena, double, system->leaves_end);
+    plant->audiences = QD_NEW(arena, uint8_t, system->leaves_end);
+    plant->owners = QD_NEW(arena, qd_integrator *, system->leaves_end);
+    plant->followers = QD_NEW(arena, struct qd_follower *, system->leaves_end);
+    plant->frame.paths = plant->paths;
+    plant->frame.values = QD_NEW(arena, double, system->slot_count);
+    plant->frame.scratch = qd_arena_array(arena, plant->program->scratch_bytes / 64 + 1, 64);
+    qd_evaluator_init(&plant->evaluator, system, plant->program->kernels, arena);
+    return qd_plant_check_memory(plant);
+}
+
+static qd_status initialize(qd_plant *plant, const qd_settings *settings) {
+    const qd_system *system = plant->system;
+    double *values = plant->frame.values;
+    for (qd_slot input = system->state_count; input < system->leaves_end; input++)
+        values[input] = NAN;
+    if (settings->inputs)
+        QD_TRY(qd_table_start(plant, settings->inputs));
+    QD_TRY(system->maker->initialize(system, plant->program, settings, &plant->frame,
+                                     plant->nominals, &plant->coordinator->error));
+    for (qd_slot leaf = 0; leaf < system->leaves_end; leaf++) {
+        plant->paths[leaf] = (qd_path){.c = {values[leaf]}, .spread = INFINITY};
+        plant->expiries[leaf] = INFINITY;
+    }
+    return QD_OK;
+}
+
+qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_settings *settings,
+                        qd_request request, qd_coordinator *coordinator) {
+    *plant = (qd_plant){
+        .system = system,
+        .coordinator = coordinator,
+        .frame = {.start = settings->start, .seed = settings->seed},
+        .rtol = settings->rtol,
+        .atol = settings->atol,
+        .duration = qd_time_since(settings->stop, settings->start),
+        .request = request,
+    };
+    QD_TRY(system->maker->program(system, request, &plant->program, &coordinator->error));
+    QD_TRY(allocate(plant));
+    QD_TRY(initialize(plant, settings));
+    QD_TRY(qd_logic_start(plant));
+    QD_TRY(qd_watchers_start(plant));
+    QD_TRY(qd_clocks_start(plant));
+    return qd_delays_start(plant);
+}
+
+void qd_plant_free(qd_plant *plant) {
+    qd_arena_free(&plant->arena);
+}
+
+qd_status qd_plant_populate(qd_plant *plant, qd_population *population,
+                            const qd_population_type *type, uint32_t size) {
+    QD_TRY(qd_plant_check_memory(plant));
+    return qd_coordinator_add(plant->coordinator, population, type, size);
+}
+
+void qd_plant_listen(qd_plant *plant, qd_listener *listener) {
+    listener->next = plant->listeners;
+    plant->listeners = listener;
+}
+
+static void retire(qd_integrator *integrator) {
+    for (uint32_t member = 0; member < integrator->population.size; member++)
+        qd_schedule(&integrator->population, member, INFINITY);
+}
+
+qd_status qd_plant_assign(qd_plant *plant, qd_integrator *integrator,
+                          const qd_integrator_type *type, qd_part part) {
+    integrator->type = type;
+    integrator->plant = plant;
+    integrator->state_count = part.count;
+    integrator->next = plant->integrators;
+    plant->integrators = integrator;
+    for (uint32_t i = 0; i < part.count; i++) {
+        qd_integrator **owner = &plant->owners[part.states[i]];
+        if (*owner && --(*owner)->state_count == 0)
+            retire(*owner);
+        *owner = integrator;
+    }
+    return QD_OK;
+}
+
+qd_status qd_plant_follow(qd_plant *plant, qd_integrator *integrator, qd_slot leaf) {
+    if (plant->followers[leaf] && plant->followers[leaf]->integrator == integrator)
+        return QD_OK;
+    struct qd_follower *follower = QD_NEW(&plant->arena, struct qd_follower, 1);
+    QD_TRY(qd_plant_check_memory(plant));
+    *follower = (struct qd_follower){integrator, plant->followers[leaf]};
+    plant->followers[leaf] = follower;
+    plant->audiences[leaf] |= QD_FOLLOWED;
+    return QD_OK;
+}
+
+void qd_plant_publish(qd_plant *plant, qd_slot leaf, double now, bool is_step) {
+    uint8_t audience = plant->audiences[leaf];
+    if (audience & (is_step ? QD_WATCHED : QD_WATCHED_CLOSELY))
+        qd_watchers_alert(plant->watchers, leaf);
+    if (audience & QD_FOLLOWED)
+        for (struct qd_follower *f = plant->followers[leaf]; f; f = f->next)
+            if (f->integrator->state_count > 0)
+                f->integrator->type->follow(f->integrator, now, leaf);
+    if (audience & QD_RECORDED)
+        for (qd_listener *listener = plant->listeners; listener; listener = listener->next)
+            if (listener->path)
+                listener->path(listener, leaf, now, is_step);
+}
+
+void qd_plant_read(qd_plant *plant, double t, const qd_slot *leaves, uint32_t count) {
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        qd_integrator *owner = plant->owners[leaves[first]];
+        for (end = first + 1; owner && end < count && plant->owners[leaves[end]] == owner;)
+            end++;
+        if (owner)
+            owner->type->read(owner, t, leaves + first, end - first, plant->frame.values);
+        else
+            plant->frame.values[leaves[first]] = qd_path_at(&plant->paths[leaves[first]], t);
+    }
+}
+
+double qd_plant_value(qd_plant *plant, double t, qd_slot slot) {
+    qd_closure closure = qd_closure_of_slots(&plant->evaluator, &slot, 1);
+    qd_plant_read(plant, t, closure.leaves, closure.leaf_count);
+    qd_evaluate_closure(&plant->evaluator, &plant->frame, &closure, t);
+    return plant->frame.values[slot];
+}
+
+void qd_plant_set(qd_plant *plant, qd_slot slot, double value) {
+    qd_logic_submit(plant->logic, slot, value);
+}
+
+void qd_plant_drive(qd_plant *plant, qd_slot input, const qd_path *path, double expiry,
+                    bool jumps) {
+    double now = plant->coordinator->now;
+    if (jumps)
+        qd_logic_submit_jump(plant->logic, input, qd_path_at(&plant->paths[input], now),
+                             qd_path_at(path, now));
+    plant->paths[input] = *path;
+    plant->paths[input].spread = INFINITY;
+    plant->expiries[input] = expiry;
+    qd_plant_publish(plant, input, now, true);
+}
+
+double qd_plant_next_time_event(qd_plant *plant) {
+    return qd_min(qd_min(qd_clocks_next(plant->clocks), qd_watchers_next_alarm(plant->watchers)),
+                  plant->duration);
+}
+
+qd_name qd_plant_node_name(qd_plant *plant, uint32_t node) {
+    const qd_system *system = plant->system;
+    qd_role role = qd_shape_of(system, node)->role;
+    qd_name name = {"an expression"};
+    if (qd_is_condition(role)) {
+        qd_closure closure = qd_closure_of(&plant->evaluator, node);
+        qd_name leaf =
+            closure.leaf_count > 0 ? qd_slot_name(system, closure.leaves[0]) : (qd_name){"time"};
+        (void)snprintf(name.text, sizeof name.text, "the condition on %.100s", leaf.text);
+    } else if (role <= QD_REINIT) {
+        qd_name target = qd_slot_name(system, system->nodes[node].target);
+        if (role == QD_DERIVATIVE)
+            (void)snprintf(name.text, sizeof name.text, "der(%.100s)", target.text);
+        else if (target.text[0])
+            name = target;
+    }
+    return name;
+}
+
+void qd_plant_stop(qd_plant *plant, double now, uint32_t node, const char *format, ...) {
+    qd_error cause;
+    va_list arguments;
+    va_start(arguments, format);
+    qd_vfail(&cause, QD_STOPPED, format, arguments);
+    va_end(arguments);
+    const char *place = node == QD_NONE ? plant->system->name : qd_place_of(plant->system, node);
+    qd_coordinator_fail(plant->coordinator, QD_STOPPED, "at t = %.12g, %s (%s)",
+                        plant->frame.start + now, cause.message, place);
+}

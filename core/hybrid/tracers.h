@@ -1,0 +1,21 @@
+/* Atomics that each turn one of a plant's variables into a stream of polynomial pieces, be it a
+ * leaf, algebraic or discrete. */
+#ifndef QD_HYBRID_TRACERS_H
+#define QD_HYBRID_TRACERS_H
+
+#include "hybrid/plant.h"
+
+typedef struct qd_piece {
+    qd_path path; /* its origin is the present */
+    double until; /* the next piece comes by then */
+    bool jumps;   /* away from the last piece */
+} qd_piece;
+
+/* Called in the watcher stage, first at time 0. `index` is the slot's place in the list. */
+typedef void qd_piece_function(void *context, uint32_t index, const qd_piece *piece);
+
+/* Call it before the first cycle. */
+qd_status qd_tracers_start(qd_plant *plant, const qd_slot *slots, uint32_t count,
+                           qd_piece_function *receive, void *context);
+
+#endif

@@ -1,0 +1,24 @@
+/* One atomic for each condition of a plant. It follows the paths of the leaves that the condition
+ * reads, whichever method makes them, and starts an event where the condition changes. */
+#ifndef QD_HYBRID_WATCHERS_H
+#define QD_HYBRID_WATCHERS_H
+
+#include "hybrid/plant.h"
+
+typedef struct qd_watchers qd_watchers;
+
+qd_status qd_watchers_start(qd_plant *plant);
+
+/* A leaf has a new path. */
+void qd_watchers_alert(qd_watchers *watchers, qd_slot leaf);
+
+/* The value of a condition whose function an event has moved to `z`. */
+double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z);
+
+/* An event has changed a derivative. */
+void qd_watchers_note_bend(qd_watchers *watchers, double now);
+
+/* When a condition on time alone next changes. */
+double qd_watchers_next_alarm(qd_watchers *watchers);
+
+#endif

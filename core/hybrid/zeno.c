@@ -1,0 +1,39 @@
+#include "hybrid/zeno.h"
+
+enum {
+    CROWDED_LIMIT = 2000,
+    SHRINKAGE = 1000, /* of the time between crossings, before small ones count as crowded */
+    BLURS_APART = 100,
+    REBOUNDS_NEEDED = 2,
+    RESOLUTIONS_APART = 1000,
+};
+
+bool qd_crossings_chatter(qd_crossings *crossings, double now, double speed, double resolution) {
+    double interval = now - crossings->last;
+    bool is_instant = crossings->has_crossed && interval <= qd_time_blur(now);
+    if (!is_instant && crossings->has_just_flown)
+        crossings->rebounds = 0;
+    if (is_instant && crossings->has_just_flown && crossings->rebounds < UINT8_MAX)
+        crossings->rebounds++;
+    if (!is_instant)
+        crossings->flight = (float)interval;
+    if (interval > crossings->longest)
+        crossings->longest = (float)interval;
+
+    bool is_faint = speed * interval < resolution && interval * SHRINKAGE < crossings->longest;
+    bool is_crowded = is_faint || interval <= BLURS_APART * qd_time_blur(now);
+    crossings->crowded = is_crowded ? crossings->crowded + 1 : 0;
+    crossings->has_rebounded = is_instant && !crossings->has_rebounded;
+    crossings->last = now;
+    crossings->has_crossed = true;
+    crossings->has_just_flown = !is_instant;
+    return crossings->crowded > CROWDED_LIMIT;
+}
+
+bool qd_crossings_sink(const qd_crossings *crossings, double now, double speed, double resolution) {
+    if (crossings->rebounds < REBOUNDS_NEEDED || crossings->has_rebounded)
+        return false;
+    bool has_shrunk = 2 * crossings->flight < crossings->longest;
+    return has_shrunk && (speed * crossings->flight < RESOLUTIONS_APART * resolution ||
+                          crossings->flight < BLURS_APART * qd_time_blur(now));
+}

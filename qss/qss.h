@@ -1,0 +1,21 @@
+/* Quantized-state integration: each state of a plant as an atomic of its own. */
+#ifndef QD_QSS_QSS_H
+#define QD_QSS_QSS_H
+
+#include "hybrid/plant.h"
+#include "quantizer.h"
+
+typedef struct qd_qss_method {
+    qd_family family;
+    int order;
+} qd_qss_method;
+
+/* What the plant's program must offer. Paths of a higher degree will do too. */
+qd_request qd_qss_request(qd_qss_method method);
+
+/* Adds the atomics to the plant's coordinator and assigns `part` to them. A failure's message is in
+ * the coordinator's error. `integrator` may be NULL. */
+qd_status qd_qss_start(qd_plant *plant, qd_qss_method method, qd_part part,
+                       qd_integrator **integrator);
+
+#endif

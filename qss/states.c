@@ -1,0 +1,204 @@
+/* Quantized states as the plant sees them: how they start, and how they answer events. */
+#include "states.h"
+
+#include <stdio.h>
+
+qd_request qd_qss_request(qd_qss_method method) {
+    return (qd_request){.quantized_degree = method.order - 1,
+                        .rate_degree = method.order,
+                        .path_degree = method.order + 1};
+}
+
+void qd_states_expand(qd_states *states, uint32_t node, double now, double span, qd_path *result) {
+    qd_evaluator *evaluator = &states->evaluator;
+    qd_closure closure = qd_closure_of(evaluator, node);
+    /* Kernels expect an algebraic operand, as such a signal is, to start at the present. */
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        if (closure.leaves[i] >= evaluator->system->leaves_end)
+            qd_path_advance(&states->quantized[closure.leaves[i]], QD_MAX_ORDER - 1, now);
+    qd_expand_closure(evaluator, &states->frame, states->quantized, QD_QUANTIZED, &closure, now,
+                      span);
+    qd_expand_alone(evaluator, &states->frame, QD_QUANTIZED, node, now, span, result);
+}
+
+double qd_states_diagonal(qd_states *states, qd_slot state, double now) {
+    qd_closure closure = qd_closure_of(&states->evaluator, state);
+    uint32_t own = 0;
+    for (uint32_t i = 0; i < closure.leaf_count; i++) {
+        qd_slot leaf = closure.leaves[i];
+        states->frame.values[leaf] = qd_path_at(&states->quantized[leaf], now);
+        own = leaf == state ? i : own;
+    }
+    qd_evaluate_gradient(&states->evaluator, &states->frame, state, now, states->slopes);
+    return states->slopes[own];
+}
+
+/* Makes a state's q a copy of x's leading terms, with the band that suits its value. */
+static void copy_path(qd_states *states, qd_slot state, double now) {
+    qd_plant *plant = states->integrator.plant;
+    qd_path *x = &plant->paths[state], *q = &states->quantized[state];
+    qd_path_advance(x, QD_PATH_DEGREE, now);
+    memcpy(q->c, x->c, (size_t)states->order * sizeof *q->c);
+    q->origin = now;
+    q->spread = QD_BAND * qd_plant_quantum(plant, state, x->c[0]);
+    x->spread = QD_STRAY * q->spread;
+}
+
+/* Gives a state whose x has been replaced one more correct term. */
+static void refine_path(qd_states *states, qd_slot state, double now) {
+    qd_plant *plant = states->integrator.plant;
+    qd_path rate;
+    qd_states_expand(states, state, now, qd_shortest_span(plant, now), &rate);
+    if (!isfinite(qd_polynomial_at(rate.c, states->order, 1)))
+        return;
+    for (int k = 0; k <= states->order; k++)
+        plant->paths[state].c[k + 1] = rate.c[k] / (k + 1);
+    copy_path(states, state, now);
+}
+
+void qd_states_resend(qd_states *states, qd_slot member, double now) {
+    if (states->members[member].flags & QD_IS_STATE)
+        states->integrator.plant->expiries[member] = INFINITY;
+    states->members[member].flags |= QD_IS_PRESET;
+    states->members[member].flags &= (uint8_t)~QD_IS_FIRM;
+    qd_schedule(&states->integrator.population, member, now);
+}
+
+void qd_states_restart(qd_states *states, qd_slot member, double now) {
+    if (states->members[member].flags & QD_IS_STATE)
+        copy_path(states, member, now);
+    else
+        qd_signal_reset(states, member, now);
+    qd_states_resend(states, member, now);
+}
+
+static void read_states(qd_integrator *integrator, double t, const qd_slot *slots, uint32_t count,
+                        double *values) {
+    for (uint32_t i = 0; i < count; i++)
+        values[slots[i]] = qd_path_at(&integrator->plant->paths[slots[i]], t);
+}
+
+static bool owns(const qd_states *states, qd_slot slot) {
+    return states->members[slot].flags & QD_IS_STATE;
+}
+
+static void disturb(qd_integrator *integrator, double now, const qd_disturbance *disturbance) {
+    qd_states *states = (qd_states *)integrator;
+    qd_plant *plant = integrator->plant;
+    const qd_slot *jumped = disturbance->jumped;
+    for (uint32_t i = 0; i < disturbance->jumped_count; i++) {
+        if (!owns(states, jumped[i]))
+            continue;
+        qd_path_advance(&plant->paths[jumped[i]], QD_PATH_DEGREE, now);
+        plant->paths[jumped[i]].c[0] = plant->frame.values[jumped[i]];
+        copy_path(states, jumped[i], now);
+    }
+    for (uint32_t i = 0; i < disturbance->jumped_count; i++) {
+        if (!owns(states, jumped[i]))
+            continue;
+        refine_path(states, jumped[i], now);
+        qd_activate(&integrator->population, jumped[i]);
+        QD_EACH (reader, &states->readers, jumped[i])
+            qd_activate(&integrator->population, *reader);
+        qd_plant_publish(plant, jumped[i], now, true);
+    }
+    for (uint32_t i = 0; i < disturbance->bent_count; i++)
+        if (owns(states, disturbance->bent[i]))
+            qd_activate(&integrator->population, disturbance->bent[i]);
+}
+
+static void follow(qd_integrator *integrator, double now, qd_slot leaf) {
+    qd_states *states = (qd_states *)integrator;
+    if (!(states->members[leaf].flags & QD_IS_PRESET))
+        qd_signal_schedule(states, leaf, now);
+}
+
+static void hear_event(qd_listener *listener, const qd_event *event) {
+    qd_states *states = (qd_states *)(void *)((char *)listener - offsetof(qd_states, listener));
+    for (uint32_t i = 0; i < event->algebraic_count && states->integrator.state_count > 0; i++) {
+        qd_slot target = states->evaluator.system->nodes[event->algebraic_nodes[i]].target;
+        if (states->members[target].flags & QD_IS_SIGNAL)
+            qd_activate(&states->integrator.population, target);
+    }
+}
+
+void qd_states_describe(const qd_population *population, uint32_t member, char *name,
+                        size_t capacity) {
+    const qd_system *system = ((const qd_states *)population)->evaluator.system;
+    (void)snprintf(name, capacity, "the quantizer of %s", qd_slot_name(system, member).text);
+}
+
+static qd_status follow_signals(qd_states *states) {
+    qd_plant *plant = states->integrator.plant;
+    bool has_algebraic_signal = false;
+    for (qd_slot slot = 0; slot < plant->system->continuous_end; slot++) {
+        if (!(states->members[slot].flags & QD_IS_SIGNAL))
+            continue;
+        if (slot < plant->system->leaves_end)
+            QD_TRY(qd_plant_follow(plant, &states->integrator, slot));
+        else
+            has_algebraic_signal = true;
+    }
+    if (has_algebraic_signal)
+        qd_plant_listen(plant, &states->listener);
+    return QD_OK;
+}
+
+static void reset_signals(qd_states *states, double now) {
+    const qd_system *system = states->evaluator.system;
+    for (qd_slot leaf = 0; leaf < system->leaves_end; leaf++)
+        if (states->members[leaf].flags & QD_IS_SIGNAL)
+            qd_signal_reset(states, leaf, now);
+    for (uint32_t node = system->state_count; node < system->first_action; node++)
+        if (states->members[system->nodes[node].target].flags & QD_IS_SIGNAL)
+            qd_signal_reset(states, system->nodes[node].target, now);
+}
+
+/* Each round of evaluations makes one more term of every q right. */
+static void launch(qd_states *states, qd_part part, double now) {
+    qd_plant *plant = states->integrator.plant;
+    for (uint32_t i = 0; i < part.count; i++) {
+        qd_slot state = part.states[i];
+        plant->paths[state] = (qd_path){.c = {plant->frame.values[state]}, .origin = now};
+        copy_path(states, state, now);
+    }
+    reset_signals(states, now);
+    for (int round = 1; round < states->order; round++) {
+        for (uint32_t i = 0; i < part.count; i++)
+            refine_path(states, part.states[i], now);
+        reset_signals(states, now);
+    }
+    for (qd_slot member = 0; member < plant->system->continuous_end; member++)
+        if (states->members[member].flags & (QD_IS_STATE | QD_IS_SIGNAL))
+            qd_states_resend(states, member, now);
+}
+
+qd_status qd_qss_start(qd_plant *plant, qd_qss_method method, qd_part part,
+                       qd_integrator **integrator) {
+    static const qd_integrator_type type = {read_states, disturb, follow};
+    const qd_system *system = plant->system;
+    qd_arena *arena = &plant->arena;
+    qd_states *states = QD_NEW(arena, qd_states, 1);
+    QD_TRY(qd_plant_check_memory(plant));
+    *states = (qd_states){
+        .listener = {.event = hear_event},
+        .quantizer = qd_quantizer_make(method.family, method.order, plant->duration),
+        .order = method.order,
+        .patience = method.family == QD_TEXTBOOK ? 0.01 : 0.25,
+        .frame = plant->frame,
+        .quantized = QD_NEW(arena, qd_path, system->continuous_end),
+        .members = QD_NEW(arena, qd_member, system->continuous_end),
+        .slopes = QD_NEW(arena, double, system->continuous_end),
+    };
+    states->frame.paths = states->quantized;
+    qd_evaluator_init(&states->evaluator, system, plant->program->kernels, arena);
+    qd_states_connect(states, part, arena);
+    QD_TRY(qd_plant_populate(plant, &states->integrator.population, qd_states_type(method.order),
+                             system->continuous_end));
+    QD_TRY(qd_plant_assign(plant, &states->integrator, &type, part));
+    QD_TRY(follow_signals(states));
+    launch(states, part, plant->coordinator->now);
+    if (integrator)
+        *integrator = &states->integrator;
+    return QD_OK;
+}

@@ -1,0 +1,82 @@
+/* The population behind qss.h. A member's number is its slot, and its output is its q: the message
+ * is the notice that quantized[member] is new, and holds until the next one.
+ *
+ * Beside the states that it integrates there are *signals*, which are only quantized: inputs,
+ * other integrators' states, and algebraic variables that gather so many leaves that their readers
+ * should not hear of each. */
+#ifndef QD_QSS_STATES_H
+#define QD_QSS_STATES_H
+
+#include "qss.h"
+
+enum {
+    QD_IS_STATE = 1,
+    QD_IS_SIGNAL = 2,
+    QD_IS_INDIRECT = 4,    /* its equation reads algebraic variables */
+    QD_READS_ITSELF = 8,   /* directly or not */
+    QD_IS_POLYNOMIAL = 16, /* or affine */
+    QD_IS_FIRM = 32,       /* it requantizes when it is next due, whatever p is */
+    QD_IS_PRESET = 64,     /* q is new already, and only has to be sent */
+};
+
+typedef struct qd_member {
+    uint8_t flags;
+    uint8_t stumbles; /* steps in a row that were too short for the clock */
+} qd_member;
+
+typedef struct qd_states {
+    qd_integrator integrator;
+    qd_listener listener;
+    qd_quantizer quantizer;
+    int order;
+    double patience; /* a q is kept if it will last for this share of its age yet */
+    qd_frame frame;  /* the plant's, but with quantized paths */
+    qd_evaluator evaluator;
+    qd_path *quantized; /* a state's has its band as the spread */
+    qd_member *members;
+    qd_rows readers;
+    double *slopes;
+} qd_states;
+
+/* The band is this much wider than the quantum, since p may start on the quantum. */
+#define QD_BAND 1.01
+
+/* Two paths of x in one band differ by less than this many bands, sampling included. */
+#define QD_STRAY 3
+
+/* steps.c: the output and transition of this order, for this processor. */
+const qd_population_type *qd_states_type(int order);
+
+/* Wires members to their readers and picks the signals. Check the arena afterwards. */
+void qd_states_connect(qd_states *states, qd_part part, qd_arena *arena);
+
+/* Evaluates a member's equation on the quantized paths. */
+void qd_states_expand(qd_states *states, uint32_t node, double now, double span, qd_path *result);
+
+/* The slope of an indirect state's derivative in the state itself. */
+double qd_states_diagonal(qd_states *states, qd_slot state, double now);
+
+/* Has a member send its q as it is in the next cycle, and then look ahead afresh. */
+void qd_states_resend(qd_states *states, qd_slot member, double now);
+
+/* The same with a q that is a copy of the member's leading terms. */
+void qd_states_restart(qd_states *states, qd_slot member, double now);
+
+/* The longest span, up to `wanted`, over which the polynomial `rate`, which was expanded over
+ * `span`, stands for the state's derivative to within its band. */
+double qd_states_trust(qd_states *states, qd_slot state, const qd_path *rate, double span,
+                       double wanted);
+
+/* A state's derivative is not finite: moves the q that it reads into its domain, or stops. */
+void qd_states_rescue(qd_states *states, qd_slot state, double now);
+
+void qd_states_stop_stumbling(qd_states *states, qd_slot state, double now);
+void qd_states_describe(const qd_population *population, uint32_t member, char *name,
+                        size_t capacity);
+
+/* Requantizes a signal if it needs it, and tells whether it did. */
+bool qd_signal_step(qd_states *states, qd_slot signal, double now);
+void qd_signal_reset(qd_states *states, qd_slot signal, double now);
+void qd_signal_schedule(qd_states *states, qd_slot signal, double now);
+
+#endif

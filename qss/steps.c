@@ -1,0 +1,175 @@
+/* The steps of quantized states: where nearly all of a QSS run's time goes. */
+#include "band.h"
+#include "states.h"
+
+enum {
+    MAX_STUMBLES = 16
+};
+
+QD_INLINE void expand(qd_states *states, qd_slot state, double now, double span, qd_path *rate) {
+    if (states->members[state].flags & QD_IS_INDIRECT)
+        qd_states_expand(states, state, now, span, rate);
+    else
+        qd_expand_alone(&states->evaluator, &states->frame, QD_QUANTIZED, state, now, span, rate);
+}
+
+QD_INLINE double diagonal(qd_states *states, qd_slot state, double now) {
+    uint8_t flags = states->members[state].flags;
+    if (!(flags & QD_READS_ITSELF))
+        return 0;
+    const qd_system *system = states->evaluator.system;
+    const qd_kernel *kernel = &states->evaluator.kernels[system->nodes[state].shape];
+    double a = flags & QD_IS_INDIRECT
+                   ? qd_states_diagonal(states, state, now)
+                   : kernel->diagonal(kernel, &states->frame, qd_operands_of(system, state), now);
+    return fabs(a) < 1e60 ? a : 0;
+}
+
+/* A state comes due when p leaves its band or its derivative's polynomial runs out, but also when
+ * news has since made p smaller. Then the old q may serve for a good while yet. */
+QD_INLINE bool may_keep(const qd_states *states, int n, const double *x, const double *q,
+                        double band, double age) {
+    double ahead = states->patience * age;
+    double later = qd_polynomial_at(x, n + 1, ahead) - qd_polynomial_at(q, n - 1, ahead);
+    return qd_max(fabs(x[0] - q[0]), fabs(later)) < band * (1 / QD_BAND) * 0.995;
+}
+
+/* Requantizes unless the old q will do, and tells whether it did. Leaves the time up to which the
+ * transition is to look ahead as the state's expiry. */
+QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
+    qd_plant *plant = states->integrator.plant;
+    qd_member *member = &states->members[state];
+    qd_path *quantized = &states->quantized[state], *path = &plant->paths[state];
+    double x[QD_PATH_TERMS], q[QD_PATH_TERMS], age = now - quantized->origin;
+    qd_polynomial_shift(path->c, n + 1, now - path->origin, x);
+    qd_polynomial_shift(quantized->c, n - 1, age, q);
+    if (!(member->flags & QD_IS_FIRM) && may_keep(states, n, x, q, quantized->spread, age)) {
+        plant->expiries[state] = now + 2 * age;
+        return false;
+    }
+
+    double quantum = qd_plant_quantum(plant, state, x[0]);
+    qd_plan plan = qd_quantize(&states->quantizer, n, x, diagonal(states, state, now), quantum, q);
+    QD_UNROLL
+    for (int k = 0; k < n; k++)
+        quantized->c[k] = q[k];
+    quantized->origin = now;
+    quantized->spread = QD_BAND * quantum;
+    path->spread = QD_STRAY * QD_BAND * quantum;
+    plant->expiries[state] = now + plan.span;
+    member->flags = (uint8_t)((member->flags & ~QD_IS_FIRM) | (plan.is_firm ? QD_IS_FIRM : 0));
+    member->stumbles = age > 2 * qd_shortest_span(plant, now) ? 0 : member->stumbles + 1;
+    if (member->stumbles > MAX_STUMBLES)
+        qd_states_stop_stumbling(states, state, now);
+    states->integrator.steps++;
+    return true;
+}
+
+QD_INLINE void send_all(qd_population *population, int n, const uint32_t *members, uint32_t count,
+                        double now) {
+    qd_states *states = (qd_states *)population;
+    for (uint32_t i = 0; i < count; i++) {
+        qd_slot member = members[i];
+        uint8_t *flags = &states->members[member].flags;
+        bool is_new = true;
+        if ((*flags & (QD_IS_STATE | QD_IS_PRESET)) == QD_IS_STATE)
+            is_new = step(states, n, member, now);
+        else if (!(*flags & QD_IS_PRESET))
+            is_new = qd_signal_step(states, member, now);
+        *flags &= (uint8_t)~QD_IS_PRESET;
+        if (is_new)
+            QD_EACH (reader, &states->readers, member)
+                qd_activate(population, *reader);
+    }
+}
+
+/* Renews x from its derivative, and brings the state's due time forward if need be. */
+QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool is_imminent) {
+    qd_plant *plant = states->integrator.plant;
+    const qd_path *quantized = &states->quantized[state];
+    qd_path *path = &plant->paths[state], rate;
+    double shortest = qd_shortest_span(plant, now), band = quantized->spread;
+    double span = qd_max(qd_min(plant->expiries[state], plant->duration) - now, shortest);
+    expand(states, state, now, span, &rate);
+
+    double x[QD_PATH_TERMS], p[QD_PATH_TERMS] = {0};
+    x[0] = qd_polynomial_at(path->c, n + 1, now - path->origin);
+    qd_polynomial_shift(quantized->c, n - 1, now - quantized->origin, p);
+    QD_UNROLL
+    for (int k = 0; k <= n; k++)
+        x[k + 1] = rate.c[k] * (1.0 / (k + 1));
+    QD_UNROLL
+    for (int k = 0; k <= n + 1; k++)
+        p[k] = x[k] - p[k];
+    double wait = qd_band_exit(p, n + 1, band, span, shortest);
+    if (wait == 0 && !isfinite(qd_polynomial_at(x, n + 1, 1))) {
+        qd_states_rescue(states, state, now);
+        return;
+    }
+    if (!(rate.spread * wait <= band))
+        wait = qd_states_trust(states, state, &rate, span, wait);
+
+    QD_UNROLL
+    for (int k = 0; k <= n + 1; k++)
+        path->c[k] = x[k];
+    path->origin = now;
+    if (is_imminent || wait < span) {
+        bool outlasts_run = wait == span && plant->expiries[state] >= plant->duration;
+        plant->expiries[state] = outlasts_run ? INFINITY : now + qd_max(wait, shortest);
+        qd_schedule(&states->integrator.population, state, plant->expiries[state]);
+    }
+    if (plant->audiences[state] & (is_imminent ? 0xFF : ~QD_WATCHED))
+        qd_plant_publish(plant, state, now, is_imminent);
+}
+
+QD_INLINE void update_all(qd_population *population, int n, const uint32_t *members, uint32_t count,
+                          double now) {
+    qd_states *states = (qd_states *)population;
+    states->integrator.evaluations += count;
+    for (uint32_t i = 0; i < count; i++) {
+        qd_slot member = members[i];
+        uint8_t flags = states->members[member].flags;
+        if ((flags & (QD_IS_STATE | QD_IS_PRESET)) == QD_IS_STATE)
+            update(states, n, member, now, population->causes[member] & QD_IMMINENT);
+        else if (!(flags & QD_IS_PRESET))
+            qd_signal_schedule(states, member, now);
+    }
+}
+
+/* The two functions above with their loops unrolled for one order and one kind of processor. */
+#define SPECIALIZE(name, n, processor)                                                             \
+    processor static void name##_send(qd_population *population, const uint32_t *members,          \
+                                      uint32_t count, double now) {                                \
+        send_all(population, n, members, count, now);                                              \
+    }                                                                                              \
+    processor static void name##_update(qd_population *population, const uint32_t *members,        \
+                                        uint32_t count, double now) {                              \
+        update_all(population, n, members, count, now);                                            \
+    }                                                                                              \
+    static const qd_population_type name = {.stage = QD_INTEGRATOR_STAGE,                          \
+                                            .output = name##_send,                                 \
+                                            .transition = name##_update,                           \
+                                            .describe = qd_states_describe}
+
+#ifdef __x86_64__
+#define WITH_FMA __attribute__((target("avx2,fma,bmi")))
+SPECIALIZE(fused1, 1, WITH_FMA);
+SPECIALIZE(fused2, 2, WITH_FMA);
+SPECIALIZE(fused3, 3, WITH_FMA);
+SPECIALIZE(fused4, 4, WITH_FMA);
+#endif
+SPECIALIZE(plain1, 1, );
+SPECIALIZE(plain2, 2, );
+SPECIALIZE(plain3, 3, );
+SPECIALIZE(plain4, 4, );
+
+const qd_population_type *qd_states_type(int order) {
+#ifdef __x86_64__
+    static const qd_population_type *const fused[] = {&fused1, &fused2, &fused3, &fused4};
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+        __builtin_cpu_supports("bmi"))
+        return fused[order - 1];
+#endif
+    static const qd_population_type *const plain[] = {&plain1, &plain2, &plain3, &plain4};
+    return plain[order - 1];
+}

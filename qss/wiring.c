@@ -1,0 +1,80 @@
+/* Who reads whom among the members, seen through the algebraic variables between them. */
+#include "states.h"
+
+/* An algebraic variable that gathers this many leaves becomes a signal. A sum over N states then
+ * costs the same for each of their steps whatever N is. */
+enum {
+    WIDE = 16
+};
+
+static void choose_cuts(const qd_system *system, bool *cuts, uint8_t *widths) {
+    for (uint32_t node = system->state_count; node < system->first_action; node++) {
+        const qd_shape *shape = qd_shape_of(system, node);
+        const qd_slot *operands = qd_operands_of(system, node);
+        uint32_t width = shape->leaves_end;
+        for (uint32_t k = shape->leaves_end; k < shape->continuous_end; k++)
+            width += cuts[operands[k]] ? 1 : widths[operands[k]];
+        qd_slot target = system->nodes[node].target;
+        cuts[target] = width >= WIDE && shape->results == 1;
+        memset(widths + target, width < WIDE ? (int)width : WIDE, shape->results);
+    }
+}
+
+static void classify(qd_states *states, qd_slot member, uint32_t node) {
+    const qd_shape *shape = qd_shape_of(states->evaluator.system, node);
+    uint8_t *flags = &states->members[member].flags;
+    if (shape->leaves_end < shape->continuous_end)
+        *flags |= QD_IS_INDIRECT;
+    if (qd_form_of(&states->evaluator, node) <= QD_POLYNOMIAL)
+        *flags |= QD_IS_POLYNOMIAL;
+    qd_closure closure = qd_closure_of(&states->evaluator, node);
+    for (uint32_t i = 0; i < closure.leaf_count; i++) {
+        qd_slot leaf = closure.leaves[i];
+        if (leaf == member)
+            *flags |= QD_READS_ITSELF;
+        if (!(states->members[leaf].flags & QD_IS_STATE))
+            states->members[leaf].flags |= QD_IS_SIGNAL;
+    }
+}
+
+/* The member that a node's result is, or QD_NONE. */
+static qd_slot member_of(const qd_states *states, uint32_t node) {
+    const qd_system *system = states->evaluator.system;
+    qd_slot target = system->nodes[node].target;
+    uint8_t wanted = node < system->state_count ? QD_IS_STATE : QD_IS_SIGNAL;
+    return states->members[target].flags & wanted ? target : QD_NONE;
+}
+
+static void list_readers(qd_states *states, qd_arena *arena) {
+    const qd_system *system = states->evaluator.system;
+    for (qd_rows_begin(&states->readers, system->continuous_end, arena);
+         qd_rows_pass(&states->readers, arena);) {
+        for (uint32_t node = 0; node < system->first_action; node++) {
+            qd_slot reader = member_of(states, node);
+            if (reader == QD_NONE)
+                continue;
+            qd_closure closure = qd_closure_of(&states->evaluator, node);
+            for (uint32_t i = 0; i < closure.leaf_count; i++)
+                if (closure.leaves[i] != reader)
+                    qd_rows_add(&states->readers, closure.leaves[i], reader);
+        }
+    }
+}
+
+void qd_states_connect(qd_states *states, qd_part part, qd_arena *arena) {
+    const qd_system *system = states->evaluator.system;
+    bool *cuts = QD_NEW(arena, bool, system->continuous_end);
+    uint8_t *widths = QD_NEW(arena, uint8_t, system->continuous_end);
+    if (arena->exhausted)
+        return;
+    choose_cuts(system, cuts, widths);
+    states->evaluator.cuts = cuts;
+    for (uint32_t i = 0; i < part.count; i++)
+        states->members[part.states[i]].flags = QD_IS_STATE;
+    for (uint32_t i = 0; i < part.count; i++)
+        classify(states, part.states[i], part.states[i]);
+    for (uint32_t node = system->first_action; node-- > system->state_count;)
+        if (member_of(states, node) != QD_NONE)
+            classify(states, system->nodes[node].target, node);
+    list_readers(states, arena);
+}

@@ -1,0 +1,57 @@
+#include "methods.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+static const qd_method methods[] = {
+    {.name = "auto", .qss = {QD_LEGENDRE, 3}},     {.name = "qss1", .qss = {QD_TEXTBOOK, 1}},
+    {.name = "qss2", .qss = {QD_TEXTBOOK, 2}},     {.name = "qss3", .qss = {QD_TEXTBOOK, 3}},
+    {.name = "qss4", .qss = {QD_TEXTBOOK, 4}},     {.name = "liqss1", .qss = {QD_LIQSS, 1}},
+    {.name = "liqss2", .qss = {QD_LIQSS, 2}},      {.name = "liqss3", .qss = {QD_LIQSS, 3}},
+    {.name = "liqss4", .qss = {QD_LIQSS, 4}},      {.name = "cheqss1", .qss = {QD_CHEBYSHEV, 1}},
+    {.name = "cheqss2", .qss = {QD_CHEBYSHEV, 2}}, {.name = "cheqss3", .qss = {QD_CHEBYSHEV, 3}},
+    {.name = "cheqss4", .qss = {QD_CHEBYSHEV, 4}}, {.name = "legqss1", .qss = {QD_LEGENDRE, 1}},
+    {.name = "legqss2", .qss = {QD_LEGENDRE, 2}},  {.name = "legqss3", .qss = {QD_LEGENDRE, 3}},
+    {.name = "legqss4", .qss = {QD_LEGENDRE, 4}},
+};
+
+const char *qd_method_name(size_t index) {
+    return index < QD_COUNT(methods) ? methods[index].name : NULL;
+}
+
+qd_status qd_method_find(const char *name, const qd_method **method, qd_error *error) {
+    char names[512] = "";
+    size_t length = 0;
+    for (size_t i = 0; i < QD_COUNT(methods); i++) {
+        *method = &methods[i];
+        if (strcasecmp(name, methods[i].name) == 0)
+            return QD_OK;
+    }
+    for (size_t i = 0; i < QD_COUNT(methods); i++)
+        length += (size_t)snprintf(names + length, sizeof names - length, " %s", methods[i].name);
+    return qd_fail(error, QD_REFUSED, "there is no method '%s'; choose from:%s", name, names);
+}
+
+static qd_request request_of(const qd_method *method, const qd_system *system) {
+    qd_request request = {-1, -1, QD_PATH_DEGREE, .rates = true};
+    if (!method->stepper)
+        request = qd_qss_request(method->qss);
+    if (system->leaves_end > system->state_count)
+        request.path_degree = QD_PATH_DEGREE;
+    return request;
+}
+
+qd_status qd_method_start(const qd_method *method, qd_plant *plant, const qd_system *system,
+                          const qd_settings *settings, qd_coordinator *coordinator,
+                          qd_summary *summary) {
+    (void)snprintf(summary->method, sizeof summary->method, "%s", method->name);
+    QD_TRY(qd_plant_init(plant, system, settings, request_of(method, system), coordinator));
+    qd_slot *states = QD_NEW(&plant->arena, qd_slot, system->state_count);
+    QD_TRY(qd_plant_check_memory(plant));
+    for (qd_slot state = 0; state < system->state_count; state++)
+        states[state] = state;
+    qd_part all = {states, system->state_count};
+    if (all.count == 0)
+        return QD_OK;
+    return qd_qss_start(plant, method->qss, all, NULL);
+}
