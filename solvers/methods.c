@@ -32,7 +32,12 @@ qd_status qd_method_find(const char *name, const qd_method **method, qd_error *e
     return qd_fail(error, QD_REFUSED, "there is no method '%s'; choose from:%s", name, names);
 }
 
-static qd_request request_of(const qd_method *method, const qd_system *system) {
+bool qd_method_splits(const qd_method *method, const qd_system *system) {
+    (void)system;
+    return !method->stepper;
+}
+
+qd_request qd_method_request(const qd_method *method, const qd_system *system) {
     qd_request request = {-1, -1, QD_PATH_DEGREE, .rates = true};
     if (!method->stepper)
         request = qd_qss_request(method->qss);
@@ -42,10 +47,9 @@ static qd_request request_of(const qd_method *method, const qd_system *system) {
 }
 
 qd_status qd_method_start(const qd_method *method, qd_plant *plant, const qd_system *system,
-                          const qd_settings *settings, qd_coordinator *coordinator,
-                          qd_summary *summary) {
-    (void)snprintf(summary->method, sizeof summary->method, "%s", method->name);
-    QD_TRY(qd_plant_init(plant, system, settings, request_of(method, system), coordinator));
+                          const qd_settings *settings, qd_coordinator *coordinator) {
+    QD_TRY(qd_plant_init(plant, system, settings, qd_method_request(method, system), coordinator));
+    plant->method = method->name;
     qd_slot *states = QD_NEW(&plant->arena, qd_slot, system->state_count);
     QD_TRY(qd_plant_check_memory(plant));
     for (qd_slot state = 0; state < system->state_count; state++)

@@ -14,10 +14,14 @@ typedef struct qd_method {
 /* Refuses a name that is not in the table. */
 qd_status qd_method_find(const char *name, const qd_method **method, qd_error *error);
 
-/* Initializes `plant` as qd_plant_init does, and gives its states to `method`. Writes the method
- * that runs, and the reason for it, to `summary`, which must last as long as the plant. */
+/* Whether the method gains from running a system's independent parts apart. */
+bool qd_method_splits(const qd_method *method, const qd_system *system);
+
+/* What the method needs of a system's program. */
+qd_request qd_method_request(const qd_method *method, const qd_system *system);
+
+/* Initializes `plant` as qd_plant_init does, and gives its states to `method`. */
 qd_status qd_method_start(const qd_method *method, qd_plant *plant, const qd_system *system,
-                          const qd_settings *settings, qd_coordinator *coordinator,
-                          qd_summary *summary);
+                          const qd_settings *settings, qd_coordinator *coordinator);
 
 #endif

@@ -1,184 +1,143 @@
-/* A run from start to stop: cycles up to each row's time, then the row. */
+/* The run of a system: a plant for each of its independent parts, on one timeline. */
 #include "hybrid/probe.h"
 #include "hybrid/selection.h"
-#include "hybrid/settings.h"
+#include "hybrid/split.h"
+#include "hybrid/timeline.h"
 #include "methods.h"
 
-#include <stdio.h>
-#include <time.h>
+typedef struct run run;
 
-/* Derivative evaluations and cycles between two calls of keep_going, roughly. */
-enum {
-    WORK_BETWEEN_CALLS = 100000,
-    MOST_CYCLES_BETWEEN_CALLS = 4096
-};
-
-typedef struct run {
-    qd_settings settings;
-    qd_recorder recorder;
-    qd_summary summary;
-    qd_layout layout;
-    qd_grid grid;
-    qd_arena arena;
+typedef struct part_run {
+    qd_island island;
     qd_coordinator coordinator;
     qd_plant plant;
     qd_probe *probe;
-    double *row;
-    double reached, last_row; /* since the start */
-    uint64_t cycle_limit, work_done;
-} run;
+    const run *whole;
+    qd_tap *taps;
+    uint32_t tap_count;
+    qd_status status; /* of its setting up */
+} part_run;
 
-static double cpu_seconds(void) {
-    struct timespec time = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+struct run {
+    qd_timeline timeline;
+    qd_arena arena;
+    qd_split split;
+    const qd_method *method;
+    part_run *parts;
+};
+
+static qd_status start_part(part_run *part) {
+    const run *whole = part->whole;
+    const qd_system *system = qd_split_part(&whole->split, (uint32_t)(part - whole->parts));
+    QD_TRY(qd_method_start(whole->method, &part->plant, system, &whole->timeline.settings,
+                           &part->coordinator));
+    return qd_probe_start(&part->plant, part->taps, part->tap_count, &part->island.recorder,
+                          &part->probe);
 }
 
-static qd_status start_probe(run *self, const qd_system *system) {
-    qd_tap *taps = QD_NEW(&self->arena, qd_tap, self->layout.column_count);
-    self->row = QD_NEW(&self->arena, double, self->layout.column_count);
-    if (self->arena.exhausted)
-        return qd_out_of_memory(&self->coordinator.error);
+static void free_part(part_run *part) {
+    qd_coordinator_free(&part->coordinator);
+    qd_plant_free(&part->plant);
+    part->coordinator = (qd_coordinator){0};
+}
+
+static bool sample_part(qd_island *island, double t, double *row) {
+    return qd_probe_sample(((part_run *)island)->probe, t, row);
+}
+
+static void count_part(const qd_island *island, qd_summary *summary) {
+    qd_plant_count(&((const part_run *)island)->plant, summary);
+}
+
+static qd_status rewind_part(qd_island *island) {
+    island->recorder = (qd_recorder){0};
+    free_part((part_run *)island);
+    return start_part((part_run *)island);
+}
+
+/* Counts each part's taps or, once they have room, lists them. */
+static void share_columns(run *self) {
+    const qd_split *split = &self->split;
+    const qd_layout *layout = &self->timeline.layout;
     uint32_t column = 0;
-    for (size_t i = 0; i < self->layout.selection_count; i++) {
-        const qd_selection *selection = &self->layout.selections[i];
-        const qd_binding *bindings = system->bindings[selection->variable - system->variables];
-        for (uint32_t k = 0; k < selection->count; k++, column++)
-            taps[column] =
-                (qd_tap){bindings[qd_selected_element(selection, k)], column};
+    for (size_t i = 0; i < layout->selection_count; i++) {
+        const qd_selection *selection = &layout->selections[i];
+        const qd_binding *bindings =
+            split->whole->bindings[selection->variable - split->whole->variables];
+        for (uint32_t k = 0; k < selection->count; k++, column++) {
+            qd_binding binding = bindings[qd_selected_element(selection, k)];
+            part_run *part = &self->parts[split->count > 1 ? split->part_of[binding.slot] : 0];
+            if (split->count > 1)
+                binding.slot = split->slot_in_part[binding.slot] & INT32_MAX;
+            if (part->taps)
+                part->taps[part->tap_count] = (qd_tap){binding, column};
+            part->tap_count++;
+        }
     }
-    return qd_probe_start(&self->plant, taps, column, &self->recorder, &self->probe);
+}
+
+static qd_status make_parts(run *self) {
+    static const qd_island_type type = {sample_part, count_part, rewind_part};
+    uint32_t count = self->split.count;
+    qd_island **islands = QD_NEW(&self->arena, qd_island *, count);
+    self->parts = QD_NEW(&self->arena, part_run, count);
+    if (self->arena.exhausted)
+        return qd_out_of_memory(&self->timeline.error);
+    share_columns(self);
+    for (uint32_t i = 0; i < count; i++) {
+        part_run *part = &self->parts[i];
+        *part = (part_run){.island = {.type = &type, .coordinator = &part->coordinator},
+                           .whole = self,
+                           .taps = QD_NEW(&self->arena, qd_tap, part->tap_count)};
+        islands[i] = &part->island;
+    }
+    if (self->arena.exhausted)
+        return qd_out_of_memory(&self->timeline.error);
+    share_columns(self);
+    qd_timeline_adopt(&self->timeline, islands, count);
+    return QD_OK;
+}
+
+static void start_numbered_part(void *context, size_t index, unsigned worker) {
+    (void)worker;
+    part_run *part = &((run *)context)->parts[index];
+    part->status = start_part(part);
 }
 
 static qd_status set_up(run *self, const qd_system *system) {
-    qd_error *error = &self->coordinator.error;
-    const qd_method *method = NULL;
-    QD_TRY(qd_settings_complete(&self->settings, error));
-    QD_TRY(qd_method_find(self->settings.method, &method, error));
-    self->grid = qd_grid_make(&self->settings);
-    self->layout = (qd_layout){.model = system->name,
-                               .hash = system->hash,
-                               .settings = &self->settings,
-                               .row_count = self->grid.row_count};
-    QD_TRY(qd_select(system->variables, system->variable_count, self->settings.record, &self->arena,
-                     &self->layout, error));
-    QD_TRY(qd_method_start(method, &self->plant, system, &self->settings, &self->coordinator,
-                           &self->summary));
-    QD_TRY(start_probe(self, system));
-    return self->recorder.begin ? self->recorder.begin(self->recorder.self, &self->layout, error)
-                                : QD_OK;
-}
-
-static void count_work(run *self) {
-    self->summary.steps = self->summary.evaluations = 0;
-    for (const qd_integrator *it = self->plant.integrators; it; it = it->next) {
-        self->summary.steps += it->steps;
-        self->summary.evaluations += it->evaluations;
-    }
-}
-
-/* A cycle may be one state's step or a million states', so their number follows their cost. */
-static void ask_to_go_on(run *self) {
-    count_work(self);
-    uint64_t work = self->summary.evaluations + self->coordinator.cycles +
-                    self->summary.rows * (self->layout.column_count + 1);
-    if (work - self->work_done < WORK_BETWEEN_CALLS) {
-        self->cycle_limit += self->cycle_limit < MOST_CYCLES_BETWEEN_CALLS;
-        return;
-    }
-    self->cycle_limit -= self->cycle_limit / 2;
-    self->work_done = work;
-    const qd_settings *settings = &self->settings;
-    if (settings->keep_going &&
-        !settings->keep_going(settings->context, settings->start + self->reached))
-        qd_coordinator_fail(&self->coordinator, QD_INTERRUPTED, "interrupted at t = %.12g",
-                            settings->start + self->reached);
-}
-
-/* Runs the cycles up to and at `time`, and tells whether the run goes on. */
-static bool advance(run *self, double time) {
-    for (bool is_behind = true; is_behind && !self->coordinator.halted;) {
-        is_behind = qd_coordinator_run(&self->coordinator, time, self->cycle_limit);
-        self->reached = is_behind || self->coordinator.halted ? self->coordinator.now : time;
-        ask_to_go_on(self);
-    }
-    return !self->coordinator.halted;
-}
-
-static void write_row(run *self, qd_row_time time) {
-    self->last_row = time.since_start;
-    if (!qd_probe_sample(self->probe, time.since_start, self->row))
-        return;
-    qd_error error;
-    qd_status status = self->recorder.row ? self->recorder.row(self->recorder.self, time.absolute,
-                                                               self->row, &error)
-                                          : QD_OK;
-    if (status == QD_OK)
-        self->summary.rows++;
-    else
-        qd_coordinator_fail(&self->coordinator, status, "%s", error.message);
-}
-
-static void simulate(run *self) {
-    for (uint64_t row = 0; row < self->grid.row_count; row++) {
-        qd_row_time time = qd_grid_time(&self->grid, row);
-        if (!advance(self, time.since_start))
-            break;
-        write_row(self, time);
-    }
-    bool reaches_stop = advance(self, self->grid.duration);
-    qd_status status = self->coordinator.error.status;
-    bool has_valid_state = status == QD_OK || status == QD_STOPPED || status == QD_INTERRUPTED;
-    double end = reaches_stop ? self->settings.stop : self->settings.start + self->reached;
-    if (!reaches_stop && has_valid_state && self->reached > self->last_row)
-        write_row(self, (qd_row_time){self->reached, end});
-    self->summary.end_time = end;
-}
-
-static void summarize(run *self) {
-    qd_summary *summary = &self->summary;
-    count_work(self);
-    summary->events = self->plant.events;
-    summary->complete = self->coordinator.error.status == QD_OK;
-    (void)snprintf(summary->farewell, sizeof summary->farewell, "%s",
-                   self->plant.farewell ? self->plant.farewell : "");
-    (void)snprintf(summary->warning, sizeof summary->warning, "%s",
-                   self->plant.warning ? self->plant.warning : "");
-}
-
-/* A failure to keep the results matters more than why the run ended. */
-static void finish_recording(run *self) {
-    qd_error error, *outcome = &self->coordinator.error;
-    bool has_lost_data = outcome->status == QD_IO_FAILED || outcome->status == QD_NO_MEMORY;
-    if (self->recorder.end &&
-        self->recorder.end(self->recorder.self, &self->summary, &error) != QD_OK && !has_lost_data)
-        *outcome = error;
+    qd_timeline *timeline = &self->timeline;
+    QD_TRY(qd_method_find(timeline->settings.method, &self->method, &timeline->error));
+    self->split = (qd_split){.whole = system, .count = 1};
+    if (qd_method_splits(self->method, system) && !timeline->settings.inputs)
+        qd_split_system(&self->split, system, &self->arena);
+    QD_TRY(make_parts(self));
+    if (self->split.count > 1)
+        QD_TRY(qd_split_initialize(&self->split, &timeline->settings,
+                                   qd_method_request(self->method, system), &self->arena,
+                                   &timeline->error));
+    qd_workers_run(timeline->workers, self->split.count, start_numbered_part, self);
+    for (const part_run *part = self->parts; part < self->parts + self->split.count; part++)
+        if (part->status != QD_OK)
+            return qd_fail(&timeline->error, part->status, "%s", part->coordinator.error.message);
+    return QD_OK;
 }
 
 qd_status qd_run(const qd_system *system, const qd_settings *settings, const qd_recorder *recorder,
                  qd_summary *summary, qd_error *error) {
     if (!system)
         return qd_fail(error, QD_REFUSED, "qd_run needs a system");
-    run self = {.settings = settings ? *settings : qd_default_settings(system),
-                .recorder = recorder ? *recorder : (qd_recorder){0},
-                .last_row = -1,
-                .cycle_limit = 1};
-    double began = cpu_seconds();
-    qd_status status = set_up(&self, system);
-    self.summary.setup_seconds = cpu_seconds() - began;
-    if (status == QD_OK) {
-        simulate(&self);
-        summarize(&self);
-        self.summary.simulate_seconds = cpu_seconds() - began - self.summary.setup_seconds;
-        finish_recording(&self);
-        status = self.coordinator.error.status;
-    }
-    if (summary)
-        *summary = self.summary;
-    if (status != QD_OK)
-        qd_fail(error, status, "%s", self.coordinator.error.message);
-    qd_coordinator_free(&self.coordinator);
-    qd_plant_free(&self.plant);
+    run self = {0};
+    qd_settings defaults = qd_default_settings(system);
+    qd_status status = qd_timeline_init(&self.timeline, settings ? settings : &defaults, recorder,
+                                        (qd_layout){.model = system->name, .hash = system->hash},
+                                        system->variables, system->variable_count);
+    if (status == QD_OK)
+        status = set_up(&self, system);
+    if (status == QD_OK)
+        status = qd_timeline_run(&self.timeline);
+    qd_timeline_close(&self.timeline, status, summary, error);
+    for (uint32_t i = 0; self.parts && i < self.split.count; i++)
+        free_part(&self.parts[i]);
     qd_arena_free(&self.arena);
     return status;
 }

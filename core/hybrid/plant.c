@@ -34,7 +34,7 @@ static qd_status allocate(qd_plant *plant) {
     plant->followers = QD_NEW(arena, struct qd_follower *, system->leaves_end);
     plant->frame.paths = plant->paths;
     plant->frame.values = QD_NEW(arena, double, system->slot_count);
-    plant->frame.scratch = qd_arena_array(arena, plant->program->scratch_bytes / 64 + 1, 64);
+    plant->frame.scratch = qd_new_scratch(plant->program, arena);
     qd_evaluator_init(&plant->evaluator, system, plant->program->kernels, arena);
     return qd_plant_check_memory(plant);
 }
@@ -169,6 +169,23 @@ void qd_plant_drive(qd_plant *plant, qd_slot input, const qd_path *path, double 
     plant->paths[input].spread = INFINITY;
     plant->expiries[input] = expiry;
     qd_plant_publish(plant, input, now, true);
+}
+
+void qd_plant_count(const qd_plant *plant, qd_summary *summary) {
+    for (const qd_integrator *it = plant->integrators; it; it = it->next) {
+        summary->steps += it->steps;
+        summary->evaluations += it->evaluations;
+    }
+    summary->events += plant->events;
+    if (plant->farewell)
+        (void)snprintf(summary->farewell, sizeof summary->farewell, "%s", plant->farewell);
+    if (plant->warning && !summary->warning[0])
+        (void)snprintf(summary->warning, sizeof summary->warning, "%s", plant->warning);
+    if (plant->method && !summary->method[0]) {
+        (void)snprintf(summary->method, sizeof summary->method, "%s", plant->method);
+        (void)snprintf(summary->reason, sizeof summary->reason, "%s",
+                       plant->reason ? plant->reason : "");
+    }
 }
 
 double qd_plant_next_time_event(qd_plant *plant) {

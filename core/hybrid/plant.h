@@ -94,6 +94,7 @@ struct qd_plant {
     qd_frame frame; /* its continuous values are scratch: read them before use */
     double rtol, atol, duration;
     qd_request request;
+    const char *method, *reason; /* as in qd_summary */
     uint64_t events;
     const char *farewell; /* the message of terminate(), once that has halted the run */
     const char *warning;  /* that of the first failed assertion of warning level */
@@ -168,6 +169,9 @@ qd_status qd_plant_follow(qd_plant *plant, qd_integrator *integrator, qd_slot le
 /* Tells its audience that plant->paths[leaf] and plant->expiries[leaf] are new. Call it before the
  * watcher stage. `is_step` is false for a change that keeps within the last path's spread. */
 void qd_plant_publish(qd_plant *plant, qd_slot leaf, double now, bool is_step);
+
+/* Adds its counts to a summary, and its messages where that has none. */
+void qd_plant_count(const qd_plant *plant, qd_summary *summary);
 
 /* The earliest time event known so far, or else the end of the run. */
 double qd_plant_next_time_event(qd_plant *plant);

@@ -91,6 +91,8 @@ bool qd_find_elements(const qd_system *system, const char *name, qd_elements *fo
 }
 
 qd_name qd_slot_name(const qd_system *system, qd_slot slot) {
+    if (system->whole)
+        return qd_slot_name(system->whole, system->origins[slot]);
     qd_name name = {""};
     for (uint32_t v = 0; v < system->variable_count; v++)
         for (uint32_t element = 0; element < system->variables[v].size; element++)

@@ -108,6 +108,10 @@ struct qd_program {
     size_t scratch_bytes;
 };
 
+static inline void *qd_new_scratch(const qd_program *program, qd_arena *arena) {
+    return QD_NEW(arena, qd_path, program->scratch_bytes / sizeof(qd_path) + 1);
+}
+
 /* What the maker of a system does for it. Safe to call from several threads at once. */
 typedef struct qd_system_maker {
     /* The program lives as long as the system. Asking for the same again costs next to nothing. */
@@ -152,6 +156,10 @@ struct qd_system {
     const uint32_t *node_places;
 
     qd_experiment experiment;
+
+    /* For a part of a larger system: that system, and by slot, the slot there. */
+    const qd_system *whole;
+    const qd_slot *origins;
 };
 
 static inline bool qd_is_condition(qd_role role) {

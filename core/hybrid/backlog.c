@@ -1,0 +1,72 @@
+#include "hybrid/backlog.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct qd_report {
+    double time;
+    uint32_t rank; /* breaks ties, since qsort is not stable */
+    bool is_jump;
+    union {
+        qd_jump jump;
+        qd_segment segment;
+    };
+} report;
+
+static qd_status hold_jump(void *self, const qd_jump *jump, qd_error *error) {
+    qd_backlog *backlog = self;
+    report held = {.time = jump->time, .is_jump = true, .jump = *jump};
+    return QD_PUSH(&backlog->reports, held) ? QD_OK : qd_out_of_memory(error);
+}
+
+static qd_status hold_segment(void *self, const qd_segment *segment, qd_error *error) {
+    qd_backlog *backlog = self;
+    report held = {.time = segment->time, .segment = *segment};
+    return QD_PUSH(&backlog->reports, held) ? QD_OK : qd_out_of_memory(error);
+}
+
+qd_recorder qd_backlog_recorder(qd_backlog *backlog, const qd_recorder *final) {
+    return (qd_recorder){.self = backlog,
+                         .jump = final->jump ? hold_jump : NULL,
+                         .segment = final->segment ? hold_segment : NULL};
+}
+
+bool qd_backlog_move(qd_backlog *from, double time, qd_backlog *to) {
+    report *reports = from->reports.items;
+    size_t count = 0;
+    for (; count < from->reports.count && reports[count].time < time; count++) {
+        reports[count].rank = (uint32_t)to->reports.count;
+        if (!QD_PUSH(&to->reports, reports[count]))
+            return false;
+    }
+    from->reports.count -= count;
+    if (count > 0)
+        memmove(reports, reports + count, from->reports.count * sizeof *reports);
+    return true;
+}
+
+static int by_time(const void *left, const void *right) {
+    const report *a = left, *b = right;
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+qd_status qd_backlog_flush(qd_backlog *backlog, const qd_recorder *final, qd_error *error) {
+    size_t count = backlog->reports.count;
+    backlog->reports.count = 0;
+    if (count > 0)
+        qsort(backlog->reports.items, count, sizeof(report), by_time);
+    for (size_t i = 0; i < count; i++) {
+        const report *held = &backlog->reports.items[i];
+        QD_TRY(held->is_jump ? final->jump(final->self, &held->jump, error)
+                             : final->segment(final->self, &held->segment, error));
+    }
+    return QD_OK;
+}
+
+void qd_backlog_free(qd_backlog *backlog) {
+    free(backlog->reports.items);
+}

@@ -1,0 +1,28 @@
+/* Splits a system into subsystems that cannot affect each other. */
+#ifndef QD_HYBRID_SPLIT_H
+#define QD_HYBRID_SPLIT_H
+
+#include "hybrid/system.h"
+
+typedef struct qd_split {
+    const qd_system *whole;
+    struct qd_subsystem *parts;
+    uint32_t count;
+    uint32_t *part_of; /* by slot of the whole; parameters are in part 0, and copied where read */
+    qd_slot *slot_in_part;
+    qd_program program;
+    double *values, *nominals; /* of the whole, after initialization */
+} qd_split;
+
+/* Gathers unconnected pieces into parts of a few hundred nodes. A system that is small, connected
+ * or able to terminate stays one part. Check arena->exhausted afterwards. */
+void qd_split_system(qd_split *split, const qd_system *whole, qd_arena *arena);
+
+/* Initializes the whole, from which the parts then take their values. */
+qd_status qd_split_initialize(qd_split *split, const qd_settings *settings, qd_request request,
+                              qd_arena *arena, qd_error *error);
+
+/* A part shares the whole's shapes and kernels, has no variables and no `rates`. */
+const qd_system *qd_split_part(const qd_split *split, uint32_t part);
+
+#endif

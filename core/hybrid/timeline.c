@@ -1,0 +1,257 @@
+#include "hybrid/timeline.h"
+
+#include "hybrid/selection.h"
+#include "math/polynomial.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+enum {
+    WORK_A_TURN = 50000, /* in evaluations and cycles: long enough to pay for a cold cache */
+    LONGEST_TURN = 16384,
+    BUFFERED_NUMBERS = 1 << 22,
+    LONG_BACKLOG = 1024,
+};
+
+/* A run under way. */
+typedef struct voyage {
+    qd_timeline *timeline;
+    double *rows; /* a ring */
+    uint64_t ring_size;
+    double frontier;    /* every island has come this far */
+    double destination; /* the end of the run, or the first halt */
+    double last_row;
+    const qd_island *halted;
+    qd_backlog due;
+    atomic_bool is_interrupted;
+} voyage;
+
+qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings,
+                           const qd_recorder *recorder, qd_layout layout,
+                           const qd_variable *variables, size_t variable_count) {
+    *timeline = (qd_timeline){.settings = *settings,
+                              .recorder = recorder ? *recorder : (qd_recorder){0},
+                              .layout = layout,
+                              .began = qd_cpu_seconds(NULL)};
+    QD_TRY(qd_settings_complete(&timeline->settings, &timeline->error));
+    timeline->grid = qd_grid_make(&timeline->settings);
+    timeline->layout.settings = &timeline->settings;
+    timeline->layout.row_count = timeline->grid.row_count;
+    return qd_select(variables, variable_count, settings->record, &timeline->arena,
+                     &timeline->layout, &timeline->error);
+}
+
+void qd_timeline_adopt(qd_timeline *timeline, qd_island **islands, size_t count) {
+    timeline->islands = islands;
+    timeline->island_count = count;
+    for (size_t i = 0; i < count; i++) {
+        islands[i]->turn = 4;
+        islands[i]->recorder = count == 1
+                                   ? timeline->recorder
+                                   : qd_backlog_recorder(&islands[i]->backlog, &timeline->recorder);
+    }
+    unsigned threads = count > 1 ? qd_thread_count(timeline->settings.threads) : 1;
+    timeline->workers = qd_workers_start(threads < count ? threads : (unsigned)count);
+}
+
+static double *row_of(const voyage *self, uint64_t row) {
+    return self->rows + row % self->ring_size * self->timeline->layout.column_count;
+}
+
+/* A cycle may be one state's step or a million states', so a turn's length follows their cost. */
+static void adjust_turn(qd_island *island) {
+    qd_summary counts = {0};
+    island->type->count(island, &counts);
+    uint64_t work = counts.evaluations + island->coordinator->cycles;
+    if (work - island->work > 2 * (uint64_t)WORK_A_TURN)
+        island->turn -= island->turn / 2;
+    else if (work - island->work < WORK_A_TURN && island->turn < LONGEST_TURN)
+        island->turn *= 2;
+    island->work = work;
+}
+
+/* Runs cycles and fills rows until the turn is over, the ring is full or the island has arrived. */
+static void take_turn(const voyage *self, qd_island *island) {
+    const qd_timeline *timeline = self->timeline;
+    qd_coordinator *coordinator = island->coordinator;
+    uint64_t last_cycle = coordinator->cycles + island->turn;
+    while (island->next_row < timeline->summary.rows + self->ring_size) {
+        bool has_row = island->next_row < timeline->grid.row_count;
+        double row_time =
+            has_row ? qd_grid_time(&timeline->grid, island->next_row).since_start : INFINITY;
+        double goal = qd_min(row_time, self->destination);
+        bool is_behind = qd_coordinator_run(coordinator, goal, last_cycle - coordinator->cycles);
+        if (is_behind || coordinator->halted) {
+            island->reached = qd_max(island->reached, coordinator->now);
+            adjust_turn(island);
+            return;
+        }
+        island->reached = qd_max(island->reached, goal);
+        island->has_arrived = row_time > self->destination;
+        if (island->has_arrived ||
+            !island->type->sample(island, row_time, row_of(self, island->next_row)))
+            return;
+        island->next_row++;
+    }
+}
+
+static void visit(void *context, size_t index, unsigned worker) {
+    voyage *self = context;
+    const qd_settings *settings = &self->timeline->settings;
+    qd_island *island = self->timeline->islands[index];
+    bool must_wait =
+        island->backlog.reports.count > LONG_BACKLOG && island->reached > self->frontier;
+    if (must_wait || island->has_arrived || island->coordinator->halted ||
+        atomic_load(&self->is_interrupted))
+        return;
+    take_turn(self, island);
+    if (worker == 0 && settings->keep_going &&
+        !settings->keep_going(settings->context, settings->start + self->frontier))
+        atomic_store(&self->is_interrupted, true);
+}
+
+static qd_status write_row(voyage *self, qd_row_time time) {
+    qd_timeline *timeline = self->timeline;
+    const qd_recorder *recorder = &timeline->recorder;
+    if (recorder->row)
+        QD_TRY(recorder->row(recorder->self, time.absolute, row_of(self, timeline->summary.rows),
+                             &timeline->error));
+    timeline->summary.rows++;
+    self->last_row = time.since_start;
+    return QD_OK;
+}
+
+static qd_status write_reports(voyage *self, double before) {
+    qd_timeline *timeline = self->timeline;
+    for (size_t i = 0; i < timeline->island_count; i++)
+        if (!qd_backlog_move(&timeline->islands[i]->backlog, before, &self->due))
+            return qd_out_of_memory(&timeline->error);
+    return qd_backlog_flush(&self->due, &timeline->recorder, &timeline->error);
+}
+
+/* Finds how far all islands have come, and tells whether any has further to go. */
+static bool take_stock(voyage *self, uint64_t *complete_rows) {
+    const qd_timeline *timeline = self->timeline;
+    bool is_under_way = false;
+    self->frontier = self->destination;
+    for (size_t i = 0; i < timeline->island_count; i++) {
+        const qd_island *island = timeline->islands[i];
+        if (island->coordinator->halted &&
+            (!self->halted || island->reached < self->halted->reached)) {
+            self->halted = island;
+            self->destination = island->reached;
+        }
+        is_under_way |= !island->coordinator->halted && !island->has_arrived;
+        self->frontier = qd_min(self->frontier, island->reached);
+        *complete_rows = island->next_row < *complete_rows ? island->next_row : *complete_rows;
+    }
+    return is_under_way;
+}
+
+static qd_status sail(voyage *self) {
+    qd_timeline *timeline = self->timeline;
+    for (bool is_under_way = true; is_under_way;) {
+        if (atomic_load(&self->is_interrupted))
+            return QD_INTERRUPTED;
+        qd_workers_run(timeline->workers, timeline->island_count, visit, self);
+        uint64_t complete_rows = UINT64_MAX;
+        is_under_way = take_stock(self, &complete_rows);
+        QD_TRY(write_reports(self, timeline->settings.start + self->frontier));
+        while (timeline->summary.rows < complete_rows)
+            QD_TRY(write_row(self, qd_grid_time(&timeline->grid, timeline->summary.rows)));
+    }
+    if (self->halted)
+        timeline->error = self->halted->coordinator->error;
+    return timeline->error.status;
+}
+
+/* An island that has run past the end is run again, which is rare enough to cost nothing. */
+static bool sample_at_end(voyage *self, qd_island *island) {
+    if (island->reached > self->frontier) {
+        if (island->type->rewind(island) != QD_OK)
+            return false;
+        qd_coordinator_run(island->coordinator, self->frontier, UINT64_MAX);
+    }
+    return island->type->sample(island, self->frontier, row_of(self, self->timeline->summary.rows));
+}
+
+/* A run that ends between rows gets a last one, unless the user would have to wait for it. */
+static qd_status end_early(voyage *self, qd_status status) {
+    qd_timeline *timeline = self->timeline;
+    if (status == QD_INTERRUPTED && timeline->island_count > 1)
+        self->frontier = qd_max(self->last_row, 0);
+    double end = timeline->summary.end_time = timeline->settings.start + self->frontier;
+    if (status == QD_INTERRUPTED)
+        qd_fail(&timeline->error, status, "interrupted at t = %.12g", end);
+    bool has_row = self->frontier > self->last_row;
+    for (size_t i = 0; i < timeline->island_count && has_row; i++)
+        has_row = sample_at_end(self, timeline->islands[i]);
+    if (has_row)
+        QD_TRY(write_row(self, (qd_row_time){self->frontier, end}));
+    return status;
+}
+
+static qd_status simulate(voyage *self) {
+    qd_timeline *timeline = self->timeline;
+    qd_summary *summary = &timeline->summary;
+    qd_status status = sail(self);
+    for (size_t i = 0; i < timeline->island_count; i++)
+        timeline->islands[i]->type->count(timeline->islands[i], summary);
+    summary->end_time = status == QD_OK && !self->halted
+                            ? timeline->settings.stop
+                            : timeline->settings.start + self->frontier;
+    if (status != QD_OK && status != QD_STOPPED && status != QD_INTERRUPTED)
+        return status;
+    QD_TRY(write_reports(self, nextafter(summary->end_time, INFINITY)));
+    return self->halted || status == QD_INTERRUPTED ? end_early(self, status) : status;
+}
+
+/* A failure to keep the results matters more than why the run ended. */
+static qd_status finish_recording(qd_timeline *timeline, qd_status status) {
+    const qd_recorder *recorder = &timeline->recorder;
+    qd_error error;
+    bool has_lost_data = status == QD_IO_FAILED || status == QD_NO_MEMORY;
+    if (!recorder->end || recorder->end(recorder->self, &timeline->summary, &error) == QD_OK ||
+        has_lost_data)
+        return status;
+    timeline->error = error;
+    return error.status;
+}
+
+qd_status qd_timeline_run(qd_timeline *timeline) {
+    const qd_recorder *recorder = &timeline->recorder;
+    size_t columns = timeline->layout.column_count;
+    uint64_t ring_size = timeline->island_count > 1 ? BUFFERED_NUMBERS / (columns + 1) + 1 : 1;
+    if (ring_size > timeline->grid.row_count)
+        ring_size = timeline->grid.row_count + 1;
+    voyage self = {.timeline = timeline,
+                   .rows = QD_NEW(&timeline->arena, double, ring_size *columns),
+                   .ring_size = ring_size,
+                   .destination = timeline->grid.duration,
+                   .last_row = -1};
+    if (!self.rows)
+        return qd_out_of_memory(&timeline->error);
+    if (recorder->begin)
+        QD_TRY(recorder->begin(recorder->self, &timeline->layout, &timeline->error));
+
+    double ready = qd_cpu_seconds(timeline->workers);
+    qd_status status = simulate(&self);
+    qd_backlog_free(&self.due);
+    timeline->summary.setup_seconds = ready - timeline->began;
+    timeline->summary.simulate_seconds = qd_cpu_seconds(timeline->workers) - ready;
+    timeline->summary.complete = status == QD_OK;
+    return finish_recording(timeline, status);
+}
+
+qd_status qd_timeline_close(qd_timeline *timeline, qd_status status, qd_summary *summary,
+                            qd_error *error) {
+    if (summary)
+        *summary = timeline->summary;
+    if (status != QD_OK)
+        qd_fail(error, status, "%s", timeline->error.message);
+    for (size_t i = 0; i < timeline->island_count; i++)
+        qd_backlog_free(&timeline->islands[i]->backlog);
+    qd_workers_stop(timeline->workers);
+    qd_arena_free(&timeline->arena);
+    return status;
+}

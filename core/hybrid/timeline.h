@@ -1,0 +1,67 @@
+/* Takes a run from start to stop and hands its rows to the recorder.
+ *
+ * A run consists of *islands* that cannot affect each other, and so need no common agenda. Each has
+ * its own coordinator and runs for a while on its own, in cache and on any thread. The recorder
+ * hears the same from any number of threads, and only from the caller's. */
+#ifndef QD_HYBRID_TIMELINE_H
+#define QD_HYBRID_TIMELINE_H
+
+#include "base/arena.h"
+#include "base/workers.h"
+#include "devs/coordinator.h"
+#include "hybrid/backlog.h"
+#include "hybrid/settings.h"
+
+typedef struct qd_island qd_island;
+
+typedef struct qd_island_type {
+    /* Writes its columns of a row, at a time before its next cycle; or halts and returns false. */
+    bool (*sample)(qd_island *island, double t, double *row);
+    /* Adds its steps, evaluations and events to the summary, and any message that it has. */
+    void (*count)(const qd_island *island, qd_summary *summary);
+    /* Goes back to the start, to report nothing more. Only one island among many needs it. */
+    qd_status (*rewind)(qd_island *island);
+} qd_island_type;
+
+/* Its maker sets the first two members. */
+struct qd_island {
+    const qd_island_type *type;
+    qd_coordinator *coordinator;
+    qd_recorder recorder; /* for its jumps and segments */
+    qd_backlog backlog;
+    double reached; /* since the start */
+    uint64_t next_row;
+    uint64_t turn, work; /* the cycles of one turn, and what all its turns have cost */
+    bool has_arrived;    /* at the time up to which the run goes */
+};
+
+typedef struct qd_timeline {
+    qd_settings settings;
+    qd_recorder recorder;
+    qd_layout layout;
+    qd_grid grid;
+    qd_summary summary;
+    qd_error error;
+    qd_arena arena; /* lives as long as the timeline */
+    qd_workers *workers;
+    qd_island **islands;
+    size_t island_count;
+    double began; /* in CPU seconds */
+} qd_timeline;
+
+/* Completes the settings and selects what to record. `layout` gives the model's name and hash.
+ * Here and below, a failure's message is in timeline->error. */
+qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings,
+                           const qd_recorder *recorder, qd_layout layout,
+                           const qd_variable *variables, size_t variable_count);
+
+/* Gives each island its recorder, and starts threads if there are several. */
+void qd_timeline_adopt(qd_timeline *timeline, qd_island **islands, size_t count);
+
+qd_status qd_timeline_run(qd_timeline *timeline);
+
+/* Hands out the outcome and frees the timeline. The `qd_island`s must still exist. */
+qd_status qd_timeline_close(qd_timeline *timeline, qd_status status, qd_summary *summary,
+                            qd_error *error);
+
+#endif
