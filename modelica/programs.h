@@ -6,7 +6,8 @@
 #include "pattern.h"
 
 /* One equation of an algebraic loop: its pattern is zero at the solution. Each of its operands is a
- * position: below shape.operand_count, among the node's operands; from there on, among its results.
+ * position among the node's operands. Those of a loop end with its own result slots, in their
+ * order: they count in operand_count, as if they were parameters, and stand for the unknowns.
  * Residuals of one structure should share their terms. */
 typedef struct qd_residual {
     qd_pattern pattern;

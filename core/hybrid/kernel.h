@@ -35,6 +35,9 @@ typedef void qd_value_function(const qd_kernel *kernel, const qd_frame *frame,
 typedef void qd_series_function(const qd_kernel *kernel, const qd_frame *frame,
                                 const qd_slot *operands, double t, double span, qd_path *results);
 
+typedef double qd_diagonal_function(const qd_kernel *kernel, const qd_frame *frame,
+                                    const qd_slot *operands, double t);
+
 /* The code of one shape. What a shape's role or the request does not call for is NULL. */
 struct qd_kernel {
     /* Derivatives and algebraic variables, from leaves of request.quantized_degree to results of
@@ -42,8 +45,7 @@ struct qd_kernel {
     qd_series_function *quantized;
     /* For a derivative that reads its own state and no algebraic variable: its slope in that state
      * at t, from leaves of request.quantized_degree in frame->paths. */
-    double (*diagonal)(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
-                       double t);
+    qd_diagonal_function *diagonal;
     /* Conditions, algebraic variables and, if request.rates, derivatives that are not affine: from
      * leaves of request.path_degree to results of the same degree. */
     qd_series_function *exact;

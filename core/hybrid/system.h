@@ -99,13 +99,16 @@ typedef struct qd_request {
 } qd_request;
 
 typedef struct qd_program qd_program;
+typedef void qd_rates_function(const qd_program *program, const qd_frame *frame, double t,
+                               const double *states, double *rates);
 struct qd_program {
     const qd_kernel *kernels; /* by shape */
     /* If request.rates: all derivatives at once, from `states` and the other operands in
      * frame->values. The algebraic values that they need, and state slots, may be overwritten. */
-    void (*rates)(const qd_program *program, const qd_frame *frame, double t, const double *states,
-                  double *rates);
+    qd_rates_function *rates;
     size_t scratch_bytes;
+    /* Frees what kernels have hung on a frame's scratch. Call it, unless NULL, before that goes. */
+    void (*release)(const qd_program *program, const qd_frame *frame);
 };
 
 static inline void *qd_new_scratch(const qd_program *program, qd_arena *arena) {

@@ -1,0 +1,86 @@
+#include "native/routine.h"
+#include "programs.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A term's grade is its qd_form, or this if it does not vary between events. */
+enum {
+    STEADY = -1
+};
+
+static int wilder(int a, int b) {
+    return a > b ? a : b;
+}
+
+static bool is_spelled_out(const qd_term *exponent) {
+    return exponent->op == QD_OP_NUMBER && exponent->number == floor(exponent->number) &&
+           exponent->number >= 0 && exponent->number <= QD_MAX_SPELLED_POWER;
+}
+
+static int grade_of_operation(const qd_pattern *pattern, const qd_term *term, const int *grades) {
+    int in[3] = {STEADY, STEADY, STEADY};
+    for (unsigned k = 0; k < qd_arity(term->op); k++)
+        in[k] = grades[term->inputs[k]];
+    int wildest = wilder(in[0], wilder(in[1], in[2])), least = QD_GENERAL;
+    switch (term->op) {
+    case QD_OP_EQUATION:
+    case QD_OP_NO_EVENT:
+    case QD_OP_NEGATE:
+    case QD_OP_ADD:
+    case QD_OP_SUBTRACT: least = QD_AFFINE; break;
+    case QD_OP_MULTIPLY:
+        least = in[0] == STEADY || in[1] == STEADY ? QD_AFFINE : QD_POLYNOMIAL;
+        break;
+    case QD_OP_DIVIDE: least = in[1] == STEADY ? QD_AFFINE : QD_GENERAL; break;
+    case QD_OP_IF: least = in[0] == STEADY ? QD_AFFINE : QD_GENERAL; break;
+    case QD_OP_POWER:
+        least = is_spelled_out(&pattern->terms[term->inputs[1]]) ? QD_POLYNOMIAL : QD_GENERAL;
+        break;
+    default: break;
+    }
+    return wildest == STEADY ? STEADY : wilder(wildest, least);
+}
+
+/* Makes the shape at least as wild as one of its patterns. */
+static bool account_for(qd_shape *shape, const qd_pattern *pattern, const uint32_t *positions,
+                        uint32_t first_unknown) {
+    int *grades = calloc(pattern->term_count, sizeof *grades), grade = STEADY;
+    if (!grades)
+        return false;
+    for (uint32_t i = 0; i < pattern->term_count; i++) {
+        const qd_term *term = &pattern->terms[i];
+        if (term->op == QD_OP_OPERAND) {
+            uint32_t at = positions ? positions[term->inputs[0]] : term->inputs[0];
+            grade = at < shape->continuous_end || at >= first_unknown ? QD_AFFINE : STEADY;
+        } else if (term->op == QD_OP_TIME) {
+            shape->reads_time = true;
+            grade = QD_AFFINE;
+        } else {
+            grade = grade_of_operation(pattern, term, grades);
+        }
+        grades[i] = grade;
+    }
+    free(grades);
+    shape->form = (qd_form)wilder((int)shape->form, grade);
+    return true;
+}
+
+bool qd_classify(qd_shape *shape, const qd_definition *definition) {
+    shape->form = QD_AFFINE;
+    shape->reads_time = false;
+    if (!definition->residuals)
+        return account_for(shape, &definition->pattern, NULL, QD_NONE);
+    for (uint32_t i = 0; i < shape->results; i++)
+        if (!account_for(shape, &definition->residuals[i].pattern,
+                         definition->residuals[i].positions, shape->operand_count - shape->results))
+            return false;
+    if (shape->form == QD_POLYNOMIAL)
+        shape->form = QD_GENERAL; /* the root of a polynomial is none */
+    return true;
+}
+
+bool qd_classify_routine(qd_routine *routine) {
+    routine->shape.form = QD_AFFINE;
+    return account_for(&routine->shape, &routine->pattern, routine->positions, QD_NONE);
+}

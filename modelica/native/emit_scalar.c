@@ -1,0 +1,170 @@
+/* The C of plain values: terms, and the kernels that give values and slopes. */
+#include "differentiate.h"
+#include "native/emit.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* $0, $1 and $2 stand for the inputs. */
+static const char *const spellings[] = {
+    [QD_OP_NO_EVENT] = "$0",
+    [QD_OP_NEGATE] = "-$0",
+    [QD_OP_ADD] = "$0 + $1",
+    [QD_OP_SUBTRACT] = "$0 - $1",
+    [QD_OP_MULTIPLY] = "$0 * $1",
+    [QD_OP_DIVIDE] = "$0 / $1",
+    [QD_OP_POWER] = "__builtin_pow($0, $1)",
+    [QD_OP_SQRT] = "__builtin_sqrt($0)",
+    [QD_OP_EXP] = "__builtin_exp($0)",
+    [QD_OP_LOG] = "__builtin_log($0)",
+    [QD_OP_SIN] = "__builtin_sin($0)",
+    [QD_OP_COS] = "__builtin_cos($0)",
+    [QD_OP_TAN] = "__builtin_tan($0)",
+    [QD_OP_ASIN] = "__builtin_asin($0)",
+    [QD_OP_ACOS] = "__builtin_acos($0)",
+    [QD_OP_ATAN] = "__builtin_atan($0)",
+    [QD_OP_ATAN2] = "__builtin_atan2($0, $1)",
+    [QD_OP_SINH] = "__builtin_sinh($0)",
+    [QD_OP_COSH] = "__builtin_cosh($0)",
+    [QD_OP_TANH] = "__builtin_tanh($0)",
+    [QD_OP_ABS] = "__builtin_fabs($0)",
+    [QD_OP_MIN] = "($0 < $1) | ($0 != $0) ? $0 : $1",
+    [QD_OP_MAX] = "($0 > $1) | ($0 != $0) ? $0 : $1",
+    [QD_OP_FLOOR] = "__builtin_floor($0)",
+    [QD_OP_LESS] = "$0 < $1 ? 1. : 0.",
+    [QD_OP_LESS_EQUAL] = "$0 <= $1 ? 1. : 0.",
+    [QD_OP_EQUAL] = "$0 == $1 ? 1. : 0.",
+    [QD_OP_IF] = "$0 != 0 ? $1 : $2",
+};
+
+/* Exact, and with no decimal point for a locale to change. */
+static void put_number(qd_emitter *out, double number) {
+    int exponent = 0;
+    double digits = ldexp(frexp(fabs(number), &exponent), DBL_MANT_DIG);
+    qd_put(out, "%s", number < 0 ? "-" : "");
+    if (isfinite(number))
+        qd_put(out, "0x%llxp%d", (unsigned long long)digits, exponent - DBL_MANT_DIG);
+    else
+        qd_put(out, "%s", isnan(number) ? "__builtin_nan(\"\")" : "__builtin_inf()");
+}
+
+static void put_operation(qd_emitter *out, const qd_term *term) {
+    for (const char *rest = spellings[term->op]; *rest;) {
+        int length = (int)strcspn(rest, "$");
+        qd_put(out, "%.*s", length, rest);
+        rest += length;
+        if (*rest) {
+            qd_put(out, "v%u_0", term->inputs[rest[1] - '0']);
+            rest += 2;
+        }
+    }
+}
+
+void qd_put_term(qd_emitter *out, uint32_t name, const qd_term *term) {
+    qd_put(out, "double v%u_0 = ", name);
+    if (term->op == QD_OP_NUMBER)
+        put_number(out, term->number);
+    else if (term->op == QD_OP_TIME)
+        qd_put(out, "%s", term->inputs[0] == QD_START ? "start" : "t");
+    else
+        put_operation(out, term);
+    qd_put(out, ";\n");
+}
+
+static uint32_t name_of(const qd_emitter *out, qd_expr walked) {
+    return out->graph.exhausted ? 0 : out->graph.ranks.items[walked];
+}
+
+static void put_expressions(qd_emitter *out, const qd_expr *roots, size_t root_count,
+                            qd_operand_writer *write, const void *context) {
+    size_t count = qd_walk(&out->graph, roots, root_count);
+    for (uint32_t name = 1; name <= count; name++) {
+        qd_term term = qd_term_of(&out->graph, out->graph.order.items[name - 1]);
+        for (unsigned k = 0; k < qd_arity(term.op); k++)
+            term.inputs[k] = name_of(out, term.inputs[k]);
+        if (term.op == QD_OP_OPERAND) {
+            qd_put(out, "double v%u_0 = ", name);
+            write(out, context, term.inputs[0]);
+            qd_put(out, ";\n");
+        } else {
+            qd_put_term(out, name, &term);
+        }
+    }
+}
+
+uint32_t qd_put_routine(qd_emitter *out, const qd_routine *routine, qd_operand_writer *write,
+                        const void *context) {
+    qd_expr root = qd_expand_routine(&out->graph, routine);
+    put_expressions(out, &root, 1, write, context);
+    return name_of(out, root);
+}
+
+static void write_value(qd_emitter *out, const void *context, uint32_t position) {
+    (void)context;
+    qd_put(out, "values[operands[%u]]", position);
+}
+
+uint32_t qd_emit_value(qd_emitter *out, const qd_routine *routine) {
+    qd_begin_function(out, "void", QD_KERNEL_PARAMETERS ", double *results");
+    qd_put(out, "*results = v%u_0;\n", qd_put_routine(out, routine, write_value, NULL));
+    return qd_end_function(out);
+}
+
+/* A slope that does not exist, as that of sqrt at zero, is of more use to a solver as zero. */
+static void put_slope(qd_emitter *out, const qd_routine *routine, qd_expr slope) {
+    uint32_t name = name_of(out, slope);
+    if (routine->shape.form >= QD_GENERAL)
+        qd_put(out, "!__builtin_isfinite(v%u_0) ? 0 : ", name);
+    qd_put(out, "v%u_0;\n", name);
+}
+
+uint32_t qd_emit_gradient(qd_emitter *out, const qd_routine *routine) {
+    uint32_t count = routine->shape.continuous_end;
+    qd_expr *slopes = calloc((size_t)count + 1, sizeof *slopes);
+    if (!slopes) {
+        out->graph.exhausted = true;
+        return 0;
+    }
+    qd_expr root = qd_expand_routine(&out->graph, routine);
+    for (uint32_t k = 0; k < count; k++)
+        slopes[k] = qd_differentiate(&out->graph, root, qd_operand(&out->graph, k));
+    qd_begin_function(out, "void", QD_KERNEL_PARAMETERS ", double *restrict results");
+    put_expressions(out, slopes, count, write_value, NULL);
+    for (uint32_t k = 0; k < count; k++) {
+        qd_put(out, "results[%u] = ", k);
+        put_slope(out, routine, slopes[k]);
+    }
+    free(slopes);
+    return qd_end_function(out);
+}
+
+typedef struct path_reader {
+    uint32_t leaves_end;
+    int degree;
+} path_reader;
+
+static void write_path_value(qd_emitter *out, const void *context, uint32_t position) {
+    const path_reader *reader = context;
+    if (position >= reader->leaves_end) {
+        write_value(out, NULL, position);
+        return;
+    }
+    for (int k = 0; k <= reader->degree; k++) {
+        if (k > 0)
+            qd_put(out, " + (t - frame->paths[operands[%u]].origin) * (", position);
+        qd_put(out, "frame->paths[operands[%u]].c[%d]", position, k);
+    }
+    qd_put(out, "%.*s", reader->degree, ")))))");
+}
+
+uint32_t qd_emit_diagonal(qd_emitter *out, const qd_routine *routine, int leaf_degree) {
+    qd_expr root = qd_expand_routine(&out->graph, routine);
+    qd_expr slope = qd_differentiate(&out->graph, root, qd_operand(&out->graph, 0));
+    path_reader reader = {routine->shape.leaves_end, leaf_degree};
+    qd_begin_function(out, "double", QD_KERNEL_PARAMETERS);
+    put_expressions(out, &slope, 1, write_path_value, &reader);
+    qd_put(out, "return ");
+    put_slope(out, routine, slope);
+    return qd_end_function(out);
+}

@@ -1,0 +1,314 @@
+/* The C of series kernels. Sums and products are straight-line code on the coefficients that can
+ * differ from zero. Those above the degree asked for are carried along while they are few, so that
+ * they can cancel before they become the spread. The rest is left to math/series.h. */
+#include "native/emit.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_CARRIED_DEGREE = 9
+};
+
+/* What is known of a term while its code is written. Its coefficients are v<name>_0 and so on. */
+typedef struct model {
+    uint32_t name;
+    int degree;
+    uint32_t spread; /* the number of its variable r<spread>, or 0 if the polynomial is exact */
+    bool is_packed;  /* it stands in the qd_path p<name> too */
+    bool has_sincos; /* the paths sine<name> and cosine<name> are there */
+} model;
+
+typedef struct writer {
+    qd_emitter *out;
+    const qd_routine *routine;
+    int leaf_degree, degree;
+    model *models; /* by term */
+    uint32_t spread_count;
+} writer;
+
+static const char *const library_names[QD_OP_IF + 1] = {
+    [QD_OP_DIVIDE] = "divide", [QD_OP_POWER] = "power", [QD_OP_SQRT] = "sqrt",
+    [QD_OP_EXP] = "exp",       [QD_OP_LOG] = "log",     [QD_OP_TAN] = "tan",
+    [QD_OP_ASIN] = "asin",     [QD_OP_ACOS] = "acos",   [QD_OP_ATAN] = "atan",
+    [QD_OP_ATAN2] = "atan2",   [QD_OP_SINH] = "sinh",   [QD_OP_COSH] = "cosh",
+    [QD_OP_TANH] = "tanh",     [QD_OP_ABS] = "abs",     [QD_OP_MIN] = "min",
+    [QD_OP_MAX] = "max",       [QD_OP_FLOOR] = "floor", [QD_OP_LESS] = "less",
+    [QD_OP_EQUAL] = "equal",   [QD_OP_IF] = "choose",   [QD_OP_LESS_EQUAL] = "less_equal",
+};
+
+static bool is_scalar(const model *x) {
+    return x->degree == 0 && !x->spread;
+}
+
+static int higher_degree(const model *a, const model *b) {
+    return a->degree > b->degree ? a->degree : b->degree;
+}
+
+static void begin_coefficient(const writer *w, const model *y, int k) {
+    qd_put(w->out, "double v%u_%d = ", y->name, k);
+}
+
+static void put_coefficient(const writer *w, const model *x, int k) {
+    if (k <= x->degree)
+        qd_put(w->out, "v%u_%d", x->name, k);
+    else
+        qd_put(w->out, "0.");
+}
+
+/* Starts the definition of a spread, to which terms are then added. r0 is zero. */
+static uint32_t begin_spread(writer *w) {
+    qd_put(w->out, "double r%u = ", ++w->spread_count);
+    return w->spread_count;
+}
+
+/* A bound over the span on the terms from `first` on. */
+static void put_size(const writer *w, const model *x, int first) {
+    for (int k = 0; k < first; k++)
+        qd_put(w->out, "span * ");
+    for (int k = first; k <= x->degree; k++)
+        qd_put(w->out, "%s(__builtin_fabs(v%u_%d)", k > first ? " + span * " : "", x->name, k);
+    for (int k = first; k <= x->degree; k++)
+        qd_put(w->out, ")");
+}
+
+static model truncated(writer *w, model x) {
+    if (x.degree <= w->degree)
+        return x;
+    uint32_t spread = begin_spread(w);
+    put_size(w, &x, w->degree + 1);
+    qd_put(w->out, " + r%u;\n", x.spread);
+    x.degree = w->degree;
+    x.spread = spread;
+    return x;
+}
+
+static void put_leaf(const writer *w, model *y, uint32_t position) {
+    uint32_t n = y->name;
+    y->degree = w->leaf_degree;
+    qd_put(w->out, "const qd_path *q%u = &frame->paths[operands[%u]];\n", n, position);
+    for (int k = 0; k <= y->degree; k++)
+        qd_put(w->out, "double v%u_%d = q%u->c[%d];\n", n, k, n, k);
+    qd_put(w->out, "double lag%u = t - q%u->origin;\n", n, n);
+    for (int done = 0; done < y->degree; done++)
+        for (int k = y->degree - 1; k >= done; k--)
+            qd_put(w->out, "v%u_%d += lag%u * v%u_%d;\n", n, k, n, n, k + 1);
+}
+
+/* Takes y from the path that p<name> points to. */
+static void unpack(writer *w, model *y) {
+    y->degree = w->degree;
+    y->is_packed = true;
+    for (int k = 0; k <= y->degree; k++)
+        qd_put(w->out, "double v%u_%d = p%u->c[%d];\n", y->name, k, y->name, k);
+    y->spread = begin_spread(w);
+    qd_put(w->out, "p%u->spread;\n", y->name);
+}
+
+static void put_path(writer *w, const model *x, const char *path) {
+    model cut = truncated(w, *x);
+    for (int k = 0; k <= w->degree; k++) {
+        qd_put(w->out, "%s->c[%d] = ", path, k);
+        put_coefficient(w, &cut, k);
+        qd_put(w->out, ";\n");
+    }
+    if (!cut.spread)
+        qd_put(w->out, "%s->spread = 0;\n", path);
+    else /* Zero times infinity may have left a NaN. */
+        qd_put(w->out, "%s->spread = r%u < __builtin_inf() ? r%u : __builtin_inf();\n", path,
+               cut.spread, cut.spread);
+}
+
+static void pack(writer *w, model *x) {
+    if (x->is_packed)
+        return;
+    qd_put(w->out, "qd_path p%u[1];\n{\nqd_path *path = p%u;\n", x->name, x->name);
+    put_path(w, x, "path");
+    qd_put(w->out, "}\n");
+    x->is_packed = true;
+}
+
+static void put_operand(writer *w, model *y, uint32_t position) {
+    const qd_shape *shape = &w->routine->shape;
+    if (position < shape->leaves_end) {
+        put_leaf(w, y, position);
+    } else if (position < shape->continuous_end) {
+        qd_put(w->out, "const qd_path *p%u = &frame->paths[operands[%u]];\n", y->name, position);
+        unpack(w, y);
+    } else {
+        qd_put(w->out, "double v%u_0 = values[operands[%u]];\n", y->name, position);
+    }
+}
+
+/* `a` is NULL for a negation. */
+static void put_sum(writer *w, model *y, const model *a, char sign, const model *b) {
+    y->degree = a ? higher_degree(a, b) : b->degree;
+    for (int k = 0; k <= y->degree; k++) {
+        begin_coefficient(w, y, k);
+        if (a && k <= a->degree)
+            put_coefficient(w, a, k);
+        if (k <= b->degree)
+            qd_put(w->out, " %c v%u_%d", sign, b->name, k);
+        qd_put(w->out, ";\n");
+    }
+    y->spread = b->spread;
+    if (a && a->spread) {
+        y->spread = begin_spread(w);
+        qd_put(w->out, "r%u + r%u;\n", a->spread, b->spread);
+    }
+}
+
+static void put_convolution(const writer *w, const model *a, const model *b, int k) {
+    bool is_square = a->name == b->name;
+    int first = k > b->degree ? k - b->degree : 0;
+    for (int i = first; i <= a->degree && i <= (is_square ? k / 2 : k); i++)
+        qd_put(w->out, "%s%sv%u_%d * v%u_%d", i > first ? " + " : "",
+               is_square && 2 * i < k ? "2 * " : "", a->name, i, b->name, k - i);
+    qd_put(w->out, ";\n");
+}
+
+/* What the spread of `a` adds to that of a product. A factor of zero switches off even a term for
+ * which no bound holds. */
+static void put_carried_spread(const writer *w, const model *a, const model *b) {
+    if (!a->spread)
+        return;
+    if (is_scalar(b))
+        qd_put(w->out, "v%u_0 == 0 ? 0 : ", b->name);
+    qd_put(w->out, "r%u * ", a->spread);
+    put_size(w, b, 0);
+    qd_put(w->out, " + ");
+}
+
+static void put_product(writer *w, model *y, model a, model b) {
+    if (a.degree + b.degree > MAX_CARRIED_DEGREE && a.degree && b.degree) {
+        a = truncated(w, a);
+        b = a.name == b.name ? a : truncated(w, b);
+    }
+    y->degree = a.degree + b.degree;
+    for (int k = 0; k <= y->degree; k++) {
+        begin_coefficient(w, y, k);
+        put_convolution(w, &a, &b, k);
+    }
+    if (!a.spread && !b.spread)
+        return;
+    y->spread = begin_spread(w);
+    put_carried_spread(w, &a, &b);
+    put_carried_spread(w, &b, &a);
+    if (a.spread && b.spread)
+        qd_put(w->out, "r%u * r%u;\n", a.spread, b.spread);
+    else
+        qd_put(w->out, "r0;\n");
+}
+
+static void put_scalar_quotient(writer *w, model *y, const model *a, const model *b) {
+    y->degree = a->degree;
+    qd_put(w->out, "double v%u_0 = v%u_0 / v%u_0;\n", y->name, a->name, b->name);
+    for (int k = 1; k <= y->degree; k++)
+        qd_put(w->out, "double v%u_%d = v%u_%d * (1 / v%u_0);\n", y->name, k, a->name, k, b->name);
+    if (a->spread) {
+        y->spread = begin_spread(w);
+        qd_put(w->out, "r%u * __builtin_fabs(1 / v%u_0);\n", a->spread, b->name);
+    }
+}
+
+static void put_choice(writer *w, model *y, const model *condition, const model *a,
+                       const model *b) {
+    y->degree = higher_degree(a, b);
+    for (int k = 0; k <= y->degree; k++) {
+        qd_put(w->out, "double v%u_%d = v%u_0 != 0 ? ", y->name, k, condition->name);
+        put_coefficient(w, a, k);
+        qd_put(w->out, " : ");
+        put_coefficient(w, b, k);
+        qd_put(w->out, ";\n");
+    }
+    if (a->spread || b->spread) {
+        y->spread = begin_spread(w);
+        qd_put(w->out, "v%u_0 != 0 ? r%u : r%u;\n", condition->name, a->spread, b->spread);
+    }
+}
+
+static void put_wave(writer *w, model *y, model *x, const char *which) {
+    uint32_t n = x->name;
+    pack(w, x);
+    if (!x->has_sincos)
+        qd_put(w->out, "qd_path sine%u, cosine%u;\nrun->sincos(&sine%u, &cosine%u, p%u, over);\n",
+               n, n, n, n, n);
+    x->has_sincos = true;
+    qd_put(w->out, "const qd_path *p%u = &%s%u;\n", y->name, which, n);
+    unpack(w, y);
+}
+
+static void put_library_call(writer *w, model *y, const qd_term *term) {
+    bool loses_range = false;
+    for (unsigned k = 0; k < qd_arity(term->op); k++) {
+        model *input = &w->models[term->inputs[k]];
+        pack(w, input);
+        loses_range |= input->spread || input->degree > w->degree;
+    }
+    uint32_t n = y->name;
+    qd_put(w->out, "qd_path p%u[1];\nrun->%s(p%u", n, library_names[term->op], n);
+    for (unsigned k = 0; k < qd_arity(term->op); k++)
+        qd_put(w->out, ", p%u", term->inputs[k]);
+    qd_put(w->out, ", over);\n");
+    if (loses_range)
+        qd_put(w->out, "if (qd_series_is_loose(p%u, over)) run->confine(&call, %u, p%u);\n", n, n,
+               n);
+    unpack(w, y);
+}
+
+static void put_operation(writer *w, model *y, const qd_term *term) {
+    model *a = &w->models[term->inputs[0]], *b = &w->models[term->inputs[1]];
+    qd_op op = term->op;
+    if (op == QD_OP_NEGATE)
+        put_sum(w, y, NULL, '-', a);
+    else if (op == QD_OP_ADD || op == QD_OP_SUBTRACT)
+        put_sum(w, y, a, op == QD_OP_ADD ? '+' : '-', b);
+    else if (op == QD_OP_MULTIPLY)
+        put_product(w, y, *a, *b);
+    else if (op == QD_OP_DIVIDE && is_scalar(b))
+        put_scalar_quotient(w, y, a, b);
+    else if (op == QD_OP_IF && is_scalar(a))
+        put_choice(w, y, a, b, &w->models[term->inputs[2]]);
+    else if (op == QD_OP_SIN || op == QD_OP_COS)
+        put_wave(w, y, a, op == QD_OP_SIN ? "sine" : "cosine");
+    else
+        put_library_call(w, y, term);
+}
+
+static void put_term(writer *w, uint32_t index) {
+    const qd_term *term = &w->routine->pattern.terms[index];
+    model *y = &w->models[index];
+    y->name = index;
+    bool varies = false;
+    for (unsigned k = 0; k < qd_arity(term->op); k++)
+        varies |= !is_scalar(&w->models[term->inputs[k]]);
+    if (term->op == QD_OP_OPERAND)
+        put_operand(w, y, w->routine->positions[term->inputs[0]]);
+    else if (varies)
+        put_operation(w, y, term);
+    else
+        qd_put_term(w->out, index, term);
+    if (term->op == QD_OP_TIME && term->inputs[0] == QD_ELAPSED) {
+        y->degree = 1;
+        qd_put(w->out, "double v%u_1 = 1;\n", index);
+    }
+}
+
+uint32_t qd_emit_series(qd_emitter *out, const qd_routine *routine, int leaf_degree, int degree) {
+    uint32_t count = routine->pattern.term_count;
+    writer w = {out, routine, leaf_degree, degree, calloc(count, sizeof(model)), 0};
+    if (!w.models) {
+        out->graph.exhausted = true;
+        return 0;
+    }
+    qd_begin_function(out, "void", QD_KERNEL_PARAMETERS ", double span, qd_path *result");
+    qd_put(out, "const double r0 = -0.; /* adding it is no operation */\n"
+                "const qd_runtime *run = *(const qd_runtime *const *)kernel->context;\n");
+    qd_put(out, "qd_horizon over = {%d, span};\n", degree);
+    qd_put(out, "qd_call call = {kernel, frame, operands, t, over, %d, 0};\n", leaf_degree);
+    for (uint32_t i = 0; i < count; i++)
+        put_term(&w, i);
+    put_path(&w, &w.models[count - 1], "result");
+    qd_put(out, "result->origin = t;\n");
+    free(w.models);
+    return qd_end_function(out);
+}

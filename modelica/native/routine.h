@@ -1,0 +1,44 @@
+/* A shape's expression, rewritten for the machine: all that its kernels are made from. */
+#ifndef QD_MODELICA_NATIVE_ROUTINE_H
+#define QD_MODELICA_NATIVE_ROUTINE_H
+
+#include "expression.h"
+#include "hybrid/system.h"
+#include "native/runtime.h"
+
+enum {
+    QD_MAX_SPELLED_POWER = 16, /* literal exponents up to this become products */
+};
+
+/* In a routine, `time` is the sum of two terms, which QD_OP_TIME tells apart by inputs[0]. */
+enum {
+    QD_ELAPSED,
+    QD_START,
+};
+
+typedef struct qd_routine {
+    const qd_runtime *runtime;
+    qd_shape shape;
+    qd_pattern pattern;
+    const uint32_t *positions; /* among the node's operands, of each of the pattern's */
+} qd_routine;
+
+/* `positions` is as in qd_routine, or NULL if the orders agree. The routine's arrays are put in
+ * `arena`. False if memory is out. */
+bool qd_make_routine(qd_routine *routine, const qd_shape *shape, const qd_pattern *pattern,
+                     const uint32_t *positions, qd_graph *graph, qd_arena *arena);
+
+/* Sets the form of the routine's shape. False if memory is out. */
+bool qd_classify_routine(qd_routine *routine);
+
+/* Clears the graph and builds the routine's expression, whose operands are positions. */
+qd_expr qd_expand_routine(qd_graph *graph, const qd_routine *routine);
+
+extern const qd_runtime qd_series_runtime;
+
+/* What qd_runtime.confine needs at the start of frame->scratch. */
+static inline size_t qd_routine_scratch(const qd_routine *routine) {
+    return routine->pattern.term_count * sizeof(qd_interval);
+}
+
+#endif

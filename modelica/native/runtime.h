@@ -1,0 +1,47 @@
+/* What generated code and the library know of each other. This text heads every generated file,
+ * after that of the headers that it includes. */
+#ifndef QD_MODELICA_NATIVE_RUNTIME_H
+#define QD_MODELICA_NATIVE_RUNTIME_H
+
+#include "hybrid/kernel.h"
+#include "math/series.h"
+
+/* A call of a series kernel. */
+typedef struct qd_call {
+    const qd_kernel *kernel;
+    const qd_frame *frame;
+    const qd_slot *operands;
+    double t;
+    qd_horizon over;
+    int leaf_degree;
+    unsigned ranged; /* how many terms have their ranges worked out */
+} qd_call;
+
+/* A generated kernel's context starts with a pointer to this. */
+typedef struct qd_runtime {
+    qd_series_unary *sqrt, *exp, *log, *tan, *asin, *acos, *atan, *sinh, *cosh, *tanh, *abs, *floor;
+    qd_series_binary *divide, *power, *atan2, *min, *max, *less, *less_equal, *equal;
+    void (*sincos)(qd_path *sine, qd_path *cosine, const qd_path *x, qd_horizon over);
+    void (*choose)(qd_path *y, const qd_path *condition, const qd_path *then,
+                   const qd_path *otherwise, qd_horizon over);
+    /* Confines the series of a term to the term's plain range. */
+    void (*confine)(qd_call *call, unsigned term, qd_path *y);
+} qd_runtime;
+
+/* Nodes of one shape that are evaluated together. */
+typedef struct qd_batch qd_batch;
+typedef void qd_batch_function(const qd_batch *batch, const qd_frame *frame, double t,
+                               const double *states, double *rates);
+struct qd_batch {
+    qd_batch_function *run;
+    /* A target and its operands for each node, or for the first if `run` knows the strides. */
+    const qd_slot *slots;
+    unsigned count;
+    qd_slot state_count;
+    const qd_kernel *kernel;
+    const struct qd_shape *shape;
+};
+
+typedef void qd_any_function(void);
+
+#endif

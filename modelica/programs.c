@@ -1,0 +1,242 @@
+#include "programs.h"
+
+#include "native/loop.h"
+#include "native/rates.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* The program of one request. */
+typedef struct compiled {
+    qd_program program;
+    qd_request request;
+    qd_arena arena;
+    qd_kernel *kernels; /* by routine */
+    qd_loop_solver *solvers;
+    size_t solver_count;
+    qd_rates rates;
+    qd_module *module;
+    struct compiled *older;
+} compiled;
+
+struct qd_programs {
+    const qd_system *system;
+    qd_routines routines; /* that of a loop has no terms */
+    QD_VECTOR(qd_loop) loops;
+    pthread_mutex_t lock;
+    compiled *newest;
+};
+
+static bool is_loop(const qd_routine *routine) {
+    return routine->pattern.term_count == 0;
+}
+
+static bool make_routines(qd_programs *programs, const qd_definition *definitions) {
+    const qd_system *system = programs->system;
+    qd_routines *routines = &programs->routines;
+    for (uint32_t s = 0; s < system->shape_count; s++) {
+        qd_routine routine = {0};
+        if (!definitions[s].residuals &&
+            !qd_make_routine(&routine, &system->shapes[s], &definitions[s].pattern, NULL,
+                             &routines->graph, &routines->arena))
+            return false;
+        if (!QD_PUSH(&routines->list, routine))
+            return false;
+    }
+    for (uint32_t s = 0; s < system->shape_count; s++)
+        if (definitions[s].residuals &&
+            !(QD_PUSH(&programs->loops, (qd_loop){0}) &&
+              qd_make_loop(&programs->loops.items[programs->loops.count - 1], &system->shapes[s],
+                           definitions[s].residuals, routines)))
+            return false;
+    return true;
+}
+
+qd_programs *qd_programs_new(const qd_system *system, const qd_definition *definitions) {
+    qd_programs *programs = calloc(1, sizeof *programs);
+    if (!programs)
+        return NULL;
+    *programs = (qd_programs){.system = system, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (make_routines(programs, definitions))
+        return programs;
+    qd_programs_free(programs);
+    return NULL;
+}
+
+static void free_compiled(compiled *code) {
+    qd_module_free(code->module);
+    qd_rates_free(&code->rates);
+    qd_arena_free(&code->arena);
+    free(code);
+}
+
+void qd_programs_free(qd_programs *programs) {
+    if (!programs)
+        return;
+    for (compiled *code = programs->newest, *older = NULL; code; code = older) {
+        older = code->older;
+        free_compiled(code);
+    }
+    for (size_t i = 0; i < programs->loops.count; i++)
+        qd_free_ordering(&programs->loops.items[i].sparsity);
+    free(programs->loops.items);
+    free(programs->routines.list.items);
+    qd_graph_free(&programs->routines.graph);
+    qd_arena_free(&programs->routines.arena);
+    pthread_mutex_destroy(&programs->lock);
+    free(programs);
+}
+
+/* The numbers of a kernel's functions; QD_NONE for those that it lacks. */
+typedef struct members {
+    uint32_t quantized, diagonal, exact, value, gradient;
+} members;
+
+static members emit_kernel(qd_emitter *out, const qd_routine *routine, qd_request request) {
+    members made = {QD_NONE, QD_NONE, QD_NONE, QD_NONE, QD_NONE};
+    if (is_loop(routine))
+        return made;
+    const qd_shape *shape = &routine->shape;
+    bool is_derivative = shape->role == QD_DERIVATIVE;
+    made.value = qd_emit_value(out, routine);
+    if (shape->role > QD_FLOOR)
+        return made;
+    made.gradient = qd_emit_gradient(out, routine);
+    if (request.rate_degree >= 0 && !qd_is_condition(shape->role))
+        made.quantized =
+            qd_emit_series(out, routine, request.quantized_degree, request.rate_degree);
+    if (request.rate_degree >= 0 && is_derivative && shape->reads_self &&
+        shape->leaves_end == shape->continuous_end)
+        made.diagonal = qd_emit_diagonal(out, routine, request.quantized_degree);
+    if (!is_derivative || (request.rates && shape->form != QD_AFFINE))
+        made.exact = qd_emit_series(out, routine, request.path_degree, request.path_degree);
+    return made;
+}
+
+static qd_any_function *function_at(qd_any_function *const *table, uint32_t number) {
+    return number == QD_NONE ? NULL : table[number];
+}
+
+static qd_kernel link_kernel(const members *made, const qd_routine *routine,
+                             qd_any_function *const *table) {
+    return (qd_kernel){
+        .quantized = (qd_series_function *)function_at(table, made->quantized),
+        .diagonal = (qd_diagonal_function *)function_at(table, made->diagonal),
+        .exact = (qd_series_function *)function_at(table, made->exact),
+        .value = (qd_value_function *)function_at(table, made->value),
+        .gradient = (qd_value_function *)function_at(table, made->gradient),
+        .context = routine,
+    };
+}
+
+static size_t reserve_scratch(compiled *code, size_t bytes) {
+    size_t at = code->program.scratch_bytes;
+    code->program.scratch_bytes += bytes;
+    return at;
+}
+
+static void link_loops(const qd_programs *programs, compiled *code) {
+    const qd_system *system = programs->system;
+    size_t guesses_at = reserve_scratch(
+        code, (size_t)(system->continuous_end - system->leaves_end) * sizeof(qd_guess));
+    for (uint32_t s = 0; s < system->shape_count; s++) {
+        if (!is_loop(&programs->routines.list.items[s]))
+            continue;
+        const qd_loop *loop = &programs->loops.items[code->solver_count];
+        qd_loop_solver *solver = &code->solvers[code->solver_count++];
+        *solver = (qd_loop_solver){.loop = loop,
+                                   .kernels = code->kernels,
+                                   .request = code->request,
+                                   .first_algebraic = system->leaves_end,
+                                   .guesses_at = guesses_at,
+                                   .work_at = reserve_scratch(code, qd_loop_work_bytes(loop))};
+        code->kernels[s] = qd_loop_kernel(solver);
+    }
+}
+
+static void run_batches(const qd_program *program, const qd_frame *frame, double t,
+                        const double *states, double *rates) {
+    const qd_rates *plan = &((const compiled *)program)->rates;
+    for (size_t i = 0; i < plan->batches.count; i++)
+        plan->batches.items[i].run(&plan->batches.items[i], frame, t, states, rates);
+}
+
+static void release(const qd_program *program, const qd_frame *frame) {
+    const compiled *code = (const compiled *)program;
+    for (size_t i = 0; i < code->solver_count; i++)
+        qd_release_loop(&code->solvers[i], frame);
+}
+
+static void link_program(const qd_programs *programs, compiled *code, const members *made,
+                         qd_any_function *const *table) {
+    qd_program *program = &code->program;
+    *program = (qd_program){.kernels = code->kernels, .release = release};
+    for (size_t r = 0; r < programs->routines.list.count; r++) {
+        const qd_routine *routine = &programs->routines.list.items[r];
+        code->kernels[r] = link_kernel(&made[r], routine, table);
+        if (program->scratch_bytes < qd_routine_scratch(routine))
+            program->scratch_bytes = qd_routine_scratch(routine);
+    }
+    if (programs->loops.count)
+        link_loops(programs, code);
+    if (code->request.rates) {
+        qd_link_rates(&code->rates, table);
+        qd_rates_function *straight = (qd_rates_function *)function_at(table, code->rates.straight);
+        program->rates = straight ? straight : run_batches;
+    }
+}
+
+static qd_status compile(const qd_programs *programs, compiled *code, qd_error *error) {
+    const qd_routine *routines = programs->routines.list.items;
+    size_t count = programs->routines.list.count;
+    members *made = QD_NEW(&code->arena, members, count);
+    code->kernels = QD_NEW(&code->arena, qd_kernel, count);
+    code->solvers = QD_NEW(&code->arena, qd_loop_solver, programs->loops.count);
+    if (code->arena.exhausted)
+        return qd_out_of_memory(error);
+    qd_emitter out = {0};
+    for (size_t r = 0; r < count; r++)
+        made[r] = emit_kernel(&out, &routines[r], code->request);
+    if (code->request.rates)
+        qd_emit_rates(&out, &code->rates, programs->system, routines, code->kernels);
+    qd_any_function *const *table = NULL;
+    qd_status status = qd_load_emitted(&out, &code->module, &table, error);
+    qd_emitter_free(&out);
+    if (status == QD_OK)
+        link_program(programs, code, made, table);
+    return status;
+}
+
+static bool is_same_request(qd_request a, qd_request b) {
+    return a.quantized_degree == b.quantized_degree && a.rate_degree == b.rate_degree &&
+           a.path_degree == b.path_degree && a.rates == b.rates;
+}
+
+static qd_status find_or_compile(qd_programs *programs, qd_request request,
+                                 const qd_program **program, qd_error *error) {
+    compiled *code = programs->newest;
+    while (code && !is_same_request(code->request, request))
+        code = code->older;
+    if (!code) {
+        code = calloc(1, sizeof *code);
+        if (!code)
+            return qd_out_of_memory(error);
+        *code = (compiled){.request = request, .older = programs->newest};
+        qd_status status = compile(programs, code, error);
+        if (status != QD_OK) {
+            free_compiled(code);
+            return status;
+        }
+        programs->newest = code;
+    }
+    *program = &code->program;
+    return QD_OK;
+}
+
+qd_status qd_programs_get(qd_programs *programs, qd_request request, const qd_program **program,
+                          qd_error *error) {
+    pthread_mutex_lock(&programs->lock);
+    qd_status status = find_or_compile(programs, request, program, error);
+    pthread_mutex_unlock(&programs->lock);
+    return status;
+}
