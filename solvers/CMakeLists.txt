@@ -1,1 +1,4 @@
-qdevs_folder(solvers qdevs_core qdevs_qss)
+find_package(GSL REQUIRED)
+find_package(SUNDIALS CONFIG REQUIRED)
+qdevs_folder(solvers qdevs_core qdevs_qss GSL::gsl SUNDIALS::cvode SUNDIALS::arkode
+             SUNDIALS::sunlinsolklu)

@@ -8,11 +8,16 @@ typedef struct qd_stepper_type qd_stepper_type;
 
 extern const qd_stepper_type qd_cvode_bdf, qd_cvode_adams, qd_arkode_erk;
 extern const qd_stepper_type qd_gsl_rkf45, qd_gsl_rk8pd, qd_gsl_msbdf, qd_gsl_bsimp;
+extern const qd_stepper_type qd_dopri5, qd_dop853;
 
-/* Adds the atomic to the plant's coordinator, which then owns it, and assigns `part` to it. The
- * plant's program must have been requested with `rates` and a path degree of 5. A refusal's message
- * is in the coordinator's error. `integrator` may be NULL. */
+/* Adds the atomic to the plant's coordinator and assigns `part` to it. The plant's program must
+ * have been requested with `rates` and a path degree of 5. A refusal's message is in the
+ * coordinator's error. `integrator` may be NULL. */
 qd_status qd_classic_start(qd_plant *plant, const qd_stepper_type *type, qd_part part,
                            qd_integrator **integrator);
+
+/* The share, from 0 to 1, of its recent steps that stability kept short, as opposed to accuracy.
+ * Only dopri5 and dop853 keep count. */
+double qd_classic_stiffness(const qd_integrator *integrator);
 
 #endif

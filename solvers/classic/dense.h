@@ -1,0 +1,48 @@
+/* Dense output: the solution inside a step, in the one form that every stepper gives it. */
+#ifndef QD_SOLVERS_DENSE_H
+#define QD_SOLVERS_DENSE_H
+
+#include "classic/vectors.h"
+#include "math/path.h"
+
+enum {
+    QD_DENSE_TERMS = 13,
+    QD_DENSE_COLUMNS = 16
+};
+
+/* A polynomial in the fraction s of a step that has passed, from the constant term up. */
+typedef struct qd_curve {
+    double c[QD_DENSE_TERMS];
+} qd_curve;
+
+/* y(s) = base + factor * (weights[0](s) * columns[0] + the sum of weights[j](s) * (columns[j] -
+ * columns[0])), where every weight starts from zero. Taking differences keeps round-off out of
+ * states that are constant or linear. */
+typedef struct qd_dense {
+    const double *base;
+    double factor;
+    const double *columns[QD_DENSE_COLUMNS];
+    const qd_curve *weights;
+    int count, degree;
+} qd_dense;
+
+/* y(s) as a combination, which refers to `weights`, an array of QD_DENSE_COLUMNS. */
+qd_combination qd_dense_at(const qd_dense *dense, double s, double *weights);
+
+/* The curve of one state. */
+void qd_dense_curve(const qd_dense *dense, size_t index, qd_curve *curve);
+
+/* Fits a path, but for its origin, to a curve from s = from to s = to, which take `span` of time.
+ * It has the curve's values and slopes at both ends. Returns a bound of the difference between. */
+double qd_fit_path(const qd_curve *curve, int degree, double from, double to, double span,
+                   qd_path *path);
+
+/* The product of (s - nodes[j]) over all j but `skipped`, which may be -1. */
+qd_curve qd_curve_with_roots(const double *nodes, int count, int skipped);
+
+/* The curve that is 1 at nodes[one] and 0 at the others. */
+qd_curve qd_lagrange_curve(const double *nodes, int count, int one);
+
+double qd_curve_at(const qd_curve *curve, int degree, double s);
+
+#endif

@@ -1,0 +1,193 @@
+#include "classic/ode.h"
+
+#include "classic/vectors.h"
+#include "math/polynomial.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Error norms divide by the tolerance and square the result. */
+static const double least_atol = 1e-100;
+/* Round-off alone fails error tests that ask for more. */
+static const double least_rtol = 4e-15;
+
+static int compare_slots(const void *a, const void *b) {
+    qd_slot left = *(const qd_slot *)a, right = *(const qd_slot *)b;
+    return (left > right) - (left < right);
+}
+
+uint32_t qd_find_slot(const qd_slot *slots, uint32_t count, qd_slot slot) {
+    const qd_slot *found = bsearch(&slot, slots, count, sizeof slot, compare_slots);
+    return found ? (uint32_t)(found - slots) : QD_NONE;
+}
+
+qd_closure qd_keep_closure(qd_plant *plant, const uint32_t *nodes, uint32_t count) {
+    const qd_system *system = plant->system;
+    size_t total = 0;
+    for (uint32_t i = 0; i < count; i++)
+        total += qd_shape_of(system, nodes[i])->continuous_end;
+    qd_slot *slots = malloc((total + 1) * sizeof *slots), *next = slots;
+    if (!slots) {
+        plant->arena.exhausted = true;
+        return (qd_closure){0};
+    }
+    for (uint32_t i = 0; i < count; i++)
+        for (uint32_t k = 0; k < qd_shape_of(system, nodes[i])->continuous_end; k++)
+            *next++ = qd_operands_of(system, nodes[i])[k];
+    qd_closure kept = qd_closure_of_slots(&plant->evaluator, slots, total);
+    free(slots);
+    kept.nodes = qd_arena_copy(&plant->arena, kept.nodes, kept.node_count, sizeof *kept.nodes);
+    kept.leaves = qd_arena_copy(&plant->arena, kept.leaves, kept.leaf_count, sizeof *kept.leaves);
+    return plant->arena.exhausted ? (qd_closure){0} : kept;
+}
+
+static qd_form wildest(const qd_system *system, const uint32_t *nodes, uint32_t count,
+                       qd_form form) {
+    for (uint32_t i = 0; i < count; i++)
+        if (qd_shape_of(system, nodes[i])->form > form)
+            form = qd_shape_of(system, nodes[i])->form;
+    return form;
+}
+
+static void find_inputs(qd_ode *ode) {
+    const qd_closure *closure = &ode->closure;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < closure->leaf_count; i++)
+        count += qd_ode_index(ode, closure->leaves[i]) == QD_NONE;
+    ode->inputs = QD_NEW(&ode->plant->arena, qd_slot, count);
+    ode->input_paths = QD_NEW(&ode->plant->arena, qd_path, count);
+    if (ode->plant->arena.exhausted)
+        return;
+    for (uint32_t i = 0; i < closure->leaf_count; i++)
+        if (qd_ode_index(ode, closure->leaves[i]) == QD_NONE)
+            ode->inputs[ode->input_count++] = closure->leaves[i];
+    qsort(ode->inputs, count, sizeof *ode->inputs, compare_slots);
+}
+
+void qd_ode_init(qd_ode *ode, qd_plant *plant, qd_part part, uint64_t *evaluations) {
+    qd_arena *arena = &plant->arena;
+    *ode = (qd_ode){
+        .plant = plant,
+        .states = qd_arena_copy(arena, part.states, part.count, sizeof *part.states),
+        .size = part.count,
+        .is_whole = part.count == plant->system->state_count,
+        .closure = qd_keep_closure(plant, part.states, part.count),
+        .rtol = qd_max(plant->rtol, least_rtol),
+        .atols = QD_NEW(arena, double, part.count),
+        .fault_time = -INFINITY,
+        .fault_states = QD_NEW(arena, double, part.count),
+    };
+    ode->evaluations = evaluations;
+    if (arena->exhausted)
+        return;
+    ode->form = wildest(plant->system, part.states, part.count, QD_AFFINE);
+    ode->form = wildest(plant->system, ode->closure.nodes, ode->closure.node_count, ode->form);
+    for (uint32_t i = 0; i < part.count; i++)
+        ode->atols[i] = qd_max(plant->atol * plant->nominals[part.states[i]], least_atol);
+    find_inputs(ode);
+}
+
+static void load_inputs(const qd_ode *ode, double t) {
+    for (uint32_t i = 0; i < ode->input_count; i++)
+        ode->plant->frame.values[ode->inputs[i]] = qd_path_at(&ode->input_paths[i], t);
+}
+
+void qd_ode_load(const qd_ode *ode, double t, const double *y) {
+    load_inputs(ode, t);
+    for (uint32_t i = 0; i < ode->size; i++)
+        ode->plant->frame.values[ode->states[i]] = y[i];
+}
+
+static void rates_node_by_node(const qd_ode *ode, double t, const double *y, double *rates) {
+    const qd_plant *plant = ode->plant;
+    qd_ode_load(ode, t, y);
+    qd_evaluate_closure(&plant->evaluator, &plant->frame, &ode->closure, t);
+    for (uint32_t i = 0; i < ode->size; i++)
+        rates[i] = qd_evaluate_alone(&plant->evaluator, &plant->frame, ode->states[i], t);
+}
+
+void qd_ode_rates(const qd_ode *ode, double t, const double *y, double *rates) {
+    *ode->evaluations += ode->size;
+    if (!ode->is_whole) {
+        rates_node_by_node(ode, t, y, rates);
+        return;
+    }
+    load_inputs(ode, t);
+    ode->plant->program->rates(ode->plant->program, &ode->plant->frame, t, y, rates);
+}
+
+bool qd_ode_finite_rates(qd_ode *ode, double t, const double *y, double *rates) {
+    qd_ode_rates(ode, t, y, rates);
+    if (qd_all_finite(rates, ode->size))
+        return true;
+    if (qd_all_finite(y, ode->size)) {
+        ode->fault_time = t;
+        memcpy(ode->fault_states, y, ode->size * sizeof *y);
+    }
+    return false;
+}
+
+void qd_ode_rates_or(qd_ode *ode, double t, const double *y, const double *fallback,
+                     double *rates) {
+    qd_ode_rates(ode, t, y, rates);
+    if (ode->form < QD_GENERAL || qd_all_finite(rates, ode->size))
+        return;
+    for (uint32_t i = 0; i < ode->size; i++)
+        rates[i] = isfinite(rates[i]) ? rates[i] : fallback[i];
+}
+
+/* The first node on the way to the derivatives that is not finite at the fault. */
+static uint32_t faulty_node(const qd_ode *ode, double *rates) {
+    qd_plant *plant = ode->plant;
+    rates_node_by_node(ode, ode->fault_time, ode->fault_states, rates);
+    for (uint32_t i = 0; i < ode->size; i++) {
+        if (isfinite(rates[i]))
+            continue;
+        qd_closure closure = qd_closure_of(&plant->evaluator, ode->states[i]);
+        for (uint32_t k = 0; k < closure.node_count; k++)
+            if (!isfinite(plant->frame.values[plant->system->nodes[closure.nodes[k]].target]))
+                return closure.nodes[k];
+        return ode->states[i];
+    }
+    return QD_NONE;
+}
+
+/* The state that crosses its tolerance the fastest. */
+static uint32_t fastest_state(const qd_ode *ode, const double *y, const double *rates) {
+    uint32_t fastest = 0;
+    double highest = 0;
+    for (uint32_t i = 0; i < ode->size; i++) {
+        double speed = fabs(rates[i]) / qd_ode_tolerance(ode, i, y[i]);
+        fastest = speed > highest ? i : fastest;
+        highest = qd_max(speed, highest);
+    }
+    return fastest;
+}
+
+void qd_ode_give_up(qd_ode *ode, double t, const double *y, double *rates) {
+    qd_plant *plant = ode->plant;
+    qd_ode_rates(ode, t, y, rates);
+    uint32_t index = fastest_state(ode, y, rates);
+    qd_slot state = ode->states[index];
+    qd_name name = qd_slot_name(plant->system, state);
+    double rate = rates[index];
+    if (rate * y[index] > 0 && fabs(y[index]) > 1e4 * plant->nominals[state] &&
+        y[index] / rate < 1e-6 * plant->duration + 1e-2 * t) {
+        qd_plant_stop(plant, t, state,
+                      "%s grows without bound: it has reached %.3g. Check its equation for a "
+                      "missing limit or a wrong sign",
+                      name.text, y[index]);
+        return;
+    }
+    uint32_t node = ode->fault_time >= t ? faulty_node(ode, rates) : QD_NONE;
+    if (node != QD_NONE)
+        qd_plant_stop(plant, t, node,
+                      "%s has no finite value from here on; check its arguments' domains",
+                      qd_plant_node_name(plant, node).text);
+    else
+        qd_plant_stop(plant, t, state,
+                      "the step is too small for the clock: %s is %.6g and changes at a rate of "
+                      "%.3g. Look for a singularity, or loosen the tolerances",
+                      name.text, y[index], rate);
+}

@@ -1,0 +1,60 @@
+/* A part of a plant as the problem y' = f(t, y) that classic solvers expect. */
+#ifndef QD_SOLVERS_ODE_H
+#define QD_SOLVERS_ODE_H
+
+#include "hybrid/plant.h"
+
+typedef struct qd_ode {
+    qd_plant *plant;
+    const qd_slot *states; /* ascending */
+    uint32_t size;
+    bool is_whole;      /* it has all of the plant's states */
+    qd_form form;       /* the wildest of its derivatives */
+    qd_closure closure; /* of all of them */
+    double rtol, *atols;
+    uint64_t *evaluations;
+
+    /* The leaves that it reads and does not own, and the paths that f takes them to follow. */
+    qd_slot *inputs; /* ascending */
+    qd_path *input_paths;
+    uint32_t input_count;
+
+    /* Where f was last found not to be finite. */
+    double fault_time, *fault_states;
+} qd_ode;
+
+/* Everything lives in the plant's arena: check that afterwards. */
+void qd_ode_init(qd_ode *ode, qd_plant *plant, qd_part part, uint64_t *evaluations);
+
+/* A closure of some nodes that stays valid, in the plant's arena. */
+qd_closure qd_keep_closure(qd_plant *plant, const uint32_t *nodes, uint32_t count);
+
+/* Where `slot` is in an ascending list, or QD_NONE. */
+uint32_t qd_find_slot(const qd_slot *slots, uint32_t count, qd_slot slot);
+
+/* Where `slot` is in y, or QD_NONE. */
+static inline uint32_t qd_ode_index(const qd_ode *ode, qd_slot slot) {
+    if (ode->is_whole)
+        return slot < ode->size ? slot : QD_NONE;
+    return qd_find_slot(ode->states, ode->size, slot);
+}
+
+static inline double qd_ode_tolerance(const qd_ode *ode, uint32_t index, double value) {
+    return ode->atols[index] + ode->rtol * __builtin_fabs(value);
+}
+
+/* Puts y and the inputs at t into the plant's frame. */
+void qd_ode_load(const qd_ode *ode, double t, const double *y);
+
+void qd_ode_rates(const qd_ode *ode, double t, const double *y, double *rates);
+
+/* The same, but false if a rate is not finite, which is noted as the fault. */
+bool qd_ode_finite_rates(qd_ode *ode, double t, const double *y, double *rates);
+
+/* For dense output, which cannot be retried: a rate that is not finite is taken from `fallback`. */
+void qd_ode_rates_or(qd_ode *ode, double t, const double *y, const double *fallback, double *rates);
+
+/* Stops the run, saying why no step can be taken from y at t. `rates` is scratch. */
+void qd_ode_give_up(qd_ode *ode, double t, const double *y, double *rates);
+
+#endif

@@ -1,0 +1,81 @@
+#include "classic/vectors.h"
+
+#include "math/polynomial.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Loops of this fixed length become a few registers' worth of vector instructions. */
+enum {
+    BLOCK = 32
+};
+
+QD_VECTORIZED static void combine_blocks(const qd_combination *sum, size_t size, double *result) {
+    for (size_t first = 0; first + BLOCK <= size; first += BLOCK) {
+        double total[BLOCK] = {0};
+        for (int j = 0; j < sum->count; j++) {
+            const double weight = sum->weights[j], *column = sum->columns[j] + first;
+            for (int i = 0; i < BLOCK && weight != 0; i++)
+                total[i] += weight * column[i];
+        }
+        for (int i = 0; i < BLOCK; i++)
+            total[i] *= sum->factor;
+        for (int i = 0; i < BLOCK && sum->base; i++)
+            total[i] += sum->base[first + (size_t)i];
+        memcpy(result + first, total, sizeof total);
+    }
+}
+
+void qd_combine(const qd_combination *sum, size_t size, double *result) {
+    if (size >= BLOCK)
+        combine_blocks(sum, size, result);
+    for (size_t i = size - size % BLOCK; i < size; i++)
+        result[i] = qd_combination_at(sum, i);
+}
+
+/* Magnitudes are ordered as their bits are, with NaN above infinity, and a maximum of integers may
+ * be taken in any order. */
+QD_INLINE int64_t rank_of(double value) {
+    int64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits & INT64_MAX;
+}
+
+QD_VECTORIZED double qd_error_ratio(const double *errors, const double *a, const double *b,
+                                    double rtol, const double *atols, size_t size) {
+    int64_t highest = 0;
+    for (size_t i = 0; i < size; i++) {
+        int64_t rank = rank_of(errors[i] / (atols[i] + rtol * qd_max(fabs(a[i]), fabs(b[i]))));
+        highest = rank > highest ? rank : highest;
+    }
+    double ratio = 0;
+    memcpy(&ratio, &highest, sizeof ratio);
+    return ratio;
+}
+
+QD_VECTORIZED double qd_weighted_squares(const double *values, const double *weights, size_t size) {
+    double total = 0;
+    size_t first = 0;
+    if (size >= BLOCK) {
+        double totals[BLOCK] = {0};
+        for (; first + BLOCK <= size; first += BLOCK) {
+            for (size_t i = 0; i < BLOCK; i++) {
+                double term = values[first + i] * weights[first + i];
+                totals[i] += term * term;
+            }
+        }
+        for (size_t i = 0; i < BLOCK; i++)
+            total += totals[i];
+    }
+    for (size_t i = first; i < size; i++)
+        total += (values[i] * weights[i]) * (values[i] * weights[i]);
+    return total;
+}
+
+QD_VECTORIZED bool qd_all_finite(const double *values, size_t size) {
+    int64_t excess = 0;
+    for (size_t i = 0; i < size; i++)
+        excess |= rank_of(INFINITY) - 1 - rank_of(values[i]);
+    return excess >= 0;
+}

@@ -1,0 +1,46 @@
+/* The loops over all states in which classic solvers spend their time. */
+#ifndef QD_SOLVERS_VECTORS_H
+#define QD_SOLVERS_VECTORS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Compiles a function for several processors, of which the loader picks one. The variants round
+ * alike. ThreadSanitizer is not ready by the time that the loader picks. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) &&                  \
+    !defined(__clang__)
+#define QD_VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define QD_VECTORIZED
+#endif
+
+/* base + factor * (the sum of weights[j] * columns[j]). A `base` of NULL stands for zeros. */
+typedef struct qd_combination {
+    const double *base;
+    double factor;
+    const double *weights;
+    const double *const *columns;
+    int count;
+} qd_combination;
+
+static inline double qd_combination_at(const qd_combination *sum, size_t i) {
+    double total = 0;
+    for (int j = 0; j < sum->count; j++)
+        total += sum->weights[j] * sum->columns[j][i];
+    return (sum->base ? sum->base[i] : 0) + sum->factor * total;
+}
+
+/* `result` may be the base or one of the columns. */
+void qd_combine(const qd_combination *sum, size_t size, double *result);
+
+/* The largest |errors[i]| / (atols[i] + rtol * the larger of |a[i]| and |b[i]|), or NaN if there is
+ * one among the errors. */
+double qd_error_ratio(const double *errors, const double *a, const double *b, double rtol,
+                      const double *atols, size_t size);
+
+/* The sum of (values[i] * weights[i])^2. */
+double qd_weighted_squares(const double *values, const double *weights, size_t size);
+
+bool qd_all_finite(const double *values, size_t size);
+
+#endif

@@ -1,0 +1,147 @@
+/* CVODE: BDF with Newton's method and KLU, or Adams with fixed-point iteration. */
+#include "classic/jacobian.h"
+#include "steppers/sundials.h"
+
+#include <cvode/cvode.h>
+#include <sunlinsol/sunlinsol_klu.h>
+#include <sunnonlinsol/sunnonlinsol_fixedpoint.h>
+
+typedef struct cvode {
+    qd_sundials sundials;
+    qd_jacobian jacobian;
+    SUNMatrix matrix;
+    SUNLinearSolver linear_solver;
+    SUNNonlinearSolver fixed_point;
+    double *derivatives[QD_DENSE_TERMS]; /* of y at the step's start; the first array stays zero */
+    qd_curve weights[QD_DENSE_TERMS];
+} cvode;
+
+typedef struct cvode_method {
+    int formulas, highest_order;
+    bool (*attach_solver)(cvode *self);
+} cvode_method;
+
+/* Writes I - gamma J. The pattern of the matrix never changes. */
+static int linear_system(double t, N_Vector y, N_Vector rates, SUNMatrix matrix,
+                         sunbooleantype may_reuse, sunbooleantype *is_fresh, double gamma,
+                         void *context, N_Vector scratch1, N_Vector scratch2, N_Vector scratch3) {
+    (void)rates, (void)scratch1, (void)scratch2, (void)scratch3;
+    qd_jacobian *jacobian = &((cvode *)context)->jacobian;
+    *is_fresh = !may_reuse;
+    if (*is_fresh)
+        qd_jacobian_evaluate(jacobian, t, NV_DATA_S(y));
+    double *entries = SM_DATA_S(matrix);
+    uint32_t size = jacobian->ode->size;
+    for (size_t i = 0, count = jacobian->starts[size]; i < count; i++)
+        entries[i] = -gamma * jacobian->entries[i];
+    for (uint32_t row = 0; row < size; row++)
+        entries[jacobian->starts[row]] += 1;
+    return 0;
+}
+
+static bool attach_klu(cvode *self) {
+    qd_sundials *sundials = &self->sundials;
+    const qd_jacobian *jacobian = &self->jacobian;
+    uint32_t size = sundials->stepper.ode->size, count = jacobian->starts[size];
+    self->matrix = SUNSparseMatrix(size, size, count, CSR_MAT, sundials->context);
+    if (!self->matrix)
+        return false;
+    for (uint32_t row = 0; row <= size; row++)
+        SM_INDEXPTRS_S(self->matrix)[row] = jacobian->starts[row];
+    for (uint32_t i = 0; i < count; i++)
+        SM_INDEXVALS_S(self->matrix)[i] = jacobian->columns[i];
+    self->linear_solver = SUNLinSol_KLU(sundials->view, self->matrix, sundials->context);
+    if (!self->linear_solver)
+        return false;
+    /* It would only have each restart order and analyse the same pattern again. */
+    self->linear_solver->ops->initialize = NULL;
+    return CVodeSetLinearSolver(sundials->memory, self->linear_solver, self->matrix) == 0 &&
+           CVodeSetLinSysFn(sundials->memory, linear_system) == 0;
+}
+
+static bool attach_fixed_point(cvode *self) {
+    qd_sundials *sundials = &self->sundials;
+    self->fixed_point = SUNNonlinSol_FixedPoint(sundials->view, 0, sundials->context);
+    return self->fixed_point && CVodeSetNonlinearSolver(sundials->memory, self->fixed_point) == 0;
+}
+
+static bool make_integrator(cvode *self, const cvode_method *method) {
+    qd_sundials *sundials = &self->sundials;
+    void *memory = sundials->memory = CVodeCreate(method->formulas, sundials->context);
+    if (!memory)
+        return false;
+#if SUNDIALS_VERSION_MAJOR < 7
+    CVodeSetErrFile(memory, NULL);
+#endif
+    return CVodeSetMaxHnilWarns(memory, -1) == 0 && CVodeSetUserData(memory, self) == 0 &&
+           CVodeInit(memory, qd_sundials_rates, 0, sundials->view) == 0 &&
+           CVodeWFtolerances(memory, qd_sundials_weights) == 0 && method->attach_solver(self);
+}
+
+static qd_status create(qd_stepper *stepper) {
+    cvode *self = (cvode *)stepper;
+    const cvode_method *method = stepper->type->method;
+    if (method->formulas == CV_BDF)
+        QD_TRY(qd_jacobian_init(&self->jacobian, stepper->ode));
+    for (int k = 0; k <= method->highest_order; k++)
+        self->derivatives[k] = qd_stepper_array(stepper);
+    return qd_sundials_outcome(&self->sundials,
+                               qd_sundials_init(&self->sundials) && make_integrator(self, method));
+}
+
+static bool attempt(qd_sundials *sundials, double limit, bool restarts, double first_step) {
+    qd_stepper *stepper = &sundials->stepper;
+    void *memory = sundials->memory;
+    if (restarts) {
+        CVodeReInit(memory, stepper->begin, qd_sundials_view(sundials, stepper->before));
+        CVodeSetInitStep(memory, first_step);
+    }
+    CVodeSetMinStep(memory, qd_shortest_span(stepper->ode->plant, stepper->begin));
+    CVodeSetStopTime(memory, limit);
+    N_Vector after = qd_sundials_view(sundials, stepper->after);
+    if (CVode(memory, limit, after, &stepper->end, CV_ONE_STEP) < 0)
+        return false;
+    stepper->proposal = stepper->end - stepper->begin;
+    /* CVODE accepts its last iterate unseen, and could not go on from outside a domain. */
+    double *rates = ((cvode *)sundials)->derivatives[1];
+    return stepper->ode->form < QD_GENERAL ||
+           qd_ode_finite_rates(stepper->ode, stepper->end, stepper->after, rates);
+}
+
+static bool step(qd_stepper *stepper, double limit, bool restarts) {
+    return qd_sundials_step((qd_sundials *)stepper, attempt, limit, restarts);
+}
+
+/* CVODE's polynomial, as a Taylor series from the start of the step. */
+static void interpolate(qd_stepper *stepper) {
+    cvode *self = (cvode *)stepper;
+    int order = 1;
+    CVodeGetLastOrder(self->sundials.memory, &order);
+    stepper->dense = (qd_dense){.base = stepper->before,
+                                .factor = 1,
+                                .columns = {self->derivatives[0]},
+                                .weights = self->weights,
+                                .count = order + 1,
+                                .degree = order};
+    double weight = 1;
+    for (int k = 1; k <= order; k++) {
+        CVodeGetDky(self->sundials.memory, stepper->begin, k,
+                    qd_sundials_view(&self->sundials, self->derivatives[k]));
+        stepper->dense.columns[k] = self->derivatives[k];
+        self->weights[k].c[k] = weight *= (stepper->end - stepper->begin) / k;
+    }
+}
+
+static void destroy(qd_stepper *stepper) {
+    cvode *self = (cvode *)stepper;
+    CVodeFree(&self->sundials.memory);
+    SUNNonlinSolFree(self->fixed_point);
+    SUNLinSolFree(self->linear_solver);
+    SUNMatDestroy(self->matrix);
+    qd_sundials_free(&self->sundials);
+}
+
+static const cvode_method bdf = {CV_BDF, 5, attach_klu}, adams = {CV_ADAMS, 12, attach_fixed_point};
+
+const qd_stepper_type qd_cvode_bdf = {sizeof(cvode), &bdf, create, step, interpolate, destroy};
+const qd_stepper_type qd_cvode_adams = {sizeof(cvode), &adams, create, step, interpolate, destroy};
