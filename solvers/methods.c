@@ -4,15 +4,32 @@
 #include <strings.h>
 
 static const qd_method methods[] = {
-    {.name = "auto", .qss = {QD_LEGENDRE, 3}},     {.name = "qss1", .qss = {QD_TEXTBOOK, 1}},
-    {.name = "qss2", .qss = {QD_TEXTBOOK, 2}},     {.name = "qss3", .qss = {QD_TEXTBOOK, 3}},
-    {.name = "qss4", .qss = {QD_TEXTBOOK, 4}},     {.name = "liqss1", .qss = {QD_LIQSS, 1}},
-    {.name = "liqss2", .qss = {QD_LIQSS, 2}},      {.name = "liqss3", .qss = {QD_LIQSS, 3}},
-    {.name = "liqss4", .qss = {QD_LIQSS, 4}},      {.name = "cheqss1", .qss = {QD_CHEBYSHEV, 1}},
-    {.name = "cheqss2", .qss = {QD_CHEBYSHEV, 2}}, {.name = "cheqss3", .qss = {QD_CHEBYSHEV, 3}},
-    {.name = "cheqss4", .qss = {QD_CHEBYSHEV, 4}}, {.name = "legqss1", .qss = {QD_LEGENDRE, 1}},
-    {.name = "legqss2", .qss = {QD_LEGENDRE, 2}},  {.name = "legqss3", .qss = {QD_LEGENDRE, 3}},
+    {.name = "auto", .qss = {QD_LEGENDRE, 3}},
+    {.name = "qss1", .qss = {QD_TEXTBOOK, 1}},
+    {.name = "qss2", .qss = {QD_TEXTBOOK, 2}},
+    {.name = "qss3", .qss = {QD_TEXTBOOK, 3}},
+    {.name = "qss4", .qss = {QD_TEXTBOOK, 4}},
+    {.name = "liqss1", .qss = {QD_LIQSS, 1}},
+    {.name = "liqss2", .qss = {QD_LIQSS, 2}},
+    {.name = "liqss3", .qss = {QD_LIQSS, 3}},
+    {.name = "liqss4", .qss = {QD_LIQSS, 4}},
+    {.name = "cheqss1", .qss = {QD_CHEBYSHEV, 1}},
+    {.name = "cheqss2", .qss = {QD_CHEBYSHEV, 2}},
+    {.name = "cheqss3", .qss = {QD_CHEBYSHEV, 3}},
+    {.name = "cheqss4", .qss = {QD_CHEBYSHEV, 4}},
+    {.name = "legqss1", .qss = {QD_LEGENDRE, 1}},
+    {.name = "legqss2", .qss = {QD_LEGENDRE, 2}},
+    {.name = "legqss3", .qss = {QD_LEGENDRE, 3}},
     {.name = "legqss4", .qss = {QD_LEGENDRE, 4}},
+    {.name = "cvode-bdf", .stepper = &qd_cvode_bdf},
+    {.name = "cvode-adams", .stepper = &qd_cvode_adams},
+    {.name = "arkode-erk", .stepper = &qd_arkode_erk},
+    {.name = "gsl-rkf45", .stepper = &qd_gsl_rkf45},
+    {.name = "gsl-rk8pd", .stepper = &qd_gsl_rk8pd},
+    {.name = "gsl-msbdf", .stepper = &qd_gsl_msbdf},
+    {.name = "gsl-bsimp", .stepper = &qd_gsl_bsimp},
+    {.name = "dopri5", .stepper = &qd_dopri5},
+    {.name = "dop853", .stepper = &qd_dop853},
 };
 
 const char *qd_method_name(size_t index) {
@@ -57,5 +74,7 @@ qd_status qd_method_start(const qd_method *method, qd_plant *plant, const qd_sys
     qd_part all = {states, system->state_count};
     if (all.count == 0)
         return QD_OK;
+    if (method->stepper)
+        return qd_classic_start(plant, method->stepper, all, NULL);
     return qd_qss_start(plant, method->qss, all, NULL);
 }

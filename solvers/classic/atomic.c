@@ -1,5 +1,5 @@
-/* The atomic is always one step ahead of the clock. It hands out that step piece by piece, as paths,
- * and drops what is left of it when an event or an input makes it untrue. */
+/* The atomic is always one step ahead of the clock. It hands out that step piece by piece, as
+ * paths, and drops what is left of it when an event or an input makes it untrue. */
 #include "classic/guard.h"
 #include "classic/stepper.h"
 #include "math/polynomial.h"
@@ -32,7 +32,9 @@ typedef struct classic {
     /* The states that need paths, by their indices, and their curves over this step. */
     uint32_t *traced, traced_count;
     qd_curve *curves;
+    int degree;
     bool *is_traced;
+    double *first_rates;
 } classic;
 
 static const qd_dense *dense_of(classic *self) {
@@ -213,8 +215,7 @@ static double fit_paths(classic *self, double now, double until) {
     for (uint32_t i = 0; i < self->traced_count; i++) {
         uint32_t index = self->traced[i];
         qd_path *path = &self->ode.plant->paths[self->ode.states[index]];
-        double misfit =
-            qd_fit_path(&self->curves[i], stepper->dense.degree, from, to, until - now, path);
+        double misfit = qd_fit_path(&self->curves[i], self->degree, from, to, until - now, path);
         path->origin = now;
         path->spread = INFINITY;
         double size = qd_max(fabs(stepper->before[index]), fabs(stepper->after[index]));
@@ -224,14 +225,36 @@ static double fit_paths(classic *self, double now, double until) {
     return worst / path_tolerance;
 }
 
+/* After an event, watchers tell a rebound from chatter by the slope with which a path starts. */
+static void correct_first_slopes(classic *self) {
+    const qd_stepper *stepper = self->stepper;
+    qd_ode_rates(&self->ode, stepper->begin, stepper->before, self->first_rates);
+    for (uint32_t i = 0; i < self->traced_count; i++) {
+        double *c = self->curves[i].c;
+        double slope = (stepper->end - stepper->begin) * self->first_rates[self->traced[i]];
+        c[2] += c[1] - slope;
+        c[1] = slope;
+    }
+}
+
+static void trace_step(classic *self, bool is_first) {
+    if (self->traced_count == 0)
+        return;
+    const qd_dense *dense = dense_of(self);
+    self->degree = dense->degree > 2 ? dense->degree : 2;
+    for (uint32_t i = 0; i < self->traced_count; i++)
+        qd_dense_curve(dense, self->traced[i], &self->curves[i]);
+    if (is_first && self->stepper->misses_first_slope)
+        correct_first_slopes(self);
+}
+
 /* Fits the first piece of a step, and settles how long its pieces are. Returns where it ends. */
 static double first_piece(classic *self) {
     const qd_stepper *stepper = self->stepper;
-    for (uint32_t i = 0; i < self->traced_count; i++)
-        qd_dense_curve(dense_of(self), self->traced[i], &self->curves[i]);
     double misfit = fit_paths(self, stepper->begin, stepper->end), pieces = 1;
     double length = stepper->end - stepper->begin;
-    double most = qd_min(MAX_PIECES, length / (16 * qd_shortest_span(self->ode.plant, stepper->end)));
+    double most =
+        qd_min(MAX_PIECES, length / (16 * qd_shortest_span(self->ode.plant, stepper->end)));
     while (pieces + 1 <= most && misfit > (pieces * pieces * pieces) * (pieces * pieces * pieces))
         pieces++;
     self->piece_length = length / pieces;
@@ -282,7 +305,9 @@ static bool take_step(classic *self, double now) {
     }
     self->integrator.steps++;
     self->stands_until = stepper->end;
-    self->restarts = self->interpolated = false;
+    self->interpolated = false;
+    trace_step(self, self->restarts);
+    self->restarts = false;
     self->guard.longest_step *= 2;
     /* Dense output may evaluate derivatives, which an event changes before we hear of it. */
     if (self->may_be_disturbed)
@@ -303,9 +328,9 @@ static void advance(qd_population *population, const uint32_t *members, uint32_t
         if (steps && !take_step(self, now))
             return;
         until = steps ? first_piece(self) : next_piece(self, now);
-        double stands = self->guard.count == 0
-                            ? until
-                            : qd_guard_check(&self->guard, now, until, stepper->end - stepper->begin);
+        double stands = self->guard.count == 0 ? until
+                                               : qd_guard_check(&self->guard, now, until,
+                                                                stepper->end - stepper->begin);
         if (stands < until) {
             until = self->stands_until = stands;
             self->tiny_cuts++;
@@ -348,6 +373,7 @@ static classic *make_classic(qd_plant *plant, const qd_stepper_type *type, qd_pa
     *stepper = (qd_stepper){.type = type, .ode = &self->ode};
     stepper->before = qd_stepper_array(stepper);
     stepper->after = qd_stepper_array(stepper);
+    self->first_rates = qd_stepper_array(stepper);
     return arena->exhausted ? NULL : self;
 }
 

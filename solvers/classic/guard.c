@@ -17,7 +17,8 @@ void qd_guard_init(qd_guard *guard, const qd_ode *ode) {
     qd_plant *plant = ode->plant;
     guard->nodes = QD_NEW(&plant->arena, uint32_t, ode->size);
     guard->suspects = QD_NEW(&plant->arena, uint32_t, ode->size);
-    guard->slopes = QD_NEW(&plant->arena, double, ode->closure.leaf_count + ode->closure.node_count);
+    guard->slopes =
+        QD_NEW(&plant->arena, double, ode->closure.leaf_count + ode->closure.node_count);
     if (plant->arena.exhausted)
         return;
     for (uint32_t i = 0; i < ode->size; i++)

@@ -109,7 +109,7 @@ static void rates_node_by_node(const qd_ode *ode, double t, const double *y, dou
 
 void qd_ode_rates(const qd_ode *ode, double t, const double *y, double *rates) {
     *ode->evaluations += ode->size;
-    if (!ode->is_whole) {
+    if (!ode->is_whole || !ode->plant->program->rates) {
         rates_node_by_node(ode, t, y, rates);
         return;
     }

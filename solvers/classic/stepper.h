@@ -13,8 +13,9 @@ typedef struct qd_stepper {
     double begin, end;
     double *before, *after; /* y at those times. The two arrays trade places between steps. */
     qd_dense dense;
-    double proposal;  /* the length that the next step should try; 0 before the first */
-    double stiffness; /* see qd_classic_stiffness() */
+    double proposal;         /* the length that the next step should try; 0 before the first */
+    double stiffness;        /* see qd_classic_stiffness() */
+    bool misses_first_slope; /* its dense output need not start with the exact derivative */
 } qd_stepper;
 
 struct qd_stepper_type {

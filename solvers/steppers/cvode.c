@@ -81,6 +81,7 @@ static bool make_integrator(cvode *self, const cvode_method *method) {
 static qd_status create(qd_stepper *stepper) {
     cvode *self = (cvode *)stepper;
     const cvode_method *method = stepper->type->method;
+    stepper->misses_first_slope = true;
     if (method->formulas == CV_BDF)
         QD_TRY(qd_jacobian_init(&self->jacobian, stepper->ode));
     for (int k = 0; k <= method->highest_order; k++)

@@ -74,6 +74,7 @@ static qd_status create(qd_stepper *stepper) {
     implicit_gsl *self = (implicit_gsl *)stepper;
     const gsl_odeiv2_step_type *const *type = stepper->type->method;
     QD_TRY(qd_gsl_init(&self->gsl, *type, 2));
+    stepper->misses_first_slope = true;
     self->gsl.system.function = rates_of;
     self->gsl.system.jacobian = jacobian_of;
     self->rates = qd_stepper_array(stepper);

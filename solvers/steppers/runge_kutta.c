@@ -28,7 +28,8 @@ static void nest(qd_curve *curve, double constant, bool by_rest) {
 /* The weight of one stage: s (f0 + (1 - s) (f1 + s (f2 + (1 - s) (f3 + ...)))). */
 static qd_curve weight_of(const qd_tableau *tableau, int stage) {
     double b = tableau->a[tableau->last][stage];
-    double f[QD_DENSE_TERMS] = {b, (stage == 0) - b, 2 * b - (stage == 0) - (stage == tableau->last)};
+    double f[QD_DENSE_TERMS] = {b, (stage == 0) - b,
+                                2 * b - (stage == 0) - (stage == tableau->last)};
     for (int row = 0; row < tableau->dense_rows; row++)
         f[3 + row] = tableau->dense[row][stage];
     qd_curve curve = {0};
@@ -149,7 +150,7 @@ static void interpolate(qd_stepper *stepper) {
         dense->columns[stage] = self->rates[stage];
 }
 
-const qd_stepper_type qd_dopri5 = {sizeof(runge_kutta), &qd_dopri5_tableau, create, step,
-                                   interpolate,         NULL};
-const qd_stepper_type qd_dop853 = {sizeof(runge_kutta), &qd_dop853_tableau, create, step,
-                                   interpolate,         NULL};
+const qd_stepper_type qd_dopri5 = {
+    sizeof(runge_kutta), &qd_dopri5_tableau, create, step, interpolate, NULL};
+const qd_stepper_type qd_dop853 = {
+    sizeof(runge_kutta), &qd_dop853_tableau, create, step, interpolate, NULL};

@@ -8,8 +8,8 @@ enum {
 };
 
 typedef struct qd_tableau {
-    int order; /* the power of the step's length with which its estimated error grows */
-    int last;  /* the stage at the step's result; the one before it is at the same time */
+    int order;  /* the power of the step's length with which its estimated error grows */
+    int last;   /* the stage at the step's result; the one before it is at the same time */
     int stages; /* with those that only dense output needs */
     double c[QD_MAX_STAGES], a[QD_MAX_STAGES][QD_MAX_STAGES];
     double error[QD_MAX_STAGES];
