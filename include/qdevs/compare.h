@@ -50,6 +50,7 @@ typedef struct qd_comparison {
     size_t trial_count;
     const qd_advice *advice; /* from loose to tight, for the accuracies that were reached */
     size_t advice_count;
+    bool advice_by_mean; /* it goes by the mean error, as recorded variables jump */
 } qd_comparison;
 
 /* All zeros is the default. */
