@@ -63,9 +63,9 @@ typedef struct qd_compare_options {
     double budget;             /* CPU seconds for one trial; by default they follow the model */
 } qd_compare_options;
 
-/* Ignores the settings' method and rtol. An atol that they give holds for every trial; otherwise it
- * follows rtol as usual. `options` may be NULL. Returns NULL on failure. The result does not refer
- * to any of the arguments. */
+/* Ignores the settings' method, rtol and threads. An atol that they give holds for every trial;
+ * otherwise it follows rtol as usual. `options` may be NULL. Returns NULL on failure. The result
+ * does not refer to any of the arguments. */
 QD_API qd_comparison *qd_compare(const qd_system *system, const qd_settings *settings,
                                  const qd_compare_options *options, qd_error *error);
 QD_API void qd_comparison_free(qd_comparison *comparison);

@@ -193,6 +193,7 @@ static qd_status conduct(job *self, const qd_system *system, qd_settings setting
     const qd_compare_options *options = &self->options;
     QD_TRY(complete_options(self));
     settings.rtol = options->tolerances[0];
+    settings.threads = 1;
     if (options->reference)
         QD_TRY(qd_settings_for_table(&settings, system, options->reference, &result->arena,
                                      self->error));

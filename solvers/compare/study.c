@@ -58,7 +58,7 @@ void qd_recording_free(qd_recording *recording) {
 
 static qd_status start_clock(void *context, const qd_layout *layout, qd_error *error) {
     (void)layout, (void)error;
-    ((session *)context)->began = qd_cpu_seconds();
+    ((session *)context)->began = qd_cpu_seconds(NULL);
     return QD_OK;
 }
 
@@ -85,7 +85,7 @@ static bool is_in_time(void *context, double time) {
     const qd_settings *settings = &self->study->settings;
     if (settings->keep_going && !settings->keep_going(settings->context, time))
         return false;
-    double used = (qd_cpu_seconds() - self->began) / self->budget;
+    double used = (qd_cpu_seconds(NULL) - self->began) / self->budget;
     double done = (time - settings->start) / (settings->stop - settings->start);
     self->recording->ran_out_of_time = used > 1 || (used > 0.25 && used > 30 * done);
     return !self->recording->ran_out_of_time;
