@@ -1,0 +1,3 @@
+if(QDEVS_TESTS)
+  add_subdirectory(direct)
+endif()
