@@ -1,6 +1,6 @@
 /* When p = x - q leaves the band around zero. This runs several times a step, so it samples p at
  * eight points at once in place of solving for roots: a polynomial of degree five or less that is
- * within the band at all of them is never far outside it in between. */
+ * within the band at six evenly spaced points is never far outside it in between. */
 #ifndef QD_QSS_BAND_H
 #define QD_QSS_BAND_H
 
@@ -10,16 +10,16 @@
 #include <stdint.h>
 
 enum {
-    QD_LANES = 8
+    QD_LANES = 8,
+    QD_CONVINCING_SAMPLES = 5, /* beside the one at the start */
 };
 
 typedef float qd_samples __attribute__((vector_size(QD_LANES * sizeof(float))));
 
-/* Samples the scaled polynomial at first + stride * (1, 2, ... 8). Bit i of the result is set if
+/* Samples the scaled polynomial at 1/8, 2/8, ... 1. Bit i of the result is set if
  * sample i is outside [-1, 1] or not a number. */
-QD_INLINE unsigned qd_sample_band(const float *c, int degree, float first, float stride,
-                                  qd_samples *samples) {
-    qd_samples t = first + stride * (qd_samples){1, 2, 3, 4, 5, 6, 7, 8};
+QD_INLINE unsigned qd_sample_band(const float *c, int degree, qd_samples *samples) {
+    qd_samples t = (qd_samples){1, 2, 3, 4, 5, 6, 7, 8} / QD_LANES;
     qd_samples value = c[degree] * t + c[degree - 1];
     QD_UNROLL
     for (int k = degree - 2; k >= 0; k--)
@@ -40,18 +40,6 @@ QD_INLINE unsigned qd_sample_band(const float *c, int degree, float first, float
     return inside ^ 0xFFU;
 }
 
-/* Refines an exit that lies just after sample `last_inside`, as a share of the span. */
-QD_INLINE float qd_refine_exit(const float *c, int degree, int last_inside, float before) {
-    const float stride = 1.0F / (QD_LANES * QD_LANES);
-    float first = (float)(last_inside + 1) / QD_LANES;
-    qd_samples samples;
-    int outside = __builtin_ctz(qd_sample_band(c, degree, first, stride, &samples) | 0x80U);
-    float after = samples[outside];
-    before = outside > 0 ? samples[outside - 1] : before;
-    float share = (copysignf(1, after) - before) / (after - before);
-    return first + stride * ((float)outside + (share > 0 && share <= 1 ? share : 0));
-}
-
 /* The time of the exit: `span` if there is none by then, and 0 if it comes before `shortest`. */
 QD_INLINE double qd_band_exit(const double *p, int degree, double band, double span,
                               double shortest) {
@@ -65,13 +53,16 @@ QD_INLINE double qd_band_exit(const double *p, int degree, double band, double s
             scale *= span;
         }
         qd_samples samples;
-        unsigned outside = qd_sample_band(c, degree, 0, 1.0F / QD_LANES, &samples);
+        unsigned outside = qd_sample_band(c, degree, &samples);
         if (!outside)
             return span;
-        int last_inside = __builtin_ctz(outside) - 1;
-        if (last_inside >= 0)
-            return span * qd_refine_exit(c, degree, last_inside, samples[last_inside]);
-        span /= QD_LANES;
+        int inside = __builtin_ctz(outside);
+        if (inside >= QD_CONVINCING_SAMPLES) {
+            float before = samples[inside - 1], after = samples[inside];
+            float share = (copysignf(1, after) - before) / (after - before);
+            return span * ((float)inside + share) / QD_LANES;
+        }
+        span *= (inside + 1.0) / QD_LANES;
         if (!(span >= shortest))
             return 0;
     }

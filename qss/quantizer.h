@@ -42,7 +42,7 @@ typedef struct qd_plan {
     bool is_firm;
 } qd_plan;
 
-/* The n-th root: exact at n = 1, 2 and 4, and otherwise up to 0.5 % too large. */
+/* The n-th root: exact at n = 1, 2 and 4, and otherwise up to 1 % too large. */
 QD_INLINE double qd_root(double x, int n) {
     if (n == 1)
         return x;
@@ -76,7 +76,7 @@ QD_INLINE double qd_follow_profile(const qd_profile *profile, int n, double leas
     /* The size is r / G(w), where G is close to, and above, its leading weight * (w - lag a)^n. */
     double w = qd_root(fabs(r) * profile->inverse_lead / quantum, n) + profile->lag * a;
     w = qd_max(w, least_rate);
-    double g = profile->weights[0], power = 1, p[QD_MAX_ORDER];
+    double g = profile->weights[0], power = 1, p[QD_MAX_ORDER] = {0};
     QD_UNROLL
     for (int k = 0; k < n; k++) {
         p[k] = ((n - k) % 2 ? -power : power) * profile->sizes[k];

@@ -31,7 +31,7 @@ QD_INLINE bool may_keep(const qd_states *states, int n, const double *x, const d
                         double band, double age) {
     double ahead = states->patience * age;
     double later = qd_polynomial_at(x, n + 1, ahead) - qd_polynomial_at(q, n - 1, ahead);
-    return qd_max(fabs(x[0] - q[0]), fabs(later)) < band * (1 / QD_BAND) * 0.995;
+    return qd_max(fabs(x[0] - q[0]), fabs(later)) < 0.9 * band;
 }
 
 /* Requantizes unless the old q will do, and tells whether it did. Leaves the time up to which the
@@ -134,6 +134,7 @@ QD_INLINE void update_all(qd_population *population, int n, const uint32_t *memb
         else if (!(flags & QD_IS_PRESET))
             qd_signal_schedule(states, member, now);
     }
+    qd_integrator_report(&states->integrator);
 }
 
 /* The two functions above with their loops unrolled for one order and one kind of processor. */

@@ -15,6 +15,7 @@ typedef struct qd_frame {
     double start;         /* the model's `time` is start + t */
     void *scratch;        /* program->scratch_bytes, zero at first and kept between calls */
     unsigned long long seed;
+    double longest_sampled_span; /* beyond it, a series made from samples has an infinite spread */
 } qd_frame;
 
 typedef struct qd_kernel qd_kernel;

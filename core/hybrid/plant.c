@@ -11,6 +11,11 @@
 #include <math.h>
 #include <stdio.h>
 
+/* Code that we cannot see into is looked at in at least this many spans of a run. */
+enum {
+    SAMPLED_SPANS = 500
+};
+
 struct qd_follower {
     qd_integrator *integrator;
     struct qd_follower *next;
@@ -66,6 +71,7 @@ qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_setti
         .duration = qd_time_since(settings->stop, settings->start),
         .request = request,
     };
+    plant->frame.longest_sampled_span = plant->duration / SAMPLED_SPANS;
     QD_TRY(system->maker->program(system, request, &plant->program, &coordinator->error));
     QD_TRY(allocate(plant));
     QD_TRY(initialize(plant, settings));
@@ -76,7 +82,10 @@ qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_setti
 }
 
 void qd_plant_free(qd_plant *plant) {
+    if (plant->frame.scratch && plant->program->release)
+        plant->program->release(plant->program, &plant->frame);
     qd_arena_free(&plant->arena);
+    *plant = (qd_plant){0};
 }
 
 qd_status qd_plant_populate(qd_plant *plant, qd_population *population,
@@ -99,6 +108,7 @@ qd_status qd_plant_assign(qd_plant *plant, qd_integrator *integrator,
                           const qd_integrator_type *type, qd_part part) {
     integrator->type = type;
     integrator->plant = plant;
+    integrator->review_at = UINT64_MAX;
     integrator->state_count = part.count;
     integrator->next = plant->integrators;
     plant->integrators = integrator;

@@ -44,6 +44,7 @@ struct qd_integrator {
     const qd_integrator_type *type;
     qd_plant *plant;
     uint64_t steps, evaluations;
+    uint64_t review_at;   /* the evaluations after which it wakes the plant's supervisor */
     uint32_t state_count; /* that it still owns */
     qd_integrator *next;
 };
@@ -110,6 +111,7 @@ struct qd_plant {
     struct qd_follower **followers;
 
     qd_integrator *integrators;
+    qd_population *supervisor; /* an atomic that may replace the integrators, or NULL */
     qd_listener *listeners;
     struct qd_logic *logic;
     struct qd_watchers *watchers;
@@ -162,6 +164,12 @@ void qd_plant_drive(qd_plant *plant, qd_slot input, const qd_path *path, double 
  * other. It starts from plant->frame.values at the coordinator's time and must schedule itself. */
 qd_status qd_plant_assign(qd_plant *plant, qd_integrator *integrator,
                           const qd_integrator_type *type, qd_part part);
+
+/* An integrator calls this after each of its transitions. */
+static inline void qd_integrator_report(qd_integrator *integrator) {
+    if (integrator->evaluations >= integrator->review_at)
+        qd_activate(integrator->plant->supervisor, 0);
+}
 
 /* Asks that the path of a leaf that is not the integrator's own be kept in plant->paths. */
 qd_status qd_plant_follow(qd_plant *plant, qd_integrator *integrator, qd_slot leaf);

@@ -257,7 +257,11 @@ qd_status qd_split_initialize(qd_split *split, const qd_settings *settings, qd_r
                       .seed = settings->seed};
     if (arena->exhausted)
         return qd_out_of_memory(error);
-    return whole->maker->initialize(whole, program, settings, &frame, split->nominals, error);
+    qd_status status =
+        whole->maker->initialize(whole, program, settings, &frame, split->nominals, error);
+    if (program->release)
+        program->release(program, &frame);
+    return status;
 }
 
 const qd_system *qd_split_part(const qd_split *split, uint32_t part) {

@@ -338,6 +338,7 @@ static void advance(qd_population *population, const uint32_t *members, uint32_t
     }
     qd_schedule(population, 0, until);
     publish(self, now, until);
+    qd_integrator_report(&self->integrator);
 }
 
 static void describe(const qd_population *population, uint32_t member, char *name,
