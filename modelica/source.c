@@ -1,6 +1,7 @@
 #include "source.h"
 
-#include <errno.h>
+#include "base/file.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,30 +55,12 @@ qd_status qd_sources_add(qd_sources *sources, const char *name, const char *text
     return QD_OK;
 }
 
-static qd_status cannot_read(const char *path, qd_error *error) {
-    if (errno == ENOMEM)
-        return qd_out_of_memory(error);
-    return qd_fail(error, QD_REFUSED, "cannot read %s: %s", path, strerror(errno));
-}
-
 qd_status qd_sources_read(qd_sources *sources, const char *path, qd_error *error) {
-    FILE *stream = fopen(path, "rbe");
-    if (!stream)
-        return cannot_read(path, error);
-    QD_VECTOR(char) text = {0};
-    qd_status status = QD_OK;
-    while (status == QD_OK && !feof(stream) && text.count <= MAX_BYTES) {
-        if (QD_RESERVE(&text, text.count + BUFSIZ))
-            text.count += fread(text.items + text.count, 1, text.capacity - text.count, stream);
-        else
-            status = qd_out_of_memory(error);
-        if (ferror(stream))
-            status = cannot_read(path, error);
-    }
+    qd_bytes text = {0};
+    qd_status status = qd_read_file(path, MAX_BYTES, &text, error);
     if (status == QD_OK)
-        status = qd_sources_add(sources, path, text.items ? text.items : "", text.count, error);
+        status = qd_sources_add(sources, path, text.items, text.count, error);
     free(text.items);
-    (void)fclose(stream);
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "base/compiler.h"
 
 #include "base/cache.h"
+#include "base/child.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -8,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -125,25 +125,6 @@ static bool name_entry(const invocation *job, const char *folder, qd_file_name *
            qd_join_names(entry, folder, name);
 }
 
-/* Returns 0 or an errno. */
-static int spawn_and_wait(invocation *job, int input, int output, int *outcome) {
-    posix_spawn_file_actions_t actions;
-    int failure = posix_spawn_file_actions_init(&actions);
-    if (failure)
-        return failure;
-    const int streams[] = {input, output, output};
-    for (int i = 0; i < 3 && !failure; i++)
-        failure = posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-    pid_t child = 0;
-    if (!failure)
-        failure = posix_spawn(&child, job->program.text, &actions, NULL,
-                              (char **)(void *)job->words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    while (!failure && waitpid(child, outcome, 0) < 0 && errno == EINTR)
-        continue;
-    return failure;
-}
-
 static qd_status report_failure(const invocation *job, int log, qd_error *error) {
     char words[sizeof error->message] = "";
     if (pread(log, words, sizeof words - 1, 0) < 0)
@@ -160,7 +141,9 @@ static qd_status run(invocation *job, const char *output, qd_error *error) {
     int input = memfd_create("source", MFD_CLOEXEC), log = memfd_create("log", MFD_CLOEXEC);
     size_t length = strlen(job->source);
     bool ready = input >= 0 && log >= 0 && pwrite(input, job->source, length, 0) == (ssize_t)length;
-    int outcome = 0, failure = ready ? spawn_and_wait(job, input, log, &outcome) : errno;
+    const int streams[] = {input, log, log};
+    int outcome = 0;
+    int failure = ready ? qd_run_child(job->program.text, job->words, streams, &outcome) : errno;
     qd_status status = QD_OK;
     if (!ready || failure)
         status = qd_fail(error, QD_IO_FAILED, "cannot start the C compiler '%s': %s", job->words[0],
