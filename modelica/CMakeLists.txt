@@ -1,6 +1,7 @@
 find_path(KLU_INCLUDE_DIR klu.h PATH_SUFFIXES suitesparse REQUIRED)
 find_library(KLU_LIBRARY klu REQUIRED)
-qdevs_folder(modelica qdevs_core ${KLU_LIBRARY})
+find_package(SUNDIALS CONFIG REQUIRED)
+qdevs_folder(modelica qdevs_core ${KLU_LIBRARY} SUNDIALS::kinsol SUNDIALS::sunlinsolklu)
 target_include_directories(qdevs_modelica SYSTEM PRIVATE ${KLU_INCLUDE_DIR})
 
 # Generated code includes no file. It starts with the text of these headers, kept as a list of bytes.

@@ -23,4 +23,8 @@ QD_API qd_system *qd_modelica_load(const char *path, const qd_modelica_options *
 QD_API qd_system *qd_modelica_read(const char *name, const char *text,
                                    const qd_modelica_options *options, qd_error *error);
 
+/* Whether `name` is a constant, or a parameter that has shaped the system, as an array's size does.
+ * Its value can be given only in qd_modelica_options. False for a system of any other make. */
+QD_API bool qd_modelica_is_structural(const qd_system *system, const char *name);
+
 #endif

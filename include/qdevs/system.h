@@ -58,6 +58,26 @@ QD_API size_t qd_system_variable_count(const qd_system *system);
 QD_API const qd_variable *qd_system_variable(const qd_system *system, size_t index);
 QD_API void qd_system_free(qd_system *system);
 
+/* Sizes, counted in scalars. */
+typedef struct qd_structure {
+    size_t parameters, variables, discretes, inputs; /* as declared; the last two are variables */
+    size_t states, algebraics;                       /* what is left to compute of them */
+    size_t shapes;                                   /* distinct equations: each is compiled once */
+    size_t loops, largest_loop;
+    size_t conditions, clocks, delays, actions; /* an action is computed at events */
+} qd_structure;
+
+/* Equations that are solved numerically, and together. */
+typedef struct qd_loop_report {
+    size_t size;
+    const char *place;  /* "file.mo:line" of one of them */
+    char unknowns[256]; /* the first few names */
+} qd_loop_report;
+
+QD_API qd_structure qd_system_structure(const qd_system *system);
+/* Describes the first loops, and returns how many it has described. */
+QD_API size_t qd_system_loops(const qd_system *system, qd_loop_report *loops, size_t capacity);
+
 /* Writes the name of one element, such as "A[1,2]", cutting it short as snprintf does. */
 QD_API size_t qd_element_name(const qd_variable *variable, uint32_t element, char *name,
                               size_t capacity);

@@ -1,0 +1,168 @@
+/* Renumbers the initialization's steps from quantities to cells, so that no table by quantity
+ * outlives the analysis. */
+#include "analysis/assemble.h"
+
+#include <stdlib.h>
+
+static uint32_t cell_of(qd_assembly *assembly, uint32_t quantity) {
+    if (assembly->slots[quantity] == QD_NONE)
+        assembly->slots[quantity] = assembly->made->plan.cell_count++;
+    return assembly->slots[quantity];
+}
+
+static bool has_cell(qd_step step) {
+    return step.kind <= QD_STEP_SWITCH || step.kind == QD_STEP_RESIDUAL;
+}
+
+static size_t word_count(const qd_model *model, qd_formula formula) {
+    const qd_pattern *pattern = qd_pattern_of(model->formulas, formula);
+    return pattern->operand_count + (size_t)2 * pattern->datum_count;
+}
+
+/* The values that were derived after the steps were planned depend on those before them only. */
+static void add_late_steps(qd_model *model) {
+    for (uint32_t i = model->planned_count; i < qd_quantity_count(model); i++) {
+        const qd_quantity *it = qd_quantity_at(model, i);
+        if (it->origin == QD_DERIVED)
+            QD_APPEND(model, &model->steps,
+                      (qd_step){QD_STEP_COMPUTE, i, it->definition, it->place});
+    }
+}
+
+/* Such a step is taken here and now. One that a run may not overrule is kept, to refuse that. */
+static bool is_settled(const qd_model *model, qd_step step) {
+    return step.kind <= QD_STEP_CHOOSE && qd_root_op(model, step.formula) <= QD_OP_DATUM &&
+           (step.kind == QD_STEP_CHOOSE || qd_quantity_at(model, step.target)->is_made_up);
+}
+
+static qd_formula keep_formula(qd_assembly *assembly, qd_formula formula) {
+    const qd_model *model = assembly->model;
+    qd_formulas *kept = &assembly->made->plan.formulas;
+    const uint32_t *words = qd_formula_operands(model->formulas, formula);
+    qd_formula copy = {formula.pattern, (uint32_t)kept->operands.count};
+    for (size_t i = 0; i < word_count(model, formula); i++)
+        kept->operands.items[kept->operands.count++] =
+            i < qd_operand_count(model, formula) ? assembly->slots[words[i]] : words[i];
+    return copy;
+}
+
+static qd_status keep_steps(qd_assembly *assembly) {
+    qd_model *model = assembly->model;
+    qd_plan *plan = &assembly->made->plan;
+    size_t words = 1, count = 0;
+    for (size_t i = 0; i < model->steps.count; i++) {
+        qd_step step = model->steps.items[i];
+        if (has_cell(step))
+            cell_of(assembly, step.target);
+        QD_EACH_OPERAND(operand, model, step.formula)
+        cell_of(assembly, *operand);
+        count += !is_settled(model, step);
+        words += is_settled(model, step) ? 0 : word_count(model, step.formula);
+    }
+    double *numbers = QD_NEW(assembly->arena, double, plan->cell_count);
+    qd_step *steps = QD_NEW(assembly->arena, qd_step, count);
+    model->exhausted |= !QD_RESERVE(&plan->formulas.operands, words);
+    QD_TRY(qd_assembly_check(assembly));
+
+    for (size_t i = 0; i < model->steps.count; i++) {
+        qd_step step = model->steps.items[i];
+        uint32_t target = has_cell(step) ? assembly->slots[step.target] : step.target;
+        if (is_settled(model, step))
+            qd_formula_value(model->formulas, step.formula, NULL, 0, &numbers[target]);
+        else
+            steps[plan->step_count++] =
+                (qd_step){step.kind, target, keep_formula(assembly, step.formula),
+                          qd_assemble_place(assembly, step.place)};
+    }
+    plan->numbers = numbers;
+    plan->steps = steps;
+    return QD_OK;
+}
+
+/* Lists of what few scalars have, before they go into the system's arena. */
+typedef struct lists {
+    QD_VECTOR(qd_preset) presets;
+    QD_VECTOR(qd_slot) inputs;
+    QD_VECTOR(qd_link) pasts, nominals;
+} lists;
+
+static void list_nominal(qd_assembly *assembly, const qd_nominal *nominal, lists *found) {
+    qd_model *model = assembly->model;
+    uint32_t cell = QD_NONE;
+    for (uint32_t i = nominal->first; i < nominal->first + nominal->count; i++) {
+        qd_slot slot = assembly->slots[model->aliases[i].scalar];
+        if (slot >= assembly->made->system.leaves_end)
+            continue;
+        if (cell == QD_NONE) {
+            cell = assembly->made->plan.cell_count++;
+            QD_APPEND(
+                model, &model->steps,
+                (qd_step){QD_STEP_NOMINAL, cell, nominal->value, qd_quantity_at(model, i)->place});
+        }
+        QD_APPEND(model, &found->nominals, (qd_link){slot, cell});
+    }
+}
+
+static void list_scalar(qd_assembly *assembly, uint32_t scalar, lists *found, bool *is_structural) {
+    qd_model *model = assembly->model;
+    const qd_scalar *it = &model->flat->scalars.items[scalar];
+    const qd_quantity *quantity = qd_quantity_at(model, scalar);
+    if (quantity->is_made_up)
+        return;
+    qd_alias alias = model->aliases[scalar];
+    qd_slot slot = assembly->slots[alias.scalar];
+    is_structural[slot] |= it->structural || it->variability == QD_CONSTANT;
+    if (it->is_set && it->is_number)
+        QD_APPEND(model, &found->presets,
+                  (qd_preset){slot, alias.negated ? -it->number : it->number});
+    if (model->flat->variables.items[it->variable].variable.causality == QD_INPUT)
+        QD_APPEND(model, &found->inputs, slot);
+    else if (it->variability == QD_DISCRETE && quantity->partner != QD_NONE)
+        QD_APPEND(model, &found->pasts, (qd_link){slot, cell_of(assembly, quantity->partner)});
+}
+
+#define KEEP(arena, vector)                                                                        \
+    qd_arena_copy(arena, (vector).items, (vector).count, sizeof *(vector).items)
+
+static qd_status keep_lists(qd_assembly *assembly) {
+    const qd_model *model = assembly->model;
+    qd_plan *plan = &assembly->made->plan;
+    bool *is_structural = QD_NEW(assembly->arena, bool, assembly->made->system.slot_count);
+    QD_TRY(qd_assembly_check(assembly));
+    lists found = {0};
+    for (uint32_t i = 0; i < model->scalar_count; i++)
+        list_scalar(assembly, i, &found, is_structural);
+    for (size_t i = 0; i < model->flat->nominals.count; i++)
+        list_nominal(assembly, &model->flat->nominals.items[i], &found);
+
+    *plan = (qd_plan){.cell_count = plan->cell_count,
+                      .is_structural = is_structural,
+                      .presets = KEEP(assembly->arena, found.presets),
+                      .inputs = KEEP(assembly->arena, found.inputs),
+                      .pasts = KEEP(assembly->arena, found.pasts),
+                      .nominals = KEEP(assembly->arena, found.nominals),
+                      .preset_count = found.presets.count,
+                      .input_count = found.inputs.count,
+                      .past_count = found.pasts.count,
+                      .nominal_count = found.nominals.count};
+    free(found.presets.items);
+    free(found.inputs.items);
+    free(found.pasts.items);
+    free(found.nominals.items);
+    return qd_assembly_check(assembly);
+}
+
+qd_status qd_assemble_plan(qd_assembly *assembly) {
+    qd_plan *plan = &assembly->made->plan;
+    plan->cell_count = assembly->made->system.slot_count;
+    add_late_steps(assembly->model);
+    QD_TRY(keep_lists(assembly));
+    QD_TRY(keep_steps(assembly));
+
+    /* The plan takes the patterns, and leaves the flat model the operands to free. */
+    qd_formulas *all = assembly->model->formulas, left = {.operands = all->operands};
+    all->operands = plan->formulas.operands;
+    plan->formulas = *all;
+    *all = left;
+    return QD_OK;
+}

@@ -1,0 +1,13 @@
+#ifndef QD_MODELICA_ANALYSIS_COMPONENTS_H
+#define QD_MODELICA_ANALYSIS_COMPONENTS_H
+
+#include "base/rows.h"
+
+/* The strongly connected components of a graph, each after those that it has edges to and with its
+ * vertices ascending. Check the arenas afterwards; they may be the same. */
+qd_rows qd_find_components(const qd_rows *graph, qd_arena *arena, qd_arena *scratch);
+
+/* By vertex: its component. NULL if memory is out. */
+uint32_t *qd_index_components(const qd_rows *components, qd_arena *arena);
+
+#endif

@@ -1,0 +1,101 @@
+#include "analysis/diagnose.h"
+
+#include <stdio.h>
+
+typedef struct list {
+    uint32_t *items;
+    uint32_t count;
+} list;
+
+/* The rows that compete with a spare one for their unknowns, and what they read. */
+typedef struct surplus {
+    list rows, unknowns, states;
+    bool *is_listed; /* by quantity */
+} surplus;
+
+static void note_state(const qd_model *model, surplus *found, uint32_t quantity) {
+    if (quantity != QD_NONE && !found->is_listed[quantity] &&
+        qd_quantity_at(model, quantity)->kind == QD_KIND_STATE) {
+        found->is_listed[quantity] = true;
+        found->states.items[found->states.count++] = quantity;
+    }
+}
+
+static void explore(const qd_matching *matching, uint32_t spare, surplus *found) {
+    found->rows.items[found->rows.count++] = spare;
+    for (uint32_t i = 0; i < found->rows.count; i++) {
+        qd_row row = matching->rows[found->rows.items[i]];
+        note_state(matching->model, found, row.target);
+        QD_EACH_OPERAND(operand, matching->model, row.formula)
+        note_state(matching->model, found, *operand);
+        QD_EACH (unknown, &matching->candidates, found->rows.items[i]) {
+            if (found->is_listed[*unknown])
+                continue;
+            found->is_listed[*unknown] = true;
+            found->unknowns.items[found->unknowns.count++] = *unknown;
+            found->rows.items[found->rows.count++] = matching->row_of[*unknown];
+        }
+    }
+}
+
+static qd_names names_of(const qd_model *model, list quantities) {
+    return qd_quantity_names(model, quantities.items, quantities.count);
+}
+
+static const char *plural(uint32_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static qd_status refuse_spare(const qd_matching *matching, list spare, list missing) {
+    qd_model *model = matching->model;
+    uint32_t count = qd_quantity_count(model);
+    surplus found = {{QD_NEW(&model->scratch, uint32_t, matching->row_count), 0},
+                     {QD_NEW(&model->scratch, uint32_t, count), 0},
+                     {QD_NEW(&model->scratch, uint32_t, count), 0},
+                     QD_NEW(&model->scratch, bool, count)};
+    QD_TRY(qd_model_check(model));
+    explore(matching, spare.items[0], &found);
+    qd_place place = matching->rows[spare.items[0]].place;
+    if (spare.count == missing.count && found.states.count > 0)
+        return QD_REFUSE(model, place,
+                         "this equation constrains the state%s %s and leaves %s undetermined: the "
+                         "model has a high index, and index reduction is not supported",
+                         plural(found.states.count), names_of(model, found.states).text,
+                         names_of(model, missing).text);
+
+    char reason[512] = "this one has no unknown to solve for";
+    if (found.rows.count > 1) {
+        qd_position rival =
+            qd_position_of(&model->flat->sources, matching->rows[found.rows.items[1]].place);
+        (void)snprintf(reason, sizeof reason, "others, such as that at %s:%u, already determine %s",
+                       rival.file, rival.line, names_of(model, found.unknowns).text);
+    }
+    if (missing.count > 0)
+        return QD_REFUSE(model, place,
+                         "the model is structurally singular: no equation determines %s, and this "
+                         "one is too many: %s",
+                         names_of(model, missing).text, reason);
+    return QD_REFUSE(model, place, "the model has %u equation%s too many: %s", spare.count,
+                     plural(spare.count), reason);
+}
+
+qd_status qd_check_matching(const qd_matching *matching) {
+    qd_model *model = matching->model;
+    list spare = {QD_NEW(&model->scratch, uint32_t, matching->row_count), 0};
+    list missing = {QD_NEW(&model->scratch, uint32_t, qd_quantity_count(model)), 0};
+    QD_TRY(qd_model_check(model));
+    for (uint32_t row = 0; row < matching->row_count; row++)
+        if (matching->unknowns[row] == QD_NONE)
+            spare.items[spare.count++] = row;
+    for (uint32_t quantity = 0; quantity < qd_quantity_count(model); quantity++)
+        if (matching->needs[quantity] == QD_REQUIRED && matching->row_of[quantity] == QD_NONE)
+            missing.items[missing.count++] = quantity;
+
+    if (spare.count > 0)
+        return refuse_spare(matching, spare, missing);
+    if (missing.count > 0)
+        return QD_REFUSE(model, qd_quantity_at(model, missing.items[0])->place,
+                         "the model lacks %u equation%s: nothing determines %s", missing.count,
+                         plural(missing.count), names_of(model, missing).text);
+    return QD_OK;
+}

@@ -1,0 +1,213 @@
+/* Turns equations into rows of plain operands. der(), pre(), sample(), delay() and every relation
+ * or rounding that causes events each become a quantity. */
+#include "analysis/rewrite.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    HIGHEST_UNROLLED_POWER = 8
+};
+
+static qd_replacement rate_of(qd_model *model, uint32_t quantity) {
+    const qd_quantity *it = qd_quantity_at(model, quantity);
+    bool stands_for_expression = it->is_made_up && !model->flat->scalars.items[quantity].fixed;
+    if (it->kind == QD_KIND_DISCRETE || (it->kind == QD_KIND_PARAMETER && !stands_for_expression))
+        return qd_by_formula(model->zero);
+    bool has_rate = it->partner != QD_NONE && qd_quantity_at(model, it->partner)->is_rate;
+    if (it->kind == QD_KIND_INPUT)
+        model->rewriter->complaint = "der() of an input is not supported";
+    else if (it->kind != QD_KIND_STATE && !has_rate)
+        model->rewriter->complaint = "in an initial section, der() applies to states only";
+    return qd_by_quantity(qd_rate_of(model, quantity));
+}
+
+static qd_replacement resolve(qd_model *model, const void *context, qd_op op, uint32_t operand) {
+    (void)context;
+    if (operand >= model->scalar_count)
+        return qd_by_quantity(operand);
+    qd_alias alias = model->aliases[operand];
+    qd_replacement by = qd_by_quantity(alias.scalar);
+    if (op == QD_OP_DER)
+        by = rate_of(model, alias.scalar);
+    else if (op == QD_OP_PRE)
+        by.quantity = qd_previous_of(model, alias.scalar);
+    by.negated = alias.negated;
+    return by;
+}
+
+static qd_expr as_operand(qd_rewriter *rewriter, qd_expr expr) {
+    if (qd_term_of(&rewriter->graph, expr).op == QD_OP_OPERAND)
+        return expr;
+    if (qd_kind_of(rewriter, expr) == QD_KIND_PARAMETER)
+        return qd_spill(rewriter, expr, QD_KIND_PARAMETER, QD_DERIVED);
+    return qd_spill(rewriter, expr, QD_KIND_ALGEBRAIC, QD_SOLVED);
+}
+
+static qd_expr spill_timed(qd_rewriter *rewriter, qd_op op, const qd_expr *in) {
+    bool varies = qd_kind_of(rewriter, in[1]) != QD_KIND_PARAMETER;
+    if (op == QD_OP_DELAY && varies)
+        rewriter->complaint = "a delay time that varies is not supported";
+    if (op == QD_OP_SAMPLE && (varies || qd_kind_of(rewriter, in[0]) != QD_KIND_PARAMETER))
+        rewriter->complaint = "the arguments of sample() must be parameters";
+    qd_expr first = as_operand(rewriter, in[0]), second = as_operand(rewriter, in[1]);
+    qd_expr call = qd_binary(&rewriter->graph, op, first, second);
+    return op == QD_OP_DELAY ? qd_spill(rewriter, call, QD_KIND_INPUT, QD_DELAYED)
+                             : qd_spill(rewriter, call, QD_KIND_DISCRETE, QD_SAMPLED);
+}
+
+static qd_expr product(qd_graph *graph, qd_expr base, int count) {
+    if (count == 0)
+        return qd_number(graph, 1);
+    qd_expr half = product(graph, base, count / 2);
+    qd_expr square = qd_binary(graph, QD_OP_MULTIPLY, half, half);
+    return count % 2 ? qd_binary(graph, QD_OP_MULTIPLY, square, base) : square;
+}
+
+static qd_expr unroll_power(qd_graph *graph, const qd_expr *in) {
+    qd_term exponent = qd_term_of(graph, in[1]);
+    double n = exponent.number;
+    if (qd_is_number(graph, in[1], 0.5))
+        return qd_unary(graph, QD_OP_SQRT, in[0]);
+    if (exponent.op != QD_OP_NUMBER || n != floor(n) || fabs(n) > HIGHEST_UNROLLED_POWER)
+        return qd_apply(graph, QD_OP_POWER, in);
+    qd_expr power = product(graph, in[0], (int)fabs(n));
+    return n < 0 ? qd_binary(graph, QD_OP_DIVIDE, qd_number(graph, 1), power) : power;
+}
+
+static qd_expr lower(qd_rewriter *rewriter, qd_expr original, qd_op op, const qd_expr *in) {
+    (void)original;
+    if (op == QD_OP_SAMPLE || op == QD_OP_DELAY)
+        return spill_timed(rewriter, op, in);
+    return op == QD_OP_POWER ? unroll_power(&rewriter->graph, in)
+                             : qd_apply(&rewriter->graph, op, in);
+}
+
+static qd_expr watch_excess(qd_rewriter *rewriter, qd_expr larger, qd_expr smaller) {
+    qd_graph *graph = &rewriter->graph;
+    qd_expr excess = qd_binary(graph, QD_OP_SUBTRACT, larger, smaller);
+    return qd_spill(rewriter, qd_binary(graph, QD_OP_LESS, qd_number(graph, 0), excess),
+                    QD_KIND_DISCRETE, QD_WATCHED);
+}
+
+/* a <= b is watched as not (a > b), so that a relation and its complement are one condition. */
+static qd_expr watch(qd_rewriter *rewriter, qd_expr original, qd_op op, const qd_expr *in) {
+    qd_graph *graph = &rewriter->graph;
+    if (op == QD_OP_NO_EVENT || !qd_is_marked(rewriter, original))
+        return original;
+    qd_expr expr = qd_apply(graph, op, in);
+    if (qd_kind_of(rewriter, expr) != QD_KIND_ALGEBRAIC)
+        return expr;
+    switch (op) {
+    case QD_OP_LESS: return watch_excess(rewriter, in[1], in[0]);
+    case QD_OP_LESS_EQUAL: return qd_unary(graph, QD_OP_NOT, watch_excess(rewriter, in[0], in[1]));
+    case QD_OP_FLOOR: return qd_spill(rewriter, expr, QD_KIND_DISCRETE, QD_WATCHED);
+    default: return expr;
+    }
+}
+
+static bool causes_events(qd_op op, unsigned input) {
+    (void)input;
+    return op != QD_OP_NO_EVENT;
+}
+
+static bool is_variable(qd_rewriter *rewriter, qd_expr expr) {
+    return qd_term_of(&rewriter->graph, expr).op == QD_OP_OPERAND &&
+           qd_kind_of(rewriter, expr) != QD_KIND_PARAMETER;
+}
+
+static void split_equation(qd_rewriter *rewriter, qd_sketch *sketch) {
+    qd_term root = qd_term_of(&rewriter->graph, sketch->value);
+    if (root.op != QD_OP_EQUATION)
+        return;
+    qd_expr left = root.inputs[0], right = root.inputs[1];
+    if (is_variable(rewriter, right) && !is_variable(rewriter, left))
+        *sketch = (qd_sketch){left, right, QD_NONE};
+    else if (qd_term_of(&rewriter->graph, left).op == QD_OP_OPERAND)
+        *sketch = (qd_sketch){right, left, QD_NONE};
+    else if (qd_term_of(&rewriter->graph, right).op == QD_OP_OPERAND)
+        *sketch = (qd_sketch){left, right, QD_NONE};
+    else
+        sketch->value = qd_binary(&rewriter->graph, QD_OP_SUBTRACT, left, right);
+}
+
+static void without_events(qd_rewriter *rewriter, qd_sketch *sketch) {
+    sketch->value = qd_map(rewriter, sketch->value, lower);
+    split_equation(rewriter, sketch);
+}
+
+static void with_events(qd_rewriter *rewriter, qd_sketch *sketch) {
+    without_events(rewriter, sketch);
+    qd_mark(rewriter, sketch->value, causes_events);
+    sketch->value = qd_map(rewriter, sketch->value, watch);
+}
+
+static qd_status extract_from_row(qd_model *model, qd_row *row, bool has_events) {
+    qd_rule rule = {resolve, NULL, has_events ? with_events : without_events};
+    qd_subject subject = qd_subject_of(row->formula, row->place);
+    subject.target = row->target;
+    QD_TRY(qd_rewrite(model, rule, &subject));
+    *row = (qd_row){subject.target, subject.formula, row->place};
+    return QD_OK;
+}
+
+static qd_status extract_from_statement(qd_model *model, qd_statement *statement, bool has_events) {
+    qd_row row = {QD_NONE, statement->value, statement->place};
+    if (qd_root_op(model, row.formula) > QD_OP_DATUM)
+        QD_TRY(extract_from_row(model, &row, has_events && statement->guard == QD_NONE));
+    statement->value = row.formula;
+    if (statement->role > QD_REINIT)
+        return QD_OK;
+
+    qd_alias alias = model->aliases[statement->target];
+    if (statement->role == QD_REINIT && qd_quantity_at(model, alias.scalar)->kind != QD_KIND_STATE)
+        return QD_REFUSE(model, row.place, "reinit() needs a state, but nothing uses der(%s)",
+                         qd_quantity_name(model, statement->target).text);
+    statement->target = alias.scalar;
+    return alias.negated ? qd_negate(model, &statement->value) : QD_OK;
+}
+
+static bool move_to_rows(qd_equations *equations, qd_row_list *rows) {
+    if (!QD_RESERVE(rows, equations->count))
+        return false;
+    for (size_t i = 0; i < equations->count; i++)
+        rows->items[i] = (qd_row){QD_NONE, equations->items[i].formula, equations->items[i].place};
+    rows->count = equations->count;
+    free(equations->items);
+    *equations = (qd_equations){0};
+    return true;
+}
+
+static void type_conditions(qd_model *model) {
+    for (uint32_t i = model->scalar_count; i < qd_quantity_count(model); i++) {
+        qd_quantity *quantity = qd_quantity_at(model, i);
+        if (quantity->origin == QD_WATCHED || quantity->origin == QD_SAMPLED)
+            quantity->type = QD_INTEGER;
+    }
+}
+
+qd_status qd_extract_events(qd_model *model) {
+    qd_flat *flat = model->flat;
+    if (!move_to_rows(&flat->equations, &model->rows) ||
+        !move_to_rows(&flat->initial_equations, &model->initial_rows))
+        return qd_out_of_memory(model->error);
+    /* Now, so that the rates are neighbours as the states are. */
+    for (uint32_t i = 0; i < model->scalar_count; i++)
+        if (qd_quantity_at(model, i)->kind == QD_KIND_STATE)
+            qd_rate_of(model, i);
+
+    for (size_t i = 0; i < model->initial_rows.count; i++)
+        QD_TRY(extract_from_row(model, &model->initial_rows.items[i], false));
+    for (size_t i = 0; i < flat->initial_statements.count; i++)
+        QD_TRY(extract_from_statement(model, &flat->initial_statements.items[i], false));
+    for (size_t i = 0; i < flat->statements.count; i++)
+        QD_TRY(extract_from_statement(model, &flat->statements.items[i], true));
+    /* Last, and on a copy: the source of a delay becomes one more row. */
+    for (size_t i = 0; i < model->rows.count; i++) {
+        qd_row row = model->rows.items[i];
+        QD_TRY(extract_from_row(model, &row, true));
+        model->rows.items[i] = row;
+    }
+    type_conditions(model);
+    return QD_OK;
+}

@@ -1,0 +1,266 @@
+/* Takes the steps of a plan under the settings of one run. */
+#include "analysis/newton.h"
+#include "base/error.h"
+#include "base/spelling.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* After this many sweeps, one switch changes at a time: Murty's rule, which cannot cycle for
+ * passive circuits. */
+enum {
+    FREE_SWEEPS = 20,
+    MOST_SWEEPS = 500,
+    NAMES_SHOWN = 4
+};
+
+typedef enum pin {
+    LOOSE,
+    SUGGESTED, /* set by the run, unless the model computes it */
+    DEMANDED,
+} pin;
+
+typedef struct initialization {
+    const qd_system *system;
+    const qd_plan *plan;
+    qd_workspace work;
+    uint8_t *pins; /* by cell */
+    bool has_pins;
+    qd_error *error;
+
+    /* Of the last sweep. A wrong position of a switch may make a step fail for a while. */
+    bool has_switches;
+    const qd_step *switched, *failed;
+} initialization;
+
+static void set(initialization *in, uint32_t cell, double value, pin how) {
+    in->work.cells[cell] = value;
+    in->pins[cell] = (uint8_t)how;
+    in->has_pins = true;
+}
+
+static qd_status refuse_name(const initialization *in, const char *name) {
+    qd_spelling spelling = qd_spelling_of(name);
+    for (uint32_t v = 0; v < in->system->variable_count; v++)
+        qd_consider_spelling(&spelling, in->system->variables[v].name);
+    return qd_fail(in->error, QD_REFUSED, "cannot set %s: %s has no such variable%s", name,
+                   in->system->name, qd_spelling_hint(&spelling).text);
+}
+
+static bool suits(qd_type type, double value) {
+    return isfinite(value) && (type == QD_REAL || value == floor(value)) &&
+           (type != QD_BOOLEAN || value == 0 || value == 1);
+}
+
+static qd_status assign(initialization *in, qd_assignment assignment) {
+    static const char *const types[] = {"a finite number", "an Integer", "a Boolean"};
+    qd_elements found;
+    if (!qd_find_elements(in->system, assignment.name, &found))
+        return refuse_name(in, assignment.name);
+    qd_type type = in->system->variables[found.variable].type;
+    if (!suits(type, assignment.value))
+        return qd_fail(in->error, QD_REFUSED, "cannot set %s to %g: it needs %s", assignment.name,
+                       assignment.value, types[type]);
+    for (uint32_t i = found.first; i < found.first + found.count; i++) {
+        qd_binding binding = in->system->bindings[found.variable][i];
+        if (!in->plan->is_structural[binding.slot])
+            set(in, binding.slot, binding.negated ? -assignment.value : assignment.value, DEMANDED);
+    }
+    return QD_OK;
+}
+
+static qd_status check_structural(const initialization *in, qd_assignment assignment) {
+    qd_elements found;
+    qd_find_elements(in->system, assignment.name, &found);
+    for (uint32_t i = found.first; i < found.first + found.count; i++) {
+        qd_slot slot = in->system->bindings[found.variable][i].slot;
+        if (in->plan->is_structural[slot] && in->work.cells[slot] != assignment.value)
+            return qd_fail(in->error, QD_REFUSED,
+                           "cannot set %s for one run: it is a constant or shapes the model, so "
+                           "give its value when the model is loaded",
+                           assignment.name);
+    }
+    return QD_OK;
+}
+
+static qd_status apply_settings(initialization *in, const qd_settings *settings,
+                                const double *values) {
+    const qd_plan *plan = in->plan;
+    for (size_t i = 0; i < plan->preset_count; i++)
+        set(in, plan->presets[i].cell, plan->presets[i].value, DEMANDED);
+    for (size_t i = 0; i < settings->assignment_count; i++)
+        QD_TRY(assign(in, settings->assignments[i]));
+    for (size_t i = 0; in->has_pins && i < plan->past_count; i++) {
+        qd_link past = plan->pasts[i];
+        if (in->pins[past.slot]) {
+            in->pins[past.slot] = SUGGESTED;
+            set(in, past.cell, in->work.cells[past.slot], SUGGESTED);
+        }
+    }
+    for (size_t i = 0; i < plan->input_count; i++)
+        if (!isnan(values[plan->inputs[i]]))
+            set(in, plan->inputs[i], values[plan->inputs[i]], DEMANDED);
+    return QD_OK;
+}
+
+static qd_status refuse_pin(const initialization *in, const qd_step *step) {
+    return qd_fail(in->error, QD_REFUSED, "cannot set %s: it follows from the equation at %s",
+                   qd_slot_name(in->system, step->target).text, in->system->places[step->place]);
+}
+
+static void note_failure(initialization *in, const qd_step *step) {
+    if (!in->failed)
+        in->failed = step;
+}
+
+static qd_status solve_loop(initialization *in, const qd_step *loop) {
+    /* For an algebraic variable, what the run sets is the first guess. */
+    for (const qd_step *step = loop + 1; step <= loop + loop->target; step++)
+        if (step->kind == QD_STEP_RESIDUAL && in->pins[step->target] == DEMANDED &&
+            (step->target < in->system->leaves_end || step->target >= in->system->continuous_end))
+            return refuse_pin(in, step);
+    qd_status status = qd_solve_loop(&in->work, loop);
+    if (status == QD_REFUSED)
+        note_failure(in, loop);
+    return status == QD_NO_MEMORY ? qd_out_of_memory(in->error) : QD_OK;
+}
+
+static qd_status compute(initialization *in, const qd_step *step, bool is_cautious) {
+    if (step->kind == QD_STEP_CHOOSE && in->pins[step->target])
+        return QD_OK;
+    if (in->pins[step->target] == DEMANDED)
+        return refuse_pin(in, step);
+    double value = qd_step_value(&in->work, step), *cell = &in->work.cells[step->target];
+    in->has_switches |= step->kind == QD_STEP_SWITCH;
+    if (step->kind == QD_STEP_SWITCH && value != *cell) {
+        if (is_cautious && in->switched)
+            return QD_OK;
+        in->switched = step;
+    }
+    *cell = value;
+    return QD_OK;
+}
+
+static qd_status sweep(initialization *in, bool is_cautious) {
+    in->switched = in->failed = NULL;
+    const qd_step *end = in->plan->steps + in->plan->step_count;
+    for (const qd_step *step = in->plan->steps; step < end; step++) {
+        if (step->kind == QD_STEP_LOOP) {
+            QD_TRY(solve_loop(in, step));
+            step += step->target;
+        } else if (step->kind != QD_STEP_CHECK) {
+            QD_TRY(compute(in, step, is_cautious));
+        } else if (!qd_step_holds(&in->work, step)) {
+            note_failure(in, step);
+        }
+    }
+    return QD_OK;
+}
+
+static qd_status refuse_loop(const initialization *in, const qd_step *loop) {
+    char names[NAMES_SHOWN * (sizeof(qd_name) + 2)] = "";
+    size_t length = 0, shown = 0;
+    for (const qd_step *step = loop + 1; step <= loop + loop->target && shown < NAMES_SHOWN;
+         step++) {
+        if (step->kind != QD_STEP_RESIDUAL || step->target >= in->system->slot_count)
+            continue;
+        qd_name name = qd_slot_name(in->system, step->target);
+        if (name.text[0])
+            length += (size_t)snprintf(names + length, sizeof names - length, "%s%s",
+                                       shown++ ? ", " : " for ", name.text);
+    }
+    return qd_fail(in->error, QD_REFUSED,
+                   "%s: initialization found no solution%s%s; the equations may be singular, or "
+                   "need start values nearer to one",
+                   in->system->places[loop->place], names, shown == NAMES_SHOWN ? ", ..." : "");
+}
+
+static qd_status settle(initialization *in) {
+    QD_TRY(sweep(in, false));
+    for (int sweeps = 1; in->has_switches && (sweeps == 1 || in->switched); sweeps++) {
+        if (sweeps == MOST_SWEEPS)
+            return qd_fail(in->error, QD_REFUSED,
+                           "%s: initialization finds no consistent value for this condition",
+                           in->system->places[in->switched->place]);
+        QD_TRY(sweep(in, sweeps >= FREE_SWEEPS));
+    }
+    return QD_OK;
+}
+
+static qd_status refuse_undefined(const initialization *in, qd_slot slot) {
+    const char *place = in->system->name;
+    for (size_t i = 0; i < in->plan->step_count; i++)
+        if (in->plan->steps[i].kind <= QD_STEP_SWITCH && in->plan->steps[i].target == slot)
+            place = in->system->places[in->plan->steps[i].place];
+    return qd_fail(in->error, QD_REFUSED, "%s: %s is %g at the start", place,
+                   qd_slot_name(in->system, slot).text, fabs(in->work.cells[slot]));
+}
+
+/* An algebraic variable may be undefined as long as nothing uses it. Parameters come first, as the
+ * likelier cause. */
+static qd_status check_finite(const initialization *in) {
+    const qd_system *system = in->system;
+    for (int of_parameters = 1; of_parameters >= 0; of_parameters--) {
+        for (uint32_t v = 0; v < system->variable_count; v++) {
+            const qd_variable *variable = &system->variables[v];
+            if ((variable->variability <= QD_PARAMETER) != of_parameters)
+                continue;
+            for (uint32_t i = 0; i < variable->size; i++) {
+                qd_slot slot = system->bindings[v][i].slot;
+                double value = in->work.cells[slot];
+                if (of_parameters ? isnan(value) : slot < system->leaves_end && !isfinite(value))
+                    return refuse_undefined(in, slot);
+            }
+        }
+    }
+    return QD_OK;
+}
+
+static qd_status give_nominals(const initialization *in, double *nominals) {
+    for (qd_slot leaf = 0; leaf < in->system->leaves_end; leaf++)
+        nominals[leaf] = 1;
+    for (size_t i = 0; i < in->plan->nominal_count; i++) {
+        qd_link link = in->plan->nominals[i];
+        nominals[link.slot] = fabs(in->work.cells[link.cell]);
+        if (!isnormal(nominals[link.slot]))
+            return qd_fail(in->error, QD_REFUSED,
+                           "the nominal value of %s must be finite and not zero",
+                           qd_slot_name(in->system, link.slot).text);
+    }
+    return QD_OK;
+}
+
+static qd_status initialize(initialization *in, const qd_settings *settings, double *values,
+                            double *nominals) {
+    memcpy(in->work.cells, in->plan->numbers, in->plan->cell_count * sizeof(double));
+    QD_TRY(apply_settings(in, settings, values));
+    QD_TRY(settle(in));
+    for (size_t i = 0; i < settings->assignment_count; i++)
+        QD_TRY(check_structural(in, settings->assignments[i]));
+    QD_TRY(check_finite(in));
+    if (in->failed && in->failed->kind == QD_STEP_LOOP)
+        return refuse_loop(in, in->failed);
+    if (in->failed)
+        return qd_fail(in->error, QD_REFUSED,
+                       "%s: initialization is overdetermined: this contradicts the other initial "
+                       "equations and fixed start values",
+                       in->system->places[in->failed->place]);
+    memcpy(values, in->work.cells, in->system->slot_count * sizeof(double));
+    return give_nominals(in, nominals);
+}
+
+qd_status qd_initialize(const qd_system *system, const qd_plan *plan, const qd_settings *settings,
+                        double *values, double *nominals, qd_error *error) {
+    qd_arena arena = {0};
+    initialization in = {.system = system,
+                         .plan = plan,
+                         .work = {&plan->formulas, QD_NEW(&arena, double, plan->cell_count),
+                                  QD_NEW(&arena, double, (size_t)2 * plan->formulas.longest),
+                                  settings->start},
+                         .pins = QD_NEW(&arena, uint8_t, plan->cell_count),
+                         .error = error};
+    qd_status status =
+        arena.exhausted ? qd_out_of_memory(error) : initialize(&in, settings, values, nominals);
+    qd_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,229 @@
+#include "analysis/model.h"
+
+#include "analysis/rewrite.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static uint32_t leaf_pattern(qd_model *model, qd_term term) {
+    qd_pattern pattern = {&term, 1, term.op == QD_OP_OPERAND, term.op == QD_OP_DATUM};
+    uint32_t number = qd_add_pattern(model->formulas, &pattern);
+    model->exhausted |= number == QD_NONE;
+    return number;
+}
+
+static qd_quantity quantity_of_scalar(const qd_flat *flat, const qd_scalar *scalar) {
+    const qd_declared *declared =
+        scalar->variable == QD_NONE ? NULL : &flat->variables.items[scalar->variable];
+    bool is_input = declared && declared->variable.causality == QD_INPUT;
+    qd_quantity quantity = {.definition = QD_NO_FORMULA,
+                            .partner = QD_NONE,
+                            .place = declared ? declared->place : flat->place,
+                            .type = scalar->type,
+                            .is_made_up = !declared};
+    if (scalar->variability <= QD_PARAMETER)
+        return quantity;
+    quantity.origin = is_input ? QD_GIVEN : QD_SOLVED;
+    if (scalar->variability == QD_DISCRETE)
+        quantity.kind = QD_KIND_DISCRETE;
+    else
+        quantity.kind = is_input ? QD_KIND_INPUT : QD_KIND_ALGEBRAIC;
+    return quantity;
+}
+
+static uint32_t add_flag(qd_model *model) {
+    uint32_t flag = qd_add_quantity(model, QD_KIND_DISCRETE, QD_GIVEN, model->flat->place);
+    qd_quantity_at(model, flag)->type = QD_BOOLEAN;
+    return flag;
+}
+
+qd_status qd_model_init(qd_model *model, qd_flat *flat, qd_error *error) {
+    model->flat = flat;
+    model->formulas = &flat->formulas;
+    model->error = error;
+    model->scalar_count = (uint32_t)flat->scalars.count;
+    model->rewriter = QD_NEW(&model->arena, qd_rewriter, 1);
+    if (!model->rewriter || !QD_RESERVE(&model->quantities, flat->scalars.count + 2) ||
+        !QD_RESERVE(&flat->formulas.operands, 1))
+        return qd_out_of_memory(error);
+    model->rewriter->model = model;
+
+    for (size_t i = 0; i < flat->scalars.count; i++)
+        model->quantities.items[i] = quantity_of_scalar(flat, &flat->scalars.items[i]);
+    model->quantities.count = flat->scalars.count;
+    for (size_t i = 0; i < flat->statements.count; i++) {
+        const qd_statement *statement = &flat->statements.items[i];
+        if (statement->role <= QD_PULSE) {
+            qd_quantity_at(model, statement->target)->kind = QD_KIND_DISCRETE;
+            qd_quantity_at(model, statement->target)->origin = QD_ASSIGNED;
+        }
+    }
+    model->initial = add_flag(model);
+    model->terminal = add_flag(model);
+    model->zero = (qd_formula){leaf_pattern(model, (qd_term){.number = 0}), 0};
+    model->one = (qd_formula){leaf_pattern(model, (qd_term){.number = 1}), 0};
+    return qd_model_check(model);
+}
+
+void qd_model_free(qd_model *model) {
+    if (model->rewriter)
+        qd_rewriter_free(model->rewriter);
+    free(model->quantities.items);
+    qd_words_free(&model->shared);
+    free(model->sharers.items);
+    free(model->rows.items);
+    free(model->initial_rows.items);
+    free(model->start_rows.items);
+    free(model->start_ranks.items);
+    free(model->steps.items);
+    free(model->tasks.items);
+    qd_arena_free(&model->scratch);
+    qd_arena_free(&model->arena);
+}
+
+qd_status qd_model_check(const qd_model *model) {
+    bool exhausted = model->exhausted || model->arena.exhausted || model->scratch.exhausted ||
+                     model->rewriter->graph.exhausted;
+    return exhausted ? qd_out_of_memory(model->error) : QD_OK;
+}
+
+uint32_t qd_add_quantity(qd_model *model, qd_kind kind, qd_origin origin, qd_place place) {
+    QD_APPEND(model, &model->quantities,
+              (qd_quantity){.definition = QD_NO_FORMULA,
+                            .partner = QD_NONE,
+                            .place = place,
+                            .kind = (uint8_t)kind,
+                            .origin = (uint8_t)origin,
+                            .is_made_up = true});
+    return qd_quantity_count(model) - 1;
+}
+
+static uint32_t partner_of(qd_model *model, uint32_t quantity, qd_kind kind, qd_origin origin) {
+    qd_quantity owner = *qd_quantity_at(model, quantity);
+    if (owner.partner != QD_NONE)
+        return owner.partner;
+    uint32_t number = qd_add_quantity(model, kind, origin, owner.place);
+    qd_quantity *partner = qd_quantity_at(model, number);
+    partner->partner = quantity;
+    partner->type = owner.type;
+    partner->is_rate = origin == QD_SOLVED;
+    partner->is_made_up = owner.is_made_up;
+    return qd_quantity_at(model, quantity)->partner = number;
+}
+
+uint32_t qd_rate_of(qd_model *model, uint32_t quantity) {
+    return partner_of(model, quantity, QD_KIND_ALGEBRAIC, QD_SOLVED);
+}
+
+uint32_t qd_previous_of(qd_model *model, uint32_t quantity) {
+    qd_kind kind = qd_quantity_at(model, quantity)->kind;
+    if (kind == QD_KIND_PARAMETER || kind == QD_KIND_STATE)
+        return quantity;
+    return partner_of(model, quantity, QD_KIND_DISCRETE, QD_REMEMBERED);
+}
+
+qd_formula qd_add_formula(qd_model *model, uint32_t pattern, const uint32_t *words, size_t count) {
+    size_t start = model->formulas->operands.count;
+    model->exhausted |=
+        start + count >= QD_NONE || !QD_RESERVE(&model->formulas->operands, start + count);
+    if (model->exhausted)
+        return model->zero;
+    for (size_t i = 0; i < count; i++)
+        model->formulas->operands.items[start + i] = words[i];
+    model->formulas->operands.count += count;
+    return (qd_formula){pattern, (uint32_t)start};
+}
+
+qd_formula qd_operand_formula(qd_model *model, uint32_t quantity) {
+    return qd_add_formula(model, leaf_pattern(model, (qd_term){.op = QD_OP_OPERAND}), &quantity, 1);
+}
+
+qd_formula qd_number_formula(qd_model *model, double number) {
+    uint32_t words[2];
+    memcpy(words, &number, sizeof words);
+    return qd_add_formula(model, leaf_pattern(model, (qd_term){.op = QD_OP_DATUM}), words, 2);
+}
+
+uint32_t qd_share(qd_model *model, qd_kind kind, qd_origin origin, uint32_t pattern,
+                  const uint32_t *words, size_t count, qd_place place) {
+    qd_spell(&model->shared, pattern);
+    for (size_t i = 0; i < count; i++)
+        qd_spell(&model->shared, words[i]);
+    qd_spell(&model->shared, origin << 8 | kind);
+    uint32_t number = qd_words_number(&model->shared);
+    if (number < model->sharers.count)
+        return model->sharers.items[number];
+
+    model->exhausted |= number == QD_NONE;
+    uint32_t quantity = qd_add_quantity(model, kind, origin, place);
+    qd_quantity_at(model, quantity)->definition = qd_add_formula(model, pattern, words, count);
+    QD_APPEND(model, &model->sharers, quantity);
+    return quantity;
+}
+
+uint32_t qd_constant(qd_model *model, double number) {
+    uint32_t words[2];
+    memcpy(words, &number, sizeof words);
+    return qd_share(model, QD_KIND_PARAMETER, QD_DERIVED,
+                    leaf_pattern(model, (qd_term){.op = QD_OP_DATUM}), words, 2,
+                    model->flat->place);
+}
+
+uint32_t qd_argument_of(const qd_model *model, qd_formula formula, unsigned input) {
+    const qd_pattern *pattern = qd_pattern_of(model->formulas, formula);
+    const qd_term *argument =
+        &pattern->terms[pattern->terms[pattern->term_count - 1].inputs[input]];
+    return qd_formula_operands(model->formulas, formula)[argument->inputs[0]];
+}
+
+bool qd_has_op(const qd_model *model, qd_formula formula, qd_op op) {
+    const qd_pattern *pattern = qd_pattern_of(model->formulas, formula);
+    for (uint32_t i = 0; i < pattern->term_count; i++)
+        if (pattern->terms[i].op == op)
+            return true;
+    return false;
+}
+
+bool qd_reads(const qd_model *model, qd_formula formula, uint32_t quantity) {
+    QD_EACH_OPERAND(operand, model, formula)
+    if (*operand == quantity)
+        return true;
+    return false;
+}
+
+qd_name qd_quantity_name(const qd_model *model, uint32_t quantity) {
+    const qd_quantity *it = qd_quantity_at(model, quantity);
+    qd_name name = {"an intermediate value"};
+    if (it->is_made_up)
+        return name;
+    if (quantity >= model->scalar_count) {
+        (void)snprintf(name.text, sizeof name.text, "%s(%.120s)", it->is_rate ? "der" : "pre",
+                       qd_quantity_name(model, it->partner).text);
+        return name;
+    }
+    const qd_flat *flat = model->flat;
+    const qd_declared *declared = &flat->variables.items[flat->scalars.items[quantity].variable];
+    qd_element_name(&declared->variable, quantity - declared->first, name.text, sizeof name.text);
+    return name;
+}
+
+qd_names qd_quantity_names(const qd_model *model, const uint32_t *quantities, size_t count) {
+    enum {
+        LONGEST_LIST = 90
+    };
+    qd_names names = {"an intermediate value"};
+    size_t length = 0, omitted = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (qd_quantity_at(model, quantities[i])->is_made_up)
+            continue;
+        if (length > LONGEST_LIST)
+            omitted++;
+        else
+            length +=
+                (size_t)snprintf(names.text + length, sizeof names.text - length, "%s%s",
+                                 length ? ", " : "", qd_quantity_name(model, quantities[i]).text);
+    }
+    if (omitted)
+        (void)snprintf(names.text + length, sizeof names.text - length, " and %zu more", omitted);
+    return names;
+}

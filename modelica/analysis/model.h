@@ -1,0 +1,185 @@
+/* The model as the passes of the analysis hand it on. The operands of its formulas are quantities:
+ * the flat model's scalars, under their own numbers, and then those that the passes add. */
+#ifndef QD_MODELICA_ANALYSIS_MODEL_H
+#define QD_MODELICA_ANALYSIS_MODEL_H
+
+#include "analysis/plan.h"
+#include "analysis/words.h"
+#include "base/rows.h"
+#include "expression.h"
+#include "flat.h"
+
+/* How freely a value changes. An expression is of its freest operand's kind. */
+typedef enum qd_kind {
+    QD_KIND_PARAMETER,
+    QD_KIND_DISCRETE,
+    QD_KIND_ALGEBRAIC,
+    QD_KIND_INPUT,
+    QD_KIND_STATE,
+} qd_kind;
+
+/* Where a quantity's value comes from during a run. */
+typedef enum qd_origin {
+    QD_GIVEN,      /* initialization, an integrator or the outside */
+    QD_ALIASED,    /* another scalar; no formula reads it */
+    QD_SOLVED,     /* the equations: a definition, or a loop */
+    QD_ASSIGNED,   /* statements */
+    QD_REMEMBERED, /* it is pre() of its partner */
+
+    /* These have a definition from the outset, and equal ones are one quantity. */
+    QD_DERIVED,
+    QD_WATCHED, /* 0 < z or floor(z) */
+    QD_SAMPLED, /* sample(parameter, parameter) */
+    QD_DELAYED, /* delay(quantity, parameter) */
+} qd_origin;
+
+typedef struct qd_quantity {
+    qd_formula definition; /* for one in a loop, a residual; for a state, its derivative */
+    uint32_t partner;      /* its der() or else its pre(), and the other way round; or QD_NONE */
+    qd_place place;
+    uint8_t kind, origin, type;
+    bool is_rate : 1;
+    bool is_made_up : 1; /* neither declared, nor der() or pre() of what is */
+    bool is_inlined : 1; /* readers may take its definition in its place */
+    bool in_loop : 1;
+    unsigned readers : 4; /* formulas that read it once the rows are solved, up to 15 */
+} qd_quantity;
+
+/* target = formula, or 0 = formula if the target is QD_NONE. */
+typedef struct qd_row {
+    uint32_t target;
+    qd_formula formula;
+    qd_place place;
+} qd_row;
+
+typedef QD_VECTOR(qd_row) qd_row_list;
+typedef QD_VECTOR(uint32_t) qd_number_list;
+
+/* What a row of the initialization is. */
+typedef enum qd_rank {
+    QD_LAW,     /* an equation or statement of the model */
+    QD_CHOICE,  /* a binding, a fixed start value or part of an initial section: a run may set it */
+    QD_DEFAULT, /* a start value that counts if nothing else does, and else is a first guess */
+} qd_rank;
+
+typedef struct qd_alias {
+    unsigned scalar : 31;
+    unsigned negated : 1;
+} qd_alias;
+
+typedef struct qd_model {
+    qd_flat *flat;
+    qd_formulas *formulas;
+    qd_error *error;
+    qd_arena arena;
+    qd_arena scratch; /* freed after each pass */
+    bool exhausted;   /* memory ran out: what was added since is meaningless but safe to use */
+    struct qd_rewriter *rewriter;
+
+    QD_VECTOR(qd_quantity) quantities;
+    uint32_t scalar_count;
+    uint32_t initial, terminal;
+    qd_formula zero, one;
+    qd_alias *aliases;      /* by scalar: the one that stands for it, which may be itself */
+    qd_words shared;        /* the definitions of shared quantities... */
+    qd_number_list sharers; /* ...and those quantities */
+
+    qd_row_list rows, initial_rows;
+    uint32_t *unknowns; /* by row: what it determines */
+    qd_rows blocks;     /* the rows that are solved together, after those that they read */
+
+    /* Initialization. It has rows for all that it knows at first, and then steps. */
+    qd_row_list start_rows;
+    QD_VECTOR(uint8_t) start_ranks;
+    qd_step_list steps;
+    uint32_t planned_count; /* the quantities that there were then */
+
+    /* The algebraic nodes and actions. A loop is a section of QD_ALGEBRAIC tasks, each with one of
+     * its unknowns and one of its residuals. */
+    qd_statements tasks;
+    uint8_t *is_live; /* by quantity: whether it needs a slot */
+} qd_model;
+
+static inline qd_quantity *qd_quantity_at(const qd_model *model, uint32_t quantity) {
+    return &model->quantities.items[quantity];
+}
+
+static inline uint32_t qd_quantity_count(const qd_model *model) {
+    return (uint32_t)model->quantities.count;
+}
+
+static inline bool qd_is_continuous(const qd_model *model, uint32_t quantity) {
+    return qd_quantity_at(model, quantity)->kind >= QD_KIND_ALGEBRAIC;
+}
+
+static inline uint32_t qd_operand_count(const qd_model *model, qd_formula formula) {
+    return qd_pattern_of(model->formulas, formula)->operand_count;
+}
+
+static inline qd_op qd_root_op(const qd_model *model, qd_formula formula) {
+    const qd_pattern *pattern = qd_pattern_of(model->formulas, formula);
+    return pattern->terms[pattern->term_count - 1].op;
+}
+
+/* A loop in which the pointer `operand` visits a formula's operands. It may add no formula. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `operand` */
+#define QD_EACH_OPERAND(operand, model, formula)                                                   \
+    for (const uint32_t *operand = qd_formula_operands((model)->formulas, formula),                \
+                        *operand##_end = operand + qd_operand_count(model, formula);               \
+         operand < operand##_end; operand++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Adds to a vector, or else marks the model as exhausted. */
+#define QD_APPEND(model, vector, ...) ((model)->exhausted |= !QD_PUSH(vector, __VA_ARGS__))
+
+/* Makes the quantities. Free the model, which starts as zeros, even after a failure. */
+qd_status qd_model_init(qd_model *model, qd_flat *flat, qd_error *error);
+void qd_model_free(qd_model *model);
+
+/* QD_NO_MEMORY if any allocation for the model has failed. */
+qd_status qd_model_check(const qd_model *model);
+
+/* A made-up Real without a definition. */
+uint32_t qd_add_quantity(qd_model *model, qd_kind kind, qd_origin origin, qd_place place);
+uint32_t qd_rate_of(qd_model *model, uint32_t quantity);
+/* pre() of a parameter or state is that quantity itself. */
+uint32_t qd_previous_of(qd_model *model, uint32_t quantity);
+
+/* Applies a pattern to `count` words of operands and data, which lie outside the pool. */
+qd_formula qd_add_formula(qd_model *model, uint32_t pattern, const uint32_t *words, size_t count);
+qd_formula qd_operand_formula(qd_model *model, uint32_t quantity);
+qd_formula qd_number_formula(qd_model *model, double number);
+
+/* The quantity that has this origin and definition, made if there is none. */
+uint32_t qd_share(qd_model *model, qd_kind kind, qd_origin origin, uint32_t pattern,
+                  const uint32_t *words, size_t count, qd_place place);
+uint32_t qd_constant(qd_model *model, double number);
+
+/* The operand that is input `input` of a formula's root. */
+uint32_t qd_argument_of(const qd_model *model, qd_formula formula, unsigned input);
+bool qd_has_op(const qd_model *model, qd_formula formula, qd_op op);
+bool qd_reads(const qd_model *model, qd_formula formula, uint32_t quantity);
+
+/* For messages: "x[2]", "der(x)", or a description if it has no name. */
+qd_name qd_quantity_name(const qd_model *model, uint32_t quantity);
+/* "a, b, c and 12 more", leaving out the nameless. */
+typedef struct qd_names {
+    char text[256];
+} qd_names;
+qd_names qd_quantity_names(const qd_model *model, const uint32_t *quantities, size_t count);
+
+#define QD_REFUSE(model, place, ...)                                                               \
+    qd_refuse_at(&(model)->flat->sources, place, (model)->error, __VA_ARGS__)
+
+/* The passes, in their order. */
+qd_status qd_find_states(qd_model *model);
+qd_status qd_find_aliases(qd_model *model);
+qd_status qd_extract_events(qd_model *model);
+qd_status qd_sort_equations(qd_model *model);
+qd_status qd_pose_initialization(qd_model *model);
+qd_status qd_plan_initialization(qd_model *model);
+qd_status qd_simplify(qd_model *model);
+qd_status qd_list_tasks(qd_model *model);
+qd_status qd_order_actions(qd_model *model);
+
+#endif

@@ -1,0 +1,195 @@
+/* Puts each action after those that it depends on, directly or through algebraic nodes.
+ *
+ * Feedback makes cycles. A cycle is cut before a condition if it can be, or else after a statement;
+ * the action that then runs too early runs again in the event's next pass. */
+#include "analysis/components.h"
+#include "analysis/model.h"
+
+typedef struct queue {
+    uint32_t *items;
+    uint32_t first, end;
+} queue;
+
+/* Who may run next: those that wait for nothing; conditions; those that need not wait. */
+enum {
+    READY,
+    CONDITIONS,
+    CUTTABLE,
+    QUEUE_COUNT
+};
+
+typedef struct ordering {
+    qd_model *model;
+    const qd_statement *tasks;
+    uint32_t count;
+    qd_rows writers;   /* by quantity: the last task of each section that writes it */
+    qd_rows awaited;   /* by task */
+    qd_rows followers; /* by task: those in its cycle that await it */
+    uint32_t *waits, *firm_waits;
+    bool *is_done;
+    queue queues[QUEUE_COUNT];
+    qd_statement *ordered;
+    uint32_t ordered_count;
+} ordering;
+
+static bool share_section(const qd_statement *a, const qd_statement *b) {
+    return a->section != QD_NONE && a->section == b->section &&
+           (a->role == QD_ALGEBRAIC) == (b->role == QD_ALGEBRAIC);
+}
+
+/* Backwards, to meet the last writer in a section first. Readers of a loop wait for all of it. */
+static void add_writers(ordering *o, uint32_t *known_ends) {
+    uint32_t section_end = 0;
+    for (uint32_t task = o->count; task-- > 0;) {
+        const qd_statement *it = &o->tasks[task];
+        if (task + 1 == o->count || !share_section(it, it + 1))
+            section_end = task + 1;
+        if (it->role > QD_PULSE || known_ends[it->target] == section_end)
+            continue;
+        known_ends[it->target] = section_end;
+        qd_rows_add(&o->writers, it->target, it->role == QD_ALGEBRAIC ? section_end - 1 : task);
+    }
+}
+
+static void await_writers(ordering *o, uint32_t task, uint32_t quantity) {
+    QD_EACH (writer, &o->writers, quantity)
+        if (*writer != task && !share_section(&o->tasks[*writer], &o->tasks[task]))
+            qd_rows_add(&o->awaited, task, *writer);
+}
+
+static void add_awaited(ordering *o, uint32_t task) {
+    const qd_statement *it = &o->tasks[task];
+    if (task > 0 && share_section(it, it - 1))
+        qd_rows_add(&o->awaited, task, task - 1);
+    if (it->guard != QD_NONE)
+        await_writers(o, task, it->guard);
+    QD_EACH_OPERAND(operand, o->model, it->value)
+    await_writers(o, task, *operand);
+}
+
+static bool is_statement(const ordering *o, const qd_statement *task) {
+    return task->role > QD_PULSE || qd_quantity_at(o->model, task->target)->origin == QD_ASSIGNED;
+}
+
+/* What is left firm is a loop through the values that when-equations assign. */
+static bool is_firm(const ordering *o, uint32_t reader, uint32_t writer) {
+    const qd_statement *from = &o->tasks[writer], *to = &o->tasks[reader];
+    if (qd_is_condition(to->role))
+        return false;
+    if (from->role != QD_ASSIGN || !is_statement(o, from) || share_section(from, to))
+        return true;
+    return from->section == QD_NONE &&
+           (is_statement(o, to) || qd_quantity_at(o->model, to->target)->type != QD_BOOLEAN);
+}
+
+static void enqueue(queue *to, uint32_t task) {
+    to->items[to->end++] = task;
+}
+
+static uint32_t next_task(ordering *o) {
+    for (queue *from = o->queues; from < o->queues + QUEUE_COUNT; from++)
+        while (from->first < from->end)
+            if (!o->is_done[from->items[from->first++]])
+                return from->items[from->first - 1];
+    return QD_NONE;
+}
+
+static void finish(ordering *o, uint32_t task) {
+    o->is_done[task] = true;
+    if (o->tasks[task].role != QD_ALGEBRAIC)
+        o->ordered[o->ordered_count++] = o->tasks[task];
+    QD_EACH (follower, &o->followers, task) {
+        if (--o->waits[*follower] == 0)
+            enqueue(&o->queues[READY], *follower);
+        if (is_firm(o, *follower, task) && --o->firm_waits[*follower] == 0)
+            enqueue(&o->queues[CUTTABLE], *follower);
+    }
+}
+
+static qd_status refuse_loop(const ordering *o, uint32_t task) {
+    /* Going back along firm waits for long enough leads into the loop, and then to a statement. */
+    for (uint32_t steps = 0; steps < o->count || !is_statement(o, &o->tasks[task]); steps++) {
+        const uint32_t *writer = o->awaited.items + o->awaited.starts[task];
+        while (o->is_done[*writer] || !is_firm(o, task, *writer))
+            writer++;
+        task = *writer;
+    }
+    return QD_REFUSE(o->model, o->tasks[task].place,
+                     "%s is assigned in a when-equation and depends on its own new value; is a "
+                     "pre() missing?",
+                     qd_quantity_name(o->model, o->tasks[task].target).text);
+}
+
+static qd_status order_cycle(ordering *o, const qd_rows *cycles, uint32_t cycle) {
+    QD_EACH (task, cycles, cycle) {
+        if (o->waits[*task] == 0)
+            enqueue(&o->queues[READY], *task);
+        else if (o->firm_waits[*task] == 0)
+            enqueue(&o->queues[qd_is_condition(o->tasks[*task].role) ? CONDITIONS : CUTTABLE],
+                    *task);
+    }
+    for (uint32_t task = next_task(o); task != QD_NONE; task = next_task(o))
+        finish(o, task);
+    QD_EACH (task, cycles, cycle)
+        if (!o->is_done[*task])
+            return refuse_loop(o, *task);
+    return QD_OK;
+}
+
+static qd_status find_dependencies(ordering *o) {
+    qd_arena *arena = &o->model->scratch;
+    uint32_t quantity_count = qd_quantity_count(o->model);
+    for (qd_rows_begin(&o->writers, quantity_count, arena); qd_rows_pass(&o->writers, arena);) {
+        uint32_t *known_ends = QD_NEW(arena, uint32_t, quantity_count);
+        QD_TRY(qd_model_check(o->model));
+        add_writers(o, known_ends);
+    }
+    QD_TRY(qd_model_check(o->model));
+    for (qd_rows_begin(&o->awaited, o->count, arena); qd_rows_pass(&o->awaited, arena);)
+        for (uint32_t task = 0; task < o->count; task++)
+            add_awaited(o, task);
+    return qd_model_check(o->model);
+}
+
+static qd_status count_waits(ordering *o, const qd_rows *cycles) {
+    qd_arena *arena = &o->model->scratch;
+    const uint32_t *cycle_of = qd_index_components(cycles, arena);
+    QD_TRY(qd_model_check(o->model));
+    for (qd_rows_begin(&o->followers, o->count, arena); qd_rows_pass(&o->followers, arena);)
+        for (uint32_t task = 0; task < o->count; task++)
+            QD_EACH (writer, &o->awaited, task)
+                if (cycle_of[*writer] == cycle_of[task])
+                    qd_rows_add(&o->followers, *writer, task);
+    QD_TRY(qd_model_check(o->model));
+    for (uint32_t task = 0; task < o->count; task++) {
+        QD_EACH (follower, &o->followers, task) {
+            o->waits[*follower]++;
+            o->firm_waits[*follower] += is_firm(o, *follower, task);
+        }
+    }
+    return QD_OK;
+}
+
+qd_status qd_order_actions(qd_model *model) {
+    qd_arena *arena = &model->scratch;
+    uint32_t count = (uint32_t)model->tasks.count;
+    if (count == 0 || model->tasks.items[count - 1].role == QD_ALGEBRAIC)
+        return QD_OK;
+    ordering o = {.model = model,
+                  .tasks = model->tasks.items,
+                  .count = count,
+                  .waits = QD_NEW(arena, uint32_t, count),
+                  .firm_waits = QD_NEW(arena, uint32_t, count),
+                  .is_done = QD_NEW(arena, bool, count),
+                  .ordered = QD_NEW(arena, qd_statement, count)};
+    for (int i = 0; i < QUEUE_COUNT; i++)
+        o.queues[i].items = QD_NEW(arena, uint32_t, count);
+    QD_TRY(find_dependencies(&o));
+    qd_rows cycles = qd_find_components(&o.awaited, arena, arena);
+    QD_TRY(count_waits(&o, &cycles));
+    for (uint32_t cycle = 0; cycle < cycles.count; cycle++)
+        QD_TRY(order_cycle(&o, &cycles, cycle));
+    memcpy(model->tasks.items + count - o.ordered_count, o.ordered,
+           o.ordered_count * sizeof *o.ordered);
+    return QD_OK;
+}

@@ -1,0 +1,162 @@
+/* Sorts and solves the rows of the initialization into steps. */
+#include "analysis/matching.h"
+#include "analysis/solve.h"
+
+#include <stdlib.h>
+
+typedef struct planner {
+    qd_model *model;
+    qd_matching matching;
+    qd_row_list defaults;
+    uint32_t *default_of; /* by quantity: 1 + its default, or 0 */
+    uint32_t *columns;    /* by quantity: 1 + its position in the loop being planned, or 0 */
+    bool *is_stale;
+} planner;
+
+static void add_step(qd_model *model, qd_step_kind kind, uint32_t target, qd_formula formula,
+                     qd_place place) {
+    QD_APPEND(model, &model->steps, (qd_step){kind, target, formula, place});
+}
+
+static qd_need need_of(const qd_model *model, uint32_t quantity) {
+    const qd_quantity *it = qd_quantity_at(model, quantity);
+    if (quantity == model->initial || quantity == model->terminal || it->origin == QD_ALIASED ||
+        (quantity < model->scalar_count && model->flat->scalars.items[quantity].is_pulse))
+        return QD_KNOWN;
+    if (it->origin == QD_REMEMBERED)
+        return qd_is_continuous(model, it->partner) ? QD_REQUIRED : QD_OPTIONAL;
+    return it->kind == QD_KIND_STATE ? QD_OPTIONAL : QD_REQUIRED;
+}
+
+/* Of aliases with start values, the one that is declared first counts. */
+static void set_defaults_aside(planner *p) {
+    qd_model *model = p->model;
+    size_t kept = 0;
+    for (size_t i = 0; i < model->start_rows.count; i++) {
+        qd_row row = model->start_rows.items[i];
+        if (model->start_ranks.items[i] != QD_DEFAULT) {
+            model->start_ranks.items[kept] = model->start_ranks.items[i];
+            model->start_rows.items[kept++] = row;
+        } else if (!p->default_of[row.target]) {
+            QD_APPEND(model, &p->defaults, row);
+            p->default_of[row.target] = (uint32_t)p->defaults.count;
+        }
+    }
+    model->start_rows.count = model->start_ranks.count = kept;
+}
+
+static qd_status match(planner *p) {
+    qd_model *model = p->model;
+    uint32_t count = qd_quantity_count(model), posed = (uint32_t)model->start_rows.count;
+    uint8_t *needs = QD_NEW(&model->scratch, uint8_t, count);
+    QD_TRY(qd_model_check(model));
+    for (uint32_t i = 0; i < count; i++)
+        needs[i] = (uint8_t)need_of(model, i);
+    p->matching = (qd_matching){.model = model,
+                                .rows = model->start_rows.items,
+                                .row_count = posed + (uint32_t)p->defaults.count,
+                                .needs = needs};
+    QD_TRY(qd_match(&p->matching, posed));
+
+    for (uint32_t i = 0; i < count; i++) {
+        const qd_quantity *it = qd_quantity_at(model, i);
+        if (p->matching.row_of[i] != QD_NONE)
+            continue;
+        if (it->kind == QD_KIND_PARAMETER && !it->is_made_up)
+            return QD_REFUSE(model, it->place,
+                             "the parameter %s is not fixed, and no initial equation determines it",
+                             qd_quantity_name(model, i).text);
+        if (p->default_of[i]) {
+            qd_pair(&p->matching, (uint32_t)model->start_rows.count, i);
+            QD_APPEND(model, &model->start_rows, p->defaults.items[p->default_of[i] - 1]);
+            QD_APPEND(model, &model->start_ranks, QD_DEFAULT);
+        }
+    }
+    p->matching.rows = model->start_rows.items;
+    p->matching.row_count = (uint32_t)model->start_rows.count;
+    return qd_model_check(model);
+}
+
+static qd_status plan_residual(planner *p, uint32_t row) {
+    qd_model *model = p->model;
+    qd_row it = p->matching.rows[row];
+    qd_formula residual, slope;
+    QD_TRY(qd_residual_of(model, it, &residual));
+    add_step(model, QD_STEP_RESIDUAL, p->matching.unknowns[row], residual, it.place);
+    for (uint32_t k = 0; k < qd_operand_count(model, residual); k++) {
+        uint32_t operand = qd_formula_operands(model->formulas, residual)[k];
+        if (operand >= model->planned_count || !p->columns[operand])
+            continue;
+        QD_TRY(qd_slope_of(model, residual, operand, &slope));
+        add_step(model, QD_STEP_SLOPE, p->columns[operand] - 1, slope, it.place);
+    }
+    return QD_OK;
+}
+
+static qd_status plan_loop(planner *p, const qd_rows *blocks, uint32_t block) {
+    qd_model *model = p->model;
+    uint32_t size = 0;
+    QD_EACH (row, blocks, block) {
+        uint32_t unknown = p->matching.unknowns[*row];
+        p->columns[unknown] = ++size;
+        if (p->default_of[unknown]) {
+            qd_row guess = p->defaults.items[p->default_of[unknown] - 1];
+            add_step(model, QD_STEP_CHOOSE, unknown, guess.formula, guess.place);
+        }
+    }
+    size_t head = model->steps.count;
+    qd_place place = p->matching.rows[blocks->items[blocks->starts[block + 1] - 1]].place;
+    add_step(model, QD_STEP_LOOP, 0, model->zero, place);
+    QD_EACH (row, blocks, block)
+        QD_TRY(plan_residual(p, *row));
+    QD_EACH (row, blocks, block)
+        p->columns[p->matching.unknowns[*row]] = 0;
+    QD_TRY(qd_model_check(model));
+    model->steps.items[head].target = (uint32_t)(model->steps.count - head - 1);
+    return QD_OK;
+}
+
+static qd_status plan_block(planner *p, const qd_rows *blocks, uint32_t block) {
+    qd_model *model = p->model;
+    uint32_t row = blocks->items[blocks->starts[block]], unknown = p->matching.unknowns[row];
+    qd_row it = p->matching.rows[row];
+    qd_formula formula = QD_NO_FORMULA;
+    qd_step_kind kind = model->start_ranks.items[row] == QD_LAW ? QD_STEP_COMPUTE : QD_STEP_CHOOSE;
+    if (unknown == QD_NONE) {
+        kind = QD_STEP_CHECK;
+        QD_TRY(qd_residual_of(model, it, &formula));
+    } else if (qd_row_length(blocks, block) == 1) {
+        QD_TRY(qd_solve(model, it, unknown, &formula));
+    }
+    if (!qd_is_present(formula))
+        return plan_loop(p, blocks, block);
+    add_step(model, p->is_stale[row] ? QD_STEP_SWITCH : kind, unknown, formula, it.place);
+    return QD_OK;
+}
+
+static qd_status plan(planner *p) {
+    qd_model *model = p->model;
+    QD_TRY(qd_model_check(model));
+    set_defaults_aside(p);
+    QD_TRY(match(p));
+    p->is_stale = QD_NEW(&model->scratch, bool, p->matching.row_count);
+    QD_TRY(qd_model_check(model));
+    qd_rows blocks = qd_find_blocks(&p->matching, p->is_stale, &model->scratch);
+    QD_TRY(qd_model_check(model));
+    add_step(model, QD_STEP_COMPUTE, model->initial, model->one, model->flat->place);
+    for (uint32_t block = 0; block < blocks.count; block++)
+        QD_TRY(plan_block(p, &blocks, block));
+    return QD_OK;
+}
+
+qd_status qd_plan_initialization(qd_model *model) {
+    model->planned_count = qd_quantity_count(model);
+    planner p = {.model = model,
+                 .default_of = QD_NEW(&model->scratch, uint32_t, model->planned_count),
+                 .columns = QD_NEW(&model->scratch, uint32_t, model->planned_count)};
+    qd_status status = plan(&p);
+    free(p.defaults.items);
+    free(model->start_rows.items);
+    model->start_rows = (qd_row_list){0};
+    return status;
+}

@@ -1,0 +1,98 @@
+/* Poses initialization as one set of rows: the model's own, with its states unknown, and those that
+ * bindings, start values, initial sections and `when initial()` add. */
+#include "analysis/pose.h"
+
+#include "analysis/rewrite.h"
+
+void qd_pose(qd_model *model, qd_rank rank, qd_row row) {
+    QD_APPEND(model, &model->start_rows, row);
+    QD_APPEND(model, &model->start_ranks, (uint8_t)rank);
+}
+
+qd_formula qd_start_of(qd_model *model, uint32_t scalar) {
+    const qd_scalar *it = &model->flat->scalars.items[scalar];
+    if (it->is_number)
+        return qd_number_formula(model, it->number);
+    return qd_is_present(it->start) ? it->start : model->zero;
+}
+
+void qd_pose_copy(qd_model *model, uint32_t target, uint32_t source) {
+    qd_place place = qd_quantity_at(model, target)->place;
+    qd_pose(model, QD_LAW, (qd_row){target, qd_operand_formula(model, source), place});
+}
+
+/* A discrete variable's start value is that of its pre(). QD_NONE if that is never needed. */
+static uint32_t holder_of_start(qd_model *model, uint32_t quantity) {
+    const qd_quantity *it = qd_quantity_at(model, quantity);
+    if (it->kind != QD_KIND_DISCRETE || it->origin == QD_GIVEN)
+        return quantity;
+    return it->origin == QD_ASSIGNED ? qd_previous_of(model, quantity) : it->partner;
+}
+
+static qd_status pose_start(qd_model *model, uint32_t scalar, const bool *is_written) {
+    const qd_scalar *it = &model->flat->scalars.items[scalar];
+    qd_alias alias = model->aliases[scalar];
+    const qd_quantity *quantity = qd_quantity_at(model, alias.scalar);
+    bool is_input = quantity->origin == QD_GIVEN && quantity->kind != QD_KIND_STATE &&
+                    quantity->kind != QD_KIND_PARAMETER;
+    bool is_fixed = is_input ? alias.scalar == scalar : it->fixed || it->is_bound;
+    if (is_written[alias.scalar] || it->is_pulse ||
+        !(is_fixed || it->is_number || qd_is_present(it->start)))
+        return QD_OK;
+
+    qd_row row = {holder_of_start(model, alias.scalar), qd_start_of(model, scalar),
+                  qd_quantity_at(model, scalar)->place};
+    if (alias.negated)
+        QD_TRY(qd_negate(model, &row.formula));
+    if (row.target != QD_NONE)
+        qd_pose(model, is_fixed ? QD_CHOICE : QD_DEFAULT, row);
+    return QD_OK;
+}
+
+static void pose_definition(qd_model *model, uint32_t quantity) {
+    qd_quantity it = *qd_quantity_at(model, quantity);
+    if (it.origin == QD_DERIVED || it.origin == QD_WATCHED || it.origin == QD_SAMPLED)
+        qd_pose(model, QD_LAW, (qd_row){quantity, it.definition, it.place});
+    else if (it.origin == QD_DELAYED)
+        qd_pose_copy(model, quantity, qd_argument_of(model, it.definition, 0));
+    else if (it.origin == QD_REMEMBERED && qd_is_continuous(model, it.partner))
+        qd_pose_copy(model, quantity, it.partner);
+}
+
+static void note_operands(const qd_model *model, qd_formula formula, bool *is_read) {
+    QD_EACH_OPERAND(operand, model, formula)
+    is_read[*operand] = true;
+}
+
+/* Most derivatives need not be computed before the run. */
+static qd_status pose_equations(qd_model *model) {
+    bool *is_read = QD_NEW(&model->scratch, bool, qd_quantity_count(model));
+    QD_TRY(qd_model_check(model));
+    for (size_t i = 0; i < model->initial_rows.count; i++) {
+        note_operands(model, model->initial_rows.items[i].formula, is_read);
+        if (model->initial_rows.items[i].target != QD_NONE)
+            is_read[model->initial_rows.items[i].target] = true;
+    }
+    for (size_t i = 0; i < model->flat->initial_statements.count; i++)
+        note_operands(model, model->flat->initial_statements.items[i].value, is_read);
+    for (size_t i = 0; i < model->rows.count; i++) {
+        const qd_quantity *unknown = qd_quantity_at(model, model->unknowns[i]);
+        if (!unknown->is_rate || unknown->readers > 0 || is_read[model->unknowns[i]])
+            qd_pose(model, QD_LAW, model->rows.items[i]);
+    }
+    return QD_OK;
+}
+
+qd_status qd_pose_initialization(qd_model *model) {
+    bool *is_written = QD_NEW(&model->scratch, bool, model->scalar_count);
+    QD_TRY(qd_model_check(model));
+    QD_TRY(pose_equations(model));
+    QD_TRY(qd_pose_statements(model, is_written));
+    for (uint32_t i = 0; i < model->scalar_count; i++)
+        QD_TRY(pose_start(model, i, is_written));
+    for (size_t i = 0; i < model->initial_rows.count; i++)
+        qd_pose(model, QD_CHOICE, model->initial_rows.items[i]);
+    for (uint32_t i = 0; i < qd_quantity_count(model); i++)
+        pose_definition(model, i);
+    return QD_OK;
+}

@@ -1,0 +1,14 @@
+/* What the two files that pose initialization share. */
+#ifndef QD_MODELICA_ANALYSIS_POSE_H
+#define QD_MODELICA_ANALYSIS_POSE_H
+
+#include "analysis/model.h"
+
+void qd_pose(qd_model *model, qd_rank rank, qd_row row);
+void qd_pose_copy(qd_model *model, uint32_t target, uint32_t source);
+qd_formula qd_start_of(qd_model *model, uint32_t scalar);
+
+/* Marks the scalars whose start values are overruled by what is written to them. */
+qd_status qd_pose_statements(qd_model *model, bool *is_written);
+
+#endif

@@ -1,0 +1,98 @@
+/* Symbolic work on formulas, done once for all that are alike.
+ *
+ * A formula's operands are first replaced, one by one, and renumbered as *locals*. What is left
+ * (the patterns, which operands are equal, and their kinds) is the key of a recipe. A rule's
+ * transform runs only when the key is new, and sees nothing but locals. */
+#ifndef QD_MODELICA_ANALYSIS_REWRITE_H
+#define QD_MODELICA_ANALYSIS_REWRITE_H
+
+#include "analysis/model.h"
+
+typedef struct qd_rewriter qd_rewriter;
+
+/* What takes an operand's place: the formula, which has no data, or if it is absent the quantity.
+ */
+typedef struct qd_replacement {
+    uint32_t quantity;
+    qd_formula formula;
+    bool negated;
+} qd_replacement;
+
+/* A formula with two quantities that mean what the rule says, or are QD_NONE. */
+typedef struct qd_subject {
+    qd_formula formula;
+    uint32_t target, other;
+    qd_place place;
+    qd_kind kind; /* of the result; QD_KIND_ALGEBRAIC if it is continuous */
+} qd_subject;
+
+static inline qd_subject qd_subject_of(qd_formula formula, qd_place place) {
+    return (qd_subject){formula, QD_NONE, QD_NONE, place, QD_KIND_PARAMETER};
+}
+
+/* The same as expressions. A transform that has no result sets the value to QD_NONE. */
+typedef struct qd_sketch {
+    qd_expr value, target, other;
+} qd_sketch;
+
+/* Any member may be NULL. */
+typedef struct qd_rule {
+    qd_replacement (*replace)(qd_model *model, const void *context, qd_op op, uint32_t operand);
+    const void *context;
+    void (*transform)(qd_rewriter *rewriter, qd_sketch *sketch);
+} qd_rule;
+
+struct qd_rewriter {
+    qd_model *model;
+    qd_graph graph;
+    const char *complaint; /* set by a rule: why the model is refused */
+
+    qd_number_list locals;   /* the quantity of each */
+    qd_number_list local_of; /* by quantity: 1 + its local, or 0 */
+    qd_number_list uses;     /* each replaced leaf, as it was spelt */
+    qd_number_list operands;
+    qd_words keys;
+    QD_VECTOR(struct qd_recipe) recipes;
+    QD_VECTOR(struct qd_spill) spills;
+    size_t first_spill;
+    QD_VECTOR(uint8_t) kinds, marks; /* by expression */
+    qd_number_list order, images, spilled;
+};
+
+/* Replaces the subject's formula, which may become absent, its target and its kind. The result has
+ * no data, and no quantity but a constant is among its operands twice. */
+qd_status qd_rewrite(qd_model *model, qd_rule rule, qd_subject *subject);
+void qd_rewriter_free(qd_rewriter *rewriter);
+
+qd_status qd_negate(qd_model *model, qd_formula *formula);
+
+static inline qd_replacement qd_by_quantity(uint32_t quantity) {
+    return (qd_replacement){quantity, QD_NO_FORMULA, false};
+}
+
+static inline qd_replacement qd_by_formula(qd_formula formula) {
+    return (qd_replacement){QD_NONE, formula, false};
+}
+
+/* The rest is for transforms. */
+
+qd_kind qd_kind_of(qd_rewriter *rewriter, qd_expr expr);
+
+/* An operand for a new quantity that `expr` defines. If the origin is QD_SOLVED, it gets a row. */
+qd_expr qd_spill(qd_rewriter *rewriter, qd_expr expr, qd_kind kind, qd_origin origin);
+
+/* Gives the image of a term that has inputs, from theirs. */
+typedef qd_expr qd_mapping(qd_rewriter *rewriter, qd_expr original, qd_op op,
+                           const qd_expr *inputs);
+
+/* The image of `root`, with each term mapped once. A leaf is its own image. */
+qd_expr qd_map(qd_rewriter *rewriter, qd_expr root, qd_mapping *mapping);
+
+/* Marks what can be reached from `root` through the inputs that `passes` allows. */
+void qd_mark(qd_rewriter *rewriter, qd_expr root, bool (*passes)(qd_op op, unsigned input));
+
+static inline bool qd_is_marked(const qd_rewriter *rewriter, qd_expr expr) {
+    return expr < rewriter->marks.count && rewriter->marks.items[expr];
+}
+
+#endif

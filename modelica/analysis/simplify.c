@@ -1,0 +1,259 @@
+/* Makes the formulas cheap to run. Short algebraic definitions are inlined, since a node that reads
+ * only leaves is the fastest; and what varies less than its reader is computed apart from it. */
+#include "analysis/rewrite.h"
+
+/* The depth keeps a long chain from making a shape of each link. The width keeps the partial sums
+ * of a long sum apart, and with the readers it keeps the dependencies from multiplying. */
+enum {
+    LONGEST_INLINED = 48,
+    DEEPEST_INLINED = 6,
+    WIDEST_INLINED = 7,
+    MANY_READERS = 5,
+    LONGEST_SHARED = 8, /* for one with many readers */
+    LONGEST_READER = 256,
+    TINY = 2,
+};
+
+static uint32_t length_of(const qd_model *model, qd_formula formula) {
+    return qd_pattern_of(model->formulas, formula)->term_count;
+}
+
+static qd_replacement inline_up_to(qd_model *model, const void *longest, qd_op op,
+                                   uint32_t operand) {
+    (void)op;
+    const qd_quantity *quantity = qd_quantity_at(model, operand);
+    if (quantity->is_inlined &&
+        length_of(model, quantity->definition) <= *(const uint32_t *)longest)
+        return qd_by_formula(quantity->definition);
+    return qd_by_quantity(operand);
+}
+
+static qd_status rewrite_inlining(qd_model *model, qd_subject *subject,
+                                  void (*transform)(qd_rewriter *, qd_sketch *)) {
+    size_t length = length_of(model, subject->formula);
+    QD_EACH_OPERAND(operand, model, subject->formula)
+    if (qd_quantity_at(model, *operand)->is_inlined)
+        length += length_of(model, qd_quantity_at(model, *operand)->definition);
+    uint32_t longest = length <= LONGEST_READER ? LONGEST_INLINED : TINY;
+    return qd_rewrite(model, (qd_rule){inline_up_to, &longest, transform}, subject);
+}
+
+static bool is_costly(qd_graph *graph, qd_expr expr) {
+    size_t count = qd_walk(graph, &expr, 1);
+    for (size_t i = 0; i < count; i++) {
+        qd_op op = qd_term_of(graph, graph->order.items[i]).op;
+        if (op >= QD_OP_DIVIDE && op <= QD_OP_TANH)
+            return true;
+    }
+    return false;
+}
+
+/* A discrete value is computed at every change, so only one that is surely needed may be hoisted:
+ * in a branch not taken it might be undefined. */
+static qd_expr hoist(qd_rewriter *rewriter, qd_expr expr, qd_kind reader, bool is_sure) {
+    qd_kind kind = qd_kind_of(rewriter, expr);
+    if (kind >= reader || qd_arity(qd_term_of(&rewriter->graph, expr).op) == 0 ||
+        (kind == QD_KIND_DISCRETE && !(is_sure && is_costly(&rewriter->graph, expr))))
+        return expr;
+    return qd_spill(rewriter, expr, kind, QD_DERIVED);
+}
+
+static bool is_always_evaluated(qd_op op, unsigned input) {
+    return input == 0 || (op != QD_OP_IF && op != QD_OP_AND && op != QD_OP_OR);
+}
+
+static qd_expr hoist_inputs(qd_rewriter *rewriter, qd_expr original, qd_op op, const qd_expr *in) {
+    if (op == QD_OP_NO_EVENT)
+        return in[0];
+    qd_kind kind = qd_kind_of(rewriter, original);
+    qd_expr inputs[3] = {0};
+    for (unsigned k = 0; k < qd_arity(op); k++)
+        inputs[k] = hoist(rewriter, in[k], kind,
+                          qd_is_marked(rewriter, original) && is_always_evaluated(op, k));
+    return qd_apply(&rewriter->graph, op, inputs);
+}
+
+static void hoist_parameters(qd_rewriter *rewriter, qd_sketch *sketch) {
+    sketch->value = qd_map(rewriter, sketch->value, hoist_inputs);
+}
+
+static bool is_steady(qd_rewriter *rewriter, qd_expr expr) {
+    return qd_kind_of(rewriter, expr) < QD_KIND_ALGEBRAIC;
+}
+
+static qd_expr scale(qd_rewriter *rewriter, qd_expr varying, qd_op op, qd_expr steady) {
+    qd_graph *graph = &rewriter->graph;
+    qd_term term = qd_term_of(graph, varying);
+    qd_expr factor = qd_number(graph, 1);
+    if (term.op == QD_OP_MULTIPLY && is_steady(rewriter, term.inputs[0])) {
+        factor = term.inputs[0];
+        varying = term.inputs[1];
+    }
+    return qd_binary(graph, QD_OP_MULTIPLY, qd_binary(graph, op, factor, steady), varying);
+}
+
+/* a * x / b becomes (a / b) * x. That rounds differently, so only derivatives get it: a condition
+ * or an output that is exactly on a value stays there. */
+static qd_expr gather_factors(qd_rewriter *rewriter, qd_expr original, qd_op op,
+                              const qd_expr *in) {
+    if ((op == QD_OP_MULTIPLY || op == QD_OP_DIVIDE) && qd_is_marked(rewriter, original) &&
+        !is_steady(rewriter, original)) {
+        if (is_steady(rewriter, in[1]))
+            return scale(rewriter, in[0], op, in[1]);
+        if (op == QD_OP_MULTIPLY && is_steady(rewriter, in[0]))
+            return scale(rewriter, in[1], op, in[0]);
+    }
+    return qd_apply(&rewriter->graph, op, in);
+}
+
+static bool is_smooth(qd_op op, unsigned input) {
+    (void)input;
+    return op < QD_OP_FLOOR || op == QD_OP_IF;
+}
+
+static void tune_derivative(qd_rewriter *rewriter, qd_sketch *sketch) {
+    qd_mark(rewriter, sketch->value, is_smooth);
+    qd_expr value = qd_map(rewriter, sketch->value, gather_factors);
+    qd_mark(rewriter, value, is_always_evaluated);
+    sketch->value = hoist(rewriter, qd_map(rewriter, value, hoist_inputs), QD_KIND_ALGEBRAIC, true);
+}
+
+static qd_status simplify(qd_model *model, qd_formula *formula, qd_place place, qd_kind *kind) {
+    qd_subject subject = qd_subject_of(*formula, place);
+    QD_TRY(rewrite_inlining(model, &subject, hoist_parameters));
+    *formula = subject.formula;
+    *kind = subject.kind;
+    return QD_OK;
+}
+
+static bool is_remembered(const qd_model *model, const qd_quantity *quantity) {
+    return quantity->partner != QD_NONE &&
+           qd_quantity_at(model, quantity->partner)->origin == QD_REMEMBERED;
+}
+
+/* Whether pre() of a definition is that definition of its operands' pre(). The edge of a variable
+ * that a statement assigns may come a pass later than the variable's own. */
+static bool commutes_with_pre(const qd_model *model, const qd_quantity *quantity) {
+    QD_EACH_OPERAND(operand, model, quantity->definition) {
+        const qd_quantity *read = qd_quantity_at(model, *operand);
+        bool commutes = read->kind == QD_KIND_PARAMETER || read->kind == QD_KIND_STATE;
+        if (read->kind == QD_KIND_DISCRETE)
+            commutes = read->origin == QD_WATCHED || read->origin == QD_SAMPLED ||
+                       (read->origin == QD_SOLVED &&
+                        (read->partner == QD_NONE || is_remembered(model, read))) ||
+                       (read->origin == QD_ASSIGNED && quantity->kind == QD_KIND_ALGEBRAIC);
+        if (!commutes)
+            return false;
+    }
+    return true;
+}
+
+static bool is_worth_inlining(const qd_model *model, const qd_quantity *quantity, unsigned depth) {
+    uint32_t length = length_of(model, quantity->definition), width = 0;
+    if (quantity->kind == QD_KIND_PARAMETER)
+        return length == 1;
+    if (quantity->kind == QD_KIND_DISCRETE)
+        return quantity->is_made_up && length <= TINY && commutes_with_pre(model, quantity);
+    QD_EACH_OPERAND(operand, model, quantity->definition)
+    width += qd_is_continuous(model, *operand);
+    if (quantity->readers >= MANY_READERS)
+        return length <= LONGEST_SHARED && width <= TINY && depth <= DEEPEST_INLINED;
+    return length <= LONGEST_INLINED && width <= WIDEST_INLINED && depth <= DEEPEST_INLINED;
+}
+
+static uint8_t depth_of(const qd_model *model, qd_formula formula, const uint8_t *depths) {
+    uint8_t depth = 0;
+    QD_EACH_OPERAND(operand, model, formula)
+    if (depth < depths[*operand] && qd_is_continuous(model, *operand))
+        depth = depths[*operand];
+    return depth > DEEPEST_INLINED ? depth : (uint8_t)(depth + 1);
+}
+
+static qd_status simplify_solved(qd_model *model, uint32_t unknown, uint8_t *depths) {
+    qd_quantity it = *qd_quantity_at(model, unknown);
+    if (it.is_rate && it.readers == 0)
+        return QD_OK;
+    depths[unknown] = it.in_loop ? 0 : depth_of(model, it.definition, depths);
+    qd_kind kind = QD_KIND_ALGEBRAIC;
+    QD_TRY(simplify(model, &it.definition, it.place, &kind));
+    if (it.type != QD_REAL && kind == QD_KIND_ALGEBRAIC && is_remembered(model, &it))
+        return QD_REFUSE(model, it.place,
+                         "no event can tell when this changes: it compares Reals with == or <>, "
+                         "under noEvent() or inside a function");
+    if (kind == QD_KIND_PARAMETER && is_remembered(model, &it))
+        kind = QD_KIND_DISCRETE;
+    it.kind = (uint8_t)(it.in_loop ? QD_KIND_ALGEBRAIC : kind);
+    it.is_inlined = !it.in_loop && is_worth_inlining(model, &it, depths[unknown]);
+    *qd_quantity_at(model, unknown) = it;
+    return QD_OK;
+}
+
+static qd_replacement by_previous(qd_model *model, const void *context, qd_op op,
+                                  uint32_t operand) {
+    (void)context, (void)op;
+    return qd_by_quantity(qd_previous_of(model, operand));
+}
+
+/* So `when x > 0` needs no more than the condition and its memory, and `when sample()` the tick. */
+static qd_status inline_previous(qd_model *model, uint32_t previous) {
+    const qd_quantity *current = qd_quantity_at(model, qd_quantity_at(model, previous)->partner);
+    if (!current->is_inlined || !commutes_with_pre(model, current))
+        return QD_OK;
+    qd_subject subject = qd_subject_of(current->definition, current->place);
+    if (qd_root_op(model, subject.formula) == QD_OP_OPERAND &&
+        qd_quantity_at(model, *qd_formula_operands(model->formulas, subject.formula))->origin ==
+            QD_SAMPLED)
+        subject.formula = model->zero;
+    QD_TRY(qd_rewrite(model, (qd_rule){.replace = by_previous}, &subject));
+    qd_quantity_at(model, previous)->definition = subject.formula;
+    qd_quantity_at(model, previous)->is_inlined = true;
+    return QD_OK;
+}
+
+static qd_status simplify_derivative(qd_model *model, uint32_t state) {
+    uint32_t rate = qd_quantity_at(model, state)->partner;
+    qd_quantity it = *qd_quantity_at(model, rate);
+    qd_subject subject =
+        qd_subject_of(it.readers == 0 ? it.definition : qd_operand_formula(model, rate), it.place);
+    QD_TRY(rewrite_inlining(model, &subject, tune_derivative));
+    qd_quantity_at(model, state)->definition = subject.formula;
+    qd_quantity_at(model, state)->place = it.place;
+    return QD_OK;
+}
+
+static qd_status simplify_condition(qd_model *model, uint32_t condition) {
+    qd_quantity it = *qd_quantity_at(model, condition);
+    qd_kind kind = QD_KIND_ALGEBRAIC;
+    QD_TRY(simplify(model, &it.definition, it.place, &kind));
+    qd_quantity_at(model, condition)->definition = it.definition;
+    if (kind != QD_KIND_ALGEBRAIC)
+        qd_quantity_at(model, condition)->origin = QD_DERIVED;
+    return QD_OK;
+}
+
+qd_status qd_simplify(qd_model *model) {
+    uint32_t count = qd_quantity_count(model);
+    uint8_t *depths = QD_NEW(&model->scratch, uint8_t, count);
+    QD_TRY(qd_model_check(model));
+    for (uint32_t i = 0; i < count; i++)
+        if (qd_quantity_at(model, i)->in_loop)
+            qd_quantity_at(model, i)->kind = QD_KIND_ALGEBRAIC;
+    for (size_t i = 0; i < model->rows.count; i++)
+        QD_TRY(simplify_solved(model, model->unknowns[model->blocks.items[i]], depths));
+
+    for (uint32_t i = 0; i < count; i++) {
+        if (qd_quantity_at(model, i)->kind == QD_KIND_STATE)
+            QD_TRY(simplify_derivative(model, i));
+        else if (qd_quantity_at(model, i)->origin == QD_WATCHED)
+            QD_TRY(simplify_condition(model, i));
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (qd_quantity_at(model, i)->origin == QD_REMEMBERED)
+            QD_TRY(inline_previous(model, i));
+    for (size_t i = 0; i < model->flat->statements.count; i++) {
+        qd_statement *statement = &model->flat->statements.items[i];
+        qd_kind kind = QD_KIND_ALGEBRAIC;
+        QD_TRY(simplify(model, &statement->value, statement->place, &kind));
+    }
+    return QD_OK;
+}

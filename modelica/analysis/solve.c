@@ -1,0 +1,88 @@
+#include "analysis/solve.h"
+
+#include "analysis/rewrite.h"
+#include "differentiate.h"
+
+/* slope * unknown + rest. The slope is QD_NONE if there is no such form. */
+typedef struct line {
+    qd_expr slope, rest;
+} line;
+
+static line line_of_term(qd_graph *graph, qd_expr expr, const line *lines) {
+    qd_term term = qd_term_of(graph, expr);
+    qd_expr slopes[3] = {0}, rests[3] = {0};
+    unsigned dependent = 0; /* a bit for each input */
+    for (unsigned k = 0; k < qd_arity(term.op); k++) {
+        slopes[k] = lines[term.inputs[k]].slope;
+        rests[k] = lines[term.inputs[k]].rest;
+        if (slopes[k] == QD_NONE)
+            return (line){QD_NONE, 0};
+        dependent |= qd_is_number(graph, slopes[k], 0) ? 0 : 1U << k;
+    }
+    if (!dependent)
+        return (line){qd_number(graph, 0),
+                      qd_arity(term.op) ? qd_apply(graph, term.op, rests) : expr};
+
+    bool is_additive = term.op >= QD_OP_NO_EVENT && term.op <= QD_OP_SUBTRACT;
+    if ((term.op == QD_OP_MULTIPLY || term.op == QD_OP_DIVIDE) && dependent == 1)
+        slopes[1] = rests[1];
+    else if ((term.op == QD_OP_MULTIPLY && dependent == 2) ||
+             (term.op == QD_OP_IF && !(dependent & 1)))
+        slopes[0] = rests[0];
+    else if (!is_additive)
+        return (line){QD_NONE, 0};
+    return (line){qd_apply(graph, term.op, slopes), qd_apply(graph, term.op, rests)};
+}
+
+static void make_residual(qd_rewriter *rewriter, qd_sketch *sketch) {
+    if (sketch->target != QD_NONE)
+        sketch->value = qd_binary(&rewriter->graph, QD_OP_SUBTRACT, sketch->value, sketch->target);
+}
+
+static void isolate(qd_rewriter *rewriter, qd_sketch *sketch) {
+    qd_graph *graph = &rewriter->graph;
+    make_residual(rewriter, sketch);
+    qd_expr root = sketch->value;
+    line *lines = QD_NEW(&rewriter->model->scratch, line, (size_t)root + 1);
+    if (!lines)
+        return;
+    for (qd_expr expr = 0; expr <= root; expr++)
+        lines[expr] = expr == sketch->other ? (line){qd_number(graph, 1), qd_number(graph, 0)}
+                                            : line_of_term(graph, expr, lines);
+
+    line whole = lines[root];
+    sketch->value = QD_NONE;
+    if (qd_is_number(graph, whole.slope, 0) && whole.slope != QD_NONE)
+        rewriter->complaint = "this equation determines nothing, as its unknown cancels out";
+    else if (whole.slope != QD_NONE)
+        sketch->value =
+            qd_binary(graph, QD_OP_DIVIDE, qd_unary(graph, QD_OP_NEGATE, whole.rest), whole.slope);
+}
+
+qd_status qd_solve(qd_model *model, qd_row row, uint32_t unknown, qd_formula *solution) {
+    qd_subject subject = {row.formula, row.target, unknown, row.place, QD_KIND_PARAMETER};
+    if (row.target != unknown || qd_reads(model, row.formula, unknown))
+        QD_TRY(qd_rewrite(model, (qd_rule){.transform = isolate}, &subject));
+    *solution = subject.formula;
+    return QD_OK;
+}
+
+qd_status qd_residual_of(qd_model *model, qd_row row, qd_formula *residual) {
+    qd_subject subject = qd_subject_of(row.formula, row.place);
+    subject.target = row.target;
+    QD_TRY(qd_rewrite(model, (qd_rule){.transform = make_residual}, &subject));
+    *residual = subject.formula;
+    return QD_OK;
+}
+
+static void differentiate(qd_rewriter *rewriter, qd_sketch *sketch) {
+    sketch->value = qd_differentiate(&rewriter->graph, sketch->value, sketch->other);
+}
+
+qd_status qd_slope_of(qd_model *model, qd_formula formula, uint32_t operand, qd_formula *slope) {
+    qd_subject subject = qd_subject_of(formula, model->flat->place);
+    subject.other = operand;
+    QD_TRY(qd_rewrite(model, (qd_rule){.transform = differentiate}, &subject));
+    *slope = subject.formula;
+    return QD_OK;
+}

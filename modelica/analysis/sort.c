@@ -1,0 +1,79 @@
+/* Gives each unknown its row, orders the rows, and solves those that can be solved. */
+#include "analysis/diagnose.h"
+#include "analysis/solve.h"
+
+/* As in the QSS Solver, a discrete Real that nothing determines keeps its initial value. */
+static qd_need need_of(const qd_quantity *quantity) {
+    if (quantity->origin != QD_SOLVED)
+        return QD_KNOWN;
+    return quantity->kind == QD_KIND_DISCRETE && quantity->type == QD_REAL ? QD_OPTIONAL
+                                                                           : QD_REQUIRED;
+}
+
+static qd_status refuse_discrete_loop(qd_model *model, uint32_t row) {
+    qd_name name = qd_quantity_name(model, model->unknowns[row]);
+    return QD_REFUSE(model, model->rows.items[row].place,
+                     "%s is not a Real and depends on its own value; is a pre() missing?",
+                     name.text);
+}
+
+static qd_status define_block(qd_model *model, uint32_t block) {
+    QD_EACH (row, &model->blocks, block) {
+        qd_row it = model->rows.items[*row];
+        uint32_t unknown = model->unknowns[*row];
+        qd_formula definition = QD_NO_FORMULA;
+        if (qd_row_length(&model->blocks, block) == 1)
+            QD_TRY(qd_solve(model, it, unknown, &definition));
+        bool in_loop = !qd_is_present(definition);
+        if (in_loop)
+            QD_TRY(qd_residual_of(model, it, &definition));
+
+        qd_quantity *quantity = qd_quantity_at(model, unknown);
+        if (in_loop && quantity->type != QD_REAL)
+            return refuse_discrete_loop(model, *row);
+        quantity->definition = definition;
+        quantity->place = it.place;
+        quantity->in_loop = in_loop;
+    }
+    return QD_OK;
+}
+
+static void count_reading(qd_model *model, qd_formula formula) {
+    QD_EACH_OPERAND(operand, model, formula) {
+        qd_quantity *quantity = qd_quantity_at(model, *operand);
+        if (quantity->readers < 15)
+            quantity->readers++;
+    }
+}
+
+static void count_readers(qd_model *model) {
+    for (uint32_t i = 0; i < qd_quantity_count(model); i++)
+        if (qd_is_present(qd_quantity_at(model, i)->definition))
+            count_reading(model, qd_quantity_at(model, i)->definition);
+    for (size_t i = 0; i < model->flat->statements.count; i++)
+        count_reading(model, model->flat->statements.items[i].value);
+}
+
+qd_status qd_sort_equations(qd_model *model) {
+    uint32_t count = qd_quantity_count(model), row_count = (uint32_t)model->rows.count;
+    uint8_t *needs = QD_NEW(&model->scratch, uint8_t, count);
+    QD_TRY(qd_model_check(model));
+    for (uint32_t i = 0; i < count; i++)
+        needs[i] = (uint8_t)need_of(qd_quantity_at(model, i));
+
+    qd_matching matching = {
+        .model = model, .rows = model->rows.items, .row_count = row_count, .needs = needs};
+    QD_TRY(qd_match(&matching, row_count));
+    QD_TRY(qd_check_matching(&matching));
+    for (uint32_t i = 0; i < count; i++)
+        if (needs[i] == QD_OPTIONAL && matching.row_of[i] == QD_NONE)
+            qd_quantity_at(model, i)->origin = QD_ASSIGNED;
+
+    model->unknowns = qd_arena_copy(&model->arena, matching.unknowns, row_count, sizeof(uint32_t));
+    model->blocks = qd_find_blocks(&matching, NULL, &model->arena);
+    QD_TRY(qd_model_check(model));
+    for (uint32_t block = 0; block < model->blocks.count; block++)
+        QD_TRY(define_block(model, block));
+    count_readers(model);
+    return QD_OK;
+}

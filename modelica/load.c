@@ -1,0 +1,94 @@
+/* The way from Modelica text to a system. */
+#include "analysis/assemble.h"
+
+static const qd_modelica_system *made_of(const qd_system *system) {
+    return (const qd_modelica_system *)system;
+}
+
+static qd_status get_program(const qd_system *system, qd_request request,
+                             const qd_program **program, qd_error *error) {
+    return qd_programs_get(made_of(system)->programs, request, program, error);
+}
+
+static qd_status initialize(const qd_system *system, const qd_program *program,
+                            const qd_settings *settings, const qd_frame *frame, double *nominals,
+                            qd_error *error) {
+    (void)program;
+    return qd_initialize(system, &made_of(system)->plan, settings, frame->values, nominals, error);
+}
+
+static void destroy(qd_system *system) {
+    qd_modelica_system *made = (qd_modelica_system *)system;
+    if (made->programs)
+        qd_programs_free(made->programs);
+    qd_formulas_free(&made->plan.formulas);
+    qd_arena_free(&made->strings);
+}
+
+static const qd_system_maker maker = {
+    .program = get_program, .initialize = initialize, .destroy = destroy};
+
+static qd_status analyse(qd_model *model, qd_flat *flat, qd_modelica_system *made,
+                         qd_error *error) {
+    static qd_status (*const passes[])(qd_model *) = {
+        qd_find_states,    qd_find_aliases,        qd_extract_events,
+        qd_sort_equations, qd_pose_initialization, qd_plan_initialization,
+        qd_simplify,       qd_list_tasks,          qd_order_actions};
+    QD_TRY(qd_model_init(model, flat, error));
+    for (size_t i = 0; i < QD_COUNT(passes); i++) {
+        QD_TRY(passes[i](model));
+        QD_TRY(qd_model_check(model));
+        qd_arena_free(&model->scratch);
+    }
+    QD_TRY(qd_assemble(model, made));
+    made->programs = qd_programs_new(&made->system, made->definitions);
+    return made->programs ? QD_OK : qd_out_of_memory(error);
+}
+
+static qd_system *load(const char *path, const char *text, const qd_modelica_options *options,
+                       qd_error *error) {
+    qd_arena arena = {0};
+    qd_modelica_system *made = QD_NEW(&arena, qd_modelica_system, 1);
+    if (!made) {
+        qd_out_of_memory(error);
+        return NULL;
+    }
+    made->system = (qd_system){.maker = &maker, .arena = arena};
+
+    qd_flat flat = {0};
+    qd_model model = {0};
+    qd_status status = qd_flatten(&flat, path, text, options, error);
+    if (status == QD_OK)
+        status = analyse(&model, &flat, made, error);
+    qd_model_free(&model);
+    qd_flat_free(&flat);
+    if (status == QD_OK)
+        return &made->system;
+    qd_system_free(&made->system);
+    return NULL;
+}
+
+qd_system *qd_modelica_load(const char *path, const qd_modelica_options *options, qd_error *error) {
+    if (path)
+        return load(path, NULL, options, error);
+    qd_fail(error, QD_REFUSED, "qd_modelica_load needs a path");
+    return NULL;
+}
+
+qd_system *qd_modelica_read(const char *name, const char *text, const qd_modelica_options *options,
+                            qd_error *error) {
+    if (name && text)
+        return load(name, text, options, error);
+    qd_fail(error, QD_REFUSED, "qd_modelica_read needs a name and a text");
+    return NULL;
+}
+
+bool qd_modelica_is_structural(const qd_system *system, const char *name) {
+    qd_elements found;
+    if (system->maker != &maker || !qd_find_elements(system, name, &found))
+        return false;
+    for (uint32_t i = found.first; i < found.first + found.count; i++)
+        if (made_of(system)->plan.is_structural[system->bindings[found.variable][i].slot])
+            return true;
+    return false;
+}
