@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/pages.h"
+
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +21,7 @@ static size_t padding(const char *address, size_t alignment) {
 }
 
 static char *add_block(qd_arena *arena, size_t bytes) {
-    struct qd_arena_block *block = calloc(1, sizeof *block + CACHE_LINE + bytes);
+    struct qd_arena_block *block = qd_calloc_dense(1, sizeof *block + CACHE_LINE + bytes);
     if (!block) {
         arena->exhausted = true;
         return NULL;

@@ -1,13 +1,38 @@
 #include "devs/coordinator.h"
 
-#include <math.h>
+#include <float.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* A chain of zero-time cycles may pass through every atomic several times and still end. */
 enum {
-    IDLE_CYCLES = 1000000,
-    IDLE_CYCLES_PER_ATOMIC = 16
+    PAGE = 64, /* ids; all those of a page belong to one population */
+    MOST_PREFETCHED = 128
 };
+
+/* Zero-time cycles count as endless once a chain could have passed through every atomic several
+ * times, and they have also taken a good while. */
+enum {
+    IDLE_CYCLES_PER_ATOMIC = 4,
+    IDLE_CYCLES = 1000000,
+    IDLE_IMMINENTS = 100000000
+};
+
+static qd_population *owner_of(const qd_coordinator *coordinator, uint32_t id) {
+    return coordinator->owners.items[id / PAGE];
+}
+
+/* Returns the first of `size` new ids, or 0. Page 0 is left out, since id 0 is no atomic. */
+static uint32_t claim_ids(qd_coordinator *coordinator, qd_population *population, uint32_t size) {
+    size_t first = coordinator->owners.count > 0 ? coordinator->owners.count : 1;
+    size_t end = first + ((size_t)size + PAGE - 1) / PAGE;
+    if (end > QD_AGENDA_MAX_IDS / PAGE || !QD_RESERVE(&coordinator->owners, end) ||
+        !qd_agenda_reserve(&coordinator->agenda, (uint32_t)coordinator->owners.capacity * PAGE))
+        return 0;
+    for (size_t page = first; page < end; page++)
+        coordinator->owners.items[page] = population;
+    coordinator->owners.count = end;
+    return (uint32_t)first * PAGE;
+}
 
 static void destroy(qd_population *population) {
     free(population->causes);
@@ -16,29 +41,33 @@ static void destroy(qd_population *population) {
         population->type->destroy(population);
 }
 
+bool qd_population_grow(qd_population *population, uint32_t size) {
+    uint8_t *causes = realloc(population->causes, (size_t)size + 1);
+    population->causes = causes ? causes : population->causes;
+    uint32_t *active = reallocarray(population->active, (size_t)size + 1, sizeof *active);
+    population->active = active ? active : population->active;
+    uint32_t first = causes && active ? claim_ids(population->coordinator, population, size) : 0;
+    if (first == 0)
+        return false;
+    memset(causes + population->size, 0, size - population->size);
+    for (uint32_t member = 0; member < population->size; member++) {
+        double time = qd_scheduled_time(population, member);
+        qd_schedule(population, member, INFINITY);
+        qd_agenda_set(&population->coordinator->agenda, first + member, time);
+    }
+    population->first_id = first;
+    population->size = size;
+    return true;
+}
+
 qd_status qd_coordinator_add(qd_coordinator *coordinator, qd_population *population,
                              const qd_population_type *type, uint32_t size) {
-    size_t first = coordinator->owners.count;
-    *population = (qd_population){
-        .type = type,
-        .coordinator = coordinator,
-        .causes = calloc((size_t)size + 1, sizeof *population->causes),
-        .active = calloc((size_t)size + 1, sizeof *population->active),
-        .size = size,
-        .first_id = (uint32_t)first,
-        .stage = type->stage,
-    };
-    if (!population->causes || !population->active ||
-        !QD_RESERVE(&coordinator->owners, first + size) ||
-        !qd_agenda_reserve(&coordinator->agenda, (uint32_t)coordinator->owners.capacity) ||
-        !QD_PUSH(&coordinator->populations, population)) {
-        destroy(population);
-        coordinator->halted = true;
-        return qd_out_of_memory(&coordinator->error);
-    }
-    for (uint32_t member = 0; member < size; member++)
-        coordinator->owners.items[coordinator->owners.count++] = population;
-    return QD_OK;
+    *population = (qd_population){.type = type, .coordinator = coordinator, .stage = type->stage};
+    if (qd_population_grow(population, size) && QD_PUSH(&coordinator->populations, population))
+        return QD_OK;
+    destroy(population);
+    qd_coordinator_fail(coordinator, QD_NO_MEMORY, "out of memory");
+    return QD_NO_MEMORY;
 }
 
 void qd_coordinator_free(qd_coordinator *coordinator) {
@@ -59,68 +88,146 @@ void qd_coordinator_fail(qd_coordinator *coordinator, qd_status status, const ch
     va_end(arguments);
 }
 
-static void fail_endless(qd_coordinator *coordinator, uint32_t id) {
-    const qd_population *population = coordinator->owners.items[id];
+__attribute__((cold)) static void fail_endless(qd_coordinator *coordinator, uint32_t id) {
+    const qd_population *population = owner_of(coordinator, id);
     char name[256];
     population->type->describe(population, id - population->first_id, name, sizeof name);
     qd_coordinator_fail(coordinator, QD_STOPPED,
                         "time stands still: %s is in an endless zero-time loop", name);
 }
 
-/* Outputs add to the active lists, so only the members that are imminent are passed on. */
-static void send_outputs(qd_coordinator *coordinator) {
-    qd_population *senders[QD_STAGES];
-    for (unsigned stage = 0; stage < QD_STAGES; stage++)
-        senders[stage] = coordinator->pending[stage];
-    for (unsigned stage = 0; stage < QD_STAGES; stage++) {
-        for (qd_population *sender = senders[stage]; sender; sender = sender->next_pending) {
-            uint32_t count = 0;
-            while (count < sender->active_count &&
-                   sender->causes[sender->active[count]] & QD_IMMINENT)
-                count++;
-            if (sender->type->output)
-                sender->type->output(sender, sender->active, count, coordinator->now);
-        }
+static void prefetch(qd_coordinator *coordinator, const uint32_t *ids, uint32_t count) {
+    uint32_t members[MOST_PREFETCHED];
+    const uint32_t *end = ids + (count < MOST_PREFETCHED ? count : MOST_PREFETCHED);
+    while (ids < end) {
+        qd_population *population = owner_of(coordinator, *ids);
+        for (count = 0; ids < end && *ids - population->first_id < population->size; ids++)
+            members[count++] = *ids - population->first_id;
+        if (count == 0)
+            return; /* a seat has been given up since */
+        if (population->type->prefetch)
+            population->type->prefetch(population, members, count, coordinator->now);
     }
 }
 
-static void run_transitions(qd_coordinator *coordinator) {
-    for (unsigned stage = 0; stage < QD_STAGES; stage++) {
-        for (qd_population *population; (population = coordinator->pending[stage]);) {
-            coordinator->pending[stage] = population->next_pending;
-            population->type->transition(population, population->active, population->active_count,
-                                         coordinator->now);
-            for (uint32_t i = 0; i < population->active_count; i++)
-                population->causes[population->active[i]] = 0;
-            population->active_count = 0;
-        }
-    }
+double qd_coordinator_next(qd_coordinator *coordinator) {
+    qd_agenda *agenda = &coordinator->agenda;
+    if (coordinator->populations.count == 0)
+        return INFINITY;
+    double next = qd_agenda_search(agenda);
+    if (agenda->arrivals > 0 && agenda->tournament.occupants[0] != 0)
+        prefetch(coordinator, agenda->tournament.occupants, agenda->arrivals);
+    return next;
 }
 
-static void run_cycle(qd_coordinator *coordinator, double now) {
-    coordinator->cycles++;
-    coordinator->cycles_now = now == coordinator->now ? coordinator->cycles_now + 1 : 0;
-    coordinator->now = now;
-    uint32_t id = 0;
-    do {
-        id = qd_agenda_pop(&coordinator->agenda);
-        qd_population *population = coordinator->owners.items[id];
-        qd_add_cause(population, id - population->first_id, QD_IMMINENT);
-    } while (qd_agenda_earliest(&coordinator->agenda) == now);
-
-    if (coordinator->cycles_now > IDLE_CYCLES + IDLE_CYCLES_PER_ATOMIC * coordinator->owners.count)
+static void check_progress(qd_coordinator *coordinator, uint32_t id, uint32_t imminents) {
+    coordinator->cycles_now++;
+    coordinator->imminents_now += imminents;
+    if ((coordinator->cycles_now > IDLE_CYCLES || coordinator->imminents_now > IDLE_IMMINENTS) &&
+        coordinator->cycles_now > coordinator->owners.count * PAGE * IDLE_CYCLES_PER_ATOMIC)
         fail_endless(coordinator, id);
-    send_outputs(coordinator);
+}
+
+static void begin_cycle(qd_coordinator *coordinator, double now) {
+    coordinator->cycles++;
+    coordinator->now = now;
+}
+
+static void send_alone(qd_coordinator *coordinator, qd_population *sender, uint32_t id,
+                       double now) {
+    coordinator->agenda.now = now;
+    begin_cycle(coordinator, now);
+    uint32_t member = id - sender->first_id;
+    sender->next_pending = NULL;
+    coordinator->pending[sender->stage] = sender;
+    coordinator->pending_stages = 1U << sender->stage;
+    sender->active_count = 1;
+    sender->active[0] = member;
+    sender->causes[member] = QD_IMMINENT;
+    if (sender->type->output)
+        sender->type->output(sender, sender->active, 1, now);
+}
+
+/* Outputs add to the active lists, so only the members that are imminent are passed on. */
+static void send_from(qd_population *sender, double now) {
+    for (; sender; sender = sender->next_pending) {
+        if (!sender->type->output)
+            continue;
+        uint32_t count = sender->active_count;
+        while (!(sender->causes[sender->active[count - 1]] & QD_IMMINENT))
+            count--;
+        sender->type->output(sender, sender->active, count, now);
+    }
+}
+
+static void send_together(qd_coordinator *coordinator, double now) {
+    uint32_t count = 0;
+    const uint32_t *ids = qd_agenda_take_all(&coordinator->agenda, now, &count);
+    begin_cycle(coordinator, now);
+    if (now != coordinator->counted_at) {
+        coordinator->counted_at = now;
+        coordinator->cycles_now = coordinator->imminents_now = 0;
+    }
+    check_progress(coordinator, ids[0], count);
+    for (uint32_t i = 0; i < count; i++) {
+        qd_population *population = owner_of(coordinator, ids[i]);
+        qd_add_cause(population, ids[i] - population->first_id, QD_IMMINENT);
+    }
+    qd_population *senders[QD_STAGES];
+    memcpy(senders, coordinator->pending, sizeof senders);
+    for (unsigned stages = coordinator->pending_stages; stages; stages &= stages - 1)
+        send_from(senders[__builtin_ctz(stages)], now);
+}
+
+static inline void run_transitions(qd_coordinator *coordinator) {
+    for (unsigned stages; (stages = coordinator->pending_stages);) {
+        qd_population **pending = &coordinator->pending[__builtin_ctz(stages)];
+        qd_population *population = *pending;
+        *pending = population->next_pending;
+        if (!*pending)
+            coordinator->pending_stages = stages & (stages - 1);
+        population->type->transition(population, population->active, population->active_count,
+                                     coordinator->now);
+        uint8_t *causes = population->causes;
+        const uint32_t *member = population->active, *end = member + population->active_count;
+        population->active_count = 0;
+        do
+            causes[*member] = 0;
+        while (++member < end);
+    }
+}
+
+void qd_coordinator_send(qd_coordinator *coordinator, double now) {
+    if (qd_coordinator_next(coordinator) == now)
+        send_together(coordinator, now);
+    coordinator->now = now;
+}
+
+void qd_coordinator_transit(qd_coordinator *coordinator) {
     run_transitions(coordinator);
 }
 
 bool qd_coordinator_run(qd_coordinator *coordinator, double until, uint64_t limit) {
-    for (;; limit--) {
-        double next = qd_agenda_earliest(&coordinator->agenda);
-        if (coordinator->halted || next > until || next == INFINITY)
+    const qd_agenda *agenda = &coordinator->agenda;
+    if (coordinator->populations.count == 0)
+        return false;
+    qd_population *sender = coordinator->populations.items[0];
+    for (until = fmin(until, DBL_MAX); !coordinator->halted; limit--) {
+        uint32_t id = qd_agenda_sole_earliest(agenda);
+        double next = id ? agenda->nodes[id].time : qd_coordinator_next(coordinator);
+        if (next > until)
             return false;
         if (limit == 0)
             return true;
-        run_cycle(coordinator, next);
+        if (id) {
+            /* Guessing the last sender again lets the processor run ahead of the look-up. */
+            if (id - sender->first_id >= sender->size)
+                sender = owner_of(coordinator, id);
+            send_alone(coordinator, sender, id, next);
+        } else {
+            send_together(coordinator, next);
+        }
+        run_transitions(coordinator);
     }
+    return false;
 }

@@ -36,6 +36,9 @@ typedef struct qd_population_type {
     qd_batch_function *transition;
     void (*describe)(const qd_population *population, uint32_t member, char *name, size_t capacity);
     void (*destroy)(qd_population *population); /* may be NULL */
+    /* May be NULL. In a large model it is told of members that will probably be imminent soon, so
+     * that it can prefetch their memory together. `now` is that of the last cycle. */
+    qd_batch_function *prefetch;
 } qd_population_type;
 
 /* The first member of whatever holds the atomics' states. The coordinator fills it in. */
@@ -45,7 +48,7 @@ struct qd_population {
     uint8_t *causes;  /* by member; cleared after the transition */
     uint32_t *active; /* the members with causes, in the order in which they got them */
     uint32_t active_count, size;
-    uint32_t first_id;
+    uint32_t first_id; /* on the agenda */
     unsigned stage;
     qd_population *next_pending;
 };
@@ -53,39 +56,57 @@ struct qd_population {
 /* All zeros is a coordinator at time 0 with nothing to do. */
 struct qd_coordinator {
     double now;
-    qd_agenda agenda;
     qd_population *pending[QD_STAGES];
+    unsigned pending_stages; /* a bit each */
     QD_VECTOR(qd_population *) populations;
-    QD_VECTOR(qd_population *) owners; /* by id */
-    uint64_t cycles, cycles_now;       /* in all, and since time last advanced */
-    bool halted;                       /* no further cycle runs */
-    qd_error error;                    /* why, unless the halt is an orderly one */
+    QD_VECTOR(qd_population *) owners; /* by page of ids */
+    uint64_t cycles;
+    uint64_t cycles_now, imminents_now; /* at the time `counted_at` */
+    double counted_at;
+    bool halted;    /* no further cycle runs */
+    qd_error error; /* why, unless the halt is an orderly one */
+    qd_agenda agenda;
 };
 
 /* Adds `size` passive atomics, between cycles. The coordinator destroys the population, at once if
  * this fails. */
 qd_status qd_coordinator_add(qd_coordinator *coordinator, qd_population *population,
                              const qd_population_type *type, uint32_t size);
+
+/* Gives a population more passive members. Its `causes` and `active` move, so in a cycle only its
+ * own transition may call this. Nothing changes if memory is out. */
+bool qd_population_grow(qd_population *population, uint32_t size);
+
 void qd_coordinator_free(qd_coordinator *coordinator);
 
 /* Runs at most `limit` cycles, of those due up to and at `until`. Returns whether more are due by
  * then, which after a halt none are. `now` stays at the last cycle. */
 bool qd_coordinator_run(qd_coordinator *coordinator, double until, uint64_t limit);
 
+/* When the next cycle is due, which may be never. Call it between cycles. */
+double qd_coordinator_next(qd_coordinator *coordinator);
+
+/* The two halves of a cycle, for a coordinator inside an atomic. `now` is not after the next cycle
+ * that is due, and the caller may give inputs between the two. */
+void qd_coordinator_send(qd_coordinator *coordinator, double now);
+void qd_coordinator_transit(qd_coordinator *coordinator);
+
 /* Halts the run. The first failure is the one that is kept. */
 QD_PRINTF(3, 4)
 void qd_coordinator_fail(qd_coordinator *coordinator, qd_status status, const char *format, ...);
 
 static inline void qd_add_cause(qd_population *population, uint32_t member, uint8_t cause) {
-    uint8_t causes = population->causes[member];
-    population->causes[member] = causes | cause;
-    if (population->active_count == 0) {
-        qd_population **pending = &population->coordinator->pending[population->stage];
-        population->next_pending = *pending;
-        *pending = population;
+    uint32_t count = population->active_count;
+    if (count == 0) {
+        qd_coordinator *coordinator = population->coordinator;
+        population->next_pending = coordinator->pending[population->stage];
+        coordinator->pending[population->stage] = population;
+        coordinator->pending_stages |= 1U << population->stage;
     }
-    population->active[population->active_count] = member;
-    population->active_count += causes == 0;
+    uint8_t *causes = &population->causes[member];
+    population->active[count] = member;
+    population->active_count = count + (*causes == 0);
+    *causes |= cause;
 }
 
 /* Gives an atomic input in this cycle: from an output, or from a transition of an earlier stage. */
@@ -94,8 +115,14 @@ static inline void qd_activate(qd_population *population, uint32_t member) {
 }
 
 /* Sets when an atomic is next imminent: now or later, or never if `time` is infinite. */
-static inline void qd_schedule(qd_population *population, uint32_t member, double time) {
+__attribute__((always_inline)) static inline void qd_schedule(qd_population *population,
+                                                              uint32_t member, double time) {
     qd_agenda_set(&population->coordinator->agenda, population->first_id + member, time);
+}
+
+/* That time; infinite for one that is passive, or imminent in this cycle. */
+static inline double qd_scheduled_time(const qd_population *population, uint32_t member) {
+    return qd_agenda_time(&population->coordinator->agenda, population->first_id + member);
 }
 
 #endif
