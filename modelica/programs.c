@@ -207,15 +207,10 @@ static qd_status compile(const qd_programs *programs, compiled *code, qd_error *
     return status;
 }
 
-static bool is_same_request(qd_request a, qd_request b) {
-    return a.quantized_degree == b.quantized_degree && a.rate_degree == b.rate_degree &&
-           a.path_degree == b.path_degree && a.rates == b.rates;
-}
-
 static qd_status find_or_compile(qd_programs *programs, qd_request request,
                                  const qd_program **program, qd_error *error) {
     compiled *code = programs->newest;
-    while (code && !is_same_request(code->request, request))
+    while (code && !qd_is_same_request(code->request, request))
         code = code->older;
     if (!code) {
         code = calloc(1, sizeof *code);

@@ -32,6 +32,21 @@ double qd_states_trust(qd_states *states, qd_slot state, const qd_path *rate, do
     return wanted;
 }
 
+double qd_states_sample(qd_states *states, qd_slot state, double now, double span, qd_path *rate) {
+    double shortest = qd_shortest_span(states->integrator.plant, now);
+    for (;;) {
+        qd_states_expand(states, state, now, span, rate);
+        double excess = rate->spread * span / states->quantized[state].spread;
+        if (excess <= 1 || span <= shortest || !isfinite(rate->c[0]))
+            return span;
+        if (isinf(excess) && span > states->frame.longest_sampled_span)
+            span = states->frame.longest_sampled_span;
+        else
+            span *= excess < 1e4 ? 0.8 / qd_root(excess, states->order + 2) : 0.125;
+        span = qd_max(span, shortest);
+    }
+}
+
 static bool has_rate(qd_states *states, qd_slot state, double now) {
     qd_path rate = {0};
     qd_states_expand(states, state, now, qd_shortest_span(states->integrator.plant, now), &rate);

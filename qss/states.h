@@ -17,6 +17,7 @@ enum {
     QD_IS_POLYNOMIAL = 16, /* or affine */
     QD_IS_FIRM = 32,       /* it requantizes when it is next due, whatever p is */
     QD_IS_PRESET = 64,     /* q is new already, and only has to be sent */
+    QD_IS_SAMPLED = 128,   /* its equation is opaque, or reads one that is */
 };
 
 typedef struct qd_member {
@@ -61,6 +62,10 @@ void qd_states_resend(qd_states *states, qd_slot member, double now);
 
 /* The same with a q that is a copy of the member's leading terms. */
 void qd_states_restart(qd_states *states, qd_slot member, double now);
+
+/* A sampled polynomial holds for its own span only. So it is made anew over ever shorter ones, from
+ * `span` down, until it stands for the derivative. Returns the last. */
+double qd_states_sample(qd_states *states, qd_slot state, double now, double span, qd_path *rate);
 
 /* The longest span, up to `wanted`, over which the polynomial `rate`, which was expanded over
  * `span`, stands for the state's derivative to within its band. */

@@ -90,7 +90,11 @@ QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool 
     qd_path *path = &plant->paths[state], rate;
     double shortest = qd_shortest_span(plant, now), band = quantized->spread;
     double span = qd_max(qd_min(plant->expiries[state], plant->duration) - now, shortest);
-    expand(states, state, now, span, &rate);
+    double reach = span;
+    if (states->members[state].flags & QD_IS_SAMPLED)
+        reach = qd_states_sample(states, state, now, span, &rate);
+    else
+        expand(states, state, now, span, &rate);
 
     double x[QD_PATH_TERMS], p[QD_PATH_TERMS] = {0};
     x[0] = qd_polynomial_at(path->c, n + 1, now - path->origin);
@@ -101,7 +105,7 @@ QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool 
     QD_UNROLL
     for (int k = 0; k <= n + 1; k++)
         p[k] = x[k] - p[k];
-    double wait = qd_band_exit(p, n + 1, band, span, shortest);
+    double wait = qd_band_exit(p, n + 1, band, reach, shortest);
     if (wait == 0 && !isfinite(qd_polynomial_at(x, n + 1, 1))) {
         qd_states_rescue(states, state, now);
         return;

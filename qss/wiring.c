@@ -25,8 +25,9 @@ static void classify(qd_states *states, qd_slot member, uint32_t node) {
     uint8_t *flags = &states->members[member].flags;
     if (shape->leaves_end < shape->continuous_end)
         *flags |= QD_IS_INDIRECT;
-    if (qd_form_of(&states->evaluator, node) <= QD_POLYNOMIAL)
-        *flags |= QD_IS_POLYNOMIAL;
+    qd_form form = qd_form_of(&states->evaluator, node);
+    if (form != QD_GENERAL)
+        *flags |= form == QD_OPAQUE ? QD_IS_SAMPLED : QD_IS_POLYNOMIAL;
     qd_closure closure = qd_closure_of(&states->evaluator, node);
     for (uint32_t i = 0; i < closure.leaf_count; i++) {
         qd_slot leaf = closure.leaves[i];
@@ -67,7 +68,8 @@ void qd_states_connect(qd_states *states, qd_part part, qd_arena *arena) {
     uint8_t *widths = QD_NEW(arena, uint8_t, system->continuous_end);
     if (arena->exhausted)
         return;
-    choose_cuts(system, cuts, widths);
+    if (!qd_has_opaque_shape(system))
+        choose_cuts(system, cuts, widths);
     states->evaluator.cuts = cuts;
     for (uint32_t i = 0; i < part.count; i++)
         states->members[part.states[i]].flags = QD_IS_STATE;

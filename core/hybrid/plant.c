@@ -71,7 +71,9 @@ qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_setti
         .duration = qd_time_since(settings->stop, settings->start),
         .request = request,
     };
-    plant->frame.longest_sampled_span = plant->duration / SAMPLED_SPANS;
+    plant->frame.longest_sampled_span = system->longest_sampled_span > 0
+                                            ? system->longest_sampled_span
+                                            : plant->duration / SAMPLED_SPANS;
     QD_TRY(system->maker->program(system, request, &plant->program, &coordinator->error));
     QD_TRY(allocate(plant));
     QD_TRY(initialize(plant, settings));

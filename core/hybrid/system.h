@@ -99,6 +99,11 @@ typedef struct qd_request {
     bool rates; /* for a classic solver */
 } qd_request;
 
+static inline bool qd_is_same_request(qd_request a, qd_request b) {
+    return a.quantized_degree == b.quantized_degree && a.rate_degree == b.rate_degree &&
+           a.path_degree == b.path_degree && a.rates == b.rates;
+}
+
 typedef struct qd_program qd_program;
 typedef void qd_rates_function(const qd_program *program, const qd_frame *frame, double t,
                                const double *states, double *rates);
@@ -160,6 +165,7 @@ struct qd_system {
     const uint32_t *node_places;
 
     qd_experiment experiment;
+    double longest_sampled_span; /* as in qd_frame; 0 for the default */
 
     /* For a part of a larger system: that system, and by slot, the slot there. */
     const qd_system *whole;
@@ -168,6 +174,13 @@ struct qd_system {
 
 static inline bool qd_is_condition(qd_role role) {
     return role >= QD_POSITIVE && role <= QD_FLOOR;
+}
+
+static inline bool qd_has_opaque_shape(const qd_system *system) {
+    for (uint32_t i = 0; i < system->shape_count; i++)
+        if (system->shapes[i].form == QD_OPAQUE)
+            return true;
+    return false;
 }
 
 static inline const qd_shape *qd_shape_of(const qd_system *system, uint32_t node) {

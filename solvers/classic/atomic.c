@@ -172,6 +172,8 @@ static double limit_of_step(classic *self, double now) {
     double event = qd_plant_next_time_event(plant);
     double limit = qd_min(event > now ? event : plant->duration, take_inputs(self, now));
     double guarded = qd_max(self->guard.longest_step, 1024 * qd_shortest_span(plant, now));
+    if (self->ode.form == QD_OPAQUE)
+        guarded = qd_min(guarded, plant->frame.longest_sampled_span);
     return now + 1.1 * guarded < limit ? now + guarded : limit;
 }
 

@@ -22,7 +22,7 @@ void qd_guard_init(qd_guard *guard, const qd_ode *ode) {
     if (plant->arena.exhausted)
         return;
     for (uint32_t i = 0; i < ode->size; i++)
-        if (qd_form_of(&plant->evaluator, ode->states[i]) >= QD_GENERAL)
+        if (qd_form_of(&plant->evaluator, ode->states[i]) == QD_GENERAL)
             guard->nodes[guard->count++] = ode->states[i];
     guard->closure = qd_keep_closure(plant, guard->nodes, guard->count);
 }

@@ -1,0 +1,230 @@
+#include "hybrid/sampling.h"
+
+#include "math/polynomial.h"
+
+#include <float.h>
+#include <math.h>
+
+enum {
+    CHECKS = 2
+};
+
+/* Where samples lie, as shares of the span, by degree: the first degree + 1 give the polynomial,
+ * and the others check it. They are near Chebyshev's points but irregular, so that no period fits
+ * them. */
+static const double nodes[QD_PATH_TERMS][QD_PATH_TERMS + CHECKS] = {
+    {0, 0.47, 1},
+    {0, 0.73, 0.34, 1},
+    {0, 0.43, 0.91, 0.69, 1},
+    {0, 0.26, 0.67, 0.95, 0.46, 1},
+    {0, 0.17, 0.52, 0.79, 0.97, 0.33, 1},
+    {0, 0.11, 0.37, 0.61, 0.86, 0.98, 0.49, 1},
+};
+
+/* One use of a sampler, which borrows the operands' places in frame->values. */
+typedef struct session {
+    const qd_sampler *sampler;
+    const qd_frame *frame;
+    const qd_slot *operands;
+    uint32_t count;
+    double *saved;
+} session;
+
+static session begin(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands) {
+    const qd_sampler *sampler = kernel->context;
+    session s = {sampler, frame, operands, sampler->shape->continuous_end,
+                 (double *)((char *)frame->scratch + sampler->work_at)};
+    for (uint32_t k = 0; k < s.count; k++)
+        s.saved[k] = frame->values[operands[k]];
+    return s;
+}
+
+static void end(const session *s) {
+    for (uint32_t k = 0; k < s->count; k++)
+        s->frame->values[s->operands[k]] = s->saved[k];
+}
+
+static double evaluate(const session *s, double t) {
+    double result = 0;
+    s->sampler->inner.value(&s->sampler->inner, s->frame, s->operands, t, &result);
+    return result;
+}
+
+double qd_difference_quotient(double behind, double here, double ahead, double step) {
+    double slope = (ahead - behind) / (2 * step);
+    if (!isfinite(slope))
+        slope = (isfinite(ahead) ? ahead - here : here - behind) / step;
+    return isfinite(slope) ? slope : 0;
+}
+
+static double slope_in(const session *s, uint32_t operand, double t) {
+    double *x = &s->frame->values[s->operands[operand]], middle = *x;
+    double step = qd_difference_step(middle);
+    *x = middle - step;
+    double behind = evaluate(s, t);
+    *x = middle + step;
+    double ahead = evaluate(s, t);
+    *x = middle;
+    return qd_difference_quotient(behind, isfinite(ahead - behind) ? 0 : evaluate(s, t), ahead,
+                                  step);
+}
+
+static void value(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands, double t,
+                  double *results) {
+    const qd_kernel *inner = &((const qd_sampler *)kernel->context)->inner;
+    inner->value(inner, frame, operands, t, results);
+}
+
+static void gradient(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
+                     double t, double *results) {
+    session s = begin(kernel, frame, operands);
+    const qd_kernel *inner = &s.sampler->inner;
+    if (inner->gradient)
+        inner->gradient(inner, frame, operands, t, results);
+    for (uint32_t k = 0; !inner->gradient && k < s.count; k++)
+        results[k] = slope_in(&s, k, t);
+}
+
+typedef struct degrees {
+    int leaves, result;
+} degrees;
+
+static double operand_at(const session *s, degrees of, uint32_t k, double t, double later) {
+    const qd_path *path = &s->frame->paths[s->operands[k]];
+    return qd_polynomial_at(path->c, k < s->sampler->shape->leaves_end ? of.leaves : of.result,
+                            t - path->origin + later);
+}
+
+static void move_to(const session *s, degrees of, double t, double later) {
+    for (uint32_t k = 0; k < s->count; k++)
+        s->frame->values[s->operands[k]] = operand_at(s, of, k, t, later);
+}
+
+static double diagonal(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
+                       double t) {
+    session s = begin(kernel, frame, operands);
+    move_to(&s, (degrees){s.sampler->request.quantized_degree, 0}, t, 0);
+    double slope = slope_in(&s, 0, t);
+    end(&s);
+    return slope;
+}
+
+/* Whether time, or an operand by a noticeable amount, moves within the span. */
+static bool is_moving(const session *s, degrees of, double t, double span) {
+    bool moves = s->sampler->shape->reads_time;
+    for (uint32_t k = 0; k < s->count && !moves; k++) {
+        double first = operand_at(s, of, k, t, 0), least = 1e-4 * fabs(first) + 1e-12;
+        moves = fabs(operand_at(s, of, k, t, span) - first) > least ||
+                fabs(operand_at(s, of, k, t, 0.43 * span) - first) > least;
+    }
+    return moves;
+}
+
+/* How far the value moves if its arguments are off by their round-off. */
+static double jitter(const session *s, degrees of, double t, double later, double sample) {
+    move_to(s, of, t, later);
+    for (uint32_t k = 0; k < s->count; k++)
+        s->frame->values[s->operands[k]] *= 1 + (k % 2 ? -2.0 : 4.0) * DBL_EPSILON * (1 + k % 3);
+    double moved = t + later + 4 * DBL_EPSILON * (fabs(s->frame->start) + t + later);
+    return fabs(evaluate(s, moved) - sample);
+}
+
+/* The polynomial in the share of the span, by divided differences. The highest ones are dropped
+ * while they could be nothing but noise, which grows about fourfold with each order. */
+static void interpolate(const double *samples, int degree, double noise, double *c) {
+    const double *at = nodes[degree];
+    for (int k = 0; k <= degree; k++)
+        c[k] = samples[k];
+    for (int order = 1; order <= degree; order++)
+        for (int k = degree; k >= order; k--)
+            c[k] = (c[k] - c[k - 1]) / (at[k] - at[k - order]);
+    for (int k = degree; k > 0 && fabs(c[k]) <= noise * (1 << 2 * k) / 8; k--)
+        c[k] = 0;
+    for (int i = degree - 1; i > 0; i--)
+        for (int k = i; k < degree; k++)
+            c[k] -= at[i] * c[k + 1];
+}
+
+/* Fits samples and returns the spread. A misfit that round-off explains counts as none. */
+static double fit(const session *s, degrees of, double t, double span, qd_path *result) {
+    int degree = of.result, last = degree + CHECKS;
+    double samples[QD_PATH_TERMS + CHECKS] = {result->c[0]}, change = 0, misfit = 0;
+    for (int i = 1; i <= last; i++) {
+        move_to(s, of, t, nodes[degree][i] * span);
+        samples[i] = evaluate(s, t + nodes[degree][i] * span);
+        if (!isfinite(samples[i]))
+            return INFINITY;
+        change = qd_max(change, fabs(samples[i] - samples[0]));
+    }
+    double noise = 8 * DBL_EPSILON * (fabs(samples[0]) + change), scale = 1;
+    /* Only conditions need this finer look. It is taken at both ends, as one may lie on a jump. */
+    if (qd_is_condition(s->sampler->shape->role))
+        noise += 2 * qd_min(jitter(s, of, t, 0, samples[0]), jitter(s, of, t, span, samples[last]));
+    interpolate(samples, degree, noise, result->c);
+    for (int i = degree + 1; i <= last; i++)
+        misfit = qd_max(misfit,
+                        fabs(qd_polynomial_at(result->c, degree, nodes[degree][i]) - samples[i]));
+    for (int k = 1; k <= degree; k++) {
+        scale /= span;
+        result->c[k] = isfinite(scale) ? result->c[k] * scale : 0;
+    }
+    return misfit > noise ? 2 * misfit : 0;
+}
+
+/* What the spreads of the algebraic operands do to the value at the start. */
+static double carried_spread(const session *s, double t, double first) {
+    double spread = 0;
+    for (uint32_t k = s->sampler->shape->leaves_end; k < s->count; k++) {
+        double *x = &s->frame->values[s->operands[k]], middle = *x;
+        double reach = s->frame->paths[s->operands[k]].spread;
+        if (reach == 0)
+            continue;
+        if (isinf(reach))
+            return INFINITY;
+        *x = middle + reach;
+        double ahead = fabs(evaluate(s, t) - first);
+        *x = middle - reach;
+        spread += fmax(ahead, fabs(evaluate(s, t) - first));
+        *x = middle;
+    }
+    return isnan(spread) ? INFINITY : spread;
+}
+
+static void expand(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
+                   double t, double span, degrees of, qd_path *result) {
+    session s = begin(kernel, frame, operands);
+    move_to(&s, of, t, 0);
+    result->c[0] = evaluate(&s, t);
+    for (int k = 1; k <= of.result; k++)
+        result->c[k] = 0;
+    result->origin = t;
+    bool is_blind = span > frame->longest_sampled_span && is_moving(&s, of, t, span);
+    result->spread = is_blind ? INFINITY : carried_spread(&s, t, result->c[0]);
+    if (!is_blind && isfinite(result->c[0]))
+        result->spread += fit(&s, of, t, span, result);
+    end(&s);
+}
+
+static void quantized(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
+                      double t, double span, qd_path *results) {
+    const qd_request *request = &((const qd_sampler *)kernel->context)->request;
+    degrees of = {request->quantized_degree, request->rate_degree};
+    expand(kernel, frame, operands, t, span, of, results);
+}
+
+static void exact(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands, double t,
+                  double span, qd_path *results) {
+    const qd_request *request = &((const qd_sampler *)kernel->context)->request;
+    degrees of = {request->path_degree, request->path_degree};
+    expand(kernel, frame, operands, t, span, of, results);
+}
+
+qd_kernel qd_sampling_kernel(const qd_sampler *sampler) {
+    bool quantizes = sampler->request.rate_degree >= 0;
+    return (qd_kernel){.quantized = quantizes ? quantized : NULL,
+                       .diagonal = quantizes && sampler->shape->reads_self ? diagonal : NULL,
+                       .exact = exact,
+                       .value = value,
+                       .gradient = gradient,
+                       .context = sampler};
+}
