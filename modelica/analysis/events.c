@@ -83,11 +83,19 @@ static qd_expr lower(qd_rewriter *rewriter, qd_expr original, qd_op op, const qd
                              : qd_apply(&rewriter->graph, op, in);
 }
 
-static qd_expr watch_excess(qd_rewriter *rewriter, qd_expr larger, qd_expr smaller) {
+static bool has_limited_domain(qd_op op) {
+    return (op >= QD_OP_DIVIDE && op <= QD_OP_SQRT) || op == QD_OP_LOG || op == QD_OP_ASIN ||
+           op == QD_OP_ACOS;
+}
+
+/* A condition is watched all the time, so in a branch that is not taken it must stay defined. */
+static qd_expr watch_function(qd_rewriter *rewriter, qd_expr original, qd_op op, qd_expr z) {
     qd_graph *graph = &rewriter->graph;
-    qd_expr excess = qd_binary(graph, QD_OP_SUBTRACT, larger, smaller);
-    return qd_spill(rewriter, qd_binary(graph, QD_OP_LESS, qd_number(graph, 0), excess),
-                    QD_KIND_DISCRETE, QD_WATCHED);
+    if (qd_contains(graph, z, has_limited_domain))
+        z = qd_if(graph, qd_precondition(rewriter, original), z, qd_number(graph, -0.5));
+    qd_expr condition = op == QD_OP_FLOOR ? qd_unary(graph, op, z)
+                                          : qd_binary(graph, QD_OP_LESS, qd_number(graph, 0), z);
+    return qd_spill(rewriter, condition, QD_KIND_DISCRETE, QD_WATCHED);
 }
 
 /* a <= b is watched as not (a > b), so that a relation and its complement are one condition. */
@@ -96,14 +104,15 @@ static qd_expr watch(qd_rewriter *rewriter, qd_expr original, qd_op op, const qd
     if (op == QD_OP_NO_EVENT || !qd_is_marked(rewriter, original))
         return original;
     qd_expr expr = qd_apply(graph, op, in);
-    if (qd_kind_of(rewriter, expr) != QD_KIND_ALGEBRAIC)
+    if (op < QD_OP_FLOOR || op > QD_OP_LESS_EQUAL ||
+        qd_kind_of(rewriter, expr) != QD_KIND_ALGEBRAIC)
         return expr;
-    switch (op) {
-    case QD_OP_LESS: return watch_excess(rewriter, in[1], in[0]);
-    case QD_OP_LESS_EQUAL: return qd_unary(graph, QD_OP_NOT, watch_excess(rewriter, in[0], in[1]));
-    case QD_OP_FLOOR: return qd_spill(rewriter, expr, QD_KIND_DISCRETE, QD_WATCHED);
-    default: return expr;
-    }
+    if (op == QD_OP_FLOOR)
+        return watch_function(rewriter, original, op, in[0]);
+    bool is_strict = op == QD_OP_LESS;
+    qd_expr excess = qd_binary(graph, QD_OP_SUBTRACT, in[is_strict], in[!is_strict]);
+    qd_expr exceeds = watch_function(rewriter, original, op, excess);
+    return is_strict ? exceeds : qd_unary(graph, QD_OP_NOT, exceeds);
 }
 
 static bool causes_events(qd_op op, unsigned input) {

@@ -266,7 +266,7 @@ qd_kind qd_kind_of(qd_rewriter *rewriter, qd_expr expr) {
     qd_graph *graph = &rewriter->graph;
     while (!graph->exhausted && rewriter->kinds.count <= expr) {
         qd_kind kind = kind_of_term(rewriter, graph->terms.items[rewriter->kinds.count]);
-        graph->exhausted = !QD_PUSH(&rewriter->kinds, (uint8_t)kind);
+        graph->exhausted = !QD_PUSH(&rewriter->kinds, kind);
     }
     return graph->exhausted ? QD_KIND_PARAMETER : rewriter->kinds.items[expr];
 }
@@ -304,18 +304,52 @@ qd_expr qd_map(qd_rewriter *rewriter, qd_expr root, qd_mapping *mapping) {
     return images[root];
 }
 
+bool qd_is_always_evaluated(qd_op op, unsigned input) {
+    return input == 0 || (op != QD_OP_IF && op != QD_OP_AND && op != QD_OP_OR);
+}
+
+/* A term's mark is 0 if it is not reached; four times a term plus an input, if all ways lead
+ * through that input and it is the last that is not always evaluated; and else this. */
+static const uint32_t reached_anyhow = 3;
+
 void qd_mark(qd_rewriter *rewriter, qd_expr root, bool (*passes)(qd_op op, unsigned input)) {
     qd_graph *graph = &rewriter->graph;
     graph->exhausted |= !QD_RESERVE(&rewriter->marks, (size_t)root + 1);
     if (graph->exhausted)
         return;
-    uint8_t *marks = rewriter->marks.items;
-    memset(marks, 0, root);
-    marks[root] = true;
+    uint32_t *marks = rewriter->marks.items;
+    memset(marks, 0, root * sizeof *marks);
+    marks[root] = reached_anyhow;
     rewriter->marks.count = (size_t)root + 1;
     for (qd_expr expr = root; expr > 0; expr--) {
         qd_term term = graph->terms.items[expr];
-        for (unsigned k = 0; marks[expr] && k < qd_arity(term.op); k++)
-            marks[term.inputs[k]] |= passes(term.op, k);
+        for (unsigned k = 0; marks[expr] && k < qd_arity(term.op); k++) {
+            uint32_t way = qd_is_always_evaluated(term.op, k) ? marks[expr] : 4 * expr + k;
+            uint32_t *mark = &marks[term.inputs[k]];
+            if (passes(term.op, k))
+                *mark = !*mark || *mark == way ? way : reached_anyhow;
+        }
     }
+}
+
+qd_expr qd_precondition(qd_rewriter *rewriter, qd_expr original) {
+    qd_graph *graph = &rewriter->graph;
+    qd_expr all = qd_number(graph, 1);
+    const uint32_t *marks = rewriter->marks.items;
+    for (uint32_t mark = marks[original]; mark != reached_anyhow; mark = marks[mark / 4]) {
+        qd_term choice = qd_term_of(graph, mark / 4);
+        qd_expr condition = rewriter->images.items[choice.inputs[0]];
+        if (choice.op == QD_OP_OR || mark % 4 == 2)
+            condition = qd_unary(graph, QD_OP_NOT, condition);
+        all = qd_binary(graph, QD_OP_AND, condition, all);
+    }
+    return all;
+}
+
+bool qd_contains(qd_graph *graph, qd_expr root, bool (*is_sought)(qd_op op)) {
+    size_t count = qd_walk(graph, &root, 1);
+    for (size_t i = 0; i < count; i++)
+        if (is_sought(qd_term_of(graph, graph->order.items[i]).op))
+            return true;
+    return false;
 }

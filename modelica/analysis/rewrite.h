@@ -55,8 +55,8 @@ struct qd_rewriter {
     QD_VECTOR(struct qd_recipe) recipes;
     QD_VECTOR(struct qd_spill) spills;
     size_t first_spill;
-    QD_VECTOR(uint8_t) kinds, marks; /* by expression */
-    qd_number_list order, images, spilled;
+    qd_number_list order;
+    qd_number_list kinds, marks, images, spilled; /* by expression */
 };
 
 /* Replaces the subject's formula, which may become absent, its target and its kind. The result has
@@ -94,5 +94,13 @@ void qd_mark(qd_rewriter *rewriter, qd_expr root, bool (*passes)(qd_op op, unsig
 static inline bool qd_is_marked(const qd_rewriter *rewriter, qd_expr expr) {
     return expr < rewriter->marks.count && rewriter->marks.items[expr];
 }
+
+/* Whether an operation needs this input whatever the value of its first. */
+bool qd_is_always_evaluated(qd_op op, unsigned input);
+
+/* For a mapping: the image of a condition that holds whenever a marked term is needed. */
+qd_expr qd_precondition(qd_rewriter *rewriter, qd_expr original);
+
+bool qd_contains(qd_graph *graph, qd_expr root, bool (*is_sought)(qd_op op));
 
 #endif

@@ -38,14 +38,8 @@ static qd_status rewrite_inlining(qd_model *model, qd_subject *subject,
     return qd_rewrite(model, (qd_rule){inline_up_to, &longest, transform}, subject);
 }
 
-static bool is_costly(qd_graph *graph, qd_expr expr) {
-    size_t count = qd_walk(graph, &expr, 1);
-    for (size_t i = 0; i < count; i++) {
-        qd_op op = qd_term_of(graph, graph->order.items[i]).op;
-        if (op >= QD_OP_DIVIDE && op <= QD_OP_TANH)
-            return true;
-    }
-    return false;
+static bool is_costly(qd_op op) {
+    return op >= QD_OP_DIVIDE && op <= QD_OP_TANH;
 }
 
 /* A discrete value is computed at every change, so only one that is surely needed may be hoisted:
@@ -53,13 +47,9 @@ static bool is_costly(qd_graph *graph, qd_expr expr) {
 static qd_expr hoist(qd_rewriter *rewriter, qd_expr expr, qd_kind reader, bool is_sure) {
     qd_kind kind = qd_kind_of(rewriter, expr);
     if (kind >= reader || qd_arity(qd_term_of(&rewriter->graph, expr).op) == 0 ||
-        (kind == QD_KIND_DISCRETE && !(is_sure && is_costly(&rewriter->graph, expr))))
+        (kind == QD_KIND_DISCRETE && !(is_sure && qd_contains(&rewriter->graph, expr, is_costly))))
         return expr;
     return qd_spill(rewriter, expr, kind, QD_DERIVED);
-}
-
-static bool is_always_evaluated(qd_op op, unsigned input) {
-    return input == 0 || (op != QD_OP_IF && op != QD_OP_AND && op != QD_OP_OR);
 }
 
 static qd_expr hoist_inputs(qd_rewriter *rewriter, qd_expr original, qd_op op, const qd_expr *in) {
@@ -69,7 +59,7 @@ static qd_expr hoist_inputs(qd_rewriter *rewriter, qd_expr original, qd_op op, c
     qd_expr inputs[3] = {0};
     for (unsigned k = 0; k < qd_arity(op); k++)
         inputs[k] = hoist(rewriter, in[k], kind,
-                          qd_is_marked(rewriter, original) && is_always_evaluated(op, k));
+                          qd_is_marked(rewriter, original) && qd_is_always_evaluated(op, k));
     return qd_apply(&rewriter->graph, op, inputs);
 }
 
@@ -114,7 +104,7 @@ static bool is_smooth(qd_op op, unsigned input) {
 static void tune_derivative(qd_rewriter *rewriter, qd_sketch *sketch) {
     qd_mark(rewriter, sketch->value, is_smooth);
     qd_expr value = qd_map(rewriter, sketch->value, gather_factors);
-    qd_mark(rewriter, value, is_always_evaluated);
+    qd_mark(rewriter, value, qd_is_always_evaluated);
     sketch->value = hoist(rewriter, qd_map(rewriter, value, hoist_inputs), QD_KIND_ALGEBRAIC, true);
 }
 
