@@ -60,6 +60,34 @@ static qd_expr power_slope(qd_graph *g, qd_expr y, qd_expr a, qd_expr b, const q
                product(g, product(g, y, qd_unary(g, QD_OP_LOG, a)), d[1]));
 }
 
+/* The list with its item `moved` changed by `step`. */
+static qd_expr with_step(qd_graph *g, qd_expr list, qd_expr moved, qd_expr step) {
+    qd_term term = qd_term_of(g, list);
+    if (list == moved || g->exhausted)
+        return qd_binary(g, QD_OP_ARGUMENT, term.inputs[0], sum(g, term.inputs[1], step));
+    return qd_binary(g, QD_OP_ARGUMENT, with_step(g, term.inputs[0], moved, step), term.inputs[1]);
+}
+
+/* Compiled code can only be differenced. `slopes` goes by the order of the walk. */
+static qd_expr call_slope(qd_graph *g, qd_term call, const qd_expr *slopes) {
+    qd_expr slope = qd_number(g, 0);
+    for (qd_expr item = call.inputs[0]; qd_term_of(g, item).op == QD_OP_ARGUMENT;
+         item = qd_term_of(g, item).inputs[0]) {
+        qd_expr x = qd_term_of(g, item).inputs[1], dx = slopes[g->ranks.items[x] - 1], sides[2];
+        if (qd_is_number(g, dx, 0))
+            continue;
+        qd_expr step =
+            sum(g, product(g, qd_number(g, 4e-6), qd_unary(g, QD_OP_ABS, x)), qd_number(g, 1e-8));
+        for (int k = 0; k < 2; k++) {
+            qd_expr list = with_step(g, call.inputs[0], item, k ? negative(g, step) : step);
+            sides[k] = qd_apply(g, QD_OP_CALL, (qd_expr[]){list, call.inputs[1], call.inputs[2]});
+        }
+        qd_expr partial = quotient(g, difference(g, sides[0], sides[1]), sum(g, step, step));
+        slope = sum(g, slope, product(g, partial, dx));
+    }
+    return slope;
+}
+
 /* The slope of y, given those of its inputs. */
 static qd_expr slope_of_term(qd_graph *g, qd_expr y, const qd_expr *d) {
     qd_term term = qd_term_of(g, y);
@@ -92,7 +120,11 @@ qd_expr qd_total_slope(qd_graph *graph, qd_expr root, qd_leaf_slope *slope_of, v
         for (unsigned k = 0; k < qd_arity(term.op); k++)
             inputs[k] = slopes[graph->ranks.items[term.inputs[k]] - 1];
         if (qd_arity(term.op) == 0)
-            slope = qd_is_known(graph, expr) ? zero : slope_of(context, graph, expr);
+            slope = qd_is_known(graph, expr) || term.op == QD_OP_CALLEE
+                        ? zero
+                        : slope_of(context, graph, expr);
+        else if (term.op == QD_OP_CALL)
+            slope = call_slope(graph, term, slopes);
         else if (inputs[0] == zero && inputs[1] == zero && inputs[2] == zero)
             slope = zero;
         else

@@ -52,6 +52,10 @@ qd_expr qd_leaf(qd_graph *graph, qd_op op, uint32_t operand) {
     return add_term(graph, (qd_term){.op = op, .inputs = {operand}});
 }
 
+qd_expr qd_callee_term(qd_graph *graph, const qd_callee *callee) {
+    return add_term(graph, (qd_term){.op = QD_OP_CALLEE, .callee = callee});
+}
+
 static qd_expr simplify_sum(qd_graph *graph, qd_op op, qd_expr a, qd_expr b) {
     bool adds = op == QD_OP_ADD;
     qd_term right = qd_term_of(graph, b);

@@ -44,6 +44,7 @@ qd_expr qd_number(qd_graph *graph, double number);
 qd_expr qd_datum(qd_graph *graph, double number);
 /* Any other op without inputs. Those that take no operand are given 0. */
 qd_expr qd_leaf(qd_graph *graph, qd_op op, uint32_t operand);
+qd_expr qd_callee_term(qd_graph *graph, const qd_callee *callee);
 /* Reads qd_arity(op) inputs. */
 qd_expr qd_apply(qd_graph *graph, qd_op op, const qd_expr *inputs);
 

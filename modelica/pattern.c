@@ -1,5 +1,6 @@
 #include "pattern.h"
 
+#include <Random123/philox.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -82,8 +83,29 @@ double qd_compute(qd_op op, double a, double b, double c) {
     }
 }
 
+double qd_invoke(const qd_callee *callee, const double *arguments, double result) {
+    double results[QD_MAX_CALL_SIZE];
+    if (!callee->run)
+        return NAN;
+    callee->run(arguments, results);
+    return results[(size_t)result];
+}
+
+double qd_draw(uint64_t seed, double stream, double time) {
+    philox2x64_ctr_t counter = {{qd_bits_of(stream), qd_bits_of(time)}};
+    return 0x1p-53 * (double)(philox2x64(counter, (philox2x64_key_t){{seed}}).v[0] >> 11);
+}
+
+static double call(const qd_term *terms, const uint32_t *in, const double *work) {
+    double arguments[QD_MAX_CALL_SIZE], *first = arguments + QD_MAX_CALL_SIZE;
+    const qd_term *list = &terms[in[0]];
+    for (; list->op == QD_OP_ARGUMENT; list = &terms[list->inputs[0]])
+        *--first = work[list->inputs[1]];
+    return work[in[2]] != 0 ? qd_invoke(list->callee, first, work[in[1]]) : NAN;
+}
+
 double qd_formula_value(const qd_formulas *formulas, qd_formula formula, const double *values,
-                        double time, double *work) {
+                        double time, uint64_t seed, double *work) {
     const qd_pattern *pattern = qd_pattern_of(formulas, formula);
     const uint32_t *operands = qd_formula_operands(formulas, formula);
     for (uint32_t i = 0; i < pattern->term_count; i++) {
@@ -97,7 +119,10 @@ double qd_formula_value(const qd_formulas *formulas, qd_formula formula, const d
         case QD_OP_DER:
         case QD_OP_PRE: work[i] = values[operands[in[0]]]; break;
         case QD_OP_INITIAL: work[i] = 1; break;
+        case QD_OP_CALLEE:
         case QD_OP_TERMINAL: work[i] = 0; break;
+        case QD_OP_CALL: work[i] = call(pattern->terms, in, work); break;
+        case QD_OP_RANDOM: work[i] = qd_draw(seed, work[in[0]], work[in[1]]); break;
         default: work[i] = qd_compute(term->op, work[in[0]], work[in[1]], work[in[2]]);
         }
     }

@@ -27,6 +27,12 @@ typedef enum qd_op {
     QD_OP_DELAY,    /* source, lag */
     QD_OP_NO_EVENT, /* relations and roundings beneath it cause no events */
 
+    /* Code that is not inlined. The first two build a list of arguments, and are no values. */
+    QD_OP_CALLEE,   /* the empty list, which names the function */
+    QD_OP_ARGUMENT, /* list, value: the list with one more */
+    QD_OP_CALL,     /* list, which result, a condition without which it is not called but NaN */
+    QD_OP_RANDOM,   /* stream, time: uniform on [0, 1), and a function of these and the seed */
+
     QD_OP_NEGATE,
     QD_OP_ADD,
     QD_OP_SUBTRACT,
@@ -60,10 +66,23 @@ typedef enum qd_op {
     QD_OP_IF, /* condition, then, else; the branch not taken may be undefined */
 } qd_op;
 
+enum {
+    QD_MAX_CALL_SIZE = 2048 /* the most arguments, and the most results */
+};
+
+/* A compiled function of scalars. `run` is NULL until the model's text is flattened. */
+typedef struct qd_callee {
+    void (*run)(const double *arguments, double *results);
+    uint32_t argument_count, result_count;
+} qd_callee;
+
 typedef struct qd_term {
     qd_op op;
     uint32_t inputs[3]; /* earlier terms of the pattern */
-    double number;
+    union {
+        double number;
+        const qd_callee *callee;
+    };
 } qd_term;
 
 /* Each term stands once and after its inputs. The last is the root. Each OPERAND, DER and PRE has
@@ -123,7 +142,10 @@ static inline unsigned qd_arity(qd_op op) {
     case QD_OP_DER:
     case QD_OP_PRE:
     case QD_OP_INITIAL:
-    case QD_OP_TERMINAL: return 0;
+    case QD_OP_TERMINAL:
+    case QD_OP_CALLEE: return 0;
+    case QD_OP_ARGUMENT:
+    case QD_OP_RANDOM:
     case QD_OP_EQUATION:
     case QD_OP_SAMPLE:
     case QD_OP_DELAY:
@@ -140,6 +162,7 @@ static inline unsigned qd_arity(qd_op op) {
     case QD_OP_EQUAL:
     case QD_OP_AND:
     case QD_OP_OR: return 2;
+    case QD_OP_CALL:
     case QD_OP_IF: return 3;
     default: return 1;
     }
@@ -172,6 +195,10 @@ double qd_compute(qd_op op, double a, double b, double c);
 /* The value of a formula whose operands, under DER and PRE too, index `values`. initial() is true.
  * `work` has room for the pattern's terms, and holds their values afterwards. */
 double qd_formula_value(const qd_formulas *formulas, qd_formula formula, const double *values,
-                        double time, double *work);
+                        double time, uint64_t seed, double *work);
+
+/* The values of QD_OP_CALL and QD_OP_RANDOM. */
+double qd_invoke(const qd_callee *callee, const double *arguments, double result);
+double qd_draw(uint64_t seed, double stream, double time);
 
 #endif

@@ -11,7 +11,8 @@ typedef struct compiled {
     qd_program program;
     qd_request request;
     qd_arena arena;
-    qd_kernel *kernels; /* by routine */
+    qd_kernel *kernels;   /* by routine */
+    qd_sampler *samplers; /* likewise */
     qd_loop_solver *solvers;
     size_t solver_count;
     qd_rates rates;
@@ -92,6 +93,10 @@ typedef struct members {
     uint32_t quantized, diagonal, exact, value, gradient;
 } members;
 
+static bool has_series(const qd_shape *shape) {
+    return shape->role <= QD_FLOOR;
+}
+
 static members emit_kernel(qd_emitter *out, const qd_routine *routine, qd_request request) {
     members made = {QD_NONE, QD_NONE, QD_NONE, QD_NONE, QD_NONE};
     if (is_loop(routine))
@@ -99,7 +104,7 @@ static members emit_kernel(qd_emitter *out, const qd_routine *routine, qd_reques
     const qd_shape *shape = &routine->shape;
     bool is_derivative = shape->role == QD_DERIVATIVE;
     made.value = qd_emit_value(out, routine);
-    if (shape->role > QD_FLOOR)
+    if (!has_series(shape) || shape->form == QD_OPAQUE)
         return made;
     made.gradient = qd_emit_gradient(out, routine);
     if (request.rate_degree >= 0 && !qd_is_condition(shape->role))
@@ -174,6 +179,10 @@ static void link_program(const qd_programs *programs, compiled *code, const memb
     for (size_t r = 0; r < programs->routines.list.count; r++) {
         const qd_routine *routine = &programs->routines.list.items[r];
         code->kernels[r] = link_kernel(&made[r], routine, table);
+        if (routine->shape.form == QD_OPAQUE && has_series(&routine->shape)) {
+            code->samplers[r] = (qd_sampler){code->kernels[r], &routine->shape, code->request, 0};
+            code->kernels[r] = qd_sampling_kernel(&code->samplers[r]);
+        }
         if (program->scratch_bytes < qd_routine_scratch(routine))
             program->scratch_bytes = qd_routine_scratch(routine);
     }
@@ -191,6 +200,7 @@ static qd_status compile(const qd_programs *programs, compiled *code, qd_error *
     size_t count = programs->routines.list.count;
     members *made = QD_NEW(&code->arena, members, count);
     code->kernels = QD_NEW(&code->arena, qd_kernel, count);
+    code->samplers = QD_NEW(&code->arena, qd_sampler, count);
     code->solvers = QD_NEW(&code->arena, qd_loop_solver, programs->loops.count);
     if (code->arena.exhausted)
         return qd_out_of_memory(error);

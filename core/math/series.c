@@ -13,12 +13,8 @@ void qd_series_constant(qd_path *y, double value, qd_horizon over) {
 
 void qd_series_from_path(qd_path *y, const qd_path *path, int degree, double origin,
                          qd_horizon over) {
-    double c[QD_PATH_TERMS] = {0}, lag = origin - path->origin;
-    for (int k = 0; k <= degree; k++)
-        c[k] = path->c[k];
-    for (int done = 0; done < degree; done++)
-        for (int k = degree - 1; k >= done; k--)
-            c[k] += lag * c[k + 1];
+    double c[QD_PATH_TERMS] = {0};
+    qd_polynomial_shift(path->c, degree, origin - path->origin, c);
     for (int k = 0; k <= over.degree; k++) {
         y->c[k] = c[k];
         c[k] = 0;
@@ -54,8 +50,7 @@ void qd_series_add(qd_path *y, const qd_path *a, double factor, const qd_path *b
     y->spread = a->spread + (factor == 0 ? 0 : fabs(factor) * b->spread);
 }
 
-QD_UNROLLED void multiply(qd_path *restrict y, const qd_path *a, const qd_path *b, int n,
-                          double h) {
+QD_INLINE void multiply(qd_path *restrict y, const qd_path *a, const qd_path *b, int n, double h) {
     for (int k = 0; k <= n; k++)
         y->c[k] = qd_terms_product(a->c, n, b->c, n, k);
     double spread = qd_terms_tail(a->c, n, b->c, n, h) + a->spread * qd_terms_size(b->c, n, h) +
@@ -76,18 +71,18 @@ static double across_shared_root(const qd_path *a, const qd_path *b, double defe
     if (n == 0 || !(defect <= 0.01 * fabs(a->c[1]) * h))
         return INFINITY;
     qd_terms_differentiate(slope, b->c, n);
-    double steepness = qd_clearance(qd_terms_range(slope, n - 1, h)) - (n + 1) * b->spread / h;
+    double steepness = qd_least_size(qd_terms_range(slope, n - 1, h)) - (n + 1) * b->spread / h;
     return steepness > 0 ? (n + 1) * defect / (h * steepness) : INFINITY;
 }
 
-QD_UNROLLED void divide(qd_path *restrict y, const qd_path *a, const qd_path *b, int n, double h) {
+QD_INLINE void divide(qd_path *restrict y, const qd_path *a, const qd_path *b, int n, double h) {
     double inverse = 1 / b->c[0];
     y->c[0] = a->c[0] / b->c[0];
     for (int k = 1; k <= n; k++)
         y->c[k] = (a->c[k] - qd_terms_product(y->c, k - 1, b->c, n, k)) * inverse;
     double defect =
         qd_terms_tail(y->c, n, b->c, n, h) + a->spread + b->spread * qd_terms_size(y->c, n, h);
-    double clearance = qd_clearance(qd_terms_range(b->c, n, h)) - b->spread;
+    double clearance = qd_least_size(qd_terms_range(b->c, n, h)) - b->spread;
     y->spread =
         clearance > 0 ? defect / clearance : across_shared_root(a, b, defect, (qd_horizon){n, h});
 }
@@ -107,13 +102,9 @@ static double leading(const qd_path *x, int first, qd_horizon over) {
     return 0;
 }
 
-static double larger(double a, double b) {
-    return a > b ? a : b;
-}
-
 void qd_series_abs(qd_path *y, const qd_path *x, qd_horizon over) {
     qd_series_scale(y, x, leading(x, 0, over) < 0 ? -1 : 1, 0, over);
-    y->spread += larger(0, -2 * qd_terms_range(y->c, over.degree, over.span).low);
+    y->spread += qd_max(0, -2 * qd_terms_range(y->c, over.degree, over.span).low);
 }
 
 /* The one of a and b that is further in `direction`. */
@@ -126,7 +117,7 @@ static void extreme(qd_path *y, const qd_path *a, const qd_path *b, double direc
     double overtaking = is_first == (direction > 0) ? -range.low : range.high;
     qd_series_scale(y, is_first ? a : b, 1, 0, over);
     double excess = overtaking + (is_first ? b : a)->spread;
-    y->spread = isnan(excess) ? INFINITY : larger(excess, y->spread);
+    y->spread = isnan(excess) ? INFINITY : qd_max(excess, y->spread);
 }
 
 void qd_series_min(qd_path *y, const qd_path *a, const qd_path *b, qd_horizon over) {
@@ -143,7 +134,7 @@ void qd_series_floor(qd_path *y, const qd_path *x, qd_horizon over) {
         level--;
     qd_interval range = qd_series_range(x, over);
     qd_series_constant(y, level, over);
-    y->spread = larger(ceil(range.high) - 1 - level, level - floor(range.low));
+    y->spread = qd_max(ceil(range.high) - 1 - level, level - floor(range.low));
 }
 
 static void compare(qd_path *y, const qd_path *a, const qd_path *b, bool if_equal,
@@ -173,7 +164,7 @@ void qd_series_equal(qd_path *y, const qd_path *a, const qd_path *b, qd_horizon 
     qd_series_add(&gap, b, -1, a, over);
     bool holds = leading(&gap, 0, over) == 0;
     qd_series_constant(y, holds, over);
-    if (gap.spread > 0 && qd_clearance(qd_series_range(&gap, over)) <= 0)
+    if (gap.spread > 0 && qd_least_size(qd_series_range(&gap, over)) <= 0)
         y->spread = 1;
     else if (gap.c[0] == 0 && !holds)
         y->spread = momentary;

@@ -20,7 +20,7 @@ static double growth(double x) {
 }
 
 /* y' = x' y */
-QD_UNROLLED void exponential(qd_path *restrict y, const qd_path *x, int n, double h) {
+QD_INLINE void exponential(qd_path *restrict y, const qd_path *x, int n, double h) {
     double slope[QD_PATH_TERMS];
     qd_terms_differentiate(slope, x->c, n);
     y->c[0] = exp(x->c[0]);
@@ -39,8 +39,8 @@ void qd_series_exp(qd_path *y, const qd_path *x, qd_horizon over) {
 }
 
 /* s' = x' c and c' = -x' s. A defect is turned by the angle swept since, but does not grow. */
-QD_UNROLLED void rotation(qd_path *restrict s, qd_path *restrict c, const qd_path *x, int n,
-                          double h) {
+QD_INLINE void rotation(qd_path *restrict s, qd_path *restrict c, const qd_path *x, int n,
+                        double h) {
     double slope[QD_PATH_TERMS];
     qd_terms_differentiate(slope, x->c, n);
     sincos(x->c[0], &s->c[0], &c->c[0]);
@@ -64,12 +64,12 @@ void qd_series_sincos(qd_path *sine, qd_path *cosine, const qd_path *x, qd_horiz
 }
 
 /* Whether x starts at zero, or so near it that the series of a root holds for no useful time. */
-QD_UNROLLED bool starts_at_zero(const qd_path *x, int n, double h) {
+QD_INLINE bool starts_at_zero(const qd_path *x, int n, double h) {
     return x->c[0] == 0 || (n > 0 && fabs(x->c[0]) < 1e-9 * fabs(x->c[1]) * h);
 }
 
 /* y y = x */
-QD_UNROLLED void square_root(qd_path *restrict y, const qd_path *x, int n, double h) {
+QD_INLINE void square_root(qd_path *restrict y, const qd_path *x, int n, double h) {
     y->c[0] = sqrt(x->c[0]);
     if (starts_at_zero(x, n, h)) {
         keep_value_only(y, y->c[0], (qd_horizon){n, h});
@@ -92,7 +92,7 @@ void qd_series_sqrt(qd_path *y, const qd_path *x, qd_horizon over) {
 }
 
 /* x y' = p x' y */
-QD_UNROLLED void fixed_power(qd_path *restrict y, const qd_path *x, double p, int n, double h) {
+QD_INLINE void fixed_power(qd_path *restrict y, const qd_path *x, double p, int n, double h) {
     y->c[0] = pow(x->c[0], p);
     if (starts_at_zero(x, n, h)) {
         keep_value_only(y, y->c[0], (qd_horizon){n, h});
@@ -110,7 +110,7 @@ QD_UNROLLED void fixed_power(qd_path *restrict y, const qd_path *x, double p, in
             defect += fabs(sum) * power * (1.0 / k);
     }
     qd_interval range = qd_terms_range(x->c, n, h);
-    double clearance = qd_clearance(range) - x->spread;
+    double clearance = qd_least_size(range) - x->spread;
     double width = range.high - range.low + 2 * x->spread;
     double error = (defect + fabs(p * y->c[0]) * x->spread) / clearance;
     y->spread = clearance > 0 ? error * growth(fabs(p) * width / clearance) : INFINITY;
@@ -147,8 +147,7 @@ void qd_series_power(qd_path *y, const qd_path *a, const qd_path *b, qd_horizon 
 }
 
 /* g y' = x', where the model g holds for all of the spread of x. */
-QD_UNROLLED void primitive(qd_path *restrict y, const qd_path *x, const qd_path *g, int n,
-                           double h) {
+QD_INLINE void primitive(qd_path *restrict y, const qd_path *x, const qd_path *g, int n, double h) {
     double inverse = 1 / g->c[0], slope[QD_PATH_TERMS];
     for (int k = 0; k < n; k++) {
         slope[k] = ((k + 1) * x->c[k + 1] - qd_terms_product(slope, k - 1, g->c, n, k)) * inverse;

@@ -3,12 +3,11 @@
 #ifndef QD_MATH_SERIES_TERMS_H
 #define QD_MATH_SERIES_TERMS_H
 
+#include "math/polynomial.h"
 #include "math/series.h"
 
 #include <math.h>
 #include <stdbool.h>
-
-#define QD_UNROLLED static inline __attribute__((always_inline))
 
 /* Calls function(..., n, h) with a constant n. */
 #define QD_BY_DEGREE(over, function, ...)                                                          \
@@ -22,7 +21,7 @@
     }
 
 /* Horner's rule on intervals. It keeps a NaN. */
-QD_UNROLLED qd_interval qd_terms_range(const double *c, int n, double h) {
+QD_INLINE qd_interval qd_terms_range(const double *c, int n, double h) {
     qd_interval range = {c[n], c[n]};
     for (int k = n - 1; k >= 0; k--) {
         range.low = c[k] + h * (0 < range.low ? 0 : range.low);
@@ -32,7 +31,7 @@ QD_UNROLLED qd_interval qd_terms_range(const double *c, int n, double h) {
 }
 
 /* A bound on the absolute value. */
-QD_UNROLLED double qd_terms_size(const double *c, int n, double h) {
+QD_INLINE double qd_terms_size(const double *c, int n, double h) {
     double size = 0;
     for (int k = n; k >= 0; k--)
         size = k == n ? fabs(c[k]) : fabs(c[k]) + h * size;
@@ -40,7 +39,7 @@ QD_UNROLLED double qd_terms_size(const double *c, int n, double h) {
 }
 
 /* Coefficient k of the product of a, of degree m, and b, of degree n. */
-QD_UNROLLED double qd_terms_product(const double *a, int m, const double *b, int n, int k) {
+QD_INLINE double qd_terms_product(const double *a, int m, const double *b, int n, int k) {
     int first = k > n ? k - n : 0, last = k < m ? k : m;
     double sum = first <= last ? a[first] * b[k - first] : 0;
     for (int i = first + 1; i <= last; i++)
@@ -49,7 +48,7 @@ QD_UNROLLED double qd_terms_product(const double *a, int m, const double *b, int
 }
 
 /* A bound on the terms of that product above the degree m. */
-QD_UNROLLED double qd_terms_tail(const double *a, int m, const double *b, int n, double h) {
+QD_INLINE double qd_terms_tail(const double *a, int m, const double *b, int n, double h) {
     double tail = 0, power = h;
     for (int k = m + n; k > m; k--)
         tail = fabs(qd_terms_product(a, m, b, n, k)) + h * tail;
@@ -58,13 +57,13 @@ QD_UNROLLED double qd_terms_tail(const double *a, int m, const double *b, int n,
     return m < 0 ? 0 : tail * power;
 }
 
-QD_UNROLLED void qd_terms_differentiate(double *slope, const double *c, int n) {
+QD_INLINE void qd_terms_differentiate(double *slope, const double *c, int n) {
     for (int k = 0; k < n; k++)
         slope[k] = (k + 1) * c[k + 1];
 }
 
 /* The least absolute value in a range; not positive if zero lies in it. */
-static inline double qd_clearance(qd_interval range) {
+static inline double qd_least_size(qd_interval range) {
     return range.low > 0 ? range.low : -range.high;
 }
 

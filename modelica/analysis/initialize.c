@@ -256,7 +256,7 @@ qd_status qd_initialize(const qd_system *system, const qd_plan *plan, const qd_s
                          .plan = plan,
                          .work = {&plan->formulas, QD_NEW(&arena, double, plan->cell_count),
                                   QD_NEW(&arena, double, (size_t)2 * plan->formulas.longest),
-                                  settings->start},
+                                  settings->start, settings->seed},
                          .pins = QD_NEW(&arena, uint8_t, plan->cell_count),
                          .error = error};
     qd_status status =

@@ -153,6 +153,8 @@ static qd_sketch expand(qd_rewriter *rewriter, qd_pattern pattern) {
             images[i] = expand_use(rewriter, &use);
         else if (term.op == QD_OP_NUMBER)
             images[i] = qd_number(graph, term.number);
+        else if (term.op == QD_OP_CALLEE)
+            images[i] = qd_callee_term(graph, term.callee);
         else if (qd_arity(term.op) == 0)
             images[i] = qd_leaf(graph, term.op, 0);
         else

@@ -39,14 +39,15 @@ static qd_status rewrite_inlining(qd_model *model, qd_subject *subject,
 }
 
 static bool is_costly(qd_op op) {
-    return op >= QD_OP_DIVIDE && op <= QD_OP_TANH;
+    return (op >= QD_OP_DIVIDE && op <= QD_OP_TANH) || op == QD_OP_CALL;
 }
 
 /* A discrete value is computed at every change, so only one that is surely needed may be hoisted:
  * in a branch not taken it might be undefined. */
 static qd_expr hoist(qd_rewriter *rewriter, qd_expr expr, qd_kind reader, bool is_sure) {
     qd_kind kind = qd_kind_of(rewriter, expr);
-    if (kind >= reader || qd_arity(qd_term_of(&rewriter->graph, expr).op) == 0 ||
+    qd_op op = qd_term_of(&rewriter->graph, expr).op;
+    if (kind >= reader || qd_arity(op) == 0 || op == QD_OP_ARGUMENT ||
         (kind == QD_KIND_DISCRETE && !(is_sure && qd_contains(&rewriter->graph, expr, is_costly))))
         return expr;
     return qd_spill(rewriter, expr, kind, QD_DERIVED);

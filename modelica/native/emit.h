@@ -37,7 +37,7 @@ qd_status qd_load_emitted(qd_emitter *out, qd_module **module, qd_any_function *
 /* In generated code, coefficient k of the quantity numbered n is the variable `vn_k`. */
 
 /* Defines v<name>_0 as a term other than an operand, whose inputs are such names. */
-void qd_put_term(qd_emitter *out, uint32_t name, const qd_term *term);
+void qd_put_term(qd_emitter *out, const qd_routine *routine, uint32_t name, const qd_term *term);
 
 /* Writes the C expression of the operand at a position. */
 typedef void qd_operand_writer(qd_emitter *out, const void *context, uint32_t position);

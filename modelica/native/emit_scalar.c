@@ -9,6 +9,9 @@
 /* $0, $1 and $2 stand for the inputs. */
 static const char *const spellings[] = {
     [QD_OP_NO_EVENT] = "$0",
+    [QD_OP_ARGUMENT] = "{&$0, $1}",
+    [QD_OP_CALL] = "$2 != 0 ? qd_runtime_of(kernel)->invoke(kernel, &$0, $1) : __builtin_nan(\"\")",
+    [QD_OP_RANDOM] = "qd_runtime_of(kernel)->draw(frame, $0, $1)",
     [QD_OP_NEGATE] = "-$0",
     [QD_OP_ADD] = "$0 + $1",
     [QD_OP_SUBTRACT] = "$0 - $1",
@@ -61,9 +64,12 @@ static void put_operation(qd_emitter *out, const qd_term *term) {
     }
 }
 
-void qd_put_term(qd_emitter *out, uint32_t name, const qd_term *term) {
-    qd_put(out, "double v%u_0 = ", name);
-    if (term->op == QD_OP_NUMBER)
+void qd_put_term(qd_emitter *out, const qd_routine *routine, uint32_t name, const qd_term *term) {
+    bool is_list = term->op == QD_OP_CALLEE || term->op == QD_OP_ARGUMENT;
+    qd_put(out, "%s v%u_0 = ", is_list ? "qd_argument_list" : "double", name);
+    if (term->op == QD_OP_CALLEE)
+        qd_put(out, "{0, %u}", qd_find_callee(routine, term->callee));
+    else if (term->op == QD_OP_NUMBER)
         put_number(out, term->number);
     else if (term->op == QD_OP_TIME)
         qd_put(out, "%s", term->inputs[0] == QD_START ? "start" : "t");
@@ -76,8 +82,8 @@ static uint32_t name_of(const qd_emitter *out, qd_expr walked) {
     return out->graph.exhausted ? 0 : out->graph.ranks.items[walked];
 }
 
-static void put_expressions(qd_emitter *out, const qd_expr *roots, size_t root_count,
-                            qd_operand_writer *write, const void *context) {
+static void put_expressions(qd_emitter *out, const qd_routine *routine, const qd_expr *roots,
+                            size_t root_count, qd_operand_writer *write, const void *context) {
     size_t count = qd_walk(&out->graph, roots, root_count);
     for (uint32_t name = 1; name <= count; name++) {
         qd_term term = qd_term_of(&out->graph, out->graph.order.items[name - 1]);
@@ -88,7 +94,7 @@ static void put_expressions(qd_emitter *out, const qd_expr *roots, size_t root_c
             write(out, context, term.inputs[0]);
             qd_put(out, ";\n");
         } else {
-            qd_put_term(out, name, &term);
+            qd_put_term(out, routine, name, &term);
         }
     }
 }
@@ -96,7 +102,7 @@ static void put_expressions(qd_emitter *out, const qd_expr *roots, size_t root_c
 uint32_t qd_put_routine(qd_emitter *out, const qd_routine *routine, qd_operand_writer *write,
                         const void *context) {
     qd_expr root = qd_expand_routine(&out->graph, routine);
-    put_expressions(out, &root, 1, write, context);
+    put_expressions(out, routine, &root, 1, write, context);
     return name_of(out, root);
 }
 
@@ -130,7 +136,7 @@ uint32_t qd_emit_gradient(qd_emitter *out, const qd_routine *routine) {
     for (uint32_t k = 0; k < count; k++)
         slopes[k] = qd_differentiate(&out->graph, root, qd_operand(&out->graph, k));
     qd_begin_function(out, "void", QD_KERNEL_PARAMETERS ", double *restrict results");
-    put_expressions(out, slopes, count, write_value, NULL);
+    put_expressions(out, routine, slopes, count, write_value, NULL);
     for (uint32_t k = 0; k < count; k++) {
         qd_put(out, "results[%u] = ", k);
         put_slope(out, routine, slopes[k]);
@@ -163,7 +169,7 @@ uint32_t qd_emit_diagonal(qd_emitter *out, const qd_routine *routine, int leaf_d
     qd_expr slope = qd_differentiate(&out->graph, root, qd_operand(&out->graph, 0));
     path_reader reader = {routine->shape.leaves_end, leaf_degree};
     qd_begin_function(out, "double", QD_KERNEL_PARAMETERS);
-    put_expressions(out, &slope, 1, write_path_value, &reader);
+    put_expressions(out, routine, &slope, 1, write_path_value, &reader);
     qd_put(out, "return ");
     put_slope(out, routine, slope);
     return qd_end_function(out);

@@ -286,7 +286,7 @@ static void put_term(writer *w, uint32_t index) {
     else if (varies)
         put_operation(w, y, term);
     else
-        qd_put_term(w->out, index, term);
+        qd_put_term(w->out, w->routine, index, term);
     if (term->op == QD_OP_TIME && term->inputs[0] == QD_ELAPSED) {
         y->degree = 1;
         qd_put(w->out, "double v%u_1 = 1;\n", index);
@@ -302,9 +302,9 @@ uint32_t qd_emit_series(qd_emitter *out, const qd_routine *routine, int leaf_deg
     }
     qd_begin_function(out, "void", QD_KERNEL_PARAMETERS ", double span, qd_path *result");
     qd_put(out, "const double r0 = -0.; /* adding it is no operation */\n"
-                "const qd_runtime *run = *(const qd_runtime *const *)kernel->context;\n");
+                "const qd_runtime *run = qd_runtime_of(kernel);\n");
     qd_put(out, "qd_horizon over = {%d, span};\n", degree);
-    qd_put(out, "qd_call call = {kernel, frame, operands, t, over, %d, 0};\n", leaf_degree);
+    qd_put(out, "qd_series_call call = {kernel, frame, operands, t, over, %d, 0};\n", leaf_degree);
     for (uint32_t i = 0; i < count; i++)
         put_term(&w, i);
     put_path(&w, &w.models[count - 1], "result");

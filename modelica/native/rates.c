@@ -96,8 +96,8 @@ static const char *destination(const planner *p, const task *of) {
 static bool fits_straight(const planner *p) {
     size_t terms = 0;
     for (size_t i = 0; i < p->task_count && terms <= MAX_STRAIGHT_TERMS; i++) {
-        uint32_t count = p->routines[p->tasks[i].shape].pattern.term_count;
-        terms += count ? count : MAX_STRAIGHT_TERMS + 1;
+        const qd_routine *routine = &p->routines[p->tasks[i].shape];
+        terms += routine->is_inlinable ? routine->pattern.term_count : MAX_STRAIGHT_TERMS + 1;
     }
     return terms <= MAX_STRAIGHT_TERMS;
 }
@@ -181,7 +181,7 @@ static void write_tabled(qd_emitter *out, const void *context, uint32_t position
 static uint32_t emit_table_loop(const planner *p, const task *first) {
     const qd_routine *routine = &p->routines[first->shape];
     uint32_t *known = &p->table_functions[first->shape];
-    if (*known || !routine->pattern.term_count)
+    if (*known || !routine->is_inlinable)
         return *known - 1;
     sample of = sample_of(p, first, first);
     begin_batch_function(p->out);
@@ -223,8 +223,7 @@ static bool continues(const planner *p, const task *first, const task *next) {
 
 /* How many tasks from `first` on a vector loop takes; 0 if too few. */
 static uint32_t vector_length(const planner *p, const task *first) {
-    if (!p->routines[first->shape].pattern.term_count ||
-        p->vector_functions == MAX_VECTOR_FUNCTIONS)
+    if (!p->routines[first->shape].is_inlinable || p->vector_functions == MAX_VECTOR_FUNCTIONS)
         return 0;
     uint32_t count = 1;
     while (first + count < p->tasks + p->task_count && continues(p, first, first + count))

@@ -7,9 +7,8 @@
 typedef struct rewritten {
     qd_expr expr;
     bool varies; /* between events */
-    bool is_scaled, is_time;
-    qd_expr factor, rest; /* if is_scaled, expr is their product, and the factor does not vary */
-    qd_expr offset;       /* if is_time, expr is this plus the elapsed time */
+    bool is_time;
+    qd_expr offset; /* if is_time, expr is this plus the elapsed time */
 } rewritten;
 
 static qd_expr whole_power(qd_graph *graph, qd_expr base, unsigned exponent) {
@@ -39,15 +38,6 @@ static rewritten time_plus(qd_graph *graph, qd_expr offset) {
     return (rewritten){.expr = sum, .varies = true, .is_time = true, .offset = offset};
 }
 
-/* Gathers steady factors and divisors, which are then applied once and not to each coefficient. */
-static rewritten scaled(qd_graph *graph, qd_op op, const rewritten *x, qd_expr by) {
-    rewritten result = {.varies = true, .is_scaled = true};
-    result.factor = qd_binary(graph, op, x->is_scaled ? x->factor : qd_number(graph, 1), by);
-    result.rest = x->is_scaled ? x->rest : x->expr;
-    result.expr = qd_binary(graph, QD_OP_MULTIPLY, result.factor, result.rest);
-    return result;
-}
-
 static qd_expr plain(qd_graph *graph, qd_op op, const qd_expr *in) {
     switch (op) {
     case QD_OP_POWER: return power(graph, in[0], in[1]);
@@ -58,12 +48,12 @@ static qd_expr plain(qd_graph *graph, qd_op op, const qd_expr *in) {
     }
 }
 
-static rewritten rewrite_operation(qd_graph *graph, qd_role role, qd_op op, const rewritten *in) {
+static rewritten rewrite_operation(qd_graph *graph, qd_op op, const rewritten *in) {
     const rewritten *a = &in[0], *b = &in[1];
     if (op == QD_OP_NO_EVENT)
         return *a;
     op = op == QD_OP_EQUATION ? QD_OP_SUBTRACT : op;
-    if ((op == QD_OP_ADD || op == QD_OP_MULTIPLY) && !a->varies && b->varies) {
+    if (op == QD_OP_ADD && b->is_time) {
         a = &in[1];
         b = &in[0];
     }
@@ -73,10 +63,6 @@ static rewritten rewrite_operation(qd_graph *graph, qd_role role, qd_op op, cons
         qd_expr reversed = time_plus(graph, qd_binary(graph, op, b->offset, a->expr)).expr;
         return (rewritten){.expr = qd_unary(graph, QD_OP_NEGATE, reversed), .varies = true};
     }
-    /* This changes the last digit, which only a derivative can afford. */
-    if ((op == QD_OP_MULTIPLY || op == QD_OP_DIVIDE) && a->varies && !b->varies &&
-        role == QD_DERIVATIVE)
-        return scaled(graph, op, a, b->expr);
     return (rewritten){.expr = plain(graph, op, (qd_expr[3]){in[0].expr, in[1].expr, in[2].expr}),
                        .varies = in[0].varies || in[1].varies || in[2].varies};
 }
@@ -85,6 +71,8 @@ static rewritten rewrite(qd_graph *graph, const qd_shape *shape, const uint32_t 
                          const qd_term *term, const rewritten *earlier) {
     if (term->op == QD_OP_NUMBER)
         return (rewritten){.expr = qd_number(graph, term->number)};
+    if (term->op == QD_OP_CALLEE)
+        return (rewritten){.expr = qd_callee_term(graph, term->callee)};
     if (term->op == QD_OP_TIME)
         return time_plus(graph, qd_leaf(graph, QD_OP_TIME, QD_START));
     if (term->op == QD_OP_OPERAND) {
@@ -95,7 +83,7 @@ static rewritten rewrite(qd_graph *graph, const qd_shape *shape, const uint32_t 
     rewritten inputs[3] = {0};
     for (unsigned k = 0; k < qd_arity(term->op); k++)
         inputs[k] = earlier[term->inputs[k]];
-    return rewrite_operation(graph, shape->role, term->op, inputs);
+    return rewrite_operation(graph, term->op, inputs);
 }
 
 static bool keep(qd_routine *routine, qd_graph *graph, qd_expr root, qd_arena *arena) {
@@ -129,4 +117,12 @@ bool qd_make_routine(qd_routine *routine, const qd_shape *shape, const qd_patter
 qd_expr qd_expand_routine(qd_graph *graph, const qd_routine *routine) {
     qd_graph_clear(graph);
     return qd_expand_pattern(graph, &routine->pattern, routine->positions, NULL);
+}
+
+uint32_t qd_find_callee(const qd_routine *routine, const qd_callee *callee) {
+    uint32_t at = 0;
+    for (const qd_term *term = routine->pattern.terms;
+         term[at].op != QD_OP_CALLEE || term[at].callee != callee;)
+        at++;
+    return at;
 }

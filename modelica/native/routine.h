@@ -3,7 +3,7 @@
 #define QD_MODELICA_NATIVE_ROUTINE_H
 
 #include "expression.h"
-#include "hybrid/system.h"
+#include "hybrid/sampling.h"
 #include "native/runtime.h"
 
 enum {
@@ -20,6 +20,7 @@ typedef struct qd_routine {
     const qd_runtime *runtime;
     qd_shape shape;
     qd_pattern pattern;
+    bool is_inlinable;         /* its value needs nothing of the library, and so no kernel */
     const uint32_t *positions; /* among the node's operands, of each of the pattern's */
 } qd_routine;
 
@@ -28,17 +29,21 @@ typedef struct qd_routine {
 bool qd_make_routine(qd_routine *routine, const qd_shape *shape, const qd_pattern *pattern,
                      const uint32_t *positions, qd_graph *graph, qd_arena *arena);
 
-/* Sets the form of the routine's shape. False if memory is out. */
+/* Sets is_inlinable and the form of the routine's shape. False if memory is out. */
 bool qd_classify_routine(qd_routine *routine);
+
+/* The place of a callee's term in the routine's pattern, by which generated code knows it. */
+uint32_t qd_find_callee(const qd_routine *routine, const qd_callee *callee);
 
 /* Clears the graph and builds the routine's expression, whose operands are positions. */
 qd_expr qd_expand_routine(qd_graph *graph, const qd_routine *routine);
 
 extern const qd_runtime qd_series_runtime;
 
-/* What qd_runtime.confine needs at the start of frame->scratch. */
+/* What qd_runtime.confine or a sampler needs at the start of frame->scratch. */
 static inline size_t qd_routine_scratch(const qd_routine *routine) {
-    return routine->pattern.term_count * sizeof(qd_interval);
+    return routine->pattern.term_count * sizeof(qd_interval) +
+           qd_sampler_work_bytes(&routine->shape);
 }
 
 #endif

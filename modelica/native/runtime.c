@@ -13,7 +13,8 @@ static qd_interval truth(bool surely, bool possibly) {
     return (qd_interval){surely, possibly};
 }
 
-static qd_interval range_of_operand(const qd_call *call, const qd_shape *shape, uint32_t position) {
+static qd_interval range_of_operand(const qd_series_call *call, const qd_shape *shape,
+                                    uint32_t position) {
     qd_slot slot = call->operands[position];
     if (position >= shape->continuous_end)
         return exactly(call->frame->values[slot]);
@@ -65,7 +66,7 @@ static qd_interval range_of_operation(const qd_term *term, const qd_interval *ra
     }
 }
 
-static qd_interval range_of_term(const qd_call *call, const qd_routine *routine,
+static qd_interval range_of_term(const qd_series_call *call, const qd_routine *routine,
                                  const qd_term *term, const qd_interval *ranges) {
     switch (term->op) {
     case QD_OP_NUMBER: return exactly(term->number);
@@ -78,7 +79,7 @@ static qd_interval range_of_term(const qd_call *call, const qd_routine *routine,
     }
 }
 
-static void confine(qd_call *call, unsigned term, qd_path *y) {
+static void confine(qd_series_call *call, unsigned term, qd_path *y) {
     if (isnan(y->c[0]))
         return;
     const qd_routine *routine = call->kernel->context;
@@ -87,6 +88,18 @@ static void confine(qd_call *call, unsigned term, qd_path *y) {
         ranges[call->ranged] =
             range_of_term(call, routine, &routine->pattern.terms[call->ranged], ranges);
     qd_series_confine(y, ranges[term], call->over);
+}
+
+static double invoke(const qd_kernel *kernel, const qd_argument_list *list, double result) {
+    double arguments[QD_MAX_CALL_SIZE], *first = arguments + QD_MAX_CALL_SIZE;
+    for (; list->rest; list = list->rest)
+        *--first = list->last;
+    const qd_routine *routine = kernel->context;
+    return qd_invoke(routine->pattern.terms[(size_t)list->last].callee, first, result);
+}
+
+static double draw(const qd_frame *frame, double stream, double time) {
+    return qd_draw(frame->seed, stream, time);
 }
 
 const qd_runtime qd_series_runtime = {
@@ -113,4 +126,6 @@ const qd_runtime qd_series_runtime = {
     .sincos = qd_series_sincos,
     .choose = qd_series_if,
     .confine = confine,
+    .invoke = invoke,
+    .draw = draw,
 };

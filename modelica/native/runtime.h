@@ -7,7 +7,7 @@
 #include "math/series.h"
 
 /* A call of a series kernel. */
-typedef struct qd_call {
+typedef struct qd_series_call {
     const qd_kernel *kernel;
     const qd_frame *frame;
     const qd_slot *operands;
@@ -15,7 +15,13 @@ typedef struct qd_call {
     qd_horizon over;
     int leaf_degree;
     unsigned ranged; /* how many terms have their ranges worked out */
-} qd_call;
+} qd_series_call;
+
+/* A list of arguments, from the last back. Its end holds the place of the callee's term. */
+typedef struct qd_argument_list {
+    const struct qd_argument_list *rest;
+    double last;
+} qd_argument_list;
 
 /* A generated kernel's context starts with a pointer to this. */
 typedef struct qd_runtime {
@@ -25,8 +31,14 @@ typedef struct qd_runtime {
     void (*choose)(qd_path *y, const qd_path *condition, const qd_path *then,
                    const qd_path *otherwise, qd_horizon over);
     /* Confines the series of a term to the term's plain range. */
-    void (*confine)(qd_call *call, unsigned term, qd_path *y);
+    void (*confine)(qd_series_call *call, unsigned term, qd_path *y);
+    double (*invoke)(const qd_kernel *kernel, const qd_argument_list *list, double result);
+    double (*draw)(const qd_frame *frame, double stream, double time);
 } qd_runtime;
+
+static inline const qd_runtime *qd_runtime_of(const qd_kernel *kernel) {
+    return *(const qd_runtime *const *)kernel->context;
+}
 
 /* Nodes of one shape that are evaluated together. */
 typedef struct qd_batch qd_batch;

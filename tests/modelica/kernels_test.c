@@ -89,7 +89,8 @@ static void compile(bench *b, int leaf_degree, int degree) {
     qd_request request = {leaf_degree, degree, 0, false};
     cr_assert_eq(qd_programs_get(b->programs, request, &b->program, &error), QD_OK, "%s",
                  error.message);
-    b->frame = (qd_frame){b->values, b->paths, 0, calloc(1, b->program->scratch_bytes), 0};
+    b->frame = (qd_frame){
+        .values = b->values, .paths = b->paths, .scratch = calloc(1, b->program->scratch_bytes)};
 }
 
 static void compile_random(bench *b, int leaf_degree, int degree) {
@@ -110,7 +111,7 @@ static void finish(bench *b) {
 }
 
 static double interpret(bench *b, uint32_t s, const double *values, double t) {
-    return qd_formula_value(&b->formulas, b->formula[s], values, b->frame.start + t, b->work);
+    return qd_formula_value(&b->formulas, b->formula[s], values, b->frame.start + t, 0, b->work);
 }
 
 /* Whether every term of the last interpretation was a number of modest size. */

@@ -1,0 +1,161 @@
+#include "math/series.h"
+
+#include "base/vector.h"
+#include "math/polynomial.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+#include <stdlib.h>
+
+static void series_sin(qd_path *y, const qd_path *x, qd_horizon over) {
+    qd_series_sincos(y, &(qd_path){0}, x, over);
+}
+
+static void series_cos(qd_path *y, const qd_path *x, qd_horizon over) {
+    qd_series_sincos(&(qd_path){0}, y, x, over);
+}
+
+static double product(double a, double b) {
+    return a * b;
+}
+
+static double quotient(double a, double b) {
+    return a / b;
+}
+
+static double less(double a, double b) {
+    return a < b;
+}
+
+static const struct function {
+    const char *name;
+    qd_series_unary *unary;
+    double (*of_one)(double);
+    qd_series_binary *binary;
+    double (*of_two)(double, double);
+} functions[] = {
+#define UNARY(name, value)                                                                         \
+    { #name, qd_series_##name, value, NULL, NULL }
+#define BINARY(name, value)                                                                        \
+    { #name, NULL, NULL, qd_series_##name, value }
+    UNARY(sqrt, sqrt),
+    UNARY(exp, exp),
+    UNARY(log, log),
+    UNARY(tan, tan),
+    UNARY(asin, asin),
+    UNARY(acos, acos),
+    UNARY(atan, atan),
+    UNARY(sinh, sinh),
+    UNARY(cosh, cosh),
+    UNARY(tanh, tanh),
+    UNARY(abs, fabs),
+    UNARY(floor, floor),
+    {"sin", series_sin, sin, NULL, NULL},
+    {"cos", series_cos, cos, NULL, NULL},
+    BINARY(multiply, product),
+    BINARY(divide, quotient),
+    BINARY(power, pow),
+    BINARY(atan2, atan2),
+    BINARY(min, fmin),
+    BINARY(max, fmax),
+    BINARY(less, less),
+};
+
+static double uniform(unsigned short *seed, double low, double high) {
+    return low + (high - low) * erand48(seed);
+}
+
+static qd_path random_path(unsigned short *seed, int degree, double spread) {
+    qd_path path = {.spread = spread};
+    for (int k = 0; k <= degree; k++)
+        path.c[k] = uniform(seed, -2, 2);
+    return path;
+}
+
+static qd_path apply(const struct function *f, const qd_path *a, const qd_path *b,
+                     qd_horizon over) {
+    qd_path y = {0};
+    if (f->unary)
+        f->unary(&y, a, over);
+    else
+        f->binary(&y, a, b, over);
+    return y;
+}
+
+/* The largest error found, with arguments at the edges of their spreads. */
+static double sampled_error(const struct function *f, const qd_path *y, const qd_path *a,
+                            const qd_path *b, double span) {
+    double worst = 0;
+    for (int i = 1; i <= 100; i++) {
+        double t = span * i / 100, first = qd_path_at(a, t) + (i % 2 ? 1 : -1) * a->spread;
+        double second = qd_path_at(b, t) + (i % 4 < 2 ? 1 : -1) * b->spread;
+        double truth = f->unary ? f->of_one(first) : f->of_two(first, second);
+        worst = fmax(worst, fabs(truth - qd_path_at(y, t)) - 1e-11 * (1 + fabs(truth)));
+    }
+    return worst;
+}
+
+Test(series, every_function_is_enclosed) {
+    unsigned short seed[3] = {1};
+    for (const struct function *f = functions; f < functions + QD_COUNT(functions); f++) {
+        for (int trial = 0; trial < 1500; trial++) {
+            qd_horizon over = {trial % QD_PATH_TERMS, pow(10, uniform(seed, -2, 0.7))};
+            double spread = trial % 5 < 2 ? pow(10, uniform(seed, -5, 0)) : 0;
+            qd_path a = random_path(seed, over.degree, spread);
+            qd_path b =
+                trial % 7 < 3 ? random_path(seed, 0, 0) : random_path(seed, over.degree, spread);
+            qd_path y = apply(f, &a, &b, over);
+            cr_assert(y.spread >= 0, "%s", f->name);
+            double error = sampled_error(f, &y, &a, &b, over.span);
+            cr_assert(!isfinite(y.c[0]) || error <= y.spread * (1 + 1e-9), "%s, trial %d: %g > %g",
+                      f->name, trial, error, y.spread);
+        }
+    }
+}
+
+Test(series, spreads_fall_with_the_order_of_the_first_dropped_term) {
+    const qd_path a = {.c = {0.4, 1, -0.7, 0.3}}, b = {.c = {1.3, -0.5, 0.2, 0.9}};
+    for (const struct function *f = functions; f < functions + QD_COUNT(functions); f++) {
+        qd_path y = apply(f, &a, &b, (qd_horizon){3, 0.01});
+        cr_expect_lt(y.spread, 30 * pow(0.01, 4), "%s", f->name);
+    }
+}
+
+Test(series, a_root_of_zero_has_only_its_value) {
+    qd_path y = {0};
+    qd_series_sqrt(&y, &(qd_path){.c = {0, 4}}, (qd_horizon){2, 0.01});
+    cr_expect(y.c[0] == 0 && y.c[1] == 0 && y.c[2] == 0);
+    cr_expect_float_eq(y.spread, 0.2, 1e-12);
+    qd_series_power(&y, &(qd_path){0}, &(qd_path){.c = {0.3}}, (qd_horizon){2, 10});
+    cr_expect(y.c[0] == 0 && y.c[1] == 0 && y.spread == 0);
+}
+
+Test(series, a_kink_takes_the_branch_ahead) {
+    qd_path y = {0};
+    qd_horizon over = {2, 1};
+    qd_series_abs(&y, &(qd_path){.c = {0, 0, -3}}, over);
+    cr_expect(y.c[2] == 3 && y.spread == 0);
+    qd_series_floor(&y, &(qd_path){.c = {2, -0.5}}, over);
+    cr_expect(y.c[0] == 1 && y.spread == 0);
+    qd_series_max(&y, &(qd_path){.c = {1, -1}}, &(qd_path){.c = {1, 2}}, over);
+    cr_expect(y.c[1] == 2 && y.spread == 0);
+}
+
+Test(series, a_branch_not_taken_may_be_undefined) {
+    qd_path y = {0}, undefined = {.c = {NAN, NAN}, .spread = INFINITY};
+    qd_series_if(&y, &(qd_path){.c = {0}}, &undefined, &(qd_path){.c = {2, 3}}, (qd_horizon){1, 1});
+    cr_expect(y.c[0] == 2 && y.c[1] == 3 && y.spread == 0);
+}
+
+Test(series, a_shared_root_is_crossed_and_a_pole_is_not) {
+    qd_horizon over = {3, 0.2};
+    qd_path x = {.c = {-0.07, 1}}, divisor = {0}, y = {0};
+    qd_series_exp(&divisor, &x, over);
+    divisor.c[0] -= 1;
+    qd_series_divide(&y, &x, &divisor, over);
+    cr_expect_lt(y.spread, 0.01);
+    cr_expect_leq(fabs(qd_path_at(&y, 0.2) - 0.13 / expm1(0.13)), y.spread);
+    x.c[0] += 0.01;
+    qd_series_divide(&y, &x, &divisor, over);
+    cr_expect(isinf(y.spread));
+}
