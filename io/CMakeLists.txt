@@ -1,2 +1,3 @@
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
-qdevs_folder(io qdevs_core HDF5::HDF5)
+find_library(CSV_LIBRARY csv REQUIRED)
+qdevs_folder(io qdevs_core HDF5::HDF5 ${CSV_LIBRARY})

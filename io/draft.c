@@ -94,6 +94,20 @@ void qd_draft_discard(qd_draft *draft) {
     qd_draft_leave(draft);
 }
 
+qd_status qd_draft_conclude(qd_draft *draft, int cause, qd_error *error) {
+    if (cause == 0)
+        return qd_draft_publish(draft, error);
+    qd_draft_discard(draft);
+    return qd_draft_failure(draft, cause, error);
+}
+
+qd_status qd_draft_try(const char *path, qd_error *error) {
+    qd_draft draft;
+    QD_TRY(qd_draft_open(&draft, path, error));
+    qd_draft_discard(&draft);
+    return QD_OK;
+}
+
 bool qd_has_extension(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
     return dot && strcasecmp(dot, extension) == 0;

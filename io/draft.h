@@ -29,6 +29,12 @@ qd_status qd_draft_publish(qd_draft *draft, qd_error *error);
 void qd_draft_leave(qd_draft *draft);
 void qd_draft_discard(qd_draft *draft);
 
+/* For a file that is worth nothing in part: publishes it, or discards it if there is a `cause`. */
+qd_status qd_draft_conclude(qd_draft *draft, int cause, qd_error *error);
+
+/* Whether a draft could be opened. */
+qd_status qd_draft_try(const char *path, qd_error *error);
+
 bool qd_has_extension(const char *path, const char *extension);
 
 #endif

@@ -1,5 +1,7 @@
 #include "h5/file.h"
 
+#include "h5/driver.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +26,7 @@ static void fail(qd_h5 *h5, int cause) {
 
 hid_t qd_h5_check(qd_h5 *h5, hid_t result) {
     if (result < 0)
-        fail(h5, errno != 0 ? errno : EIO);
+        fail(h5, errno == ENOMEM ? ENOMEM : EIO);
     return result;
 }
 
@@ -35,22 +37,37 @@ void *qd_h5_allocate(qd_h5 *h5, size_t count, size_t size) {
     return memory;
 }
 
-void qd_h5_create(qd_h5 *h5, const qd_draft *draft) {
+static hid_t make_access_list(qd_h5 *h5, const qd_draft *draft) {
     qd_h5_silence();
-    hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = H5Pcreate(H5P_FILE_ACCESS);
-    qd_h5_check(h5, H5Pset_link_creation_order(creation, in_order));
-    qd_h5_check(h5, H5Pset_obj_track_times(creation, false));
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    h5->driver = qd_h5_check(h5, qd_h5_use_driver(access, &(qd_h5_target){draft, &h5->cause}));
     /* The later format marks a file as open, and readers refuse it after a kill. */
     qd_h5_check(h5, H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
-    qd_h5_check(h5, H5Pset_fclose_degree(access, H5F_CLOSE_STRONG));
-    qd_h5_check(h5, H5Pset_file_locking(access, false, true));
     qd_h5_check(h5, H5Pset_cache(access, 0, 0, 0, 1)); /* rows come in blocks already */
-    h5->file = qd_h5_check(h5, H5Fcreate(draft->partial, H5F_ACC_TRUNC, creation, access));
+    return access;
+}
+
+void qd_h5_create(qd_h5 *h5, const qd_draft *draft) {
+    hid_t access = make_access_list(h5, draft), creation = H5Pcreate(H5P_FILE_CREATE);
+    qd_h5_check(h5, H5Pset_link_creation_order(creation, in_order));
+    qd_h5_check(h5, H5Pset_obj_track_times(creation, false));
+    if (h5->cause == 0)
+        h5->file = qd_h5_check(h5, H5Fcreate(draft->partial, H5F_ACC_TRUNC, creation, access));
     H5Pclose(creation);
     H5Pclose(access);
     qd_h5_set_count(h5, h5->file, "format_version", QD_FORMAT_VERSION);
     qd_h5_set_text(h5, h5->file, "program", "qdevs");
     qd_h5_set_text(h5, h5->file, "program_version", QD_VERSION);
+}
+
+void qd_h5_size_cache(qd_h5 *h5, size_t dataset_count) {
+    const size_t least = 1 << 18, for_a_dataset = 1 << 13, most = 1 << 27; /* HDF5's own limit */
+    size_t bytes = least + for_a_dataset * dataset_count;
+    H5AC_cache_config_t config = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    qd_h5_check(h5, H5Fget_mdc_config(h5->file, &config));
+    config.set_initial_size = true;
+    config.initial_size = config.min_size = config.max_size = bytes < most ? bytes : most;
+    qd_h5_check(h5, H5Fset_mdc_config(h5->file, &config));
 }
 
 int qd_h5_flush(qd_h5 *h5) {
@@ -62,6 +79,8 @@ int qd_h5_flush(qd_h5 *h5) {
 int qd_h5_close(qd_h5 *h5) {
     if (h5->file > 0)
         qd_h5_check(h5, H5Fclose(h5->file));
+    if (h5->driver > 0)
+        H5FDunregister(h5->driver);
     for (qd_h5_scale *scale = h5->scales; scale; scale = scale->next)
         free(scale->users.items);
     qd_arena_free(&h5->arena);
@@ -88,7 +107,7 @@ static void set(qd_h5 *h5, hid_t owner, const char *name, hid_t type, const void
     H5Sclose(space);
 }
 
-static hid_t make_text_type(void) {
+hid_t qd_h5_text_type(void) {
     hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, H5T_VARIABLE);
     H5Tset_cset(type, H5T_CSET_UTF8);
@@ -98,7 +117,7 @@ static hid_t make_text_type(void) {
 void qd_h5_set_text(qd_h5 *h5, hid_t owner, const char *name, const char *text) {
     if (!text || !*text)
         return;
-    hid_t type = make_text_type();
+    hid_t type = qd_h5_text_type();
     set(h5, owner, name, type, &text, 0);
     H5Tclose(type);
 }
@@ -145,7 +164,7 @@ hid_t qd_h5_vector(qd_h5 *h5, hid_t parent, const char *name, hid_t type, const 
 
 hid_t qd_h5_texts(qd_h5 *h5, hid_t parent, const char *name, const char *const *texts,
                   size_t count) {
-    hid_t type = make_text_type();
+    hid_t type = qd_h5_text_type();
     hid_t dataset = qd_h5_vector(h5, parent, name, type, texts, count);
     H5Tclose(type);
     return dataset;

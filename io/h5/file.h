@@ -24,7 +24,7 @@ typedef struct qd_h5_scale {
 
 /* All zeros is a closed file. Closing it closes its groups and datasets too. */
 typedef struct qd_h5 {
-    hid_t file;
+    hid_t file, driver;
     qd_arena arena;
     qd_h5_scale *scales;
     int cause; /* the errno of the first failure */
@@ -35,6 +35,10 @@ void qd_h5_silence(void);
 
 /* Also writes the attributes that say which format and program it is. */
 void qd_h5_create(qd_h5 *h5, const qd_draft *draft);
+
+/* Keeps HDF5's cache from growing with the run, yet large enough to hold what one flush changes. */
+void qd_h5_size_cache(qd_h5 *h5, size_t dataset_count);
+
 int qd_h5_flush(qd_h5 *h5);
 int qd_h5_close(qd_h5 *h5);
 
@@ -50,6 +54,7 @@ void qd_h5_set_real(qd_h5 *h5, hid_t owner, const char *name, double value);
 void qd_h5_set_count(qd_h5 *h5, hid_t owner, const char *name, uint64_t value);
 void qd_h5_set_list(qd_h5 *h5, hid_t owner, const char *name, const uint32_t *items, size_t count);
 
+hid_t qd_h5_text_type(void); /* to be closed by the caller */
 hid_t qd_h5_group(qd_h5 *h5, const char *name);
 
 /* Datasets of one dimension, written at once. */

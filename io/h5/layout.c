@@ -5,21 +5,73 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* A slash in a quoted identifier would be taken for a group. */
-static const char *dataset_name(qd_h5 *h5, const char *name, const char *suffix) {
+#define SETTING(member, kind)                                                                      \
+    { #member, kind, offsetof(qd_settings, member), 0 }
+#define STATISTIC(name, member, kind)                                                              \
+    { name, kind, offsetof(qd_summary, member), sizeof(((qd_summary *)NULL)->member) }
+
+const char *const qd_h5_variabilities[] = {"constant", "parameter", "discrete", "continuous"};
+
+const qd_h5_member qd_h5_settings[] = {
+    SETTING(rtol, QD_H5_REAL),
+    SETTING(atol, QD_H5_REAL),
+    SETTING(start, QD_H5_REAL),
+    SETTING(stop, QD_H5_REAL),
+    SETTING(interval, QD_H5_REAL),
+    SETTING(seed, QD_H5_COUNT),
+    {0},
+};
+
+const qd_h5_member qd_h5_statistics[] = {
+    STATISTIC("method_used", method, QD_H5_TEXT),
+    STATISTIC("method_reason", reason, QD_H5_TEXT),
+    STATISTIC("terminated", farewell, QD_H5_TEXT),
+    STATISTIC("warning", warning, QD_H5_TEXT),
+    STATISTIC("steps", steps, QD_H5_COUNT),
+    STATISTIC("evaluations", evaluations, QD_H5_COUNT),
+    STATISTIC("events", events, QD_H5_COUNT),
+    STATISTIC("end_time", end_time, QD_H5_REAL),
+    STATISTIC("setup_seconds", setup_seconds, QD_H5_REAL),
+    STATISTIC("simulate_seconds", simulate_seconds, QD_H5_REAL),
+    {0},
+};
+
+void qd_h5_set_members(qd_h5 *h5, const qd_h5_member *members, const void *owner) {
+    for (const qd_h5_member *member = members; member->name; member++) {
+        const void *value = (const char *)owner + member->offset;
+        if (member->kind == QD_H5_TEXT)
+            qd_h5_set_text(h5, h5->file, member->name, value);
+        else if (member->kind == QD_H5_REAL)
+            qd_h5_set_real(h5, h5->file, member->name, *(const double *)value);
+        else
+            qd_h5_set_count(h5, h5->file, member->name, *(const uint64_t *)value);
+    }
+}
+
+const char *qd_h5_dataset_name(qd_h5 *h5, const char *name, const char *suffix) {
     char *escaped = qd_h5_allocate(h5, 3 * strlen(name) + strlen(suffix) + 1, 1);
     if (!escaped)
         return "";
     char *at = escaped;
-    for (; *name; name++)
-        if (*name == '/' || *name == '%')
+    for (bool taken = strcmp(name, "time") == 0; *name; name++, taken = false)
+        if (taken || *name == '/' || *name == '%' || *name == ' ')
             at += sprintf(at, "%%%X", (unsigned)*name);
         else
             *at++ = *name;
     (void)stpcpy(at, suffix);
     return escaped;
+}
+
+const char *qd_h5_variable_name(const char *dataset_name, qd_arena *arena) {
+    char *name = qd_arena_text(arena, dataset_name, strlen(dataset_name));
+    for (char *at = name; at && (at = strchr(at, '%')) && at[1] && at[2]; at++) {
+        *at = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+        memmove(at + 1, at + 3, strlen(at + 3) + 1);
+    }
+    return name;
 }
 
 /* Coordinates count from 1, as subscripts do. */
@@ -55,10 +107,10 @@ void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *
     const hid_t types[] = {[QD_REAL] = H5T_NATIVE_DOUBLE,
                            [QD_INTEGER] = H5T_NATIVE_INT64,
                            [QD_BOOLEAN] = H5T_NATIVE_INT8};
-    field->name = dataset_name(h5, variable->name, "");
+    field->name = qd_h5_dataset_name(h5, variable->name, "");
     field->type = types[variable->type];
     if (selection->count < variable->size) {
-        const char *name = dataset_name(h5, variable->name, "-element");
+        const char *name = qd_h5_dataset_name(h5, variable->name, QD_H5_ELEMENTS);
         add_axis(field, selection->count, make_positions(h5, name, selection));
         return;
     }
@@ -67,12 +119,11 @@ void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *
 }
 
 void qd_h5_describe_variable(qd_h5 *h5, const qd_variable *variable, const qd_h5_field *field) {
-    static const char *const variabilities[] = {"constant", "parameter", "discrete", "continuous"};
     hid_t dataset = field->dataset;
     qd_h5_set_text(h5, dataset, "units", variable->unit);
     qd_h5_set_text(h5, dataset, "long_name",
                    *variable->description ? variable->description : variable->name);
-    qd_h5_set_text(h5, dataset, "variability", variabilities[variable->variability]);
+    qd_h5_set_text(h5, dataset, "variability", qd_h5_variabilities[variable->variability]);
     if (variable->rank > 0) {
         qd_h5_set_list(h5, dataset, "extents", variable->extents, variable->rank);
         qd_h5_set_list(h5, dataset, "subscript_at", variable->subscript_at, variable->rank);
@@ -116,13 +167,8 @@ void qd_h5_describe_run(qd_h5 *h5, const qd_layout *layout, const qd_writer_opti
     qd_h5_set_text(h5, root, "model_hash", layout->hash);
     qd_h5_set_text(h5, root, "history", options->history);
     qd_h5_set_text(h5, root, "method", settings->method);
-    qd_h5_set_real(h5, root, "rtol", settings->rtol);
-    qd_h5_set_real(h5, root, "atol", settings->atol);
-    qd_h5_set_real(h5, root, "start", settings->start);
-    qd_h5_set_real(h5, root, "stop", settings->stop);
-    qd_h5_set_real(h5, root, "interval", settings->interval);
+    qd_h5_set_members(h5, qd_h5_settings, settings);
     qd_h5_set_text(h5, root, "record", settings->record);
-    qd_h5_set_count(h5, root, "seed", settings->seed);
     qd_h5_set_count(h5, root, "threads", settings->threads);
     describe_assignments(h5, settings, options);
     qd_h5_set_count(h5, root, "complete", false);

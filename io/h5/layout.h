@@ -6,6 +6,38 @@
 
 #include <qdevs/writer.h>
 
+/* No identifier has a hyphen, so these cannot be the names of variables. */
+#define QD_H5_EVENTS "event-log"
+#define QD_H5_SEGMENTS "exact-segments"
+#define QD_H5_TRIALS "trial-table"
+#define QD_H5_ELEMENTS "-element" /* after a variable's name */
+
+extern const char *const qd_h5_variabilities[QD_CONTINUOUS + 1];
+
+/* A member of a struct that is kept as an attribute of the root. */
+typedef struct qd_h5_member {
+    const char *name; /* NULL at the end of a table */
+    enum {
+        QD_H5_REAL,
+        QD_H5_COUNT,
+        QD_H5_TEXT
+    } kind;
+    size_t offset, size;
+} qd_h5_member;
+
+extern const qd_h5_member qd_h5_settings[], qd_h5_statistics[]; /* of qd_settings, qd_summary */
+
+static inline hid_t qd_h5_member_type(const qd_h5_member *member) {
+    return member->kind == QD_H5_REAL ? H5T_NATIVE_DOUBLE : H5T_NATIVE_UINT64;
+}
+
+void qd_h5_set_members(qd_h5 *h5, const qd_h5_member *members, const void *owner);
+
+/* A name with `suffix` added, and with %XX for what HDF5 or netCDF would misread; and the way back,
+ * which gives NULL if memory is out. */
+const char *qd_h5_dataset_name(qd_h5 *h5, const char *name, const char *suffix);
+const char *qd_h5_variable_name(const char *dataset_name, qd_arena *arena);
+
 /* Gives `field` the name and type of a selection, and adds the dimensions of its array. */
 void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *field);
 

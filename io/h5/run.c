@@ -64,7 +64,7 @@ static void name_sources(hdf5_run *run, const qd_layout *layout, hid_t group) {
 }
 
 static void create_event_log(hdf5_run *run, const qd_layout *layout) {
-    hid_t group = qd_h5_group(&run->h5, "event-log");
+    hid_t group = qd_h5_group(&run->h5, QD_H5_EVENTS);
     run->jump_fields[3] = (qd_h5_field){.name = "before", .type = H5T_NATIVE_DOUBLE};
     run->jump_fields[4] = (qd_h5_field){.name = "after", .type = H5T_NATIVE_DOUBLE};
     run->jumps = create_log(&run->h5, group, run->jump_fields, LOG_BLOCK_ROWS);
@@ -74,7 +74,7 @@ static void create_event_log(hdf5_run *run, const qd_layout *layout) {
 static void create_segments(hdf5_run *run) {
     static const int powers[QD_MAX_DEGREE + 1] = {0, 1, 2, 3, 4, 5};
     qd_h5 *h5 = &run->h5;
-    hid_t group = qd_h5_group(h5, "exact-segments");
+    hid_t group = qd_h5_group(h5, QD_H5_SEGMENTS);
     hid_t power = qd_h5_vector(h5, group, "power", H5T_NATIVE_INT, powers, QD_COUNT(powers));
     run->segment_fields[3] = (qd_h5_field){.name = "is_step", .type = H5T_NATIVE_INT8};
     run->segment_fields[4] = (qd_h5_field){.name = "coefficients",
@@ -89,6 +89,7 @@ static int begin(void *self, const qd_draft *draft, const qd_layout *layout,
                  const qd_writer_options *options) {
     hdf5_run *run = self;
     qd_h5_create(&run->h5, draft);
+    qd_h5_size_cache(&run->h5, layout->selection_count);
     qd_h5_describe_run(&run->h5, layout, options);
     create_rows(run, layout);
     create_event_log(run, layout);
@@ -98,8 +99,18 @@ static int begin(void *self, const qd_draft *draft, const qd_layout *layout,
     return qd_h5_flush(&run->h5);
 }
 
+/* Before the rows, so that no row in a killed run's file lacks what led up to it. */
+static void flush_logs(hdf5_run *run) {
+    if (run->segments.h5)
+        qd_h5_table_flush(&run->segments);
+    qd_h5_table_flush(&run->jumps);
+}
+
 static int row(void *self, double time, const double *values) {
-    return qd_h5_table_append(&((hdf5_run *)self)->rows, time, values);
+    hdf5_run *run = self;
+    if (run->rows.pending + 1 == run->rows.block_rows)
+        flush_logs(run);
+    return qd_h5_table_append(&run->rows, time, values);
 }
 
 static int jump(void *self, const qd_jump *change) {
@@ -119,24 +130,14 @@ static int segment(void *self, const qd_segment *piece) {
 
 static int flush(void *self) {
     hdf5_run *run = self;
-    if (run->segments.h5)
-        qd_h5_table_flush(&run->segments);
-    qd_h5_table_flush(&run->jumps);
+    flush_logs(run);
     return qd_h5_table_flush(&run->rows);
 }
 
 static int end(void *self, const qd_summary *summary) {
     qd_h5 *h5 = &((hdf5_run *)self)->h5;
     flush(self);
-    qd_h5_set_text(h5, h5->file, "method_used", summary->method);
-    qd_h5_set_text(h5, h5->file, "method_reason", summary->reason);
-    qd_h5_set_text(h5, h5->file, "terminated", summary->farewell);
-    qd_h5_set_count(h5, h5->file, "steps", summary->steps);
-    qd_h5_set_count(h5, h5->file, "evaluations", summary->evaluations);
-    qd_h5_set_count(h5, h5->file, "events", summary->events);
-    qd_h5_set_real(h5, h5->file, "end_time", summary->end_time);
-    qd_h5_set_real(h5, h5->file, "setup_seconds", summary->setup_seconds);
-    qd_h5_set_real(h5, h5->file, "simulate_seconds", summary->simulate_seconds);
+    qd_h5_set_members(h5, qd_h5_statistics, summary);
     qd_h5_set_count(h5, h5->file, "complete", summary->complete);
     return qd_h5_close(h5);
 }

@@ -1,4 +1,4 @@
-#include "csv.h"
+#include "csv_writer.h"
 
 #include "format.h"
 #include "number.h"

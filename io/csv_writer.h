@@ -1,6 +1,6 @@
 /* Writing CSV, a whole number of lines at a time. */
-#ifndef QD_IO_CSV_H
-#define QD_IO_CSV_H
+#ifndef QD_IO_CSV_WRITER_H
+#define QD_IO_CSV_WRITER_H
 
 #include "base/vector.h"
 #include "draft.h"

@@ -1,0 +1,18 @@
+/* Reading tables from CSV files as people and spreadsheets save them. */
+#ifndef QDEVS_TABLE_H
+#define QDEVS_TABLE_H
+
+#include <qdevs/run.h>
+
+/* Reads time series, such as a system's inputs. Columns that name nothing in `system` are left out,
+ * whatever they hold; if it is NULL, all are read. Returns NULL on failure. */
+QD_API qd_table *qd_table_read(const char *path, const qd_system *system, qd_error *error);
+
+/* The same for a table that has no times, such as the cases of a sweep. Every column must name
+ * something in `system`. */
+QD_API qd_table *qd_table_read_cases(const char *path, const qd_system *system, qd_error *error);
+
+/* Only for tables that these have made. */
+QD_API void qd_table_free(qd_table *table);
+
+#endif

@@ -1,0 +1,317 @@
+#include "h5/replay.h"
+
+#include "h5/layout.h"
+#include "hybrid/selection.h"
+#include "hybrid/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BLOCK_VALUES = 1 << 19,
+    LOG_BLOCK_ROWS = 1 << 14,
+    LOG_FIELDS = 5,
+};
+
+static size_t index_of(const qd_result *result, const qd_selection *selection) {
+    return (size_t)(selection->variable - result->variables);
+}
+
+static const qd_selection *stored_part(const qd_result *result, const qd_selection *selection) {
+    return &result->contents.layout.selections[index_of(result, selection)];
+}
+
+static int compare_elements(const void *left, const void *right) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Where an element comes in a selection, or QD_NONE. */
+static uint32_t position_in(const qd_selection *selection, uint32_t element) {
+    if (!selection->elements)
+        return element;
+    const uint32_t *found =
+        bsearch(&element, selection->elements, selection->count, sizeof element, compare_elements);
+    return found ? (uint32_t)(found - selection->elements) : QD_NONE;
+}
+
+static qd_status check_stored(const qd_result *result, const qd_selection *wanted,
+                              qd_error *error) {
+    for (uint32_t i = 0; wanted->elements && i < wanted->count; i++) {
+        if (position_in(stored_part(result, wanted), wanted->elements[i]) != QD_NONE)
+            continue;
+        qd_name name;
+        qd_element_name(wanted->variable, wanted->elements[i], name.text, sizeof name.text);
+        return qd_fail(error, QD_REFUSED, "%s: %s was not recorded", result->contents.path,
+                       name.text);
+    }
+    return QD_OK;
+}
+
+qd_status qd_result_select(const qd_result *result, const char *record, qd_arena *arena,
+                           qd_layout *layout, qd_error *error) {
+    *layout = result->contents.layout;
+    if (!record)
+        return QD_OK;
+    qd_error fault;
+    if (qd_select(result->variables, layout->selection_count, record, arena, layout, &fault))
+        return qd_fail(error, fault.status, "%s: %s", result->contents.path, fault.message);
+    qd_selection *selections =
+        qd_arena_copy(arena, layout->selections, layout->selection_count, sizeof *selections);
+    if (!selections)
+        return qd_out_of_memory(error);
+    layout->selections = selections;
+    layout->column_count = 0;
+    for (size_t i = 0; i < layout->selection_count; i++) {
+        if (!selections[i].elements)
+            selections[i] = *stored_part(result, &selections[i]);
+        QD_TRY(check_stored(result, &selections[i], error));
+        layout->column_count += selections[i].count;
+    }
+    return QD_OK;
+}
+
+qd_status qd_result_last_time(const qd_result *result, double *time, qd_error *error) {
+    qd_h5_slab last = {1, {result->contents.layout.row_count - 1}, {1}};
+    bool read = qd_h5_read(result->times, &last, time, 1) && isfinite(*time);
+    return read ? QD_OK : qd_result_damaged(result, "its times", error);
+}
+
+/* What is read of one variable: the stretch of its array's first axis with the wanted elements. */
+typedef struct stretch {
+    const qd_selection *wanted;
+    size_t first_column;
+    hsize_t first, count;  /* along that axis */
+    size_t skipped, width; /* in stored elements */
+    double *block;
+} stretch;
+
+/* The event log or the segments. */
+typedef struct log_cursor {
+    const char *name;
+    hid_t datasets[LOG_FIELDS];
+    size_t last_width;
+    double *blocks[LOG_FIELDS];
+    uint64_t next, count;
+} log_cursor;
+
+typedef struct player {
+    const qd_result *result;
+    const qd_layout *layout;
+    const qd_recorder *recorder;
+    uint64_t run;
+    qd_error *error;
+    qd_arena arena;
+    stretch *stretches; /* by the file's variable */
+    size_t block_rows;
+    double *times, *row;
+    log_cursor jumps, segments;
+} player;
+
+static stretch *stretch_of(const player *self, size_t selection) {
+    return &self->stretches[index_of(self->result, &self->layout->selections[selection])];
+}
+
+static stretch plan_stretch(const qd_selection *stored, const qd_selection *wanted) {
+    const qd_variable *variable = stored->variable;
+    size_t stride = stored->elements || !variable->rank ? 1 : variable->size / variable->extents[0];
+    size_t first = position_in(stored, qd_selected_element(wanted, 0)) / stride;
+    size_t last = position_in(stored, qd_selected_element(wanted, wanted->count - 1)) / stride;
+    size_t count = last - first + 1;
+    return (stretch){wanted, 0, first, count, first * stride, .width = count * stride};
+}
+
+static bool plan_rows(player *self) {
+    const qd_layout *layout = self->layout;
+    self->stretches = QD_NEW(&self->arena, stretch, self->result->contents.layout.selection_count);
+    if (!self->stretches)
+        return false;
+    size_t width = 1, column = 0;
+    for (size_t i = 0; i < layout->selection_count; i++) {
+        const qd_selection *wanted = &layout->selections[i];
+        stretch *part = stretch_of(self, i);
+        *part = plan_stretch(stored_part(self->result, wanted), wanted);
+        part->first_column = column;
+        column += wanted->count;
+        width += part->width;
+    }
+    self->block_rows = 1 + (BLOCK_VALUES + 256 * layout->selection_count) / width;
+    if (self->block_rows > layout->row_count)
+        self->block_rows = layout->row_count + 1;
+    for (size_t i = 0; i < layout->selection_count; i++)
+        stretch_of(self, i)->block =
+            QD_NEW(&self->arena, double, self->block_rows *stretch_of(self, i)->width);
+    self->times = QD_NEW(&self->arena, double, self->block_rows);
+    self->row = QD_NEW(&self->arena, double, layout->column_count);
+    return !self->arena.exhausted;
+}
+
+static void add_axis(qd_h5_slab *slab, hsize_t start, hsize_t count) {
+    slab->start[slab->rank] = start;
+    slab->count[slab->rank++] = count;
+}
+
+static qd_status read_rows(const player *self, uint64_t first) {
+    uint64_t left = self->layout->row_count - first;
+    size_t count = left < self->block_rows ? left : self->block_rows;
+    if (!qd_h5_read(self->result->times, &(qd_h5_slab){1, {first}, {count}}, self->times, count))
+        return qd_result_damaged(self->result, "its times", self->error);
+    for (size_t i = 0; i < self->layout->selection_count; i++) {
+        const stretch *part = stretch_of(self, i);
+        qd_h5_slab slab = {0};
+        if (self->result->contents.is_sweep)
+            add_axis(&slab, self->run, 1);
+        add_axis(&slab, first, count);
+        if (part->wanted->variable->rank > 0)
+            add_axis(&slab, part->first, part->count);
+        hid_t dataset = self->result->datasets[index_of(self->result, part->wanted)];
+        if (!qd_h5_read(dataset, &slab, part->block, count * part->width))
+            return qd_result_damaged(self->result, part->wanted->variable->name, self->error);
+    }
+    return QD_OK;
+}
+
+static void gather_row(const player *self, size_t row) {
+    double *column = self->row;
+    for (size_t i = 0; i < self->layout->selection_count; i++) {
+        const stretch *part = stretch_of(self, i);
+        const qd_selection *wanted = part->wanted, *stored = stored_part(self->result, wanted);
+        const double *values = part->block + row * part->width;
+        if (wanted->count == part->width)
+            memcpy(column, values, part->width * sizeof *values);
+        else
+            for (uint32_t k = 0; k < wanted->count; k++)
+                column[k] = values[position_in(stored, wanted->elements[k]) - part->skipped];
+        column += wanted->count;
+    }
+}
+
+static qd_status read_log(const player *self, log_cursor *log) {
+    uint64_t left = log->count - log->next;
+    size_t count = left < LOG_BLOCK_ROWS ? left : LOG_BLOCK_ROWS;
+    qd_h5_slab slab = {1, {log->next}, {count}};
+    for (size_t i = 0; count > 0 && i < LOG_FIELDS; i++) {
+        size_t size = i + 1 == LOG_FIELDS ? count * log->last_width : count;
+        if (!qd_h5_read(log->datasets[i], &slab, log->blocks[i], size))
+            return qd_result_damaged(self->result, log->name, self->error);
+    }
+    return QD_OK;
+}
+
+static qd_status open_log(player *self, log_cursor *log, const char *const *fields) {
+    hid_t group = H5Gopen2(self->result->file, log->name, H5P_DEFAULT);
+    bool counted = qd_h5_get_count(group, "rows", &log->count);
+    for (size_t i = 0; i < LOG_FIELDS; i++) {
+        log->datasets[i] = H5Dopen2(group, fields[i], H5P_DEFAULT);
+        log->blocks[i] = QD_NEW(&self->arena, double, LOG_BLOCK_ROWS * log->last_width);
+    }
+    H5Gclose(group);
+    if (self->arena.exhausted)
+        return qd_out_of_memory(self->error);
+    return counted ? read_log(self, log) : qd_result_damaged(self->result, log->name, self->error);
+}
+
+static double log_time(const log_cursor *log) {
+    return log->next < log->count ? log->blocks[0][log->next % LOG_BLOCK_ROWS] : INFINITY;
+}
+
+/* Sets the column of a log's entry: QD_NONE if it is not wanted. False if it cannot be. */
+static bool find_column(const player *self, double source, double element, uint32_t *column) {
+    const qd_layout *file = &self->result->contents.layout;
+    if (!(source >= 0 && source < (double)file->selection_count))
+        return false;
+    const qd_selection *stored = &file->selections[(size_t)source];
+    if (!(element >= 0 && element < stored->count))
+        return false;
+    const stretch *part = &self->stretches[(size_t)source];
+    *column = part->wanted
+                  ? position_in(part->wanted, qd_selected_element(stored, (uint32_t)element))
+                  : QD_NONE;
+    if (*column != QD_NONE)
+        *column += (uint32_t)part->first_column;
+    return true;
+}
+
+static qd_status play_entry(player *self, log_cursor *log) {
+    const qd_recorder *recorder = self->recorder;
+    size_t at = log->next % LOG_BLOCK_ROWS;
+    double *const *field = log->blocks;
+    uint32_t column = 0;
+    if (!find_column(self, field[1][at], field[2][at], &column))
+        return qd_result_damaged(self->result, log->name, self->error);
+    if (column != QD_NONE && log == &self->jumps) {
+        qd_jump jump = {field[0][at], column, field[3][at], field[4][at]};
+        QD_TRY(recorder->jump(recorder->self, &jump, self->error));
+    } else if (column != QD_NONE) {
+        qd_segment segment = {field[0][at], column, .is_step = field[3][at] != 0};
+        memcpy(segment.coefficients, field[4] + at * log->last_width, sizeof segment.coefficients);
+        QD_TRY(recorder->segment(recorder->self, &segment, self->error));
+    }
+    return ++log->next % LOG_BLOCK_ROWS == 0 ? read_log(self, log) : QD_OK;
+}
+
+static qd_status play_logs(player *self, double until) {
+    for (;;) {
+        bool jump_first = log_time(&self->jumps) <= log_time(&self->segments);
+        log_cursor *log = jump_first ? &self->jumps : &self->segments;
+        if (!(log_time(log) <= until))
+            return QD_OK;
+        QD_TRY(play_entry(self, log));
+    }
+}
+
+static qd_status play_rows(player *self, double until) {
+    const qd_recorder *recorder = self->recorder;
+    double time = -INFINITY;
+    for (uint64_t row = 0; row < self->layout->row_count && time < until; row++) {
+        size_t at = row % self->block_rows;
+        if (at == 0)
+            QD_TRY(read_rows(self, row));
+        if (!isfinite(self->times[at]) || self->times[at] < time)
+            return qd_result_damaged(self->result, "its times", self->error);
+        time = self->times[at];
+        QD_TRY(play_logs(self, time));
+        gather_row(self, at);
+        if (recorder->row)
+            QD_TRY(recorder->row(recorder->self, time, self->row, self->error));
+    }
+    return QD_OK;
+}
+
+static qd_status play(player *self, double until) {
+    static const char *const jump_fields[] = {"time", "source", "element", "before", "after"};
+    static const char *const segment_fields[] = {"time", "source", "element", "is_step",
+                                                 "coefficients"};
+    const qd_contents *contents = &self->result->contents;
+    if (!plan_rows(self))
+        return qd_out_of_memory(self->error);
+    if (self->recorder->jump && !contents->is_sweep)
+        QD_TRY(open_log(self, &self->jumps, jump_fields));
+    if (self->recorder->segment && contents->exact)
+        QD_TRY(open_log(self, &self->segments, segment_fields));
+    return play_rows(self, until);
+}
+
+static void close_log(const log_cursor *log) {
+    for (size_t i = 0; i < LOG_FIELDS; i++)
+        if (log->datasets[i] > 0)
+            H5Dclose(log->datasets[i]);
+}
+
+qd_status qd_result_play(const qd_result *result, const qd_layout *layout, uint64_t run,
+                         double until, const qd_recorder *recorder, qd_error *error) {
+    qd_h5_silence();
+    player self = {result,
+                   layout,
+                   recorder,
+                   run,
+                   error,
+                   .jumps = {QD_H5_EVENTS, .last_width = 1},
+                   .segments = {QD_H5_SEGMENTS, .last_width = QD_MAX_DEGREE + 1}};
+    qd_status status = play(&self, until);
+    close_log(&self.jumps);
+    close_log(&self.segments);
+    qd_arena_free(&self.arena);
+    return status;
+}

@@ -1,0 +1,287 @@
+#include "h5/result.h"
+
+#include "base/vector.h"
+#include "h5/layout.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+qd_status qd_result_damaged(const qd_result *result, const char *part, qd_error *error) {
+    if (result->arena.exhausted)
+        return qd_out_of_memory(error);
+    return qd_fail(error, QD_REFUSED, "%s is damaged: cannot read %s", result->contents.path, part);
+}
+
+bool qd_h5_get(hid_t owner, const char *name, hid_t type, void *values, size_t count) {
+    if (H5Aexists(owner, name) <= 0)
+        return false;
+    hid_t attribute = H5Aopen(owner, name, H5P_DEFAULT), space = H5Aget_space(attribute);
+    bool read = H5Sget_simple_extent_npoints(space) == (hssize_t)count &&
+                H5Aread(attribute, type, values) >= 0;
+    H5Sclose(space);
+    H5Aclose(attribute);
+    return read;
+}
+
+bool qd_h5_get_count(hid_t owner, const char *name, uint64_t *value) {
+    return qd_h5_get(owner, name, H5T_NATIVE_UINT64, value, 1);
+}
+
+const char *qd_h5_get_text(hid_t owner, const char *name, qd_arena *arena) {
+    hid_t type = qd_h5_text_type();
+    char *text = NULL;
+    const char *copy = NULL;
+    if (qd_h5_get(owner, name, type, &text, 1) && text)
+        copy = qd_arena_text(arena, text, strlen(text));
+    H5free_memory(text);
+    H5Tclose(type);
+    return copy ? copy : "";
+}
+
+/* Returns the rank, which is negative after a failure. */
+static int get_shape(hid_t dataset, hsize_t *shape) {
+    hid_t space = H5Dget_space(dataset);
+    int rank = H5Sget_simple_extent_dims(space, shape, NULL);
+    H5Sclose(space);
+    return rank;
+}
+
+bool qd_h5_read(hid_t dataset, const qd_h5_slab *slab, double *values, size_t size) {
+    hsize_t start[H5S_MAX_RANK] = {0}, count[H5S_MAX_RANK];
+    int rank = get_shape(dataset, count);
+    if (rank < slab->rank)
+        return false;
+    memcpy(start, slab->start, (size_t)slab->rank * sizeof *start);
+    memcpy(count, slab->count, (size_t)slab->rank * sizeof *count);
+    hid_t source = H5Dget_space(dataset), target = H5Screate_simple(rank, count, NULL);
+    bool read = H5Sget_simple_extent_npoints(target) == (hssize_t)size &&
+                H5Sselect_hyperslab(source, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
+                H5Dread(dataset, H5T_NATIVE_DOUBLE, target, source, H5P_DEFAULT, values) >= 0;
+    H5Sclose(source);
+    H5Sclose(target);
+    return read;
+}
+
+static void read_settings(qd_result *result) {
+    hid_t root = result->file;
+    qd_settings *settings = &result->settings;
+    qd_layout *layout = &result->contents.layout;
+    layout->settings = settings;
+    layout->model = qd_h5_get_text(root, "model", &result->arena);
+    layout->hash = qd_h5_get_text(root, "model_hash", &result->arena);
+    settings->method = qd_h5_get_text(root, "method", &result->arena);
+    for (const qd_h5_member *member = qd_h5_settings; member->name; member++)
+        qd_h5_get(root, member->name, qd_h5_member_type(member), (char *)settings + member->offset,
+                  1);
+}
+
+static void read_summary(qd_result *result) {
+    qd_summary *summary = &result->contents.summary;
+    for (const qd_h5_member *member = qd_h5_statistics; member->name; member++) {
+        char *target = (char *)summary + member->offset;
+        if (member->kind == QD_H5_TEXT)
+            (void)snprintf(target, member->size, "%s",
+                           qd_h5_get_text(result->file, member->name, &result->arena));
+        else
+            qd_h5_get(result->file, member->name, qd_h5_member_type(member), target, 1);
+    }
+    uint64_t complete = 0;
+    summary->complete = qd_h5_get_count(result->file, "complete", &complete) && complete;
+    summary->rows = result->contents.layout.row_count;
+}
+
+static bool read_extents(hid_t dataset, qd_variable *variable) {
+    for (uint32_t rank = 1; rank <= QD_MAX_RANK && variable->rank == 0; rank++)
+        if (qd_h5_get(dataset, "extents", H5T_NATIVE_UINT32, variable->extents, rank) &&
+            qd_h5_get(dataset, "subscript_at", H5T_NATIVE_UINT32, variable->subscript_at, rank))
+            variable->rank = rank;
+    variable->size = 1;
+    for (uint32_t axis = 0, earlier = 0; axis < variable->rank; axis++) {
+        uint32_t at = variable->subscript_at[axis];
+        if (at < earlier || at > strlen(variable->name) ||
+            __builtin_mul_overflow(variable->size, variable->extents[axis], &variable->size))
+            return false;
+        earlier = at;
+    }
+    return variable->size > 0;
+}
+
+/* Of an array that was recorded in part. */
+static bool read_elements(qd_result *result, const char *name, qd_selection *selection) {
+    uint32_t *elements = QD_NEW(&result->arena, uint32_t, selection->count);
+    double *positions = QD_NEW(&result->arena, double, selection->count);
+    char scale[PATH_MAX];
+    (void)snprintf(scale, sizeof scale, "%s" QD_H5_ELEMENTS, name);
+    hid_t dataset = H5Dopen2(result->file, scale, H5P_DEFAULT);
+    bool valid =
+        elements && positions && qd_h5_read(dataset, &(qd_h5_slab){0}, positions, selection->count);
+    H5Dclose(dataset);
+    for (uint32_t i = 0; valid && i < selection->count; i++) {
+        valid = positions[i] >= (i > 0 ? positions[i - 1] + 1 : 1) &&
+                positions[i] <= selection->variable->size;
+        elements[i] = valid ? (uint32_t)positions[i] - 1 : 0;
+    }
+    selection->elements = elements;
+    return valid;
+}
+
+/* Which elements the dataset holds, by its shape. */
+static bool read_selection(qd_result *result, hid_t dataset, const char *name,
+                           qd_selection *selection) {
+    const qd_variable *variable = selection->variable;
+    hsize_t shape[H5S_MAX_RANK];
+    int leading = result->contents.is_sweep ? 2 : 1, rank = get_shape(dataset, shape) - leading;
+    if (rank == 1 && shape[leading] > 0 && shape[leading] < variable->size) {
+        selection->count = (uint32_t)shape[leading];
+        return read_elements(result, name, selection);
+    }
+    selection->count = variable->size;
+    bool whole = rank == (int)variable->rank;
+    for (int axis = 0; whole && axis < rank; axis++)
+        whole = shape[leading + axis] == variable->extents[axis];
+    return whole;
+}
+
+static qd_type type_of(hid_t dataset) {
+    hid_t type = H5Dget_type(dataset);
+    bool is_real = H5Tget_class(type) == H5T_FLOAT, is_byte = H5Tget_size(type) == 1;
+    H5Tclose(type);
+    if (is_real)
+        return QD_REAL;
+    return is_byte ? QD_BOOLEAN : QD_INTEGER;
+}
+
+static bool read_variable(qd_result *result, hid_t dataset, const char *name,
+                          qd_variable *variable) {
+    qd_arena *arena = &result->arena;
+    *variable = (qd_variable){.name = qd_h5_variable_name(name, arena),
+                              .unit = qd_h5_get_text(dataset, "units", arena),
+                              .description = qd_h5_get_text(dataset, "long_name", arena),
+                              .type = type_of(dataset),
+                              .variability = QD_CONTINUOUS};
+    if (!variable->name)
+        return false;
+    if (strcmp(variable->description, variable->name) == 0)
+        variable->description = "";
+    const char *variability = qd_h5_get_text(dataset, "variability", arena);
+    for (qd_variability each = QD_CONSTANT; each < QD_CONTINUOUS; each++)
+        if (strcmp(variability, qd_h5_variabilities[each]) == 0)
+            variable->variability = each;
+    return read_extents(dataset, variable);
+}
+
+typedef struct survey {
+    qd_result *result;
+    qd_selection *selections;
+    size_t capacity;
+} survey;
+
+/* A variable is a dataset that has a variability. */
+static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *context) {
+    survey *found = context;
+    qd_result *result = found->result;
+    qd_layout *layout = &result->contents.layout;
+    if (link->type != H5L_TYPE_HARD)
+        return 0;
+    htri_t is_variable = H5Aexists_by_name(root, name, "variability", H5P_DEFAULT);
+    size_t index = layout->selection_count;
+    if (is_variable <= 0 || index == found->capacity)
+        return is_variable == 0 ? 0 : -1;
+    hid_t dataset = result->datasets[index] = H5Dopen2(root, name, H5P_DEFAULT);
+    qd_selection *selection = &found->selections[index];
+    selection->variable = &result->variables[index];
+    if (!read_variable(result, dataset, name, &result->variables[index]) ||
+        !read_selection(result, dataset, name, selection))
+        return -1;
+    layout->selection_count++;
+    layout->column_count += selection->count;
+    return 0;
+}
+
+static bool read_variables(qd_result *result) {
+    H5G_info_t root;
+    if (H5Gget_info(result->file, &root) < 0)
+        return false;
+    survey found = {result, QD_NEW(&result->arena, qd_selection, root.nlinks), root.nlinks};
+    result->contents.layout.selections = found.selections;
+    result->variables = QD_NEW(&result->arena, qd_variable, root.nlinks);
+    result->datasets = QD_NEW(&result->arena, hid_t, root.nlinks);
+    return !result->arena.exhausted &&
+           H5Literate(result->file, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, visit, &found) >= 0;
+}
+
+static bool read_counts(qd_result *result) {
+    qd_contents *contents = &result->contents;
+    contents->exact = H5Lexists(result->file, QD_H5_SEGMENTS, H5P_DEFAULT) > 0;
+    contents->is_sweep = H5Aexists(result->file, "cases") > 0;
+    hsize_t shape[H5S_MAX_RANK];
+    result->times = H5Dopen2(result->file, "time", H5P_DEFAULT);
+    uint64_t rows = 0;
+    bool valid =
+        get_shape(result->times, shape) == 1 && qd_h5_get_count(result->file, "rows", &rows);
+    contents->run_count = contents->is_sweep ? rows : 1;
+    contents->layout.row_count = valid && contents->is_sweep ? shape[0] : rows;
+    return valid && contents->layout.row_count <= shape[0];
+}
+
+static qd_status open_file(qd_result *result, const char *path, qd_error *error) {
+    if (access(path, R_OK) != 0)
+        return qd_fail(error, QD_REFUSED, "cannot read %s: %s", path, strerror(errno));
+    qd_h5_silence();
+    hid_t list = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fclose_degree(list, H5F_CLOSE_STRONG);
+    H5Pset_file_locking(list, false, true);
+    H5Pset_cache(list, 0, 0, 0, 1);
+    result->file = H5Fopen(path, H5F_ACC_RDONLY, list);
+    H5Pclose(list);
+    uint64_t version = 0;
+    if (!qd_h5_get_count(result->file, "format_version", &version))
+        return qd_fail(error, QD_REFUSED, "%s is damaged, or is not an HDF5 result of qdevs", path);
+    if (version > QD_FORMAT_VERSION)
+        return qd_fail(error, QD_REFUSED,
+                       "%s has format version %" PRIu64 ", from a newer qdevs; this one reads up "
+                       "to version %d",
+                       path, version, QD_FORMAT_VERSION);
+    return QD_OK;
+}
+
+static qd_status read_contents(qd_result *result, const char *path, qd_error *error) {
+    result->contents.path = qd_arena_text(&result->arena, path, strlen(path));
+    if (!result->contents.path)
+        return qd_out_of_memory(error);
+    QD_TRY(open_file(result, path, error));
+    if (H5Lexists(result->file, QD_H5_TRIALS, H5P_DEFAULT) > 0)
+        return qd_fail(error, QD_REFUSED, "%s holds a comparison, not a run", path);
+    if (!read_counts(result))
+        return qd_result_damaged(result, "its times", error);
+    read_settings(result);
+    read_summary(result);
+    if (!read_variables(result) || result->arena.exhausted)
+        return qd_result_damaged(result, "its variables", error);
+    return QD_OK;
+}
+
+qd_result *qd_result_open(const char *path, qd_error *error) {
+    qd_result *result = calloc(1, sizeof *result);
+    if ((result ? read_contents(result, path, error) : qd_out_of_memory(error)) == QD_OK)
+        return result;
+    qd_result_close(result);
+    return NULL;
+}
+
+const qd_contents *qd_result_contents(const qd_result *result) {
+    return &result->contents;
+}
+
+void qd_result_close(qd_result *result) {
+    if (!result)
+        return;
+    if (result->file > 0)
+        H5Fclose(result->file);
+    qd_arena_free(&result->arena);
+    free(result);
+}

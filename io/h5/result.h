@@ -1,0 +1,39 @@
+/* An open result file. */
+#ifndef QD_IO_H5_RESULT_H
+#define QD_IO_H5_RESULT_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#include <hdf5.h>
+#include <qdevs/result.h>
+
+struct qd_result {
+    qd_contents contents;
+    qd_settings settings;
+    qd_arena arena;
+    hid_t file, times;
+    qd_variable *variables; /* these two run parallel to contents.layout.selections */
+    hid_t *datasets;
+};
+
+/* Reports running out of memory, if that is what happened, and otherwise a damaged file. */
+qd_status qd_result_damaged(const qd_result *result, const char *part, qd_error *error);
+
+/* False if the attribute is missing or is not `count` values of that kind. */
+bool qd_h5_get(hid_t owner, const char *name, hid_t type, void *values, size_t count);
+bool qd_h5_get_count(hid_t owner, const char *name, uint64_t *value);
+
+/* Empty if it is missing. */
+const char *qd_h5_get_text(hid_t owner, const char *name, qd_arena *arena);
+
+/* A part of a dataset, as doubles: `count` places from `start` on its first `rank` axes, and all of
+ * the others. False unless that comes to `size` values. */
+typedef struct qd_h5_slab {
+    int rank;
+    hsize_t start[3], count[3];
+} qd_h5_slab;
+
+bool qd_h5_read(hid_t dataset, const qd_h5_slab *slab, double *values, size_t size);
+
+#endif

@@ -1,0 +1,299 @@
+/* From rows of cells to a table of numbers: finding the header, and refusing what is ambiguous. */
+#include "hybrid/system.h"
+#include "sheet.h"
+
+#include <locale.h>
+#include <math.h>
+#include <qdevs/table.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    MAX_MEBIBYTES = 1024,
+    MAX_TITLE_ROWS = 200,
+};
+
+typedef struct stored_table {
+    qd_table table;
+    qd_arena arena;
+    QD_VECTOR(const char *) names;
+    QD_VECTOR(double) times, values;
+} stored_table;
+
+typedef struct reader {
+    const char *path;
+    const qd_system *system;
+    bool timed;
+    qd_error *error;
+    qd_status status;
+    stored_table *stored;
+    locale_t plain;
+
+    char separator;
+    size_t header_row, width;
+    size_t time_cell, *cells; /* where the time and each column are in a row */
+
+    /* The first rows with a decimal point, with a decimal comma, and with a comma that cannot be
+     * one between thousands; 0 if there is none. */
+    size_t point_row, comma_row, sure_comma_row;
+} reader;
+
+QD_PRINTF(3, 4) static bool refuse(reader *self, size_t row, const char *format, ...) {
+    qd_error fault;
+    va_list arguments;
+    va_start(arguments, format);
+    qd_vfail(&fault, QD_REFUSED, format, arguments);
+    va_end(arguments);
+    self->status =
+        qd_fail(self->error, QD_REFUSED, "%s, row %zu: %s", self->path, row, fault.message);
+    return false;
+}
+
+static bool run_out(reader *self) {
+    self->status = qd_out_of_memory(self->error);
+    return false;
+}
+
+/* A cell of the header, such as "u", "u[2]", "u (V)" or "time [s]". */
+typedef struct heading {
+    char name[256], unit[64];
+    const qd_variable *variable;
+    bool is_time;
+} heading;
+
+static const qd_variable *variable_named(const reader *self, const char *name) {
+    qd_elements found;
+    bool exists = self->system && qd_find_elements(self->system, name, &found);
+    return exists ? &self->system->variables[found.variable] : NULL;
+}
+
+static void split_unit(heading *head) {
+    char *end = strchr(head->name, '\0'), *opening = NULL;
+    if (end > head->name && (end[-1] == ')' || end[-1] == ']'))
+        opening = strrchr(head->name, end[-1] == ')' ? '(' : '[');
+    if (!opening || opening[1 + strspn(opening + 1, "0123456789, ")] == ']')
+        return;
+    (void)snprintf(head->unit, sizeof head->unit, "%.*s", (int)(end - opening - 2), opening + 1);
+    while (opening > head->name && opening[-1] == ' ')
+        opening--;
+    *opening = '\0';
+}
+
+static heading read_heading(const reader *self, const char *cell) {
+    heading head = {.variable = NULL};
+    (void)snprintf(head.name, sizeof head.name, "%s", cell + strspn(cell, "# "));
+    if (!variable_named(self, head.name))
+        split_unit(&head);
+    head.variable = variable_named(self, head.name);
+    head.is_time = self->timed && !head.variable &&
+                   (strcasecmp(head.name, "time") == 0 || strcmp(head.name, "t") == 0);
+    return head;
+}
+
+static bool seek_header(void *context, const qd_sheet_row *row) {
+    reader *self = context;
+    for (size_t i = 0; i < row->count && (row->count > 1 || !self->timed); i++) {
+        heading head = read_heading(self, row->cells[i]);
+        if (head.is_time || head.variable) {
+            self->header_row = row->number;
+            return false;
+        }
+    }
+    return row->number < MAX_TITLE_ROWS;
+}
+
+static bool add_column(reader *self, const heading *head, size_t cell) {
+    stored_table *stored = self->stored;
+    const char *unit = head->variable ? head->variable->unit : "";
+    if (*head->unit && *unit && strcmp(head->unit, unit) != 0)
+        return refuse(self, self->header_row, "%s is in %s here, but in %s in the model",
+                      head->name, head->unit, unit);
+    for (size_t i = 0; i < stored->names.count; i++)
+        if (strcmp(stored->names.items[i], head->name) == 0)
+            return refuse(self, self->header_row, "there are two columns named %s", head->name);
+    self->cells[stored->names.count] = cell;
+    const char *name = qd_arena_text(&stored->arena, head->name, strlen(head->name));
+    return (name && QD_PUSH(&stored->names, name)) || run_out(self);
+}
+
+static bool choose_time(reader *self, const qd_sheet_row *row) {
+    for (size_t i = row->count; i-- > 0;)
+        if (read_heading(self, row->cells[i]).is_time)
+            self->time_cell = i;
+    heading head = read_heading(self, row->cells[self->time_cell]);
+    if (head.variable || !*head.name)
+        return refuse(self, row->number, "the header has no column named time");
+    if (*head.unit && strcmp(head.unit, "s") != 0 && strncmp(head.unit, "sec", 3) != 0)
+        return refuse(self, row->number, "time must be in s, not in %s", head.unit);
+    return true;
+}
+
+static bool take_header(reader *self, const qd_sheet_row *row) {
+    self->width = row->count;
+    self->cells = QD_NEW(&self->stored->arena, size_t, row->count);
+    if (!self->cells)
+        return run_out(self);
+    if (self->timed && !choose_time(self, row))
+        return false;
+    for (size_t i = 0; i < row->count; i++) {
+        heading head = read_heading(self, row->cells[i]);
+        if (!*head.name || (self->timed && i == self->time_cell))
+            continue;
+        if (!head.variable && !self->timed)
+            return refuse(self, row->number, "the model has nothing named %s", head.name);
+        if ((head.variable || !self->system) && !add_column(self, &head, i))
+            return false;
+    }
+    return true;
+}
+
+static void note_first(size_t *first, size_t row) {
+    if (*first == 0)
+        *first = row;
+}
+
+/* Turns a decimal comma into a point. */
+static void note_decimal_mark(reader *self, char *cell, char *mark, size_t row) {
+    if (*mark == '.') {
+        note_first(&self->point_row, row);
+        return;
+    }
+    const char *digits = cell + strspn(cell, "+-");
+    bool like_thousands = *digits != '0' && mark - digits <= 3 && strlen(mark) == 4;
+    if (!like_thousands || self->separator == ';')
+        note_first(&self->sure_comma_row, row);
+    note_first(&self->comma_row, row);
+    *mark = '.';
+}
+
+static bool read_number(reader *self, const qd_sheet_row *row, size_t index, const char *name,
+                        double *value) {
+    if (index >= row->count || !*row->cells[index])
+        return refuse(self, row->number, "there is no value for %s", name);
+    char *cell = row->cells[index], *mark = strpbrk(cell, ".,"), *end = cell;
+    if (strcasecmp(cell, "true") == 0 || strcasecmp(cell, "false") == 0) {
+        *value = strlen(cell) == strlen("true");
+        return true;
+    }
+    if (cell[strspn(cell, "0123456789+-.,eE")] == '\0' && !(mark && strpbrk(mark + 1, ".,"))) {
+        if (mark)
+            note_decimal_mark(self, cell, mark, row->number);
+        *value = strtod_l(cell, &end, self->plain);
+    }
+    if (*end != '\0' || !isfinite(*value))
+        return refuse(self, row->number, "'%.40s' is not a number, in the column of %s", cell,
+                      name);
+    return true;
+}
+
+static bool take_time(reader *self, const qd_sheet_row *row) {
+    stored_table *stored = self->stored;
+    double time = 0;
+    if (!read_number(self, row, self->time_cell, "time", &time))
+        return false;
+    if (stored->times.count > 0 && time < stored->times.items[stored->times.count - 1])
+        return refuse(self, row->number, "time runs backwards, from %.15g to %.15g",
+                      stored->times.items[stored->times.count - 1], time);
+    return QD_PUSH(&stored->times, time) || run_out(self);
+}
+
+static bool take_row(void *context, const qd_sheet_row *row) {
+    reader *self = context;
+    stored_table *stored = self->stored;
+    if (row->number <= self->header_row)
+        return row->number < self->header_row || take_header(self, row);
+    if (row->count > self->width)
+        return refuse(self, row->number, "there are %zu cells, but the header has %zu", row->count,
+                      self->width);
+    if (self->timed && !take_time(self, row))
+        return false;
+    for (size_t i = 0; i < stored->names.count; i++) {
+        double value = 0;
+        if (!read_number(self, row, self->cells[i], stored->names.items[i], &value))
+            return false;
+        if (!QD_PUSH(&stored->values, value))
+            return run_out(self);
+    }
+    stored->table.row_count++;
+    return true;
+}
+
+static bool check_whole(reader *self) {
+    if (self->stored->table.row_count == 0)
+        return refuse(self, self->header_row, "there are no rows below the header");
+    if (self->comma_row && self->point_row)
+        return refuse(self, self->comma_row,
+                      "a number has a comma, but one in row %zu has a point; use one decimal mark, "
+                      "and none between thousands",
+                      self->point_row);
+    if (self->comma_row && !self->sure_comma_row)
+        return refuse(self, self->comma_row,
+                      "a comma may mark decimals or thousands here; use a decimal point, and no "
+                      "mark between thousands");
+    return true;
+}
+
+/* The separator is the one under which some row reads as a header. */
+static qd_status read_text(reader *self, const qd_bytes *text) {
+    if (text->count > (size_t)MAX_MEBIBYTES << 20)
+        return qd_fail(self->error, QD_REFUSED, "%s exceeds the limit of %d MiB", self->path,
+                       MAX_MEBIBYTES);
+    for (const char *separator = "\t;,|"; *separator && !self->header_row; separator++) {
+        self->separator = *separator;
+        QD_TRY(qd_sheet_scan(text, self->separator, seek_header, self, self->error));
+    }
+    if (!self->header_row)
+        return qd_fail(
+            self->error, QD_REFUSED,
+            "%s has no header, such as '%s', that names the model's variables; cells are "
+            "parted by commas, semicolons or tabs, and the text is UTF-8",
+            self->path, self->timed ? "time,u" : "a,b");
+    QD_TRY(qd_sheet_scan(text, self->separator, take_row, self, self->error));
+    if (self->status == QD_OK)
+        check_whole(self);
+    return self->status;
+}
+
+static qd_table *read_table(const char *path, const qd_system *system, bool timed,
+                            qd_error *error) {
+    stored_table *stored = calloc(1, sizeof *stored);
+    reader self = {path,  system,           timed,
+                   error, .stored = stored, .plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
+    qd_bytes text = {0};
+    qd_status status = stored && self.plain
+                           ? qd_read_file(path, (size_t)MAX_MEBIBYTES << 20, &text, error)
+                           : qd_out_of_memory(error);
+    if (status == QD_OK)
+        status = read_text(&self, &text);
+    free(text.items);
+    if (self.plain)
+        freelocale(self.plain);
+    if (status != QD_OK) {
+        qd_table_free((qd_table *)stored);
+        return NULL;
+    }
+    stored->table = (qd_table){stored->table.row_count, stored->names.count, stored->names.items,
+                               stored->times.items, stored->values.items};
+    return &stored->table;
+}
+
+qd_table *qd_table_read(const char *path, const qd_system *system, qd_error *error) {
+    return read_table(path, system, true, error);
+}
+
+qd_table *qd_table_read_cases(const char *path, const qd_system *system, qd_error *error) {
+    return read_table(path, system, false, error);
+}
+
+void qd_table_free(qd_table *table) {
+    stored_table *stored = (stored_table *)table;
+    if (!stored)
+        return;
+    free(stored->names.items);
+    free(stored->times.items);
+    free(stored->values.items);
+    qd_arena_free(&stored->arena);
+    free(stored);
+}

@@ -1,0 +1,17 @@
+/* A figure as a gnuplot script, data included, that draws on standard output. */
+#ifndef QD_IO_PLOT_SCRIPT_H
+#define QD_IO_PLOT_SCRIPT_H
+
+#include "plot/figure.h"
+
+typedef enum qd_medium {
+    QD_PNG,
+    QD_SVG,
+    QD_PDF,
+    QD_CHARACTERS,
+} qd_medium;
+
+/* `columns` is the width of the terminal, for QD_CHARACTERS. */
+void qd_write_script(const qd_figure *figure, qd_medium medium, int columns, FILE *script);
+
+#endif

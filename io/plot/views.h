@@ -1,0 +1,43 @@
+/* The views of results. Each fills in a figure. */
+#ifndef QD_IO_PLOT_VIEWS_H
+#define QD_IO_PLOT_VIEWS_H
+
+#include "plot/figure.h"
+
+#include <qdevs/plot.h>
+
+/* One of the results that are drawn together. */
+typedef struct qd_source {
+    const qd_result *result;
+    const qd_contents *contents;
+    qd_layout layout; /* of what is to be drawn */
+    const char *name; /* what tells it from the others; NULL if it is alone */
+    size_t index;
+} qd_source;
+
+typedef struct qd_scene {
+    qd_figure figure;
+    qd_plot_options options;
+    qd_source *sources;
+    size_t source_count;
+    double start, stop, origin;
+    qd_axis time;
+} qd_scene;
+
+qd_status qd_view_time(qd_scene *scene, size_t most_panels, qd_error *error);
+qd_status qd_view_phase(qd_scene *scene, qd_error *error);
+qd_status qd_view_activity(qd_scene *scene, qd_error *error);
+qd_status qd_view_ensemble(qd_scene *scene, qd_error *error);
+
+/* Replays the scene's span of time, with about `rows` rows if fewer are stored. */
+qd_status qd_scene_replay(const qd_scene *scene, const qd_source *source, double rows,
+                          const qd_recorder *recorder, qd_error *error);
+
+/* The name of the `index`th element of a selection, and the label of an axis that shows only it. */
+const char *qd_scene_element(qd_scene *scene, const qd_selection *selection, uint32_t index);
+const char *qd_scene_quantity(qd_scene *scene, const qd_variable *variable, const char *name);
+
+/* Which of `count` equal parts of the scene's span of time holds `time`. */
+size_t qd_scene_part(const qd_scene *scene, double time, size_t count);
+
+#endif
