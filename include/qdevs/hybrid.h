@@ -9,6 +9,7 @@
 typedef struct qd_trajectory {
     double coefficients[QD_MAX_DEGREE + 1];
     double origin, expiry;
+    double blur; /* how far it may be from the true signal; a jump within that is no real one */
 } qd_trajectory;
 
 /* Adds a system as one component, which runs under the method of the run's settings. The model
