@@ -13,9 +13,8 @@ typedef struct qd_qss_method {
 /* What the plant's program must offer. Paths of a higher degree will do too. */
 qd_request qd_qss_request(qd_qss_method method);
 
-/* Adds the atomics to the plant's coordinator and assigns `part` to them. A failure's message is in
- * the coordinator's error. `integrator` may be NULL. */
-qd_status qd_qss_start(qd_plant *plant, qd_qss_method method, qd_part part,
-                       qd_integrator **integrator);
+/* Enlists atomics for `part` with the plant. A failure's message is in the coordinator's error. */
+qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
+                      qd_integrator **integrator);
 
 #endif

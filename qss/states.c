@@ -115,7 +115,7 @@ static void follow(qd_integrator *integrator, double now, qd_slot leaf) {
 
 static void hear_event(qd_listener *listener, const qd_event *event) {
     qd_states *states = (qd_states *)(void *)((char *)listener - offsetof(qd_states, listener));
-    for (uint32_t i = 0; i < event->algebraic_count && states->integrator.state_count > 0; i++) {
+    for (uint32_t i = 0; i < event->algebraic_count && states->integrator.is_active; i++) {
         qd_slot target = states->evaluator.system->nodes[event->algebraic_nodes[i]].target;
         if (states->members[target].flags & QD_IS_SIGNAL)
             qd_activate(&states->integrator.population, target);
@@ -155,13 +155,12 @@ static void reset_signals(qd_states *states, double now) {
 }
 
 /* Each round of evaluations makes one more term of every q right. */
-static void launch(qd_states *states, qd_part part, double now) {
-    qd_plant *plant = states->integrator.plant;
-    for (uint32_t i = 0; i < part.count; i++) {
-        qd_slot state = part.states[i];
-        plant->paths[state] = (qd_path){.c = {plant->frame.values[state]}, .origin = now};
-        copy_path(states, state, now);
-    }
+static void launch(qd_integrator *integrator, double now) {
+    qd_states *states = (qd_states *)integrator;
+    qd_plant *plant = integrator->plant;
+    qd_part part = integrator->part;
+    for (uint32_t i = 0; i < part.count; i++)
+        copy_path(states, part.states[i], now);
     reset_signals(states, now);
     for (int round = 1; round < states->order; round++) {
         for (uint32_t i = 0; i < part.count; i++)
@@ -173,9 +172,9 @@ static void launch(qd_states *states, qd_part part, double now) {
             qd_states_resend(states, member, now);
 }
 
-qd_status qd_qss_start(qd_plant *plant, qd_qss_method method, qd_part part,
-                       qd_integrator **integrator) {
-    static const qd_integrator_type type = {read_states, disturb, follow};
+qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
+                      qd_integrator **integrator) {
+    static const qd_integrator_type type = {read_states, disturb, follow, launch};
     const qd_system *system = plant->system;
     qd_arena *arena = &plant->arena;
     qd_states *states = QD_NEW(arena, qd_states, 1);
@@ -195,10 +194,7 @@ qd_status qd_qss_start(qd_plant *plant, qd_qss_method method, qd_part part,
     qd_states_connect(states, part, arena);
     QD_TRY(qd_plant_populate(plant, &states->integrator.population, qd_states_type(method.order),
                              system->continuous_end));
-    QD_TRY(qd_plant_assign(plant, &states->integrator, &type, part));
-    QD_TRY(follow_signals(states));
-    launch(states, part, plant->coordinator->now);
-    if (integrator)
-        *integrator = &states->integrator;
-    return QD_OK;
+    qd_plant_enlist(plant, &states->integrator, &type, part);
+    *integrator = &states->integrator;
+    return follow_signals(states);
 }

@@ -49,7 +49,9 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
     }
 
     double quantum = qd_plant_quantum(plant, state, x[0]);
-    qd_plan plan = qd_quantize(&states->quantizer, n, x, diagonal(states, state, now), quantum, q);
+    double a = diagonal(states, state, now);
+    qd_plan plan = qd_quantize(&states->quantizer, n, x, a, quantum, q);
+    states->integrator.stiff_steps += a * age < -0.3;
     QD_UNROLL
     for (int k = 0; k < n; k++)
         quantized->c[k] = q[k];

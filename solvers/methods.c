@@ -1,10 +1,12 @@
 #include "methods.h"
 
+#include "auto/auto.h"
+
 #include <stdio.h>
 #include <strings.h>
 
 static const qd_method methods[] = {
-    {.name = "auto", .qss = {QD_LEGENDRE, 3}},
+    {.name = "auto"},
     {.name = "qss1", .qss = {QD_TEXTBOOK, 1}},
     {.name = "qss2", .qss = {QD_TEXTBOOK, 2}},
     {.name = "qss3", .qss = {QD_TEXTBOOK, 3}},
@@ -49,23 +51,29 @@ qd_status qd_method_find(const char *name, const qd_method **method, qd_error *e
     return qd_fail(error, QD_REFUSED, "there is no method '%s'; choose from:%s", name, names);
 }
 
-bool qd_method_splits(const qd_method *method, const qd_system *system) {
-    (void)system;
-    return !method->stepper;
+static bool is_auto(const qd_method *method) {
+    return !method->stepper && method->qss.order == 0;
 }
 
-qd_request qd_method_request(const qd_method *method, const qd_system *system) {
+bool qd_method_splits(const qd_method *method, const qd_system *system) {
+    return is_auto(method) ? qd_auto_starts_quantized(system) : !method->stepper;
+}
+
+qd_request qd_method_request(const qd_method *method, const qd_system *system,
+                             const qd_settings *settings) {
     qd_request request = {-1, -1, QD_PATH_DEGREE, .rates = true};
     if (!method->stepper)
-        request = qd_qss_request(method->qss);
-    if (system->leaves_end > system->state_count)
+        request = qd_qss_request(is_auto(method) ? qd_auto_quantizer(settings->rtol) : method->qss);
+    request.rates |= is_auto(method);
+    if (request.rates || system->leaves_end > system->state_count)
         request.path_degree = QD_PATH_DEGREE;
     return request;
 }
 
 qd_status qd_method_start(const qd_method *method, qd_plant *plant, const qd_system *system,
                           const qd_settings *settings, qd_coordinator *coordinator) {
-    QD_TRY(qd_plant_init(plant, system, settings, qd_method_request(method, system), coordinator));
+    QD_TRY(qd_plant_init(plant, system, settings, qd_method_request(method, system, settings),
+                         coordinator));
     plant->method = method->name;
     qd_slot *states = QD_NEW(&plant->arena, qd_slot, system->state_count);
     QD_TRY(qd_plant_check_memory(plant));
@@ -74,7 +82,11 @@ qd_status qd_method_start(const qd_method *method, qd_plant *plant, const qd_sys
     qd_part all = {states, system->state_count};
     if (all.count == 0)
         return QD_OK;
-    if (method->stepper)
-        return qd_classic_start(plant, method->stepper, all, NULL);
-    return qd_qss_start(plant, method->qss, all, NULL);
+    if (is_auto(method))
+        return qd_auto_start(plant, all);
+    qd_integrator *integrator = NULL;
+    QD_TRY(method->stepper ? qd_classic_make(plant, method->stepper, all, &integrator)
+                           : qd_qss_make(plant, method->qss, all, &integrator));
+    qd_plant_assign(integrator);
+    return QD_OK;
 }

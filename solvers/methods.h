@@ -18,7 +18,8 @@ qd_status qd_method_find(const char *name, const qd_method **method, qd_error *e
 bool qd_method_splits(const qd_method *method, const qd_system *system);
 
 /* What the method needs of a system's program. */
-qd_request qd_method_request(const qd_method *method, const qd_system *system);
+qd_request qd_method_request(const qd_method *method, const qd_system *system,
+                             const qd_settings *settings);
 
 /* Initializes `plant` as qd_plant_init does, and gives its states to `method`. */
 qd_status qd_method_start(const qd_method *method, qd_plant *plant, const qd_system *system,

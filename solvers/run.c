@@ -113,8 +113,8 @@ static qd_status set_up(run *self, const qd_system *system) {
     QD_TRY(make_parts(self));
     if (self->split.count > 1)
         QD_TRY(qd_split_initialize(&self->split, &timeline->settings,
-                                   qd_method_request(self->method, system), &self->arena,
-                                   &timeline->error));
+                                   qd_method_request(self->method, system, &timeline->settings),
+                                   &self->arena, &timeline->error));
     qd_workers_run(timeline->workers, self->split.count, start_numbered_part, self);
     for (const part_run *part = self->parts; part < self->parts + self->split.count; part++)
         if (part->status != QD_OK)

@@ -314,7 +314,7 @@ static void announce(qd_logic *logic) {
                                   logic->bent.count};
     bool disturbs = disturbance.jumped_count + disturbance.bent_count > 0;
     for (qd_integrator *it = plant->integrators; it && disturbs; it = it->next)
-        if (it->state_count > 0)
+        if (it->is_active)
             it->type->disturb(it, logic->now, &disturbance);
     if (disturbance.bent_count > 0)
         qd_watchers_note_bend(plant->watchers, logic->now);

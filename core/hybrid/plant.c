@@ -44,6 +44,12 @@ static qd_status allocate(qd_plant *plant) {
     return qd_plant_check_memory(plant);
 }
 
+static void hold(qd_plant *plant, qd_slot leaf, double now) {
+    plant->paths[leaf] =
+        (qd_path){.c = {plant->frame.values[leaf]}, .origin = now, .spread = INFINITY};
+    plant->expiries[leaf] = INFINITY;
+}
+
 static qd_status initialize(qd_plant *plant, const qd_settings *settings) {
     const qd_system *system = plant->system;
     double *values = plant->frame.values;
@@ -53,10 +59,8 @@ static qd_status initialize(qd_plant *plant, const qd_settings *settings) {
         QD_TRY(qd_table_start(plant, settings->inputs));
     QD_TRY(system->maker->initialize(system, plant->program, settings, &plant->frame,
                                      plant->nominals, &plant->coordinator->error));
-    for (qd_slot leaf = 0; leaf < system->leaves_end; leaf++) {
-        plant->paths[leaf] = (qd_path){.c = {values[leaf]}, .spread = INFINITY};
-        plant->expiries[leaf] = INFINITY;
-    }
+    for (qd_slot leaf = 0; leaf < system->leaves_end; leaf++)
+        hold(plant, leaf, 0);
     return QD_OK;
 }
 
@@ -101,26 +105,39 @@ void qd_plant_listen(qd_plant *plant, qd_listener *listener) {
     plant->listeners = listener;
 }
 
-static void retire(qd_integrator *integrator) {
-    for (uint32_t member = 0; member < integrator->population.size; member++)
-        qd_schedule(&integrator->population, member, INFINITY);
-}
-
-qd_status qd_plant_assign(qd_plant *plant, qd_integrator *integrator,
-                          const qd_integrator_type *type, qd_part part) {
+void qd_plant_enlist(qd_plant *plant, qd_integrator *integrator, const qd_integrator_type *type,
+                     qd_part part) {
     integrator->type = type;
     integrator->plant = plant;
+    integrator->part = part;
     integrator->review_at = UINT64_MAX;
-    integrator->state_count = part.count;
     integrator->next = plant->integrators;
     plant->integrators = integrator;
-    for (uint32_t i = 0; i < part.count; i++) {
-        qd_integrator **owner = &plant->owners[part.states[i]];
-        if (*owner && --(*owner)->state_count == 0)
-            retire(*owner);
-        *owner = integrator;
+}
+
+void qd_plant_assign(qd_integrator *integrator) {
+    qd_plant *plant = integrator->plant;
+    for (uint32_t i = 0; i < integrator->part.count; i++) {
+        qd_slot state = integrator->part.states[i];
+        plant->owners[state] = integrator;
+        plant->frame.values[state] = plant->paths[state].c[0];
     }
-    return QD_OK;
+    integrator->is_active = true;
+    integrator->type->launch(integrator, plant->coordinator->now);
+}
+
+void qd_plant_pause(qd_plant *plant) {
+    double now = plant->coordinator->now;
+    for (qd_integrator *it = plant->integrators; it; it = it->next) {
+        if (!it->is_active)
+            continue;
+        it->is_active = false;
+        it->type->read(it, now, it->part.states, it->part.count, plant->frame.values);
+        for (uint32_t i = 0; i < it->part.count; i++)
+            hold(plant, it->part.states[i], now);
+        for (uint32_t member = 0; member < it->population.size; member++)
+            qd_schedule(&it->population, member, INFINITY);
+    }
 }
 
 qd_status qd_plant_follow(qd_plant *plant, qd_integrator *integrator, qd_slot leaf) {
@@ -140,7 +157,7 @@ void qd_plant_publish(qd_plant *plant, qd_slot leaf, double now, bool is_step) {
         qd_watchers_alert(plant->watchers, leaf);
     if (audience & QD_FOLLOWED)
         for (struct qd_follower *f = plant->followers[leaf]; f; f = f->next)
-            if (f->integrator->state_count > 0)
+            if (f->integrator->is_active)
                 f->integrator->type->follow(f->integrator, now, leaf);
     if (audience & QD_RECORDED)
         for (qd_listener *listener = plant->listeners; listener; listener = listener->next)

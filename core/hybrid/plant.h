@@ -36,24 +36,28 @@ typedef struct qd_integrator_type {
     /* A leaf that it follows has a new path, which joins the old one without a jump. This may come
      * in any phase: it may schedule its atomics, for now at the earliest, but not activate them. */
     void (*follow)(qd_integrator *integrator, double now, qd_slot leaf);
+    /* Starts afresh from plant->frame.values, and schedules itself. */
+    void (*launch)(qd_integrator *integrator, double now);
 } qd_integrator_type;
-
-/* The first member of a method's state. */
-struct qd_integrator {
-    qd_population population;
-    const qd_integrator_type *type;
-    qd_plant *plant;
-    uint64_t steps, evaluations;
-    uint64_t review_at;   /* the evaluations after which it wakes the plant's supervisor */
-    uint32_t state_count; /* that it still owns */
-    qd_integrator *next;
-};
 
 /* The states that one integrator is to advance. */
 typedef struct qd_part {
     const qd_slot *states; /* ascending */
     uint32_t count;
 } qd_part;
+
+/* The first member of a method's state. */
+struct qd_integrator {
+    qd_population population;
+    const qd_integrator_type *type;
+    qd_plant *plant;
+    qd_part part;
+    uint64_t steps, evaluations;
+    uint64_t stiff_steps; /* those of a quantizer that its state's own decay had a say in */
+    uint64_t review_at;   /* the evaluations after which it wakes the plant's supervisor */
+    bool is_active;       /* it owns its part */
+    qd_integrator *next;
+};
 
 /* A discrete variable or a leaf that an event changed. The new value is in plant->frame.values. */
 typedef struct qd_change {
@@ -160,10 +164,17 @@ void qd_plant_set(qd_plant *plant, qd_slot slot, double value);
  * old one, that is an event. Call it before the logic stage. */
 void qd_plant_drive(qd_plant *plant, qd_slot input, const qd_path *path, double expiry, bool jumps);
 
-/* Makes `integrator`, already added to the coordinator, the owner of `part`, in place of any
- * other. It starts from plant->frame.values at the coordinator's time and must schedule itself. */
-qd_status qd_plant_assign(qd_plant *plant, qd_integrator *integrator,
-                          const qd_integrator_type *type, qd_part part);
+/* Gives the plant an integrator for `part`, already added to the coordinator. The part's list must
+ * last as long as the plant. */
+void qd_plant_enlist(qd_plant *plant, qd_integrator *integrator, const qd_integrator_type *type,
+                     qd_part part);
+
+/* Makes an integrator the owner of its part, in place of any other, and launches it. All states'
+ * values and paths must be those of the present, as they are at first and after qd_plant_pause. */
+void qd_plant_assign(qd_integrator *integrator);
+
+/* Takes all states from their owners where they stand, after the integrator stage. */
+void qd_plant_pause(qd_plant *plant);
 
 /* An integrator calls this after each of its transitions. */
 static inline void qd_integrator_report(qd_integrator *integrator) {

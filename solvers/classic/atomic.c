@@ -343,6 +343,14 @@ static void advance(qd_population *population, const uint32_t *members, uint32_t
     qd_integrator_report(&self->integrator);
 }
 
+static void launch(qd_integrator *integrator, double now) {
+    classic *self = (classic *)integrator;
+    for (uint32_t i = 0; i < self->ode.size; i++)
+        self->stepper->after[i] = integrator->plant->frame.values[self->ode.states[i]];
+    self->restarts = true;
+    qd_schedule(&integrator->population, 0, now);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     (void)member;
@@ -380,22 +388,16 @@ static classic *make_classic(qd_plant *plant, const qd_stepper_type *type, qd_pa
     return arena->exhausted ? NULL : self;
 }
 
-qd_status qd_classic_start(qd_plant *plant, const qd_stepper_type *type, qd_part part,
-                           qd_integrator **integrator) {
+qd_status qd_classic_make(qd_plant *plant, const qd_stepper_type *type, qd_part part,
+                          qd_integrator **integrator) {
     static const qd_population_type population_type = {.stage = QD_INTEGRATOR_STAGE,
                                                        .transition = advance,
                                                        .describe = describe,
                                                        .destroy = destroy};
-    static const qd_integrator_type integrator_type = {read_states, disturb, follow};
-    if (integrator)
-        *integrator = NULL;
-    if (part.count == 0)
-        return QD_OK;
+    static const qd_integrator_type integrator_type = {read_states, disturb, follow, launch};
     classic *self = make_classic(plant, type, part);
     if (!self)
         return qd_plant_check_memory(plant);
-    for (uint32_t i = 0; i < part.count; i++)
-        self->stepper->after[i] = plant->frame.values[part.states[i]];
     for (uint32_t i = 0; i < self->guard.closure.leaf_count; i++)
         trace(self, self->guard.closure.leaves[i]);
     for (uint32_t i = 0; i < self->guard.count; i++)
@@ -406,12 +408,10 @@ qd_status qd_classic_start(qd_plant *plant, const qd_stepper_type *type, qd_part
 
     QD_TRY(qd_plant_populate(plant, &self->integrator.population, &population_type, 1));
     QD_TRY(type->create(self->stepper));
-    QD_TRY(qd_plant_assign(plant, &self->integrator, &integrator_type, part));
+    qd_plant_enlist(plant, &self->integrator, &integrator_type, part);
     for (uint32_t i = 0; i < self->ode.input_count; i++)
         QD_TRY(qd_plant_follow(plant, &self->integrator, self->ode.inputs[i]));
-    qd_schedule(&self->integrator.population, 0, plant->coordinator->now);
-    if (integrator)
-        *integrator = &self->integrator;
+    *integrator = &self->integrator;
     return QD_OK;
 }
 

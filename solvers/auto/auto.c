@@ -1,0 +1,336 @@
+#include "auto/auto.h"
+
+#include "auto/groups.h"
+#include "auto/prices.h"
+#include "classic.h"
+
+#include <stdio.h>
+
+enum {
+    MANY_CONDITIONS = 16,
+    LEAST_WINDOW = 20000, /* in the units of prices.h */
+    WINDOWS_SO_FAR = 16,  /* a window costs this share of all before it */
+    SPECULATION = 40,     /* and the trial of a rival that does not look better, this share */
+    HOPELESS = 4,         /* how much worse a rival may look and still get one */
+    CLASSIC_WINDOW = 12,  /* steps that tell something, and that it takes to get going */
+    MOST_MATRIX_ENTRIES = 20000000,
+};
+
+typedef enum contender_kind {
+    QUANTIZED,
+    EXPLICIT,
+    IMPLICIT,
+    MIXED,
+    CONTENDERS
+} contender_kind;
+
+typedef struct engine {
+    qd_integrator *integrator;
+    qd_price price;
+} engine;
+
+typedef struct contender {
+    char name[32];
+    engine engines[2];
+    bool is_ruled_out;
+    double rate;       /* the cost of a unit of time when it last ran; 0 if it has not */
+    double spent_then; /* what the whole run had cost by then */
+    double time;       /* that it has covered */
+} contender;
+
+/* The counters at the start of a window. */
+typedef struct marks {
+    double time, cost, steps, stiff_steps, events;
+} marks;
+
+typedef struct supervisor {
+    qd_population population;
+    qd_plant *plant;
+    qd_part all;
+    qd_traits traits;
+    contender contenders[CONTENDERS];
+    contender_kind running, champion; /* they differ during a trial */
+    bool is_warming_up;
+    marks window;
+    double spent, speculated;
+    double *values; /* of the states at the start of the window, under a classic solver */
+
+} supervisor;
+
+/* What the window that has just ended was like. */
+typedef struct findings {
+    double rate, step_rate, event_rate;
+    bool is_stiff;
+} findings;
+
+qd_qss_method qd_auto_quantizer(double rtol) {
+    return (qd_qss_method){QD_LEGENDRE, rtol > 3e-4 ? 3 : 4};
+}
+
+static bool prefers_high_order(const qd_plant *plant) {
+    return plant->rtol < 3e-6;
+}
+
+/* A classic solver pays for all states at each event. */
+bool qd_auto_starts_quantized(const qd_system *system) {
+    return system->state_count >= MANY_CONDITIONS && qd_count_conditions(system) >= MANY_CONDITIONS;
+}
+
+static qd_price price_of(const supervisor *self, contender_kind kind, uint32_t states) {
+    bool is_swept = states == self->all.count && self->plant->program->rates;
+    if (kind == EXPLICIT || kind == IMPLICIT)
+        return qd_classic_price(&self->traits, states, is_swept, kind == IMPLICIT);
+    return qd_quantized_price(&self->traits, states);
+}
+
+static qd_status make_engine(supervisor *self, contender_kind kind, qd_part part, engine *made) {
+    qd_plant *plant = self->plant;
+    made->price = price_of(self, kind, part.count);
+    if (kind == QUANTIZED)
+        return qd_qss_make(plant, qd_auto_quantizer(plant->rtol), part, &made->integrator);
+    const qd_stepper_type *explicit = prefers_high_order(plant) ? &qd_dop853 : &qd_dopri5;
+    return qd_classic_make(plant, kind == IMPLICIT ? &qd_cvode_bdf : explicit, part,
+                           &made->integrator);
+}
+
+/* Returns false if the contender turns out not to apply, or the run has failed. */
+static bool make_contender(supervisor *self, contender_kind kind) {
+    engine *engines = self->contenders[kind].engines;
+    qd_part stiff, rest;
+    if (engines[0].integrator)
+        return true;
+    if (kind != MIXED)
+        return make_engine(self, kind, self->all, engines) == QD_OK;
+    return qd_find_stiff_states(self->plant, self->all, &stiff, &rest) &&
+           make_engine(self, QUANTIZED, rest, &engines[0]) == QD_OK &&
+           make_engine(self, IMPLICIT, stiff, &engines[1]) == QD_OK;
+}
+
+static marks read_marks(const supervisor *self) {
+    marks now = {.time = self->plant->coordinator->now, .events = (double)self->plant->events};
+    const engine *engines = self->contenders[self->running].engines;
+    for (const engine *e = engines; e < engines + 2 && e->integrator; e++) {
+        now.cost += (double)e->integrator->steps * e->price.step +
+                    (double)e->integrator->evaluations * e->price.evaluation;
+        now.steps += (double)e->integrator->steps;
+        now.stiff_steps += (double)e->integrator->stiff_steps;
+    }
+    now.cost += now.events * (150 + engines[0].price.event);
+    return now;
+}
+
+static double stages_of(const supervisor *self, contender_kind kind) {
+    return kind == IMPLICIT ? 1.5 : prefers_high_order(self->plant) ? 13 : 6;
+}
+
+/* The cost of one step of all states. */
+static double sweep_cost(const supervisor *self, contender_kind kind) {
+    qd_price price = price_of(self, kind, self->all.count);
+    if (kind == EXPLICIT || kind == IMPLICIT)
+        return price.step + price.evaluation * self->all.count * stages_of(self, kind);
+    return (price.step + price.evaluation * (1 + self->traits.leaves)) * self->all.count;
+}
+
+static double window_cost(const supervisor *self, contender_kind kind, double share) {
+    double sweeps = kind == EXPLICIT || kind == IMPLICIT ? CLASSIC_WINDOW : 1;
+    return qd_max(qd_max(LEAST_WINDOW, sweeps * sweep_cost(self, kind)), self->spent / share);
+}
+
+static void open_window(supervisor *self, double cost) {
+    self->window = read_marks(self);
+    const engine *engines = self->contenders[self->running].engines;
+    for (const engine *e = engines; e < engines + 2 && e->integrator; e++) {
+        qd_integrator *it = e->integrator;
+        double steps_each = it->evaluations ? (double)it->steps / (double)it->evaluations : 0;
+        double each = e->price.evaluation + e->price.step * steps_each;
+        it->review_at = it->evaluations + (uint64_t)(cost / each) + 1;
+    }
+}
+
+/* The share of the states that have moved by more than their tolerance since the last call. */
+static double measure_activity(supervisor *self) {
+    qd_plant *plant = self->plant;
+    const double *values = plant->frame.values;
+    qd_plant_read(plant, plant->coordinator->now, self->all.states, self->all.count);
+    uint32_t active = 0;
+    for (qd_slot state = 0; state < self->all.count; state++) {
+        active += fabs(values[state] - self->values[state]) >
+                  qd_plant_quantum(plant, state, values[state]);
+        self->values[state] = values[state];
+    }
+    return (double)active / self->all.count;
+}
+
+/* A guess at a rival's rate, from what the running contender has seen. */
+static double forecast(const supervisor *self, contender_kind rival, const findings *seen,
+                       double activity) {
+    bool is_quantized = self->running == QUANTIZED || self->running == MIXED;
+    double sweeps = is_quantized ? seen->step_rate / self->all.count : seen->step_rate;
+    double sweep = sweep_cost(self, rival);
+    switch (rival) {
+    case QUANTIZED:
+        if (self->running == MIXED)
+            return INFINITY;
+        /* Events and stiffness shorten a classic solver's steps, but not a quantizer's. */
+        if (seen->is_stiff || 4 * seen->event_rate > sweeps)
+            activity /= 10;
+        return 2 * sweeps * activity * sweep;
+    case EXPLICIT:
+        if (self->running == IMPLICIT)
+            return sweep * (sweeps / 2 + seen->event_rate) * 4;
+        return sweep * (sweeps / 3 + seen->event_rate);
+    case IMPLICIT: return seen->is_stiff ? sweep * (sweeps / 10 + 10 * seen->event_rate) : INFINITY;
+    default: return seen->is_stiff && self->running == QUANTIZED ? seen->rate / 2 : INFINITY;
+    }
+}
+
+/* A measured rate beats a guess, until the run has cost many times as much. */
+static double expect(const supervisor *self, contender_kind rival, const findings *seen,
+                     double activity) {
+    const contender *known = &self->contenders[rival];
+    double guess = forecast(self, rival, seen, activity);
+    if (known->rate == 0)
+        return guess;
+    double freshness = known->spent_then / self->spent;
+    return qd_max(guess, known->rate * freshness) < INFINITY
+               ? qd_max(guess, known->rate * freshness)
+               : known->rate;
+}
+
+static contender_kind pick_rival(supervisor *self, const findings *seen) {
+    double activity =
+        self->running == EXPLICIT || self->running == IMPLICIT ? measure_activity(self) : 1;
+    double rest_of_run = seen->rate * (self->plant->duration - self->plant->coordinator->now);
+    contender_kind best = self->running;
+    double lowest = HOPELESS * seen->rate;
+    for (contender_kind kind = 0; kind < CONTENDERS; kind++) {
+        const contender *rival = &self->contenders[kind];
+        if (kind == self->running || rival->is_ruled_out || self->spent < 1.25 * rival->spent_then)
+            continue;
+        double expected = expect(self, kind, seen, activity);
+        double trial =
+            price_of(self, kind, self->all.count).launch + 2 * window_cost(self, kind, SPECULATION);
+        bool is_affordable = expected < seen->rate
+                                 ? trial < 4 * self->spent && trial < rest_of_run / 4
+                                 : (self->speculated + trial) * (SPECULATION / 4.0) < self->spent &&
+                                       trial * SPECULATION / 4 < rest_of_run;
+        if (is_affordable && expected < lowest) {
+            best = kind;
+            lowest = expected;
+        }
+    }
+    return best;
+}
+
+static void explain(supervisor *self) {
+    static const char *const reasons[] = {
+        [QUANTIZED] = "activity is local or events are frequent, so quantized steps cost least",
+        [EXPLICIT] = "the states move together and are not stiff",
+        [IMPLICIT] = "the states are stiff together",
+        [MIXED] = "a group of states is stiff together and goes to an implicit solver, while the "
+                  "rest stay quantized",
+    };
+    contender_kind longest = self->champion;
+    for (contender_kind kind = 0; kind < CONTENDERS; kind++)
+        if (self->contenders[kind].time > self->plant->duration / 2)
+            longest = kind;
+    self->plant->method = self->contenders[longest].name;
+    self->plant->reason = reasons[longest];
+}
+
+static void launch(supervisor *self, contender_kind kind) {
+    qd_plant_pause(self->plant);
+    engine *engines = self->contenders[kind].engines;
+    for (engine *e = engines; e < engines + 2 && e->integrator; e++) {
+        qd_plant_assign(e->integrator);
+        self->spent += e->price.launch;
+    }
+    for (qd_slot state = 0; state < self->all.count; state++)
+        self->values[state] = self->plant->paths[state].c[0];
+    self->running = kind;
+    self->is_warming_up = true;
+    open_window(self, window_cost(self, kind, INFINITY));
+}
+
+static findings close_window(supervisor *self) {
+    marks now = read_marks(self), then = self->window;
+    contender *running = &self->contenders[self->running];
+    double time = qd_max(now.time - then.time, 1e-100), cost = now.cost - then.cost;
+    double steps = now.steps - then.steps;
+    self->spent += cost;
+    self->speculated += self->running != self->champion ? cost : 0;
+    running->time += time;
+    running->rate = cost / time;
+    running->spent_then = self->spent;
+    bool is_stiff =
+        self->running == EXPLICIT
+            ? qd_classic_stiffness(running->engines[0].integrator) > 0.3
+            : self->running == IMPLICIT || now.stiff_steps - then.stiff_steps > steps / 4;
+    return (findings){running->rate, steps / time, (now.events - then.events) / time, is_stiff};
+}
+
+static void review(qd_population *population, const uint32_t *members, uint32_t count, double now) {
+    (void)members, (void)count, (void)now;
+    supervisor *self = (supervisor *)population;
+    if (population->coordinator->halted)
+        return;
+    findings seen = close_window(self);
+    bool is_trial = self->running != self->champion;
+    if (self->is_warming_up) {
+        self->is_warming_up = false;
+        open_window(self,
+                    window_cost(self, self->running, is_trial ? SPECULATION : WINDOWS_SO_FAR));
+        return;
+    }
+    if (is_trial && seen.rate > self->contenders[self->champion].rate) {
+        launch(self, self->champion);
+        return;
+    }
+    self->champion = self->running;
+    explain(self);
+    contender_kind rival = pick_rival(self, &seen);
+    if (rival != self->running && make_contender(self, rival)) {
+        launch(self, rival);
+        return;
+    }
+    if (rival != self->running)
+        self->contenders[rival].spent_then = 4 * self->spent;
+    open_window(self, window_cost(self, self->running, WINDOWS_SO_FAR));
+}
+
+static void describe(const qd_population *population, uint32_t member, char *name,
+                     size_t capacity) {
+    (void)population, (void)member;
+    (void)snprintf(name, capacity, "the choice of a method");
+}
+
+static void name_contenders(supervisor *self) {
+    contender *all = self->contenders;
+    int order = qd_auto_quantizer(self->plant->rtol).order;
+    (void)snprintf(all[QUANTIZED].name, sizeof all->name, "legqss%d", order);
+    (void)snprintf(all[EXPLICIT].name, sizeof all->name, "%s",
+                   prefers_high_order(self->plant) ? "dop853" : "dopri5");
+    (void)snprintf(all[IMPLICIT].name, sizeof all->name, "cvode-bdf");
+    (void)snprintf(all[MIXED].name, sizeof all->name, "legqss%d+cvode-bdf", order);
+}
+
+qd_status qd_auto_start(qd_plant *plant, qd_part all) {
+    static const qd_population_type type = {
+        .stage = QD_WATCHER_STAGE, .transition = review, .describe = describe};
+    supervisor *self = QD_NEW(&plant->arena, supervisor, 1);
+    double *values = QD_NEW(&plant->arena, double, all.count);
+    QD_TRY(qd_plant_check_memory(plant));
+    *self =
+        (supervisor){.plant = plant, .all = all, .traits = qd_traits_of(plant), .values = values};
+    QD_TRY(qd_plant_populate(plant, &self->population, &type, 1));
+    plant->supervisor = &self->population;
+    name_contenders(self);
+    self->contenders[IMPLICIT].is_ruled_out = self->contenders[MIXED].is_ruled_out =
+        self->traits.leaves * all.count > MOST_MATRIX_ENTRIES;
+    self->champion = qd_auto_starts_quantized(plant->system) ? QUANTIZED : EXPLICIT;
+    if (!make_contender(self, self->champion))
+        return plant->coordinator->error.status;
+    launch(self, self->champion);
+    explain(self);
+    return QD_OK;
+}

@@ -1,0 +1,16 @@
+/* The default method. It runs one of a few contenders at a time, reckons from their counters what
+ * each costs for a unit of simulated time, and now and then gives a likely rival a short trial on
+ * the live run. No choice depends on a clock, so a run repeats. */
+#ifndef QD_SOLVERS_AUTO_H
+#define QD_SOLVERS_AUTO_H
+
+#include "qss.h"
+
+/* The quantizer that the plant's program must serve. */
+qd_qss_method qd_auto_quantizer(double rtol);
+
+bool qd_auto_starts_quantized(const qd_system *system);
+
+qd_status qd_auto_start(qd_plant *plant, qd_part all);
+
+#endif

@@ -1,0 +1,82 @@
+#include "auto/groups.h"
+
+#include "math/polynomial.h"
+
+#include <math.h>
+
+/* Pairs within this factor of the tightest are tight too. Longer rows are not searched. */
+enum {
+    TIGHTNESS_RANGE = 100,
+    LONGEST_ROW = 64
+};
+
+typedef struct jacobian {
+    qd_rows columns;
+    double *entries;
+} jacobian;
+
+static void evaluate(qd_plant *plant, jacobian *matrix, qd_arena *arena) {
+    uint32_t size = plant->system->state_count;
+    for (qd_rows_begin(&matrix->columns, size, arena); qd_rows_pass(&matrix->columns, arena);) {
+        for (qd_slot row = 0; row < size; row++) {
+            qd_closure closure = qd_closure_of(&plant->evaluator, row);
+            for (uint32_t i = 0; i < closure.leaf_count && closure.leaf_count <= LONGEST_ROW; i++)
+                qd_rows_add(&matrix->columns, row, closure.leaves[i]);
+        }
+    }
+    matrix->entries = arena->exhausted ? NULL : QD_NEW(arena, double, matrix->columns.starts[size]);
+    for (qd_slot row = 0; row < size && matrix->entries; row++)
+        if (qd_row_length(&matrix->columns, row) > 0)
+            qd_evaluate_gradient(&plant->evaluator, &plant->frame, row, plant->coordinator->now,
+                                 matrix->entries + matrix->columns.starts[row]);
+}
+
+static double entry_at(const jacobian *matrix, qd_slot row, qd_slot column) {
+    QD_EACH (found, &matrix->columns, row)
+        if (*found == column)
+            return matrix->entries[found - matrix->columns.items];
+    return 0;
+}
+
+/* The fastest rate at which a state and another answer each other. Scaling does not change it. */
+static double tightness_of(const jacobian *matrix, qd_slot state) {
+    double product = 0;
+    QD_EACH (other, &matrix->columns, state)
+        if (*other != state && *other < matrix->columns.count)
+            product = qd_max(fabs(matrix->entries[other - matrix->columns.items] *
+                                  entry_at(matrix, *other, state)),
+                             product);
+    return sqrt(product);
+}
+
+static qd_part select_states(qd_part all, const double *tightness, double bound, bool above,
+                             qd_arena *arena) {
+    qd_slot *states = QD_NEW(arena, qd_slot, all.count);
+    uint32_t count = 0;
+    for (qd_slot state = 0; states && state < all.count; state++)
+        if ((tightness[state] > bound) == above)
+            states[count++] = state;
+    return (qd_part){states, count};
+}
+
+bool qd_find_stiff_states(qd_plant *plant, qd_part all, qd_part *stiff, qd_part *rest) {
+    qd_arena scratch = {0};
+    jacobian matrix = {0};
+    double *tightness = QD_NEW(&scratch, double, all.count), most = 0, least = INFINITY;
+    for (qd_slot leaf = 0; leaf < plant->system->leaves_end; leaf++)
+        qd_plant_read(plant, plant->coordinator->now, &leaf, 1);
+    evaluate(plant, &matrix, &scratch);
+    for (qd_slot state = 0; state < all.count && !scratch.exhausted; state++) {
+        tightness[state] = tightness_of(&matrix, state);
+        most = qd_max(tightness[state], most);
+        least = qd_min(tightness[state], least);
+    }
+    bool is_divided = most > TIGHTNESS_RANGE * least;
+    if (is_divided) {
+        *stiff = select_states(all, tightness, most / TIGHTNESS_RANGE, true, &plant->arena);
+        *rest = select_states(all, tightness, most / TIGHTNESS_RANGE, false, &plant->arena);
+    }
+    plant->arena.exhausted |= scratch.exhausted;
+    qd_arena_free(&scratch);
+    return qd_plant_check_memory(plant) == QD_OK && is_divided;
+}

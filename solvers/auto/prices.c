@@ -1,0 +1,60 @@
+#include "auto/prices.h"
+
+enum {
+    SAMPLE_SIZE = 16
+};
+
+uint32_t qd_count_conditions(const qd_system *system) {
+    uint32_t count = 0;
+    for (uint32_t node = system->first_action; node < system->node_count; node++)
+        count += qd_is_condition(qd_shape_of(system, node)->role);
+    return count;
+}
+
+static void add_node(qd_traits *traits, const qd_shape *shape, double weight) {
+    static const struct {
+        double value, series;
+    } by_form[] = {[QD_AFFINE] = {0.3, 25},
+                   [QD_POLYNOMIAL] = {0.4, 35},
+                   [QD_GENERAL] = {10, 130},
+                   [QD_OPAQUE] = {10, 200}};
+    traits->value += weight * shape->results * by_form[shape->form].value;
+    traits->series += weight * shape->results * by_form[shape->form].series;
+}
+
+qd_traits qd_traits_of(qd_plant *plant) {
+    const qd_system *system = plant->system;
+    qd_traits traits = {.conditions = qd_count_conditions(system)};
+    uint32_t count = system->state_count < SAMPLE_SIZE ? system->state_count : SAMPLE_SIZE;
+    for (uint64_t i = 0; i < count; i++) {
+        uint32_t node = (uint32_t)(i * system->state_count / count);
+        add_node(&traits, qd_shape_of(system, node), 1.0 / count);
+        traits.guarded += (qd_form_of(&plant->evaluator, node) >= QD_GENERAL) / (double)count;
+        traits.leaves += qd_closure_of(&plant->evaluator, node).leaf_count / (double)count;
+    }
+    for (uint32_t node = system->state_count; node < system->first_action; node++)
+        add_node(&traits, qd_shape_of(system, node), 0.5 / system->state_count);
+    return traits;
+}
+
+qd_price qd_quantized_price(const qd_traits *traits, uint32_t states) {
+    return (qd_price){.step = 50,
+                      .evaluation = traits->series,
+                      .launch = 3000 + states * (60 + 5 * traits->series)};
+}
+
+qd_price qd_classic_price(const qd_traits *traits, uint32_t states, bool is_swept,
+                          bool is_implicit) {
+    double checks = 40 * traits->conditions + 0.5 * states * traits->guarded * traits->series;
+    qd_price price = {.step = 100 + checks,
+                      .evaluation = traits->value + (is_swept ? 0.5 : 5) + 10.0 / states,
+                      .event = 3 * states,
+                      .launch = 3000 + 60 * states};
+    if (is_implicit) {
+        double matrix = states * (20 + 10 * traits->leaves);
+        price.step += 600 + matrix;
+        price.event += 3 * matrix;
+        price.launch += 30000 + 15 * matrix;
+    }
+    return price;
+}
