@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Returns 0, or an errno: EAGAIN if it is worth another try, and EBUSY if the file has a writer. */
-static int claim(const qd_draft *draft) {
+static int claim(const qd_draft *draft, bool keep) {
     struct flock whole = {.l_type = F_WRLCK};
     /* Some cluster file systems have no locks. That is no reason not to write. */
     if (fcntl(draft->descriptor, F_OFD_SETLK, &whole) != 0 && (errno == EAGAIN || errno == EACCES))
@@ -19,13 +19,13 @@ static int claim(const qd_draft *draft) {
         return errno;
     if (stat(draft->partial, &named) != 0 || named.st_ino != held.st_ino)
         return EAGAIN; /* its writer has just published it */
-    if (held.st_size == 0)
+    if (keep || held.st_size == 0)
         return 0;
     /* Somebody may be reading what a killed run left, so it is unlinked and not emptied. */
     return unlink(draft->partial) == 0 ? EAGAIN : errno;
 }
 
-static int open_partial(qd_draft *draft) {
+static int open_partial(qd_draft *draft, bool keep) {
     struct stat existing;
     if (stat(draft->path, &existing) == 0 && S_ISDIR(existing.st_mode))
         return EISDIR;
@@ -34,22 +34,30 @@ static int open_partial(qd_draft *draft) {
         draft->descriptor = open(draft->partial, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
         if (draft->descriptor < 0)
             return errno;
-        cause = claim(draft);
+        cause = claim(draft, keep);
         if (cause != 0)
             (void)close(draft->descriptor);
     }
     return cause;
 }
 
-qd_status qd_draft_open(qd_draft *draft, const char *path, qd_error *error) {
+static qd_status open_draft(qd_draft *draft, const char *path, bool keep, qd_error *error) {
     (void)snprintf(draft->path, sizeof draft->path, "%s", path);
     bool fits = snprintf(draft->partial, sizeof draft->partial, "%s.partial", path) < PATH_MAX;
-    int cause = fits ? open_partial(draft) : ENAMETOOLONG;
+    int cause = fits ? open_partial(draft, keep) : ENAMETOOLONG;
     draft->open = cause == 0;
     if (draft->open)
         return QD_OK;
     return qd_fail(error, QD_REFUSED, "cannot write %s: %s", path,
                    cause == EBUSY ? "another run is writing it" : strerror(cause));
+}
+
+qd_status qd_draft_open(qd_draft *draft, const char *path, qd_error *error) {
+    return open_draft(draft, path, false, error);
+}
+
+qd_status qd_draft_reopen(qd_draft *draft, const char *path, qd_error *error) {
+    return open_draft(draft, path, true, error);
 }
 
 int qd_draft_write(const qd_draft *draft, const void *bytes, size_t count, size_t offset) {
@@ -103,8 +111,10 @@ qd_status qd_draft_conclude(qd_draft *draft, int cause, qd_error *error) {
 
 qd_status qd_draft_try(const char *path, qd_error *error) {
     qd_draft draft;
-    QD_TRY(qd_draft_open(&draft, path, error));
-    qd_draft_discard(&draft);
+    QD_TRY(qd_draft_reopen(&draft, path, error));
+    if (lseek(draft.descriptor, 0, SEEK_END) == 0)
+        qd_draft_discard(&draft);
+    qd_draft_leave(&draft);
     return QD_OK;
 }
 

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <time.h>
 
 /* All zeros is a closed draft. */
 typedef struct qd_draft {
@@ -17,6 +18,9 @@ typedef struct qd_draft {
 
 /* Starts empty. A failure is QD_REFUSED, since nothing has been done yet. */
 qd_status qd_draft_open(qd_draft *draft, const char *path, qd_error *error);
+
+/* The same, keeping what the partial file holds. */
+qd_status qd_draft_reopen(qd_draft *draft, const char *path, qd_error *error);
 
 /* Returns 0, or the errno of the failure. */
 int qd_draft_write(const qd_draft *draft, const void *bytes, size_t count, size_t offset);
@@ -34,6 +38,18 @@ qd_status qd_draft_conclude(qd_draft *draft, int cause, qd_error *error);
 
 /* Whether a draft could be opened. */
 qd_status qd_draft_try(const char *path, qd_error *error);
+
+/* A clock that is cheap enough to read at every row. */
+static inline time_t qd_whole_seconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec;
+}
+
+/* After one to two seconds. */
+static inline bool qd_flush_is_due(time_t flushed_at) {
+    return qd_whole_seconds() > flushed_at + 1;
+}
 
 bool qd_has_extension(const char *path, const char *extension);
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 struct qd_writer {
     qd_recorder recorder;
@@ -17,17 +16,11 @@ struct qd_writer {
     char path[];
 };
 
-static time_t whole_seconds(void) {
-    struct timespec now;
-    (void)clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec;
-}
-
 void qd_writer_tick(qd_writer *writer) {
-    if (!writer->state || writer->cause != 0 || whole_seconds() <= writer->flushed_at + 1)
+    if (!writer->state || writer->cause != 0 || !qd_flush_is_due(writer->flushed_at))
         return;
     writer->cause = writer->format->flush(writer->state);
-    writer->flushed_at = whole_seconds();
+    writer->flushed_at = qd_whole_seconds();
 }
 
 static qd_status outcome(qd_writer *writer, int cause, qd_error *error) {
@@ -48,7 +41,7 @@ static qd_status begin(void *self, const qd_layout *layout, qd_error *error) {
     qd_writer *writer = self;
     writer->done = false;
     writer->cause = 0;
-    writer->flushed_at = whole_seconds();
+    writer->flushed_at = qd_whole_seconds();
     QD_TRY(qd_draft_open(&writer->draft, writer->path, error));
     writer->state = calloc(1, writer->format->size);
     int cause = writer->state
@@ -98,6 +91,10 @@ static const qd_format *format_for(const char *path, bool exact, qd_error *error
     else
         return &qd_csv_format;
     return NULL;
+}
+
+qd_status qd_writer_check_path(const char *path, qd_error *error) {
+    return format_for(path, false, error) ? qd_draft_try(path, error) : QD_REFUSED;
 }
 
 qd_writer *qd_writer_new(const char *path, const qd_writer_options *options, qd_error *error) {

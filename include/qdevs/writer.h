@@ -2,7 +2,7 @@
 #ifndef QDEVS_WRITER_H
 #define QDEVS_WRITER_H
 
-#include <qdevs/run.h>
+#include <qdevs/compare.h>
 
 typedef struct qd_writer qd_writer;
 
@@ -31,5 +31,13 @@ QD_API void qd_writer_tick(qd_writer *writer);
 QD_API bool qd_writer_done(const qd_writer *writer);
 
 QD_API void qd_writer_free(qd_writer *writer);
+
+/* Refuses a path that no result can have: worth knowing before a long job. */
+QD_API qd_status qd_writer_check_path(const char *path, qd_error *error);
+
+/* The trials as CSV, or as HDF5 with the reference and the errors over time. `history` may be NULL.
+ */
+QD_API qd_status qd_write_comparison(const qd_comparison *comparison, const char *path,
+                                     const char *history, qd_error *error);
 
 #endif

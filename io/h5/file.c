@@ -60,6 +60,13 @@ void qd_h5_create(qd_h5 *h5, const qd_draft *draft) {
     qd_h5_set_text(h5, h5->file, "program_version", QD_VERSION);
 }
 
+void qd_h5_reopen(qd_h5 *h5, const qd_draft *draft) {
+    hid_t access = make_access_list(h5, draft);
+    if (h5->cause == 0)
+        h5->file = qd_h5_check(h5, H5Fopen(draft->partial, H5F_ACC_RDWR, access));
+    H5Pclose(access);
+}
+
 void qd_h5_size_cache(qd_h5 *h5, size_t dataset_count) {
     const size_t least = 1 << 18, for_a_dataset = 1 << 13, most = 1 << 27; /* HDF5's own limit */
     size_t bytes = least + for_a_dataset * dataset_count;
@@ -150,16 +157,24 @@ hid_t qd_h5_group(qd_h5 *h5, const char *name) {
     return group;
 }
 
-hid_t qd_h5_vector(qd_h5 *h5, hid_t parent, const char *name, hid_t type, const void *items,
-                   size_t count) {
+static hid_t write_array(qd_h5 *h5, hid_t parent, const char *name, hid_t type, const void *items,
+                         int rank, const hsize_t *extents) {
     if (h5->cause != 0)
         return H5I_INVALID_HID;
-    hsize_t extent = count;
-    hid_t space = H5Screate_simple(1, &extent, NULL);
+    hid_t space = H5Screate_simple(rank, extents, NULL);
     hid_t dataset = H5Dcreate2(parent, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     qd_h5_check(h5, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, items));
     H5Sclose(space);
     return dataset;
+}
+
+hid_t qd_h5_matrix(qd_h5 *h5, const char *name, const double *items, size_t rows, size_t columns) {
+    return write_array(h5, h5->file, name, H5T_NATIVE_DOUBLE, items, 2, (hsize_t[]){rows, columns});
+}
+
+hid_t qd_h5_vector(qd_h5 *h5, hid_t parent, const char *name, hid_t type, const void *items,
+                   size_t count) {
+    return write_array(h5, parent, name, type, items, 1, (hsize_t[]){count});
 }
 
 hid_t qd_h5_texts(qd_h5 *h5, hid_t parent, const char *name, const char *const *texts,
@@ -187,6 +202,15 @@ qd_h5_scale *qd_h5_make_scale(qd_h5 *h5, hid_t dataset, const char *name) {
         *scale = (qd_h5_scale){dataset, reference_to(h5, dataset), .next = h5->scales};
         h5->scales = scale;
     }
+    return scale;
+}
+
+qd_h5_scale *qd_h5_find_scale(qd_h5 *h5, const char *name) {
+    hobj_ref_t reference = 0;
+    qd_h5_check(h5, H5Rcreate(&reference, h5->file, name, H5R_OBJECT, -1));
+    qd_h5_scale *scale = h5->scales;
+    while (scale && scale->reference != reference)
+        scale = scale->next;
     return scale;
 }
 

@@ -35,6 +35,7 @@ void qd_h5_silence(void);
 
 /* Also writes the attributes that say which format and program it is. */
 void qd_h5_create(qd_h5 *h5, const qd_draft *draft);
+void qd_h5_reopen(qd_h5 *h5, const qd_draft *draft);
 
 /* Keeps HDF5's cache from growing with the run, yet large enough to hold what one flush changes. */
 void qd_h5_size_cache(qd_h5 *h5, size_t dataset_count);
@@ -57,7 +58,8 @@ void qd_h5_set_list(qd_h5 *h5, hid_t owner, const char *name, const uint32_t *it
 hid_t qd_h5_text_type(void); /* to be closed by the caller */
 hid_t qd_h5_group(qd_h5 *h5, const char *name);
 
-/* Datasets of one dimension, written at once. */
+/* Datasets that are written at once. */
+hid_t qd_h5_matrix(qd_h5 *h5, const char *name, const double *items, size_t rows, size_t columns);
 hid_t qd_h5_vector(qd_h5 *h5, hid_t parent, const char *name, hid_t type, const void *items,
                    size_t count);
 hid_t qd_h5_texts(qd_h5 *h5, hid_t parent, const char *name, const char *const *texts,
@@ -65,6 +67,7 @@ hid_t qd_h5_texts(qd_h5 *h5, hid_t parent, const char *name, const char *const *
 
 /* Makes a dimension of a dataset. NULL if memory is out. */
 qd_h5_scale *qd_h5_make_scale(qd_h5 *h5, hid_t dataset, const char *name);
+qd_h5_scale *qd_h5_find_scale(qd_h5 *h5, const char *name); /* of those made since opening */
 void qd_h5_attach(qd_h5 *h5, hid_t dataset, qd_h5_scale *const *scales, int rank);
 
 /* To be called once every dataset is attached. */

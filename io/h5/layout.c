@@ -51,12 +51,18 @@ void qd_h5_set_members(qd_h5 *h5, const qd_h5_member *members, const void *owner
     }
 }
 
+/* By a dimension. */
+static bool is_taken(const qd_h5 *h5, const char *name, const char *suffix) {
+    return !*suffix && (strcmp(name, "time") == 0 ||
+                        (strcmp(name, "run") == 0 && H5Aexists(h5->file, "cases") > 0));
+}
+
 const char *qd_h5_dataset_name(qd_h5 *h5, const char *name, const char *suffix) {
     char *escaped = qd_h5_allocate(h5, 3 * strlen(name) + strlen(suffix) + 1, 1);
     if (!escaped)
         return "";
     char *at = escaped;
-    for (bool taken = strcmp(name, "time") == 0; *name; name++, taken = false)
+    for (bool taken = is_taken(h5, name, suffix); *name; name++, taken = false)
         if (taken || *name == '/' || *name == '%' || *name == ' ')
             at += sprintf(at, "%%%X", (unsigned)*name);
         else
@@ -74,13 +80,14 @@ const char *qd_h5_variable_name(const char *dataset_name, qd_arena *arena) {
     return name;
 }
 
-/* Coordinates count from 1, as subscripts do. */
-static qd_h5_scale *make_positions(qd_h5 *h5, const char *name, const qd_selection *selection) {
-    uint32_t *positions = qd_h5_allocate(h5, selection->count, sizeof *positions);
-    for (uint32_t i = 0; positions && i < selection->count; i++)
-        positions[i] = qd_selected_element(selection, i) + 1;
-    hid_t dataset =
-        qd_h5_vector(h5, h5->file, name, H5T_NATIVE_UINT32, positions, selection->count);
+/* The dimension `name`, made if need be. Its coordinates count from 1, as subscripts do. */
+static qd_h5_scale *positions(qd_h5 *h5, const char *name, const qd_selection *selection) {
+    if (H5Lexists(h5->file, name, H5P_DEFAULT) > 0)
+        return qd_h5_find_scale(h5, name);
+    uint32_t *places = qd_h5_allocate(h5, selection->count, sizeof *places);
+    for (uint32_t i = 0; places && i < selection->count; i++)
+        places[i] = qd_selected_element(selection, i) + 1;
+    hid_t dataset = qd_h5_vector(h5, h5->file, name, H5T_NATIVE_UINT32, places, selection->count);
     return qd_h5_make_scale(h5, dataset, name);
 }
 
@@ -88,13 +95,7 @@ static qd_h5_scale *make_positions(qd_h5 *h5, const char *name, const qd_selecti
 static qd_h5_scale *subscripts(qd_h5 *h5, uint32_t axis, uint32_t extent) {
     char name[sizeof "i-4294967295"];
     (void)snprintf(name, sizeof name, "%c-%" PRIu32, (char)('i' + axis), extent);
-    hobj_ref_t reference = 0;
-    if (H5Lexists(h5->file, name, H5P_DEFAULT) > 0 &&
-        H5Rcreate(&reference, h5->file, name, H5R_OBJECT, -1) >= 0)
-        for (qd_h5_scale *scale = h5->scales; scale; scale = scale->next)
-            if (scale->reference == reference)
-                return scale;
-    return make_positions(h5, name, &(qd_selection){.count = extent});
+    return positions(h5, name, &(qd_selection){.count = extent});
 }
 
 static void add_axis(qd_h5_field *field, hsize_t extent, qd_h5_scale *scale) {
@@ -111,7 +112,7 @@ void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *
     field->type = types[variable->type];
     if (selection->count < variable->size) {
         const char *name = qd_h5_dataset_name(h5, variable->name, QD_H5_ELEMENTS);
-        add_axis(field, selection->count, make_positions(h5, name, selection));
+        add_axis(field, selection->count, positions(h5, name, selection));
         return;
     }
     for (uint32_t axis = 0; axis < variable->rank; axis++)

@@ -9,7 +9,6 @@
 /* No identifier has a hyphen, so these cannot be the names of variables. */
 #define QD_H5_EVENTS "event-log"
 #define QD_H5_SEGMENTS "exact-segments"
-#define QD_H5_TRIALS "trial-table"
 #define QD_H5_ELEMENTS "-element" /* after a variable's name */
 
 extern const char *const qd_h5_variabilities[QD_CONTINUOUS + 1];

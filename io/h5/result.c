@@ -254,7 +254,7 @@ static qd_status read_contents(qd_result *result, const char *path, qd_error *er
     if (!result->contents.path)
         return qd_out_of_memory(error);
     QD_TRY(open_file(result, path, error));
-    if (H5Lexists(result->file, QD_H5_TRIALS, H5P_DEFAULT) > 0)
+    if (H5Aexists(result->file, "trials") > 0)
         return qd_fail(error, QD_REFUSED, "%s holds a comparison, not a run", path);
     if (!read_counts(result))
         return qd_result_damaged(result, "its times", error);

@@ -31,7 +31,7 @@ const char *qd_h5_get_text(hid_t owner, const char *name, qd_arena *arena);
  * the others. False unless that comes to `size` values. */
 typedef struct qd_h5_slab {
     int rank;
-    hsize_t start[3], count[3];
+    hsize_t start[QD_MAX_RANK + 2], count[QD_MAX_RANK + 2];
 } qd_h5_slab;
 
 bool qd_h5_read(hid_t dataset, const qd_h5_slab *slab, double *values, size_t size);

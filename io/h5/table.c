@@ -1,5 +1,7 @@
 #include "h5/table.h"
 
+#include "h5/result.h"
+
 #include <string.h>
 
 enum {
@@ -34,7 +36,7 @@ static size_t rows_in_block(qd_h5_table *table) {
     size_t row_bytes = 0;
     for (size_t i = 0; i < table->field_count; i++) {
         qd_h5_field *field = &table->fields[i];
-        field->width = 1;
+        field->width = field->is_verbatim ? H5Tget_size(field->type) / sizeof(double) : 1;
         for (int axis = 0; axis < field->rank; axis++)
             field->width *= field->extents[axis];
         row_bytes += field->width * sizeof(double);
@@ -43,15 +45,22 @@ static size_t rows_in_block(qd_h5_table *table) {
     return row_bytes > 0 && row_bytes < bytes ? bytes / row_bytes : 1;
 }
 
-void qd_h5_table_create(qd_h5_table *table, uint64_t expected_rows) {
-    qd_h5 *h5 = table->h5;
+static void make_blocks(qd_h5_table *table, uint64_t expected_rows) {
     table->block_rows = rows_in_block(table);
     if (expected_rows > 0 && expected_rows < table->block_rows)
         table->block_rows = expected_rows;
+    for (qd_h5_field *field = table->fields; field < table->fields + table->field_count; field++)
+        field->block = qd_h5_allocate(table->h5, table->block_rows * field->width, sizeof(double));
+}
+
+void qd_h5_table_create(qd_h5_table *table, uint64_t expected_rows) {
+    qd_h5 *h5 = table->h5;
+    if (h5->cause != 0)
+        return;
+    make_blocks(table, expected_rows);
     qd_h5_scale *scales[QD_MAX_RANK + 2] = {0};
     for (size_t i = 0; i < table->field_count && h5->cause == 0; i++) {
         qd_h5_field *field = &table->fields[i];
-        field->block = qd_h5_allocate(h5, table->block_rows * field->width, sizeof(double));
         field->dataset = create_dataset(table, field, table->block_rows);
         memcpy(scales + 1, field->scales, sizeof field->scales);
         if (i == 0)
@@ -62,16 +71,38 @@ void qd_h5_table_create(qd_h5_table *table, uint64_t expected_rows) {
     qd_h5_set_count(h5, table->group, "rows", 0);
 }
 
+void qd_h5_table_reopen(qd_h5_table *table, uint64_t expected_rows) {
+    qd_h5 *h5 = table->h5;
+    if (h5->cause != 0)
+        return;
+    make_blocks(table, expected_rows);
+    for (qd_h5_field *field = table->fields; field < table->fields + table->field_count; field++)
+        field->dataset = qd_h5_check(h5, H5Dopen2(table->group, field->name, H5P_DEFAULT));
+    qd_h5_check(h5, qd_h5_get_count(table->group, "rows", &table->written) ? 0 : -1);
+}
+
+static void set_length(const qd_h5_table *table, const qd_h5_field *field, uint64_t rows) {
+    hsize_t shape[H5S_MAX_RANK];
+    shape_of(field, rows, shape);
+    qd_h5_check(table->h5, H5Dset_extent(field->dataset, shape));
+}
+
+void qd_h5_table_trim(qd_h5_table *table) {
+    for (size_t i = 0; i < table->field_count && table->h5->cause == 0; i++)
+        set_length(table, &table->fields[i], table->written);
+    qd_h5_set_count(table->h5, table->group, "rows", table->written);
+}
+
 static void write_block(const qd_h5_table *table, const qd_h5_field *field) {
-    hsize_t total[H5S_MAX_RANK], block[H5S_MAX_RANK], start[H5S_MAX_RANK] = {table->written};
-    shape_of(field, table->written + table->pending, total);
+    hsize_t block[H5S_MAX_RANK], start[H5S_MAX_RANK] = {table->written};
     shape_of(field, table->pending, block);
-    qd_h5_check(table->h5, H5Dset_extent(field->dataset, total));
+    set_length(table, field, table->written + table->pending);
+    hid_t type = field->is_verbatim ? field->type : H5T_NATIVE_DOUBLE;
     hid_t target = H5Dget_space(field->dataset);
     hid_t source = H5Screate_simple(field->rank + 1, block, NULL);
     qd_h5_check(table->h5, H5Sselect_hyperslab(target, H5S_SELECT_SET, start, NULL, block, NULL));
-    qd_h5_check(table->h5, H5Dwrite(field->dataset, H5T_NATIVE_DOUBLE, source, target, H5P_DEFAULT,
-                                    field->block));
+    qd_h5_check(table->h5,
+                H5Dwrite(field->dataset, type, source, target, H5P_DEFAULT, field->block));
     H5Sclose(source);
     H5Sclose(target);
 }
@@ -90,16 +121,16 @@ int qd_h5_table_flush(qd_h5_table *table) {
     return qd_h5_flush(h5);
 }
 
-int qd_h5_table_append(qd_h5_table *table, double coordinate, const double *values) {
+int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values) {
+    const double *next = values;
     table->fields[0].block[table->pending] = coordinate;
     for (size_t i = 1; i < table->field_count; i++) {
         const qd_h5_field *field = &table->fields[i];
         if (field->width == 1)
-            field->block[table->pending] = *values;
+            field->block[table->pending] = *next;
         else
-            memcpy(field->block + table->pending * field->width, values,
-                   field->width * sizeof *values);
-        values += field->width;
+            memcpy(field->block + table->pending * field->width, next, field->width * sizeof *next);
+        next += field->width;
     }
     return ++table->pending < table->block_rows ? 0 : qd_h5_table_flush(table);
 }

@@ -10,7 +10,8 @@
 typedef struct qd_h5_field {
     const char *name;
     hid_t type;
-    int rank; /* of one row's values */
+    bool is_verbatim; /* but for this: it is given the bytes of its type, in the room of doubles */
+    int rank;         /* of one row's values */
     hsize_t extents[QD_MAX_RANK + 1];
     qd_h5_scale *scales[QD_MAX_RANK + 1];
 
@@ -33,8 +34,13 @@ typedef struct qd_h5_table {
 /* Takes a table with its first four members set. `expected_rows` only sizes the chunks. */
 void qd_h5_table_create(qd_h5_table *table, uint64_t expected_rows);
 
+/* The same for a table that the file holds. It goes on after the rows that are whole, or after
+ * fewer if `written` is lowered before it is trimmed. */
+void qd_h5_table_reopen(qd_h5_table *table, uint64_t expected_rows);
+void qd_h5_table_trim(qd_h5_table *table);
+
 /* `values` are those of the fields after the first, in order. Both return the file's cause. */
-int qd_h5_table_append(qd_h5_table *table, double coordinate, const double *values);
+int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values);
 int qd_h5_table_flush(qd_h5_table *table);
 
 #endif

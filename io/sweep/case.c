@@ -1,0 +1,228 @@
+/* Running one case of an ensemble into its record. */
+#include "hybrid/settings.h"
+#include "sweep/ensemble.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+    MAX_RECORD_MEBIBYTES = 1024
+};
+
+static const char *copy_text(qd_arena *arena, const char *text) {
+    return text ? qd_arena_text(arena, text, strlen(text)) : NULL;
+}
+
+static qd_selection copy_selection(qd_arena *arena, qd_selection selection) {
+    qd_variable variable = *selection.variable;
+    variable.name = copy_text(arena, variable.name);
+    variable.unit = copy_text(arena, variable.unit);
+    variable.description = copy_text(arena, variable.description);
+    selection.variable = qd_arena_copy(arena, &variable, 1, sizeof variable);
+    if (selection.elements)
+        selection.elements =
+            qd_arena_copy(arena, selection.elements, selection.count, sizeof(uint32_t));
+    return selection;
+}
+
+static uint64_t hash_of(const qd_table *table) {
+    if (!table)
+        return 0;
+    size_t bytes = table->row_count * sizeof(double);
+    uint64_t hash =
+        XXH64(table->values, bytes * table->column_count, XXH64(table->times, bytes, 0));
+    for (size_t i = 0; i < table->column_count; i++)
+        hash = XXH64(table->names[i], strlen(table->names[i]), hash);
+    return hash;
+}
+
+static void copy_layout(qd_ensemble *self, const qd_layout *layout) {
+    qd_arena *arena = &self->arena;
+    const qd_settings *settings = layout->settings;
+    self->inputs_hash = hash_of(settings->inputs);
+    self->settings = (qd_settings){.method = copy_text(arena, settings->method),
+                                   .rtol = settings->rtol,
+                                   .atol = settings->atol,
+                                   .start = settings->start,
+                                   .stop = settings->stop,
+                                   .interval = settings->interval,
+                                   .record = copy_text(arena, settings->record)};
+    qd_selection *selections = QD_NEW(arena, qd_selection, layout->selection_count);
+    for (size_t i = 0; selections && i < layout->selection_count; i++)
+        selections[i] = copy_selection(arena, layout->selections[i]);
+    self->layout = (qd_layout){copy_text(arena, layout->model),
+                               copy_text(arena, layout->hash),
+                               &self->settings,
+                               selections,
+                               layout->selection_count,
+                               layout->column_count,
+                               layout->row_count};
+    qd_grid grid = qd_grid_make(settings);
+    self->times = QD_NEW(arena, double, layout->row_count);
+    for (uint64_t row = 0; self->times && row < layout->row_count; row++)
+        self->times[row] = qd_grid_time(&grid, row).absolute;
+}
+
+/* Ends the run before it has started. */
+static qd_status learn_layout(void *context, const qd_layout *layout, qd_error *error) {
+    qd_ensemble *self = context;
+    double numbers = ((double)layout->row_count + 1) * ((double)layout->column_count + 1);
+    if (numbers * sizeof(double) > 0x1p20 * MAX_RECORD_MEBIBYTES)
+        return qd_fail(error, QD_REFUSED,
+                       "one case would record more than the limit of %d MiB; record fewer "
+                       "variables, or at a longer interval",
+                       MAX_RECORD_MEBIBYTES);
+    copy_layout(self, layout);
+    if (self->arena.exhausted)
+        return qd_out_of_memory(error);
+    size_t count =
+        QD_CASE_FACTS + self->cases.name_count + (layout->row_count + 1) * layout->column_count;
+    self->record_size = sizeof(qd_case_record) + count * sizeof(double);
+    return QD_INTERRUPTED;
+}
+
+/* Some cases may be faulty. If all of a spread of them are, the sweep is. */
+static qd_status probe(qd_ensemble *self, qd_error *error) {
+    const uint64_t most_tries = 16;
+    const qd_cases *cases = &self->cases;
+    double *values = QD_NEW(&self->arena, double, cases->name_count);
+    if (!values)
+        return qd_out_of_memory(error);
+    qd_error fault = {QD_REFUSED, "there are no cases"};
+    uint64_t tries = cases->count < most_tries ? cases->count : most_tries;
+    for (uint64_t i = 0; i < tries && (fault.status == QD_REFUSED || fault.status == QD_STOPPED);
+         i++) {
+        uint64_t index = i == 0 ? 0 : (cases->count - 1) * i / (tries - 1);
+        uint64_t seed = cases->describe(cases->context, index, values);
+        qd_summary summary;
+        cases->run(cases->context, values, seed, &(qd_recorder){self, .begin = learn_layout},
+                   &summary, &fault);
+        if (self->record_size > 0)
+            return QD_OK;
+    }
+    return qd_fail(error, fault.status, "%s", fault.message);
+}
+
+qd_ensemble *qd_ensemble_new(const qd_cases *cases, qd_error *error) {
+    qd_ensemble *self = calloc(1, sizeof *self);
+    if (self)
+        self->cases = *cases;
+    if ((self ? probe(self, error) : qd_out_of_memory(error)) == QD_OK)
+        return self;
+    qd_ensemble_free(self);
+    return NULL;
+}
+
+void qd_ensemble_free(qd_ensemble *ensemble) {
+    if (!ensemble)
+        return;
+    qd_h5_close(&ensemble->h5);
+    if (ensemble->reason_type > 0)
+        H5Tclose(ensemble->reason_type);
+    qd_draft_leave(&ensemble->draft);
+    qd_arena_free(&ensemble->arena);
+    free(ensemble);
+}
+
+size_t qd_ensemble_record_size(const qd_ensemble *ensemble) {
+    return ensemble->record_size;
+}
+
+typedef struct capture {
+    const qd_ensemble *ensemble;
+    double *last, *rows;
+    uint64_t row_count;
+    bool is_off_grid;
+} capture;
+
+static qd_status check_layout(void *context, const qd_layout *layout, qd_error *error) {
+    const qd_layout *expected = &((const capture *)context)->ensemble->layout;
+    bool same = layout->selection_count == expected->selection_count;
+    for (size_t i = 0; same && i < layout->selection_count; i++)
+        same = layout->selections[i].count == expected->selections[i].count &&
+               strcmp(layout->selections[i].variable->name,
+                      expected->selections[i].variable->name) == 0;
+    if (same)
+        return QD_OK;
+    return qd_fail(
+        error, QD_REFUSED,
+        "its variables differ in size from the other cases'; record only those that all share");
+}
+
+static qd_status take_row(void *context, double time, const double *values, qd_error *error) {
+    (void)error;
+    capture *self = context;
+    const qd_layout *layout = &self->ensemble->layout;
+    self->is_off_grid =
+        self->row_count == layout->row_count || time != self->ensemble->times[self->row_count];
+    if (self->is_off_grid) {
+        memcpy(self->last, values, layout->column_count * sizeof *values);
+        return QD_OK;
+    }
+    double *variable = self->rows;
+    for (size_t i = 0; i < layout->selection_count; i++) {
+        size_t count = layout->selections[i].count;
+        if (count == 1)
+            variable[self->row_count] = *values;
+        else
+            memcpy(variable + self->row_count * count, values, count * sizeof *values);
+        variable += layout->row_count * count;
+        values += count;
+    }
+    self->row_count++;
+    return QD_OK;
+}
+
+/* Notes the last values, and blanks the rows that the run did not reach. */
+static void finish_capture(const capture *self) {
+    const qd_layout *layout = &self->ensemble->layout;
+    double *variable = self->rows, *last = self->last;
+    for (size_t i = 0; i < layout->selection_count; i++) {
+        size_t count = layout->selections[i].count, reached = self->row_count * count;
+        for (size_t k = 0; k < count && !self->is_off_grid; k++)
+            last[k] = reached > 0 ? variable[reached - count + k] : NAN;
+        for (size_t k = reached; k < layout->row_count * count; k++)
+            variable[k] = NAN;
+        variable += layout->row_count * count;
+        last += count;
+    }
+}
+
+/* Cut between characters, and padded with zeros. */
+static void note_reason(qd_case_record *record, const char *reason) {
+    size_t length = strnlen(reason, sizeof record->reason - 1);
+    while (length > 0 && ((unsigned char)reason[length] & 0xC0) == 0x80)
+        length--;
+    memset(record->reason, 0, sizeof record->reason);
+    memcpy(record->reason, reason, length);
+}
+
+qd_status qd_ensemble_run(const qd_ensemble *ensemble, uint64_t index, void *record,
+                          qd_error *error) {
+    const qd_cases *cases = &ensemble->cases;
+    qd_case_record *result = record;
+    double *facts = result->numbers, *values = facts + QD_CASE_FACTS;
+    capture self = {ensemble, .last = values + cases->name_count};
+    self.rows = self.last + ensemble->layout.column_count;
+    uint64_t seed = cases->describe(cases->context, index, values);
+    qd_recorder recorder = {&self, .begin = check_layout, .row = take_row};
+    qd_summary summary = {0};
+    qd_error fault;
+    qd_status status = cases->run(cases->context, values, seed, &recorder, &summary, &fault);
+    if (status != QD_OK && status != QD_STOPPED && status != QD_REFUSED)
+        return qd_fail(error, status, "%s", fault.message);
+    finish_capture(&self);
+    note_reason(result, status == QD_OK ? "" : fault.message);
+    result->seconds = summary.setup_seconds + summary.simulate_seconds;
+    facts[QD_CASE_SEED] = (double)seed;
+    facts[QD_CASE_STATUS] = (status != QD_OK) + (status == QD_REFUSED);
+    facts[QD_CASE_END] = self.row_count > 0 ? summary.end_time : NAN;
+    facts[QD_CASE_STEPS] = (double)summary.steps;
+    facts[QD_CASE_EVENTS] = (double)summary.events;
+    return QD_OK;
+}

@@ -1,0 +1,261 @@
+/* The HDF5 file of an ensemble: starting it, or taking it up again, and adding cases. */
+#include "h5/layout.h"
+#include "h5/result.h"
+#include "sweep/ensemble.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define FAILURES "failed-runs"
+
+enum {
+    FAILURE_BLOCK_ROWS = 64,
+    FINGERPRINT_BYTES = sizeof "0123456789abcdef",
+};
+
+static uint64_t hash_text(const char *text, uint64_t hash) {
+    return text ? XXH64(text, strlen(text) + 1, hash) : hash + 1;
+}
+
+/* Of all that decides the numbers in the file. False if memory is out. */
+static bool take_fingerprint(qd_ensemble *self, const qd_writer_options *options, char *text) {
+    const qd_settings *settings = &self->settings;
+    const qd_cases *cases = &self->cases;
+    const char *const texts[] = {QD_VERSION, self->layout.model, self->layout.hash,
+                                 settings->method, settings->record};
+    uint64_t hash =
+        XXH64((double[]){settings->rtol, settings->atol}, 2 * sizeof(double), self->inputs_hash);
+    hash = XXH64(self->times, self->layout.row_count * sizeof(double), hash);
+    for (size_t i = 0; i < QD_COUNT(texts); i++)
+        hash = hash_text(texts[i], hash);
+    for (size_t i = 0; i < options->assignment_count; i++)
+        hash = XXH64(&options->assignments[i].value, sizeof(double),
+                     hash_text(options->assignments[i].name, hash));
+    for (size_t i = 0; i < cases->name_count; i++)
+        hash = hash_text(cases->names[i], hash);
+    double *values = QD_NEW(&self->arena, double, cases->name_count + 1);
+    for (uint64_t i = 0; values && i < cases->count; i++) {
+        values[cases->name_count] = (double)cases->describe(cases->context, i, values);
+        hash = XXH64(values, (cases->name_count + 1) * sizeof *values, hash);
+    }
+    (void)snprintf(text, FINGERPRINT_BYTES, "%016" PRIx64, hash);
+    return values != NULL;
+}
+
+/* Only want of memory is a failure: a file that cannot be read is not worth continuing. */
+static qd_status is_unfinished(const char *path, const char *fingerprint, bool *answer,
+                               qd_error *error) {
+    qd_error fault = {0};
+    qd_result *result = qd_result_open(path, &fault);
+    *answer = result && !result->contents.summary.complete &&
+              strcmp(qd_h5_get_text(result->file, "cases_hash", &result->arena), fingerprint) == 0;
+    bool exhausted = result ? result->arena.exhausted : fault.status == QD_NO_MEMORY;
+    qd_result_close(result);
+    return exhausted ? qd_out_of_memory(error) : QD_OK;
+}
+
+static qd_status open_draft(qd_ensemble *self, const char *path, const char *fingerprint,
+                            bool *resumes, qd_error *error) {
+    char partial[PATH_MAX];
+    (void)snprintf(partial, sizeof partial, "%s.partial", path);
+    QD_TRY(is_unfinished(partial, fingerprint, resumes, error));
+    if (*resumes)
+        return qd_draft_reopen(&self->draft, path, error);
+    QD_TRY(is_unfinished(path, fingerprint, resumes, error));
+    QD_TRY(qd_draft_open(&self->draft, path, error));
+    if (!*resumes)
+        return QD_OK;
+    int cause = rename(path, partial) == 0 ? 0 : errno;
+    if (cause != 0)
+        return qd_draft_conclude(&self->draft, cause, error);
+    qd_draft_leave(&self->draft);
+    return qd_draft_reopen(&self->draft, path, error);
+}
+
+/* Where each kind of dataset starts among the fields of the runs. */
+typedef struct sections {
+    qd_h5_field *facts, *varied, *last, *rows, *end;
+} sections;
+
+static sections sections_of(const qd_ensemble *self, qd_h5_field *fields) {
+    sections at = {.facts = fields + 1};
+    at.varied = at.facts + QD_CASE_FACTS;
+    at.last = at.varied + self->cases.name_count;
+    at.rows = at.last + self->layout.selection_count;
+    at.end = at.rows + self->layout.selection_count;
+    return at;
+}
+
+/* A start value is varied under the name of its variable, which may be taken. */
+static const char *varied_name(qd_ensemble *self, const char *name) {
+    bool taken = false;
+    for (size_t i = 0; i < self->layout.selection_count; i++)
+        taken |= strcmp(self->layout.selections[i].variable->name, name) == 0;
+    return qd_h5_dataset_name(&self->h5, name, taken ? "-start" : "");
+}
+
+static void plan_runs(qd_ensemble *self, qd_h5_scale *time) {
+    static const char *const facts[] = {"run-seed", "run-status", "run-end", "run-steps",
+                                        "run-events"};
+    const qd_layout *layout = &self->layout;
+    size_t count = 1 + QD_CASE_FACTS + self->cases.name_count + 2 * layout->selection_count;
+    qd_h5_field *fields = qd_h5_allocate(&self->h5, count, sizeof *fields);
+    if (!fields)
+        return;
+    self->runs = (qd_h5_table){&self->h5, self->h5.file, fields, .field_count = count};
+    sections at = sections_of(self, fields);
+    fields[0].name = "run";
+    for (size_t i = 0; i < QD_CASE_FACTS; i++)
+        at.facts[i].name = facts[i];
+    for (size_t i = 0; i < self->cases.name_count; i++)
+        at.varied[i].name = varied_name(self, self->cases.names[i]);
+    for (size_t i = 0; i < layout->selection_count; i++) {
+        at.rows[i] = (qd_h5_field){.rank = 1, .extents = {layout->row_count}, .scales = {time}};
+        qd_h5_plan_variable(&self->h5, &layout->selections[i], &at.rows[i]);
+        qd_h5_plan_variable(&self->h5, &layout->selections[i], &at.last[i]);
+        at.last[i].name =
+            qd_h5_dataset_name(&self->h5, layout->selections[i].variable->name, "-last");
+    }
+    /* Variables of any type need NaN for what a case did not reach. */
+    for (qd_h5_field *field = fields; field < at.end; field++)
+        field->type = field >= at.varied || field == at.facts + QD_CASE_END ? H5T_NATIVE_DOUBLE
+                                                                            : H5T_NATIVE_INT64;
+}
+
+static void plan_failures(qd_ensemble *self, hid_t group) {
+    self->failure_fields[0] = (qd_h5_field){.name = "run", .type = H5T_NATIVE_INT64};
+    self->failure_fields[1] =
+        (qd_h5_field){.name = "reason", .type = self->reason_type, .is_verbatim = true};
+    self->failures = (qd_h5_table){&self->h5, group, self->failure_fields, .field_count = 2};
+}
+
+static const char *list_coordinates(qd_ensemble *self, const sections *at) {
+    size_t room = sizeof "run-seed";
+    for (const qd_h5_field *field = at->varied; field < at->last; field++)
+        room += strlen(field->name) + 1;
+    char *list = qd_h5_allocate(&self->h5, room, 1), *end = list;
+    for (const qd_h5_field *field = at->varied; list && field < at->last; field++)
+        end = stpcpy(stpcpy(end, field->name), " ");
+    if (list)
+        (void)stpcpy(end, "run-seed");
+    return list;
+}
+
+static void describe_runs(qd_ensemble *self) {
+    qd_h5 *h5 = &self->h5;
+    sections at = sections_of(self, self->runs.fields);
+    const char *coordinates = list_coordinates(self, &at);
+    qd_h5_set_text(h5, at.facts[QD_CASE_END].dataset, "units", "s");
+    for (size_t i = 0; i < self->layout.selection_count; i++) {
+        const qd_variable *variable = self->layout.selections[i].variable;
+        qd_h5_describe_variable(h5, variable, &at.rows[i]);
+        qd_h5_set_text(h5, at.rows[i].dataset, "coordinates", coordinates);
+        qd_h5_set_text(h5, at.last[i].dataset, "units", variable->unit);
+    }
+}
+
+static void start_file(qd_ensemble *self, const qd_writer_options *options,
+                       const char *fingerprint) {
+    qd_h5 *h5 = &self->h5;
+    qd_h5_create(h5, &self->draft);
+    qd_h5_describe_run(h5, &self->layout, options);
+    qd_h5_set_count(h5, h5->file, "cases", self->cases.count);
+    qd_h5_set_text(h5, h5->file, "cases_hash", fingerprint);
+    hid_t time =
+        qd_h5_vector(h5, h5->file, "time", H5T_NATIVE_DOUBLE, self->times, self->layout.row_count);
+    qd_h5_describe_time(h5, time);
+    plan_runs(self, qd_h5_make_scale(h5, time, "time"));
+    plan_failures(self, qd_h5_group(h5, FAILURES));
+    qd_h5_table_create(&self->runs, self->cases.count);
+    qd_h5_table_create(&self->failures, FAILURE_BLOCK_ROWS);
+    if (h5->cause == 0)
+        describe_runs(self);
+    qd_h5_finish_scales(h5);
+}
+
+static void resume_file(qd_ensemble *self) {
+    qd_h5 *h5 = &self->h5;
+    qd_h5_reopen(h5, &self->draft);
+    plan_runs(self, NULL);
+    plan_failures(self, H5Gopen2(h5->file, FAILURES, H5P_DEFAULT));
+    qd_h5_table_reopen(&self->runs, self->cases.count);
+    qd_h5_table_reopen(&self->failures, FAILURE_BLOCK_ROWS);
+    /* Failures are flushed first, so some may belong to cases that are to be run again. */
+    qd_h5_table *failures = &self->failures;
+    for (double run = 0; failures->written > 0 && h5->cause == 0; failures->written--) {
+        qd_h5_slab last = {1, {failures->written - 1}, {1}};
+        qd_h5_check(h5, qd_h5_read(failures->fields->dataset, &last, &run, 1) ? 0 : -1);
+        if (run < (double)self->runs.written)
+            break;
+    }
+    qd_h5_table_trim(&self->runs);
+    qd_h5_table_trim(failures);
+}
+
+qd_status qd_ensemble_open(qd_ensemble *ensemble, const char *path,
+                           const qd_writer_options *options, uint64_t *done, qd_error *error) {
+    qd_writer_options chosen = options ? *options : (qd_writer_options){0};
+    if (!qd_has_extension(path, ".h5"))
+        return qd_fail(error, QD_REFUSED, "%s: the name of a sweep's result ends in .h5", path);
+    char fingerprint[FINGERPRINT_BYTES];
+    if (!take_fingerprint(ensemble, &chosen, fingerprint))
+        return qd_out_of_memory(error);
+    bool resumes = false;
+    QD_TRY(open_draft(ensemble, path, fingerprint, &resumes, error));
+    hid_t text = ensemble->reason_type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(text, QD_REASON_BYTES);
+    H5Tset_cset(text, H5T_CSET_UTF8);
+    if (resumes)
+        resume_file(ensemble);
+    else
+        start_file(ensemble, &chosen, fingerprint);
+    qd_h5_size_cache(&ensemble->h5, ensemble->runs.field_count);
+    ensemble->flushed_at = qd_whole_seconds();
+    *done = ensemble->runs.written;
+    int cause = qd_h5_flush(&ensemble->h5);
+    if (cause != 0 && !resumes)
+        qd_draft_discard(&ensemble->draft);
+    return cause == 0 ? QD_OK : qd_draft_failure(&ensemble->draft, cause, error);
+}
+
+static void flush(qd_ensemble *self) {
+    qd_h5_table_flush(&self->failures);
+    qd_h5_table_flush(&self->runs);
+    self->flushed_at = qd_whole_seconds();
+}
+
+qd_status qd_ensemble_append(qd_ensemble *ensemble, const void *record, qd_error *error) {
+    const qd_case_record *added = record;
+    qd_h5_table *runs = &ensemble->runs;
+    if (added) {
+        double run = (double)(runs->written + runs->pending);
+        if (added->numbers[QD_CASE_STATUS] != 0)
+            qd_h5_table_append(&ensemble->failures, run, added->reason);
+        if (runs->pending + 1 == runs->block_rows)
+            qd_h5_table_flush(&ensemble->failures);
+        qd_h5_table_append(runs, run, added->numbers);
+        ensemble->seconds += added->seconds;
+    }
+    if (qd_flush_is_due(ensemble->flushed_at))
+        flush(ensemble);
+    int cause = ensemble->h5.cause;
+    return cause == 0 ? QD_OK : qd_draft_failure(&ensemble->draft, cause, error);
+}
+
+qd_status qd_ensemble_close(qd_ensemble *ensemble, qd_ensemble_summary *summary, qd_error *error) {
+    qd_h5 *h5 = &ensemble->h5;
+    qd_h5_silence();
+    flush(ensemble);
+    if (summary)
+        qd_ensemble_summarize(ensemble, summary);
+    qd_h5_set_count(h5, h5->file, "complete", ensemble->runs.written == ensemble->cases.count);
+    int cause = qd_h5_close(h5);
+    return cause == 0 ? qd_draft_publish(&ensemble->draft, error)
+                      : qd_draft_failure(&ensemble->draft, cause, error);
+}
