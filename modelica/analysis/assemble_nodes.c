@@ -120,8 +120,8 @@ static qd_definition define_loop(builder *b, const qd_statement *tasks, uint32_t
 }
 
 static uint32_t find_shape(builder *b, const qd_statement *tasks, qd_shape shape) {
-    uint32_t flags = (uint32_t)(shape.is_loop << 2 | shape.reads_self << 1 | shape.guarded);
-    const uint32_t heading[] = {shape.role << 3 | flags, shape.results, shape.leaves_end,
+    const uint32_t heading[] = {shape.role,           shape.is_loop,     shape.reads_self,
+                                shape.guarded,        shape.results,     shape.leaves_end,
                                 shape.continuous_end, shape.discrete_end};
     for (size_t i = 0; i < QD_COUNT(heading); i++)
         qd_spell(&b->keys, heading[i]);

@@ -61,8 +61,9 @@ static qd_status keep_steps(qd_assembly *assembly) {
     }
     double *numbers = QD_NEW(assembly->arena, double, plan->cell_count);
     qd_step *steps = QD_NEW(assembly->arena, qd_step, count);
-    model->exhausted |= !QD_RESERVE(&plan->formulas.operands, words);
-    QD_TRY(qd_assembly_check(assembly));
+    plan->formulas.operands.items = malloc(words * sizeof(uint32_t));
+    if (!numbers || !steps || !plan->formulas.operands.items)
+        return qd_out_of_memory(model->error);
 
     for (size_t i = 0; i < model->steps.count; i++) {
         qd_step step = model->steps.items[i];

@@ -120,9 +120,11 @@ static bool causes_events(qd_op op, unsigned input) {
     return op != QD_OP_NO_EVENT;
 }
 
-static bool is_variable(qd_rewriter *rewriter, qd_expr expr) {
-    return qd_term_of(&rewriter->graph, expr).op == QD_OP_OPERAND &&
-           qd_kind_of(rewriter, expr) != QD_KIND_PARAMETER;
+/* How well a side of an equation serves as its target. */
+static int claim(qd_rewriter *rewriter, qd_expr side) {
+    if (qd_term_of(&rewriter->graph, side).op != QD_OP_OPERAND)
+        return 0;
+    return qd_kind_of(rewriter, side) == QD_KIND_PARAMETER ? 1 : 2;
 }
 
 static void split_equation(qd_rewriter *rewriter, qd_sketch *sketch) {
@@ -130,12 +132,11 @@ static void split_equation(qd_rewriter *rewriter, qd_sketch *sketch) {
     if (root.op != QD_OP_EQUATION)
         return;
     qd_expr left = root.inputs[0], right = root.inputs[1];
-    if (is_variable(rewriter, right) && !is_variable(rewriter, left))
+    int of_left = claim(rewriter, left), of_right = claim(rewriter, right);
+    if (of_right > of_left)
         *sketch = (qd_sketch){left, right, QD_NONE};
-    else if (qd_term_of(&rewriter->graph, left).op == QD_OP_OPERAND)
+    else if (of_left > 0)
         *sketch = (qd_sketch){right, left, QD_NONE};
-    else if (qd_term_of(&rewriter->graph, right).op == QD_OP_OPERAND)
-        *sketch = (qd_sketch){left, right, QD_NONE};
     else
         sketch->value = qd_binary(&rewriter->graph, QD_OP_SUBTRACT, left, right);
 }
