@@ -3,7 +3,9 @@
 #include "states.h"
 
 enum {
-    BISECTIONS = 160
+    BISECTIONS = 160,
+    SUSPICION_A_DOUBT = 4,
+    MOST_SUSPICION = 50000
 };
 
 double qd_states_trust(qd_states *states, qd_slot state, const qd_path *rate, double span,
@@ -101,6 +103,17 @@ void qd_states_rescue(qd_states *states, qd_slot state, double now) {
                   "%s has no finite value: an argument has left its function's domain, or the "
                   "solution blows up",
                   qd_plant_node_name(plant, state).text);
+}
+
+void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *rate, double wait) {
+    qd_plant *plant = states->integrator.plant;
+    uint16_t *suspicion = &states->members[state].suspicion;
+    if (wait < 1e-8 * plant->duration && rate->spread > fabs(rate->c[0]) / 2)
+        *suspicion += SUSPICION_A_DOUBT;
+    else if (*suspicion > 0)
+        --*suspicion;
+    if (*suspicion > MOST_SUSPICION)
+        qd_plant_stop_chatter(plant, rate->origin, state);
 }
 
 void qd_states_stop_stumbling(qd_states *states, qd_slot state, double now) {

@@ -29,8 +29,7 @@ double qd_states_diagonal(qd_states *states, qd_slot state, double now) {
         states->frame.values[leaf] = qd_path_at(&states->quantized[leaf], now);
         own = leaf == state ? i : own;
     }
-    qd_evaluate_gradient(&states->evaluator, &states->frame, state, now, states->slopes);
-    return states->slopes[own];
+    return qd_leaf_slopes(&states->evaluator, &states->frame, state, now)[own];
 }
 
 /* Makes a state's q a copy of x's leading terms, with the band that suits its value. */
@@ -187,7 +186,7 @@ qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
         .frame = plant->frame,
         .quantized = QD_NEW(arena, qd_path, system->continuous_end),
         .members = QD_NEW(arena, qd_member, system->continuous_end),
-        .slopes = QD_NEW(arena, double, system->continuous_end),
+
     };
     states->frame.paths = states->quantized;
     qd_evaluator_init(&states->evaluator, system, plant->program->kernels, arena);

@@ -22,7 +22,8 @@ enum {
 
 typedef struct qd_member {
     uint8_t flags;
-    uint8_t stumbles; /* steps in a row that were too short for the clock */
+    uint8_t stumbles;   /* steps in a row that were too short for the clock */
+    uint16_t suspicion; /* that its derivative keeps jumping without an event */
 } qd_member;
 
 typedef struct qd_states {
@@ -36,7 +37,7 @@ typedef struct qd_states {
     qd_path *quantized; /* a state's has its band as the spread */
     qd_member *members;
     qd_rows readers;
-    double *slopes;
+
 } qd_states;
 
 /* The band is this much wider than the quantum, since p may start on the quantum. */
@@ -74,6 +75,9 @@ double qd_states_trust(qd_states *states, qd_slot state, const qd_path *rate, do
 
 /* A state's derivative is not finite: moves the q that it reads into its domain, or stops. */
 void qd_states_rescue(qd_states *states, qd_slot state, double now);
+
+/* Stops the run if a derivative is in doubt over step after tiny step. */
+void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *rate, double wait);
 
 void qd_states_stop_stumbling(qd_states *states, qd_slot state, double now);
 void qd_states_describe(const qd_population *population, uint32_t member, char *name,

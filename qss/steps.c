@@ -114,6 +114,8 @@ QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool 
     }
     if (!(rate.spread * wait <= band))
         wait = qd_states_trust(states, state, &rate, span, wait);
+    if (!(states->members[state].flags & QD_IS_POLYNOMIAL))
+        qd_states_check_chatter(states, state, &rate, wait);
 
     QD_UNROLL
     for (int k = 0; k <= n + 1; k++)

@@ -1,7 +1,5 @@
 #include "hybrid/crossing.h"
 
-#include "math/polynomial.h"
-
 #include <math.h>
 
 double qd_condition_value(qd_role role, double z) {
@@ -17,7 +15,7 @@ static void distance_to(const qd_path *path, double edge, int direction, double 
     distance[0] += direction * edge;
 }
 
-qd_exit qd_first_exit(const qd_path *path, int degree, qd_range range, double span) {
+qd_exit qd_first_exit(const qd_path *path, qd_range range, double span) {
     qd_exit first = {INFINITY, 0};
     for (int direction = -1; direction <= 1; direction += 2) {
         double edge = direction < 0 ? range.low : range.high, distance[QD_PATH_TERMS];
@@ -25,18 +23,9 @@ qd_exit qd_first_exit(const qd_path *path, int degree, qd_range range, double sp
             continue;
         distance_to(path, edge, direction, distance);
         distance[0] = qd_max(distance[0], 0);
-        double after = qd_polynomial_first_fall(distance, degree, span);
+        double after = qd_polynomial_first_fall(distance, QD_PATH_DEGREE, span);
         if (after < first.after)
             first = (qd_exit){after, direction};
     }
     return first;
-}
-
-double qd_clearance(const qd_path *path, int degree, qd_range range, double span) {
-    double fall = 0, rise = 0;
-    for (int k = degree; k > 0; k--) {
-        fall = qd_min(0, (fall + path->c[k]) * span);
-        rise = qd_max(0, (rise + path->c[k]) * span);
-    }
-    return qd_min(path->c[0] + fall - range.low, range.high - path->c[0] - rise);
 }

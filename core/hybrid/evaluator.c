@@ -23,6 +23,7 @@ void qd_evaluator_init(qd_evaluator *evaluator, const qd_system *system, const q
         .nodes = QD_NEW(arena, uint32_t, algebraic_nodes),
         .leaves = QD_NEW(arena, qd_slot, system->continuous_end),
         .adjoints = QD_NEW(arena, double, system->continuous_end),
+        .leaf_slopes = QD_NEW(arena, double, system->continuous_end),
         .slopes = QD_NEW(arena, double, most_slopes),
     };
     if (arena->exhausted)
@@ -128,9 +129,17 @@ static void pull_back(qd_evaluator *evaluator, const qd_frame *frame, uint32_t n
     }
 }
 
-void qd_evaluate_gradient(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, double t,
-                          double *slopes) {
+const double *qd_leaf_slopes(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node,
+                             double t) {
     const qd_system *system = evaluator->system;
+    const qd_shape *shape = qd_shape_of(system, node);
+    if (shape->leaves_end == shape->continuous_end) {
+        const qd_kernel *kernel = kernel_of(evaluator, node);
+        if (shape->leaves_end > 0)
+            kernel->gradient(kernel, frame, qd_operands_of(system, node), t,
+                             evaluator->leaf_slopes);
+        return evaluator->leaf_slopes;
+    }
     qd_closure closure = qd_closure_of(evaluator, node);
     qd_evaluate_closure(evaluator, frame, &closure, t);
     pull_back(evaluator, frame, node, t, &(double){1});
@@ -141,9 +150,10 @@ void qd_evaluate_gradient(qd_evaluator *evaluator, const qd_frame *frame, uint32
         memset(weights, 0, qd_shape_of(system, beneath)->results * sizeof *weights);
     }
     for (uint32_t i = 0; i < closure.leaf_count; i++) {
-        slopes[i] = evaluator->adjoints[closure.leaves[i]];
+        evaluator->leaf_slopes[i] = evaluator->adjoints[closure.leaves[i]];
         evaluator->adjoints[closure.leaves[i]] = 0;
     }
+    return evaluator->leaf_slopes;
 }
 
 void qd_expand_closure(const qd_evaluator *evaluator, const qd_frame *frame, qd_path *paths,

@@ -14,7 +14,7 @@ typedef struct qd_evaluator {
     struct qd_visit *stack;
     uint32_t *nodes;
     qd_slot *leaves;
-    double *adjoints, *slopes;
+    double *adjoints, *slopes, *leaf_slopes;
 } qd_evaluator;
 
 /* What lies beneath some nodes or slots. Valid until the evaluator's next use. */
@@ -57,9 +57,10 @@ static inline double qd_evaluate_alone(const qd_evaluator *evaluator, const qd_f
 /* The same from the leaves in frame->values. */
 double qd_evaluate(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, double t);
 
-/* The slopes of that value in the leaves of qd_closure_of(node), in their order. */
-void qd_evaluate_gradient(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, double t,
-                          double *slopes);
+/* The slopes of that value in the leaves of qd_closure_of(node), in their order. Valid until the
+ * evaluator's next use. */
+const double *qd_leaf_slopes(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node,
+                             double t);
 
 typedef enum qd_series_kind {
     QD_QUANTIZED,

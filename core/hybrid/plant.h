@@ -202,4 +202,7 @@ qd_name qd_plant_node_name(qd_plant *plant, uint32_t node);
 QD_PRINTF(4, 5)
 void qd_plant_stop(qd_plant *plant, double now, uint32_t node, const char *format, ...);
 
+/* The same for a derivative whose steps stay tiny because it keeps jumping without an event. */
+void qd_plant_stop_chatter(qd_plant *plant, double now, uint32_t node);
+
 #endif

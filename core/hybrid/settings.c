@@ -66,7 +66,7 @@ qd_status qd_settings_complete(qd_settings *settings, qd_error *error) {
     if (!settings->method)
         settings->method = "auto";
     if (settings->atol < 0)
-        settings->atol = settings->rtol / 1000;
+        settings->atol = qd_default_atol(settings->rtol);
     if (settings->interval == 0)
         settings->interval = qd_time_since(settings->stop, settings->start) / DEFAULT_INTERVALS;
     QD_TRY(check_times(settings, error));

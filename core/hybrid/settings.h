@@ -6,6 +6,10 @@
 
 #include <qdevs/run.h>
 
+static inline double qd_default_atol(double rtol) {
+    return rtol / 1000;
+}
+
 /* Fills in the defaults of `settings`, and refuses what makes no sense. */
 qd_status qd_settings_complete(qd_settings *settings, qd_error *error);
 

@@ -3,6 +3,7 @@
 #include "math/polynomial.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Pairs within this factor of the tightest are tight too. Longer rows are not searched. */
 enum {
@@ -27,8 +28,9 @@ static void evaluate(qd_plant *plant, jacobian *matrix, qd_arena *arena) {
     matrix->entries = arena->exhausted ? NULL : QD_NEW(arena, double, matrix->columns.starts[size]);
     for (qd_slot row = 0; row < size && matrix->entries; row++)
         if (qd_row_length(&matrix->columns, row) > 0)
-            qd_evaluate_gradient(&plant->evaluator, &plant->frame, row, plant->coordinator->now,
-                                 matrix->entries + matrix->columns.starts[row]);
+            memcpy(matrix->entries + matrix->columns.starts[row],
+                   qd_leaf_slopes(&plant->evaluator, &plant->frame, row, plant->coordinator->now),
+                   qd_row_length(&matrix->columns, row) * sizeof(double));
 }
 
 static double entry_at(const jacobian *matrix, qd_slot row, qd_slot column) {

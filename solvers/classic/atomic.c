@@ -280,10 +280,7 @@ static bool chatters(classic *self, double now) {
         self->tiny_cuts = 0;
     if (self->tiny_cuts < MAX_TINY_CUTS)
         return false;
-    qd_plant_stop(plant, now, self->guard.culprit,
-                  "%s keeps jumping without an event (chattering), so the steps stay too small to "
-                  "finish. Give the model a mode for sliding there, or some hysteresis",
-                  qd_plant_node_name(plant, self->guard.culprit).text);
+    qd_plant_stop_chatter(plant, now, self->guard.culprit);
     return true;
 }
 

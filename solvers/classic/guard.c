@@ -17,8 +17,6 @@ void qd_guard_init(qd_guard *guard, const qd_ode *ode) {
     qd_plant *plant = ode->plant;
     guard->nodes = QD_NEW(&plant->arena, uint32_t, ode->size);
     guard->suspects = QD_NEW(&plant->arena, uint32_t, ode->size);
-    guard->slopes =
-        QD_NEW(&plant->arena, double, ode->closure.leaf_count + ode->closure.node_count);
     if (plant->arena.exhausted)
         return;
     for (uint32_t i = 0; i < ode->size; i++)
@@ -71,8 +69,8 @@ static double damping_of(const qd_guard *guard, uint32_t node, double t) {
     }
     if (self == QD_NONE)
         return 0;
-    qd_evaluate_gradient(&plant->evaluator, &plant->frame, node, t, guard->slopes);
-    return isfinite(guard->slopes[self]) ? qd_max(-guard->slopes[self], 0) : 0;
+    const double *slopes = qd_leaf_slopes(&plant->evaluator, &plant->frame, node, t);
+    return isfinite(slopes[self]) ? qd_max(-slopes[self], 0) : 0;
 }
 
 /* Where no enclosure exists, however short, the solver's own error test is all there is. */

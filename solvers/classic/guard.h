@@ -12,7 +12,6 @@ typedef struct qd_guard {
     uint32_t count;
     qd_closure closure; /* of those */
     uint32_t *suspects;
-    double *slopes;
 
     double longest_step; /* that is likely to stand */
     uint32_t culprit;    /* the derivative that last shortened it */

@@ -8,13 +8,10 @@ enum {
 };
 
 /* The leaves of all rows' closures, counted until they are too many. */
-static size_t count_leaves(const qd_ode *ode, uint32_t *longest_row) {
+static size_t count_leaves(const qd_ode *ode) {
     size_t total = 0;
-    for (uint32_t row = 0; row < ode->size && total <= MAX_ENTRIES; row++) {
-        uint32_t count = qd_closure_of(&ode->plant->evaluator, ode->states[row]).leaf_count;
-        *longest_row = count > *longest_row ? count : *longest_row;
-        total += count;
-    }
+    for (uint32_t row = 0; row < ode->size && total <= MAX_ENTRIES; row++)
+        total += qd_closure_of(&ode->plant->evaluator, ode->states[row]).leaf_count;
     return total;
 }
 
@@ -44,8 +41,7 @@ static void lay_out(qd_jacobian *jacobian, uint32_t *latest) {
 
 qd_status qd_jacobian_init(qd_jacobian *jacobian, const qd_ode *ode) {
     qd_plant *plant = ode->plant;
-    uint32_t longest_row = 0;
-    size_t leaves = count_leaves(ode, &longest_row);
+    size_t leaves = count_leaves(ode);
     if (leaves > MAX_ENTRIES) {
         qd_coordinator_fail(plant->coordinator, QD_REFUSED,
                             "the Jacobian of these %u states has more entries than the limit of "
@@ -59,25 +55,12 @@ qd_status qd_jacobian_init(qd_jacobian *jacobian, const qd_ode *ode) {
         .columns = QD_NEW(&plant->arena, uint32_t, leaves + ode->size),
         .entries = QD_NEW(&plant->arena, double, leaves + ode->size),
         .destinations = QD_NEW(&plant->arena, uint32_t, leaves),
-        .slopes = QD_NEW(&plant->arena, double, longest_row),
+
     };
     uint32_t *latest = QD_NEW(&plant->arena, uint32_t, ode->size);
     QD_TRY(qd_plant_check_memory(plant));
     lay_out(jacobian, latest);
     return QD_OK;
-}
-
-/* Writes a derivative's slopes in the leaves of its closure, and returns how many there are. */
-static uint32_t differentiate(qd_plant *plant, uint32_t node, double t, double *slopes) {
-    const qd_shape *shape = qd_shape_of(plant->system, node);
-    if (shape->leaves_end < shape->continuous_end) {
-        qd_evaluate_gradient(&plant->evaluator, &plant->frame, node, t, slopes);
-        return qd_closure_of(&plant->evaluator, node).leaf_count;
-    }
-    const qd_kernel *kernel = &plant->program->kernels[plant->system->nodes[node].shape];
-    if (shape->leaves_end > 0)
-        kernel->gradient(kernel, &plant->frame, qd_operands_of(plant->system, node), t, slopes);
-    return shape->leaves_end;
 }
 
 void qd_jacobian_evaluate(qd_jacobian *jacobian, double t, const double *y) {
@@ -86,9 +69,11 @@ void qd_jacobian_evaluate(qd_jacobian *jacobian, double t, const double *y) {
     memset(jacobian->entries, 0, jacobian->starts[ode->size] * sizeof *jacobian->entries);
     const uint32_t *destination = jacobian->destinations;
     for (uint32_t row = 0; row < ode->size; row++) {
-        uint32_t count = differentiate(ode->plant, ode->states[row], t, jacobian->slopes);
+        qd_evaluator *evaluator = &ode->plant->evaluator;
+        uint32_t count = qd_closure_of(evaluator, ode->states[row]).leaf_count;
+        const double *slopes = qd_leaf_slopes(evaluator, &ode->plant->frame, ode->states[row], t);
         for (uint32_t i = 0; i < count; i++, destination++)
-            if (*destination != QD_NONE && isfinite(jacobian->slopes[i]))
-                jacobian->entries[*destination] += jacobian->slopes[i];
+            if (*destination != QD_NONE && isfinite(slopes[i]))
+                jacobian->entries[*destination] += slopes[i];
     }
 }

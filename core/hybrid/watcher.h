@@ -1,0 +1,49 @@
+/* One condition as its watcher knows it, and the forecast of when it will next change. */
+#ifndef QD_HYBRID_WATCHER_H
+#define QD_HYBRID_WATCHER_H
+
+#include "hybrid/crossing.h"
+#include "hybrid/plant.h"
+#include "hybrid/zeno.h"
+
+typedef enum qd_watch_kind {
+    QD_WATCH_ALARM,  /* affine in time alone */
+    QD_WATCH_AFFINE, /* its path is exact */
+    QD_WATCH_CURVED, /* its path is an enclosure, and is renewed before that can hide a crossing */
+} qd_watch_kind;
+
+typedef struct qd_forecast {
+    double time;      /* infinite if nothing happens before a leaf has a new path */
+    float speed;      /* |dz/dt| then */
+    int8_t direction; /* of the crossing; 0 if only the enclosure runs out */
+} qd_forecast;
+
+typedef struct qd_watcher {
+    qd_forecast forecast;
+    qd_crossings crossings;
+    float residual; /* |z| at the last crossing: a z this small has not moved */
+    float gain;     /* if affine: its slopes' magnitudes, added up; negative if unknown */
+    float span;     /* if curved: what its next path should try to cover */
+    float scale;    /* if curved: the largest |z| seen */
+    uint32_t node;
+    uint8_t kind;
+    bool has_been_inside; /* clear of the edge by which it entered */
+    bool is_waiting;      /* for the rendezvous of its crossing */
+} qd_watcher;
+
+static inline qd_range qd_watcher_range(const qd_plant *plant, const qd_watcher *watcher) {
+    return qd_condition_range(qd_shape_of(plant->system, watcher->node)->role,
+                              plant->frame.values[plant->system->nodes[watcher->node].target]);
+}
+
+/* Renews the forecast from the leaves' paths, and asks to hear of those that matter closely.
+ * Returns |dz/dt| if z is on the move at an edge, and else a negative number. */
+double qd_watcher_look_ahead(qd_plant *plant, qd_watcher *watcher, double now);
+
+/* z on the leaves' paths. */
+double qd_watcher_value(qd_plant *plant, const qd_watcher *watcher, double now);
+
+/* The finest difference in z that the tolerances resolve. */
+double qd_watcher_resolution(qd_plant *plant, const qd_watcher *watcher, double now);
+
+#endif
