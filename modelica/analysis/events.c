@@ -40,8 +40,8 @@ static qd_expr as_operand(qd_rewriter *rewriter, qd_expr expr) {
     if (qd_term_of(&rewriter->graph, expr).op == QD_OP_OPERAND)
         return expr;
     if (qd_kind_of(rewriter, expr) == QD_KIND_PARAMETER)
-        return qd_spill(rewriter, expr, QD_KIND_PARAMETER, QD_DERIVED);
-    return qd_spill(rewriter, expr, QD_KIND_ALGEBRAIC, QD_SOLVED);
+        return qd_extract(rewriter, expr, QD_KIND_PARAMETER, QD_DERIVED);
+    return qd_extract(rewriter, expr, QD_KIND_ALGEBRAIC, QD_SOLVED);
 }
 
 static qd_expr spill_timed(qd_rewriter *rewriter, qd_op op, const qd_expr *in) {
@@ -52,8 +52,8 @@ static qd_expr spill_timed(qd_rewriter *rewriter, qd_op op, const qd_expr *in) {
         rewriter->complaint = "the arguments of sample() must be parameters";
     qd_expr first = as_operand(rewriter, in[0]), second = as_operand(rewriter, in[1]);
     qd_expr call = qd_binary(&rewriter->graph, op, first, second);
-    return op == QD_OP_DELAY ? qd_spill(rewriter, call, QD_KIND_INPUT, QD_DELAYED)
-                             : qd_spill(rewriter, call, QD_KIND_DISCRETE, QD_SAMPLED);
+    return op == QD_OP_DELAY ? qd_extract(rewriter, call, QD_KIND_INPUT, QD_DELAYED)
+                             : qd_extract(rewriter, call, QD_KIND_DISCRETE, QD_SAMPLED);
 }
 
 static qd_expr product(qd_graph *graph, qd_expr base, int count) {
@@ -95,7 +95,7 @@ static qd_expr watch_function(qd_rewriter *rewriter, qd_expr original, qd_op op,
         z = qd_if(graph, qd_precondition(rewriter, original), z, qd_number(graph, -0.5));
     qd_expr condition = op == QD_OP_FLOOR ? qd_unary(graph, op, z)
                                           : qd_binary(graph, QD_OP_LESS, qd_number(graph, 0), z);
-    return qd_spill(rewriter, condition, QD_KIND_DISCRETE, QD_WATCHED);
+    return qd_extract(rewriter, condition, QD_KIND_DISCRETE, QD_WATCHED);
 }
 
 /* a <= b is watched as not (a > b), so that a relation and its complement are one condition. */
@@ -174,7 +174,7 @@ static qd_status extract_from_statement(qd_model *model, qd_statement *statement
         return QD_REFUSE(model, row.place, "reinit() needs a state, but nothing uses der(%s)",
                          qd_quantity_name(model, statement->target).text);
     statement->target = alias.scalar;
-    return alias.negated ? qd_negate(model, &statement->value) : QD_OK;
+    return alias.negated ? qd_negate_formula(model, &statement->value) : QD_OK;
 }
 
 static bool move_to_rows(qd_equations *equations, qd_row_list *rows) {

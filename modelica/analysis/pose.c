@@ -43,7 +43,7 @@ static qd_status pose_start(qd_model *model, uint32_t scalar, const bool *is_wri
     qd_row row = {holder_of_start(model, alias.scalar), qd_start_of(model, scalar),
                   qd_quantity_at(model, scalar)->place};
     if (alias.negated)
-        QD_TRY(qd_negate(model, &row.formula));
+        QD_TRY(qd_negate_formula(model, &row.formula));
     if (row.target != QD_NONE)
         qd_pose(model, is_fixed ? QD_CHOICE : QD_DEFAULT, row);
     return QD_OK;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Its formula reads the subject's locals, and after those one for each earlier spill. */
-typedef struct qd_spill {
+typedef struct qd_extraction {
     qd_formula formula;
     qd_kind kind;
     qd_origin origin;
@@ -243,7 +243,7 @@ static void negate(qd_rewriter *rewriter, qd_sketch *sketch) {
     sketch->value = qd_unary(&rewriter->graph, QD_OP_NEGATE, sketch->value);
 }
 
-qd_status qd_negate(qd_model *model, qd_formula *formula) {
+qd_status qd_negate_formula(qd_model *model, qd_formula *formula) {
     qd_subject subject = qd_subject_of(*formula, model->flat->place);
     QD_TRY(qd_rewrite(model, (qd_rule){.transform = negate}, &subject));
     *formula = subject.formula;
@@ -273,7 +273,7 @@ qd_kind qd_kind_of(qd_rewriter *rewriter, qd_expr expr) {
     return graph->exhausted ? QD_KIND_PARAMETER : rewriter->kinds.items[expr];
 }
 
-qd_expr qd_spill(qd_rewriter *rewriter, qd_expr expr, qd_kind kind, qd_origin origin) {
+qd_expr qd_extract(qd_rewriter *rewriter, qd_expr expr, qd_kind kind, qd_origin origin) {
     qd_graph *graph = &rewriter->graph;
     while (!graph->exhausted && rewriter->spilled.count <= expr)
         graph->exhausted = !QD_PUSH(&rewriter->spilled, QD_NONE);

@@ -53,7 +53,7 @@ struct qd_rewriter {
     qd_number_list operands;
     qd_words keys;
     QD_VECTOR(struct qd_recipe) recipes;
-    QD_VECTOR(struct qd_spill) spills;
+    QD_VECTOR(struct qd_extraction) spills;
     size_t first_spill;
     qd_number_list order;
     qd_number_list kinds, marks, images, spilled; /* by expression */
@@ -64,7 +64,7 @@ struct qd_rewriter {
 qd_status qd_rewrite(qd_model *model, qd_rule rule, qd_subject *subject);
 void qd_rewriter_free(qd_rewriter *rewriter);
 
-qd_status qd_negate(qd_model *model, qd_formula *formula);
+qd_status qd_negate_formula(qd_model *model, qd_formula *formula);
 
 static inline qd_replacement qd_by_quantity(uint32_t quantity) {
     return (qd_replacement){quantity, QD_NO_FORMULA, false};
@@ -79,7 +79,7 @@ static inline qd_replacement qd_by_formula(qd_formula formula) {
 qd_kind qd_kind_of(qd_rewriter *rewriter, qd_expr expr);
 
 /* An operand for a new quantity that `expr` defines. If the origin is QD_SOLVED, it gets a row. */
-qd_expr qd_spill(qd_rewriter *rewriter, qd_expr expr, qd_kind kind, qd_origin origin);
+qd_expr qd_extract(qd_rewriter *rewriter, qd_expr expr, qd_kind kind, qd_origin origin);
 
 /* Gives the image of a term that has inputs, from theirs. */
 typedef qd_expr qd_mapping(qd_rewriter *rewriter, qd_expr original, qd_op op,

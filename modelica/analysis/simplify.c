@@ -50,7 +50,7 @@ static qd_expr hoist(qd_rewriter *rewriter, qd_expr expr, qd_kind reader, bool i
     if (kind >= reader || qd_arity(op) == 0 || op == QD_OP_ARGUMENT ||
         (kind == QD_KIND_DISCRETE && !(is_sure && qd_contains(&rewriter->graph, expr, is_costly))))
         return expr;
-    return qd_spill(rewriter, expr, kind, QD_DERIVED);
+    return qd_extract(rewriter, expr, kind, QD_DERIVED);
 }
 
 static qd_expr hoist_inputs(qd_rewriter *rewriter, qd_expr original, qd_op op, const qd_expr *in) {
