@@ -60,7 +60,7 @@ static qd_system *load(const char *path, const char *text, const qd_modelica_opt
     qd_status status = qd_flatten(&flat, path, text, options, error);
     if (status == QD_OK)
         status = analyse(&model, &flat, made, error);
-    qd_model_free(&model);
+    qd_model_release(&model);
     qd_flat_free(&flat);
     if (status == QD_OK)
         return &made->system;

@@ -108,6 +108,10 @@ static double seconds_on(clockid_t clock) {
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+double qd_wall_seconds(void) {
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
 double qd_cpu_seconds(const qd_workers *workers) {
     double seconds = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     for (unsigned i = 0; workers && i < workers->count; i++) {

@@ -20,6 +20,9 @@ void qd_workers_stop(qd_workers *workers);
 /* Returns when all the tasks below `count` have run. */
 void qd_workers_run(qd_workers *workers, size_t count, qd_task_function *function, void *context);
 
+/* The monotonic clock. */
+double qd_wall_seconds(void);
+
 /* The CPU time of the calling thread and of the workers so far. */
 double qd_cpu_seconds(const qd_workers *workers);
 

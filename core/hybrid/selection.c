@@ -1,6 +1,7 @@
 #include "hybrid/selection.h"
 
 #include "base/error.h"
+#include "base/glob.h"
 #include "hybrid/system.h"
 
 #include <string.h>
@@ -19,25 +20,6 @@ typedef struct selector {
     qd_selection *selections;
     size_t selection_count;
 } selector;
-
-static bool matches(const char *pattern, const char *name) {
-    const char *after_star = NULL, *retry = NULL;
-    while (*name) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            retry = name;
-        } else if (*pattern == *name) {
-            pattern++;
-            name++;
-        } else if (after_star) {
-            pattern = after_star;
-            name = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return pattern[strspn(pattern, "*")] == '\0';
-}
 
 /* QD_NONE stands for all elements. */
 static void take(selector *self, size_t index, uint32_t element) {
@@ -59,7 +41,7 @@ static bool take_matching_elements(selector *self, size_t index, const char *pat
     for (uint32_t element = 0; variable->rank > 0 && element < variable->size; element++) {
         char name[1024];
         qd_element_name(variable, element, name, sizeof name);
-        if (matches(pattern, name)) {
+        if (qd_glob_matches(pattern, name)) {
             take(self, index, element);
             found = true;
         }
@@ -70,7 +52,8 @@ static bool take_matching_elements(selector *self, size_t index, const char *pat
 static bool take_from(selector *self, size_t index, const char *pattern, bool starred) {
     const qd_variable *variable = &self->variables[index];
     bool varies = variable->variability >= QD_DISCRETE;
-    if (starred && varies ? matches(pattern, variable->name) : !strcmp(pattern, variable->name)) {
+    if (starred && varies ? qd_glob_matches(pattern, variable->name)
+                          : !strcmp(pattern, variable->name)) {
         take(self, index, QD_NONE);
         return true;
     }
@@ -87,22 +70,6 @@ static bool take_all_named(selector *self, const char *pattern) {
     for (size_t i = 0; i < self->count && (starred || !found); i++)
         found |= take_from(self, i, pattern, starred);
     return found || !*pattern || strcmp(pattern, "*") == 0 || strcmp(pattern, "time") == 0;
-}
-
-/* Cuts off the next name, at a comma outside brackets and quotes. `*rest` is NULL after the last.
- */
-static char *next_name(char **rest) {
-    char *name = *rest + strspn(*rest, " "), *at = name;
-    bool quoted = false;
-    for (int depth = 0; *at && (*at != ',' || quoted || depth > 0); at++) {
-        quoted ^= *at == '\'';
-        depth += quoted ? 0 : (*at == '[') - (*at == ']');
-    }
-    *rest = *at ? at + 1 : NULL;
-    while (at > name && at[-1] == ' ')
-        at--;
-    *at = '\0';
-    return name;
 }
 
 static void list_elements(const selector *self, qd_selection *selection) {
@@ -129,7 +96,7 @@ qd_status qd_select(const qd_variable *variables, size_t count, const char *list
     if (!self.mentions || !self.selections || !rest)
         return qd_out_of_memory(error);
     while (rest) {
-        const char *name = next_name(&rest);
+        const char *name = qd_glob_next(&rest);
         if (!take_all_named(&self, name))
             return qd_fail(error, QD_REFUSED, "there is no variable or element '%s' to record",
                            name);

@@ -27,7 +27,7 @@
 #ifndef QDEVS_ATOMIC_H
 #define QDEVS_ATOMIC_H
 
-#include <qdevs/system.h>
+#include <qdevs/run.h>
 
 typedef struct qd_context qd_context;
 typedef struct qd_simulation qd_simulation;
@@ -66,7 +66,7 @@ typedef struct qd_message {
 
 #define QD_VALUE(type, message) (*(const type *)(message).value)
 
-/* The messages of one cycle, by the number of their sender and then in the order of sending. */
+/* The messages of one cycle, by the number of their sender, then as it sent them, then by port. */
 typedef struct qd_bag {
     const qd_message *messages;
     size_t count;
@@ -75,16 +75,16 @@ typedef struct qd_bag {
 /* ---- The atomic ---- */
 
 /* A quantity that runs record as "atomic.name". */
-typedef struct qd_probe {
+typedef struct qd_atomic_probe {
     const char *name;
     double (*read)(const void *state, double now);
     const char *unit; /* may be NULL */
     qd_type type;
     bool continuous; /* it also changes between the atomic's transitions */
-} qd_probe;
+} qd_atomic_probe;
 
 /* clang-format off */
-#define QD_PROBES(...) (const qd_probe[]){__VA_ARGS__, {NULL, NULL, NULL, QD_REAL, false}}
+#define QD_PROBES(...) (const qd_atomic_probe[]){__VA_ARGS__, {NULL, NULL, NULL, QD_REAL, false}}
 /* clang-format on */
 
 /* Any member may be left out, but an atomic with inputs needs external() and one with outputs needs
@@ -92,7 +92,7 @@ typedef struct qd_probe {
 typedef struct qd_atomic_type {
     size_t state_size;
     const qd_port *inputs, *outputs;
-    const qd_probe *probes;
+    const qd_atomic_probe *probes;
 
     /* Once in each simulation, on a copy of the initial state. */
     void (*start)(void *state, qd_context *context);
@@ -135,8 +135,8 @@ QD_API void qd_send(qd_context *context, uint32_t port, const void *value, size_
 #define QD_SEND(context, port, variable) qd_send(context, port, &(variable), sizeof(variable))
 
 QD_API double qd_now(const qd_context *context);
-/* The start time of the run: add it to qd_now() for the time that results show. */
-QD_API double qd_origin(const qd_context *context);
+/* With every default filled in. Results show the time `start` + qd_now(). */
+QD_API const qd_settings *qd_run_settings(const qd_context *context);
 QD_API qd_id qd_self(const qd_context *context);
 /* The atomic's place in its array; 0 for a single one. */
 QD_API uint32_t qd_index(const qd_context *context);

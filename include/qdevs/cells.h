@@ -33,7 +33,7 @@ typedef struct qd_cell_change {
     double value, delay;
 } qd_cell_change;
 
-typedef struct qd_grid {
+typedef struct qd_cell_space {
     uint32_t width, height, depth; /* 0 stands for 1 */
     qd_neighbourhood neighbourhood;
     const qd_offset *offsets; /* if not NULL, the neighbourhood instead */
@@ -49,14 +49,12 @@ typedef struct qd_grid {
      * several threads at once. */
     qd_cell_change (*rule)(const qd_cell *cell);
     const void *data; /* must outlive the model: see qd_model_keep() */
-} qd_grid;
+} qd_cell_space;
 
 /* Adds an array of atomics, in which cell (x, y, z) is element x + width * (y + height * z), and
  * returns the first. Each sends its new values from "out" and takes one at once from "set", both of
- * type double. Runs record "value". */
-QD_API qd_id qd_add_cells(qd_model *model, qd_id parent, const char *name, const qd_grid *grid);
-
-/* The value of a cell; NaN if there is no such atomic. */
-QD_API double qd_cell_value(const qd_simulation *simulation, qd_id cell);
+ * type double. Its probe is "value". */
+QD_API qd_id qd_add_cells(qd_model *model, qd_id parent, const char *name,
+                          const qd_cell_space *space);
 
 #endif

@@ -24,14 +24,6 @@ typedef struct qd_trajectory {
  * Its other variables are recorded as "name.variable", and assignments reach them by that name. */
 QD_API qd_id qd_add_system(qd_model *model, qd_id parent, const char *name, qd_system *system);
 
-/* The present value of a variable, such as "T[2]", of a system's component; NaN if there is none.
- */
-QD_API double qd_system_value(qd_simulation *simulation, qd_id component, const char *variable);
-
-/* The settings that a model asks for, as an experiment annotation would. Change them before it is
- * sealed. NULL if the model is. */
-QD_API qd_settings *qd_model_settings(qd_model *model);
-
 /* As qd_run(), for a sealed model: its variables are its atomics' probes and those of its systems.
  * Assignments to the model's own parameters belong in qd_model_create(). */
 QD_API qd_status qd_run_model(const qd_model *model, const qd_settings *settings,

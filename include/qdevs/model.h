@@ -52,7 +52,8 @@ QD_API qd_id qd_add_coupled(qd_model *model, qd_id parent, const char *name, con
 QD_API void qd_set_ports(qd_model *model, const qd_port *inputs, const qd_port *outputs);
 
 /* Closure under coupling: a sealed model as one atomic, which behaves as its contents would in its
- * place, numbers and random streams included. `inner` must outlive `model`. */
+ * place, the order of bags and the random streams included. Observers and probes do not see into
+ * it. `inner` must outlive `model`. */
 QD_API qd_id qd_add_model(qd_model *model, qd_id parent, const char *name, const qd_model *inner);
 
 /* A pattern for qd_spawn(), which takes no part in the run itself. */
@@ -82,6 +83,10 @@ QD_API void qd_set_select(qd_model *model, qd_id coupled, qd_select_function *se
 /* `value`, unless an assignment such as --set NAME=VALUE overrides it. An assignment that no call
  * asks for is refused when the model is sealed. */
 QD_API double qd_parameter(qd_model *model, const char *name, double value);
+
+/* The settings that the model asks for, as an experiment annotation would: the defaults, until they
+ * are changed. NULL only if the model is. */
+QD_API qd_settings *qd_model_settings(qd_model *model);
 
 /* A copy that lives as long as the model, such as a table for states to point to; NULL on failure.
  * If `bytes` is NULL it is zeros. */

@@ -7,11 +7,10 @@
 #define QDEVS_SIMULATION_H
 
 #include <qdevs/model.h>
-#include <qdevs/run.h>
 
 /* Starts every atomic of a sealed model, at time 0. Returns NULL on failure. Of the settings it
  * takes seed, threads and start, and for continuous systems method, rtol, atol and stop. NULL
- * stands for the defaults. */
+ * stands for those of qd_model_settings(). */
 QD_API qd_simulation *qd_simulation_create(const qd_model *model, const qd_settings *settings,
                                            qd_error *error);
 QD_API void qd_simulation_free(qd_simulation *simulation);
@@ -20,6 +19,9 @@ QD_API void qd_simulation_free(qd_simulation *simulation);
 
 /* Runs the next cycle, if there is one. */
 QD_API qd_status qd_step(qd_simulation *simulation, qd_error *error);
+
+/* Runs that many cycles, or as many as there are. */
+QD_API qd_status qd_run_cycles(qd_simulation *simulation, uint64_t count, qd_error *error);
 
 /* Runs all cycles up to and at `time`, which is then the simulation's time. With INFINITY it runs
  * until nothing is left to do. Like qd_finish(), that leaves the time at the last cycle. */
@@ -51,6 +53,10 @@ QD_API void qd_interrupt(qd_simulation *simulation);
 
 /* The state of an atomic, until it is removed; NULL if `atomic` is none. */
 QD_API const void *qd_state(const qd_simulation *simulation, qd_id atomic);
+
+/* The present value of an atomic's probe, or of a system's variable such as "T[2]"; NaN if there is
+ * none. */
+QD_API double qd_probe_value(qd_simulation *simulation, qd_id component, const char *name);
 
 /* Writes a component's path, such as "shop.server[2]", cutting it short as snprintf does. */
 QD_API size_t qd_path_name(const qd_simulation *simulation, qd_id component, char *name,

@@ -65,7 +65,7 @@ qd_status qd_model_init(qd_model *model, qd_flat *flat, qd_error *error) {
     return qd_model_check(model);
 }
 
-void qd_model_free(qd_model *model) {
+void qd_model_release(qd_model *model) {
     if (model->rewriter)
         qd_rewriter_free(model->rewriter);
     free(model->quantities.items);

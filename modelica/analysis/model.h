@@ -134,7 +134,7 @@ static inline qd_op qd_root_op(const qd_model *model, qd_formula formula) {
 
 /* Makes the quantities. Free the model, which starts as zeros, even after a failure. */
 qd_status qd_model_init(qd_model *model, qd_flat *flat, qd_error *error);
-void qd_model_free(qd_model *model);
+void qd_model_release(qd_model *model);
 
 /* QD_NO_MEMORY if any allocation for the model has failed. */
 qd_status qd_model_check(const qd_model *model);

@@ -1,0 +1,379 @@
+/* The cycle as a model's atomics go through it: outputs, routing, bags and transitions. */
+#include "devs/crew.h"
+#include "devs/simulation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define HOT __attribute__((always_inline)) static inline
+
+enum {
+    SHORT_BAG = 16, /* for which insertion beats qsort() */
+    PREFETCHED_ROUTES = 4
+};
+
+/* ---- Sending ---- */
+
+__attribute__((noinline)) static bool make_room(qd_simulation *simulation, size_t deliveries) {
+    size_t wanted = simulation->deliveries.count + deliveries;
+    if (wanted <= UINT32_MAX && QD_RESERVE(&simulation->deliveries, wanted))
+        return true;
+    qd_stop(&simulation->context, QD_NO_MEMORY, "out of memory for messages");
+    return false;
+}
+
+HOT bool has_room(qd_simulation *simulation, size_t deliveries) {
+    return simulation->deliveries.count + deliveries <= simulation->deliveries.capacity ||
+           make_room(simulation, deliveries);
+}
+
+HOT void deliver(qd_simulation *simulation, qd_route route, uint32_t sender, uint32_t value) {
+    qd_atomic *receiver = &simulation->atomics[route.receiver];
+    size_t index = simulation->deliveries.count++;
+    uint32_t earlier = receiver->bag;
+    simulation->deliveries.items[index] = (qd_delivery){earlier, route.port, sender, value};
+    receiver->bag = (uint32_t)index;
+    qd_activate(&simulation->population, route.receiver);
+}
+
+void qd_deliver(qd_simulation *simulation, qd_route route, uint32_t sender, uint32_t value) {
+    if (has_room(simulation, 1))
+        deliver(simulation, route, sender, value);
+}
+
+HOT void route_value(qd_simulation *simulation, const qd_atomic *atomic, uint32_t port,
+                     uint32_t sender, uint32_t value) {
+    if (atomic->rows & QD_REWIRED) {
+        qd_route_along_links(simulation, atomic->rows - QD_REWIRED + port, sender, value);
+        return;
+    }
+    const qd_model *model = simulation->model;
+    const uint32_t *bounds = &model->row_starts[atomic->rows + port];
+    const qd_route *route = &model->routes[bounds[0]], *end = &model->routes[bounds[1]];
+    if (has_room(simulation, bounds[1] - bounds[0]))
+        for (; route < end; route++)
+            deliver(simulation, *route, sender, value);
+}
+
+void qd_route_value(qd_simulation *simulation, const qd_atomic *atomic, uint32_t port,
+                    uint32_t sender, uint32_t value) {
+    route_value(simulation, atomic, port, sender, value);
+}
+
+__attribute__((noinline)) static bool grow_store(qd_context *context, size_t cells) {
+    qd_value_store *store = context->simulation->values;
+    size_t capacity = 2 * (store->capacity + cells) + 64;
+    qd_value_cell *larger =
+        capacity <= UINT32_MAX ? QD_NEW(&store->arena, qd_value_cell, capacity) : NULL;
+    if (!larger) {
+        qd_stop(context, QD_NO_MEMORY, "out of memory for messages");
+        return false;
+    }
+    if (store->count > 0)
+        memcpy(larger, store->cells, store->count * sizeof *larger);
+    store->cells = larger;
+    store->capacity = (uint32_t)capacity;
+    return true;
+}
+
+__attribute__((cold)) static void refuse_sending(qd_context *context, uint32_t port, size_t size) {
+    const qd_ports *outputs = &context->simulation->kinds[context->atomic->kind].outputs;
+    const qd_port *declared = port < outputs->count ? &qd_port_run_of(outputs, port)->port : NULL;
+    if (!(context->phase & QD_SENDING))
+        qd_stop(context, QD_STOPPED, "only an output function can send");
+    else if (!declared)
+        qd_stop(context, QD_STOPPED, "it sent from output %u, but has %u", port, outputs->count);
+    else if (size != declared->size)
+        qd_stop(context, QD_STOPPED, "it sent %zu bytes from '%s', which carries %s (%zu bytes)",
+                size, declared->name, declared->type, declared->size);
+    else
+        qd_stop(context, QD_STOPPED, "it sent NULL from '%s'", declared->name);
+}
+
+/* The usual sizes are copied without a call. */
+HOT void copy_value(void *to, const void *from, size_t size) {
+    if (size == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else if (size == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else if (size > 0)
+        memcpy(to, from, size);
+}
+
+void qd_send(qd_context *context, uint32_t port, const void *value, size_t size) {
+    qd_simulation *simulation = context->simulation;
+    const qd_ports *outputs = &simulation->kinds[context->atomic->kind].outputs;
+    if (!(context->phase & QD_SENDING) || port >= outputs->count || size != outputs->sizes[port] ||
+        (!value && size > 0)) {
+        refuse_sending(context, port, size);
+        return;
+    }
+    /* Even a signal takes a cell, since the places of values tell the order of sending. */
+    qd_value_store *store = simulation->values;
+    uint32_t cells = (uint32_t)(size / sizeof *store->cells) + 1, first = store->count;
+    if (cells > store->capacity - first && !grow_store(context, cells))
+        return;
+    store->count = first + cells;
+    copy_value(&store->cells[first], value, size);
+    if (simulation->is_watched)
+        qd_notify_sent(context, port, &store->cells[first]);
+    route_value(simulation, context->atomic, port, simulation->base + context->number, first);
+}
+
+int qd_compare_numbers(const void *a, const void *b) {
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
+
+static void sort_active(qd_population *population, uint32_t count) {
+    if (count > 1)
+        qsort(population->active, count, sizeof *population->active, qd_compare_numbers);
+}
+
+/* Classic DEVS: the others stay imminent, for a later cycle at this time. */
+static void keep_one_imminent(qd_simulation *simulation, uint32_t count, double now) {
+    qd_population *population = &simulation->population;
+    uint32_t chosen = qd_select_imminent(simulation, population->active, count);
+    for (uint32_t i = 0; i < count; i++) {
+        if (population->active[i] != chosen) {
+            population->causes[population->active[i]] = 0;
+            qd_schedule(population, population->active[i], now);
+        }
+    }
+    population->active[0] = chosen;
+    population->active_count = 1;
+}
+
+static void send_outputs(qd_population *population, const uint32_t *numbers, uint32_t count,
+                         double now) {
+    qd_simulation *simulation = (qd_simulation *)population;
+    qd_context *context = &simulation->context;
+    context->now = now;
+    context->phase = QD_SENDING;
+    if (count > 1 && (simulation->is_watched || simulation->model->selectors.count > 0)) {
+        sort_active(population, count);
+        if (simulation->model->selectors.count > 0) {
+            keep_one_imminent(simulation, count, now);
+            count = 1;
+        }
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        qd_enter(context, numbers[i]);
+        const qd_atomic_type *type = qd_type_of(simulation, context->atomic);
+        if (type->output)
+            type->output(context->atomic->state, context);
+    }
+}
+
+/* ---- Bags ---- */
+
+static int compare_messages(const void *a, const void *b) {
+    const qd_message *x = a, *y = b;
+    if (x->sender != y->sender)
+        return x->sender < y->sender ? -1 : 1;
+    if (x->value != y->value)
+        return (const char *)x->value < (const char *)y->value ? -1 : 1;
+    return (x->port > y->port) - (x->port < y->port);
+}
+
+static void sort_messages(qd_message *messages, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        if (compare_messages(&messages[i - 1], &messages[i]) <= 0)
+            continue;
+        if (count > SHORT_BAG) {
+            qsort(messages, count, sizeof *messages, compare_messages);
+            return;
+        }
+        qd_message message = messages[i];
+        size_t at = i;
+        for (; at > 0 && compare_messages(&messages[at - 1], &message) > 0; at--)
+            messages[at] = messages[at - 1];
+        messages[at] = message;
+    }
+}
+
+HOT qd_message message_of(const qd_simulation *simulation, const qd_delivery *delivery) {
+    return (qd_message){&simulation->values->cells[delivery->value], delivery->port,
+                        delivery->sender};
+}
+
+/* Fills the buffer from its end, so that messages that came in order need no sorting. */
+static qd_bag gather_bag(qd_context *context) {
+    const qd_simulation *simulation = context->simulation;
+    const qd_delivery *deliveries = simulation->deliveries.items;
+    if (!QD_RESERVE(&context->bag, simulation->deliveries.count)) {
+        qd_stop(context, QD_NO_MEMORY, "out of memory for messages");
+        context->lone_message = message_of(simulation, &deliveries[context->atomic->bag]);
+        return (qd_bag){&context->lone_message, 1};
+    }
+    qd_message *end = context->bag.items + context->bag.capacity, *first = end;
+    for (uint32_t at = context->atomic->bag; at != 0; at = deliveries[at].earlier)
+        *--first = message_of(simulation, &deliveries[at]);
+    sort_messages(first, (size_t)(end - first));
+    return (qd_bag){first, (size_t)(end - first)};
+}
+
+HOT qd_bag open_full_bag(qd_context *context) {
+    const qd_delivery *latest = &context->simulation->deliveries.items[context->atomic->bag];
+    if (latest->earlier != 0)
+        return gather_bag(context);
+    context->lone_message = message_of(context->simulation, latest);
+    return (qd_bag){&context->lone_message, 1};
+}
+
+qd_bag qd_open_bag(qd_context *context) {
+    return context->atomic->bag != 0 ? open_full_bag(context) : (qd_bag){0};
+}
+
+/* ---- Transitions ---- */
+
+HOT double next_time(qd_context *context, const qd_atomic_type *type) {
+    if (type->time_advance)
+        qd_hold(context, type->time_advance(context->atomic->state));
+    context->atomic->last = context->now;
+    return context->next;
+}
+
+HOT double transit(qd_context *context, uint32_t number, unsigned causes) {
+    qd_enter(context, number);
+    const qd_atomic *atomic = context->atomic;
+    const qd_atomic_type *type = qd_type_of(context->simulation, atomic);
+    if (causes == QD_HAS_INPUT) {
+        context->next = -1;
+        /* Routes in the model may still lead to an atomic that has been removed. */
+        if (type->external)
+            type->external(atomic->state, context, context->now - atomic->last,
+                           open_full_bag(context));
+        return next_time(context, type);
+    }
+    context->next = INFINITY;
+    if (causes != QD_IMMINENT && type->confluent) {
+        type->confluent(atomic->state, context, open_full_bag(context));
+        return next_time(context, type);
+    }
+    if (type->internal)
+        type->internal(atomic->state, context);
+    if (causes != QD_IMMINENT)
+        type->external(atomic->state, context, 0, open_full_bag(context));
+    return next_time(context, type);
+}
+
+double qd_transit(qd_context *context, uint32_t number, unsigned causes) {
+    return transit(context, number, causes);
+}
+
+HOT void settle(qd_simulation *simulation, uint32_t number, unsigned causes, double next) {
+    simulation->atomics[number].bag = 0;
+    simulation->counts.internal += causes & QD_IMMINENT;
+    simulation->counts.external += causes / QD_HAS_INPUT;
+    if (next >= 0)
+        qd_schedule(&simulation->population, number, next);
+}
+
+static void transit_with_care(qd_simulation *simulation, const uint32_t *numbers, uint32_t count) {
+    qd_population *population = &simulation->population;
+    qd_context *context = &simulation->context;
+    if (simulation->is_watched)
+        sort_active(population, count);
+    const double *done = simulation->crew ? qd_crew_transit(simulation, numbers, count) : NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t number = numbers[i];
+        unsigned causes = population->causes[number];
+        const qd_atomic_type *type = qd_type_of(simulation, &simulation->atomics[number]);
+        double next = done && type->self_contained ? done[i] : transit(context, number, causes);
+        if (simulation->is_watched) {
+            qd_enter(context, number);
+            context->next = next < 0 ? qd_scheduled_time(population, number) : next;
+            qd_notify_transition(context, causes);
+        }
+        settle(simulation, number, causes, next);
+        if (type->restructure)
+            qd_await_restructuring(simulation, number);
+    }
+    if (simulation->structure.waiting.count > 0)
+        qd_restructure(simulation);
+}
+
+static void make_transitions(qd_population *population, const uint32_t *numbers, uint32_t count,
+                             double now) {
+    qd_simulation *simulation = (qd_simulation *)population;
+    qd_context *context = &simulation->context;
+    context->now = now;
+    context->phase = QD_CHANGING;
+    if (simulation->is_plain) {
+        for (uint32_t i = 0; i < count; i++) {
+            unsigned causes = population->causes[numbers[i]];
+            settle(simulation, numbers[i], causes, transit(context, numbers[i], causes));
+        }
+    } else {
+        transit_with_care(simulation, numbers, count);
+    }
+    simulation->deliveries.count = 1;
+    simulation->own_values.count = 0;
+    if (context->is_ending)
+        qd_conclude(context);
+}
+
+void qd_start_atomic(qd_simulation *simulation, uint32_t number) {
+    qd_context *context = &simulation->context;
+    qd_enter(context, number);
+    const qd_atomic_type *type = qd_type_of(simulation, context->atomic);
+    context->now = simulation->coordinator.now;
+    context->phase = QD_CHANGING;
+    context->next = INFINITY;
+    if (type->start)
+        type->start(context->atomic->state, context);
+    qd_schedule(&simulation->population, number, next_time(context, type));
+    qd_conclude(context);
+}
+
+void qd_conclude(qd_context *context) {
+    qd_coordinator *coordinator = &context->simulation->coordinator;
+    coordinator->halted |= context->is_ending;
+    if (context->error.status != QD_OK)
+        qd_coordinator_fail(coordinator, context->error.status, "%s", context->error.message);
+}
+
+/* ---- The population ---- */
+
+/* Each loop follows one pointer further, so that the misses of all the atomics overlap. */
+static void prefetch(qd_population *population, const uint32_t *numbers, uint32_t count,
+                     double now) {
+    (void)now;
+    const qd_simulation *simulation = (const qd_simulation *)population;
+    const qd_model *model = simulation->model;
+    const qd_atomic *atomics = simulation->atomics;
+    if (simulation->structure.lives)
+        return;
+    for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(&population->causes[numbers[i]]);
+        __builtin_prefetch(atomics[numbers[i]].state);
+        __builtin_prefetch(&model->row_starts[atomics[numbers[i]].rows]);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(&model->routes[model->row_starts[atomics[numbers[i]].rows]]);
+#ifndef NOPF
+    for (uint32_t i = 0; i < count; i++) {
+        const qd_atomic *atomic = &atomics[numbers[i]];
+        const uint32_t *starts = &model->row_starts[atomic->rows];
+        uint32_t end = starts[simulation->kinds[atomic->kind].outputs.count];
+        for (uint32_t at = *starts; at < end && at < *starts + PREFETCHED_ROUTES; at++) {
+            uint32_t receiver = model->routes[at].receiver;
+            __builtin_prefetch(&atomics[receiver]);
+            __builtin_prefetch(
+                &population->coordinator->agenda.nodes[population->first_id + receiver]);
+        }
+    }
+#endif
+}
+
+static void describe(const qd_population *population, uint32_t number, char *name,
+                     size_t capacity) {
+    (void)snprintf(name, capacity, "%s",
+                   qd_name_of((const qd_simulation *)population, number).text);
+}
+
+const qd_population_type qd_atomics = {.output = send_outputs,
+                                       .transition = make_transitions,
+                                       .describe = describe,
+                                       .prefetch = prefetch};

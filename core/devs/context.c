@@ -1,0 +1,95 @@
+/* What an atomic's functions can ask of the simulation, but for sending. */
+#include "devs/simulation.h"
+
+#include <Random123/philox.h>
+
+void qd_stop(qd_context *context, qd_status status, const char *format, ...) {
+    if (context->error.status != QD_OK && context->culprit <= context->number)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    qd_vfail(&context->error, QD_STOPPED, format, arguments);
+    va_end(arguments);
+    qd_fail(&context->error, status == QD_OK ? QD_STOPPED : status, "at t = %.12g, %s: %s",
+            context->simulation->settings.start + context->now,
+            qd_name_of(context->simulation, context->number).text, context->error.message);
+    context->culprit = context->number;
+    context->is_ending = true;
+}
+
+void qd_adopt_ending(qd_context *context, const qd_context *other) {
+    context->is_ending |= other->is_ending;
+    if (other->error.status != QD_OK &&
+        (context->error.status == QD_OK || other->culprit < context->culprit)) {
+        context->error = other->error;
+        context->culprit = other->culprit;
+    }
+}
+
+void qd_finish(qd_context *context) {
+    context->is_ending = true;
+}
+
+__attribute__((cold)) static void refuse_wait(qd_context *context, double wait) {
+    if (!(context->phase & QD_CHANGING))
+        qd_stop(context, QD_STOPPED, "an output function cannot set the time advance");
+    else if (isnan(wait))
+        qd_stop(context, QD_STOPPED, "its time advance is NaN");
+    else
+        qd_stop(context, QD_STOPPED, "its time advance is negative (%g)", wait);
+}
+
+void qd_hold(qd_context *context, double wait) {
+    if (wait >= 0 && context->phase & QD_CHANGING)
+        context->next = context->now + wait;
+    else
+        refuse_wait(context, wait);
+}
+
+void qd_hold_until(qd_context *context, double time) {
+    if (time >= context->now && context->phase & QD_CHANGING)
+        context->next = time;
+    else
+        refuse_wait(context, time - context->now);
+}
+
+double qd_now(const qd_context *context) {
+    return context->now;
+}
+
+const qd_settings *qd_run_settings(const qd_context *context) {
+    return &context->simulation->settings;
+}
+
+qd_id qd_self(const qd_context *context) {
+    return qd_id_of(context->simulation, context->number);
+}
+
+uint32_t qd_index(const qd_context *context) {
+    const qd_model *model = context->simulation->model;
+    if (context->number >= model->component_count)
+        return 0;
+    return context->number - qd_group_of(model, context->number)->first;
+}
+
+uint64_t qd_random_bits(qd_context *context) {
+    const qd_simulation *simulation = context->simulation;
+    qd_atomic *atomic = context->atomic;
+    /* The numbers that follow a wrapped model's own belong to others, so its spawn take new ones.
+     */
+    uint64_t base = simulation->base;
+    bool is_spawned = context->number >= simulation->model->component_count;
+    philox2x64_ctr_t counter = {{(uint64_t)atomic->draws_carry << 32 | atomic->draws,
+                                 (is_spawned ? base << 32 : base) + context->number}};
+    if (++atomic->draws == 0)
+        atomic->draws_carry++;
+    return philox2x64(counter, (philox2x64_key_t){{simulation->settings.seed}}).v[0];
+}
+
+double qd_random(qd_context *context) {
+    return ((double)(int64_t)(qd_random_bits(context) >> 12) + 0.5) * 0x1p-52;
+}
+
+double qd_random_exponential(qd_context *context, double mean) {
+    return -mean * log(qd_random(context));
+}

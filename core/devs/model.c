@@ -1,0 +1,338 @@
+#include "devs/model.h"
+
+#include "devs/boundary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const qd_id no_component;
+
+qd_id qd_model_fail(qd_model *model, qd_status status, const char *format, ...) {
+    if (model && model->error.status == QD_OK) {
+        va_list arguments;
+        va_start(arguments, format);
+        qd_vfail(&model->error, status == QD_OK ? QD_REFUSED : status, format, arguments);
+        va_end(arguments);
+    }
+    return no_component;
+}
+
+static qd_id run_out_of_memory(qd_model *model) {
+    return qd_model_fail(model, QD_NO_MEMORY, "out of memory");
+}
+
+bool qd_model_is_open(qd_model *model) {
+    if (model && model->is_sealed)
+        qd_model_fail(model, QD_REFUSED, "%s was changed after it was sealed",
+                      model->groups.items[0].name);
+    return model && model->error.status == QD_OK;
+}
+
+void *qd_model_keep(qd_model *model, const void *bytes, size_t size) {
+    if (!qd_model_is_open(model))
+        return NULL;
+    void *copy = qd_arena_array(&model->arena, 1, size);
+    if (!copy)
+        run_out_of_memory(model);
+    return copy && bytes ? memcpy(copy, bytes, size) : copy;
+}
+
+static const char *keep_text(qd_model *model, const char *text) {
+    return qd_model_keep(model, text, strlen(text) + 1);
+}
+
+bool qd_model_possess(qd_model *model, void *thing, void (*destroy)(void *thing)) {
+    for (size_t i = model ? model->possessions.count : 0; i-- > 0;)
+        if (model->possessions.items[i].thing == thing)
+            return true;
+    if (model && QD_PUSH(&model->possessions, (qd_possession){thing, destroy}))
+        return true;
+    destroy(thing);
+    run_out_of_memory(model);
+    return false;
+}
+
+/* ---- Finding and naming components ---- */
+
+const qd_group *qd_group_of(const qd_model *model, uint32_t number) {
+    const qd_group *groups = model->groups.items;
+    size_t count = model->groups.count;
+    /* Numbers rise by at least one a group, which pins it down in a model without arrays. */
+    size_t behind = model->component_count - 1 - number;
+    size_t low = behind < count ? count - 1 - behind : 0;
+    const qd_group *group = groups + low;
+    for (count = (number < count ? number + 1 : count) - low; count > 1; count -= count / 2)
+        group += group[count / 2].first <= number ? count / 2 : 0;
+    return group;
+}
+
+const qd_group *qd_group_with(const qd_model *model, qd_id id) {
+    if (id.generation != QD_ROOT.generation || id.number >= model->component_count)
+        return NULL;
+    const qd_group *group = qd_group_of(model, id.number);
+    return group->role == QD_ARRAY || group->first == id.number ? group : NULL;
+}
+
+qd_id qd_element(const qd_model *model, qd_id first, uint32_t index) {
+    const qd_group *group = model ? qd_group_with(model, first) : NULL;
+    if (!group || index >= group->first + qd_atomics_in(group) - first.number)
+        return no_component;
+    return (qd_id){first.number + index, first.generation};
+}
+
+/* From the end backwards, since a path may be too long for recursion. */
+size_t qd_write_path(const qd_model *model, const qd_group *group, char *text, size_t capacity) {
+    const qd_group *groups = model->groups.items;
+    size_t length = strlen(group->name);
+    for (const qd_group *inner = group; inner->parent != 0; inner = &groups[inner->parent])
+        length += 1 + strlen(groups[inner->parent].name);
+    for (size_t end = length; capacity > 0; group = &groups[group->parent]) {
+        size_t start = end - strlen(group->name);
+        for (size_t at = start; at <= end && at < capacity; at++)
+            text[at] = (char)(at < end ? group->name[at - start] : '.');
+        if (start == 0)
+            break;
+        end = start - 1;
+    }
+    if (capacity > 0)
+        text[length < capacity ? length : capacity - 1] = '\0';
+    return length;
+}
+
+qd_path_text qd_path_of(const qd_model *model, uint32_t number) {
+    const qd_group *group = qd_group_of(model, number);
+    qd_path_text path;
+    size_t length = qd_write_path(model, group, path.text, sizeof path.text);
+    if (group->role == QD_ARRAY && length < sizeof path.text)
+        (void)snprintf(path.text + length, sizeof path.text - length, "[%u]",
+                       number - group->first);
+    return path;
+}
+
+/* ---- Adding components ---- */
+
+static qd_status claim_rows(qd_model *model, qd_group *group, qd_error *error) {
+    const qd_kind *kind = &model->kinds.items[group->kind];
+    uint64_t rows = (uint64_t)kind->outputs.count * (group->role == QD_ARRAY ? group->count : 1);
+    rows += group->role == QD_COUPLED ? kind->inputs.count : 0;
+    if (rows > QD_MAX_ROWS - model->row_count)
+        return qd_fail(error, QD_REFUSED, "the model has more ports than the limit of %d",
+                       QD_MAX_ROWS);
+    group->first_row = model->row_count;
+    model->row_count += (uint32_t)rows;
+    return QD_OK;
+}
+
+static qd_status check_functions(const qd_kind *kind, qd_error *error) {
+    if (kind->inputs.count > 0 && !kind->type.external)
+        return qd_fail(error, QD_REFUSED, "its type has inputs but no external function");
+    if (kind->outputs.count > 0 && !kind->type.output)
+        return qd_fail(error, QD_REFUSED, "its type has outputs but no output function");
+    return QD_OK;
+}
+
+static qd_status give_type(qd_model *model, qd_group *group, const qd_atomic_type *type,
+                           qd_error *error) {
+    if (!type)
+        return qd_fail(error, QD_REFUSED, "its type is NULL");
+    group->kind = qd_enter_kind(model, type, error);
+    if (group->kind == QD_NO_KIND)
+        return error->status;
+    if (group->role != QD_COUPLED)
+        QD_TRY(check_functions(&model->kinds.items[group->kind], error));
+    return claim_rows(model, group, error);
+}
+
+static bool can_have_children(const qd_group *group) {
+    return group && group->role <= QD_COUPLED;
+}
+
+static qd_status place_group(qd_model *model, qd_group *group, qd_id parent, qd_error *error) {
+    const qd_group *holder = qd_group_with(model, parent);
+    if (!can_have_children(holder))
+        return qd_fail(error, QD_REFUSED, "its parent is no coupled model");
+    if (group->count == 0)
+        return qd_fail(error, QD_REFUSED, "an array needs at least one atomic");
+    if (group->count > QD_MAX_COMPONENTS - model->component_count)
+        return qd_fail(error, QD_REFUSED, "the model has more components than the limit of %d",
+                       QD_MAX_COMPONENTS);
+    group->parent = (uint32_t)(holder - model->groups.items);
+    group->first = model->component_count;
+    return QD_OK;
+}
+
+qd_id qd_add_group(qd_model *model, qd_id parent, qd_group group, const qd_atomic_type *type) {
+    if (!qd_model_is_open(model))
+        return no_component;
+    if (!group.name || !group.name[0])
+        return qd_model_fail(model, QD_REFUSED, "component %u has no name", model->component_count);
+    qd_error *error = &model->error;
+    if (place_group(model, &group, parent, error) != QD_OK ||
+        give_type(model, &group, type, error) != QD_OK) {
+        qd_fail(error, error->status, "cannot add '%s': %s", group.name, error->message);
+        return no_component;
+    }
+    group.name = keep_text(model, group.name);
+    group.state = group.state ? qd_model_keep(model, group.state, type->state_size) : NULL;
+    if (!qd_model_is_open(model) || !QD_PUSH(&model->groups, group))
+        return run_out_of_memory(model);
+    model->component_count += group.count;
+    return (qd_id){group.first, QD_ROOT.generation};
+}
+
+qd_id qd_add_atomic(qd_model *model, qd_id parent, const char *name, const qd_atomic_type *type,
+                    const void *state) {
+    return qd_add_group(model, parent, (qd_group){name, state, .count = 1, .role = QD_SINGLE},
+                        type);
+}
+
+qd_id qd_add_atomics(qd_model *model, qd_id parent, const char *name, const qd_atomic_type *type,
+                     const void *state, uint32_t count) {
+    return qd_add_group(model, parent, (qd_group){name, state, .count = count, .role = QD_ARRAY},
+                        type);
+}
+
+qd_id qd_add_prototype(qd_model *model, qd_id parent, const char *name, const qd_atomic_type *type,
+                       const void *state) {
+    return qd_add_group(model, parent, (qd_group){name, state, .count = 1, .role = QD_PROTOTYPE},
+                        type);
+}
+
+qd_id qd_add_coupled(qd_model *model, qd_id parent, const char *name, const qd_port *inputs,
+                     const qd_port *outputs) {
+    return qd_add_group(model, parent, (qd_group){name, .count = 1, .role = QD_COUPLED},
+                        &(qd_atomic_type){.inputs = inputs, .outputs = outputs});
+}
+
+static void give_boundary(qd_model *model, const qd_port *inputs, const qd_port *outputs) {
+    qd_atomic_type type = qd_boundary_type(inputs, outputs);
+    qd_group *root = &model->groups.items[0];
+    if (give_type(model, root, &type, &model->error) != QD_OK)
+        qd_fail(&model->error, model->error.status, "%s: %s", root->name, model->error.message);
+}
+
+void qd_set_ports(qd_model *model, const qd_port *inputs, const qd_port *outputs) {
+    if (!qd_model_is_open(model))
+        return;
+    if (model->has_ports)
+        qd_model_fail(model, QD_REFUSED, "%s has its ports already", model->groups.items[0].name);
+    else
+        give_boundary(model, inputs, outputs);
+    model->has_ports = true;
+}
+
+void qd_set_select(qd_model *model, qd_id coupled, qd_select_function *select, void *data) {
+    if (!qd_model_is_open(model))
+        return;
+    if (!can_have_children(qd_group_with(model, coupled)))
+        qd_model_fail(model, QD_REFUSED, "only a coupled model can have a select function");
+    else if (!QD_PUSH(&model->selectors, (qd_selector){coupled.number, select, data}))
+        run_out_of_memory(model);
+}
+
+/* ---- The model as a whole ---- */
+
+static void keep_assignments(qd_model *model, const qd_assignment *assignments, size_t count) {
+    model->assignments = QD_NEW(&model->arena, qd_model_assignment, count);
+    if (!model->assignments)
+        run_out_of_memory(model);
+    for (size_t i = 0; i < count && qd_model_is_open(model); i++) {
+        if (!assignments || !assignments[i].name)
+            qd_model_fail(model, QD_REFUSED, "assignment %zu has no name", i);
+        else
+            model->assignments[model->assignment_count++].assignment =
+                (qd_assignment){keep_text(model, assignments[i].name), assignments[i].value};
+    }
+}
+
+qd_model *qd_model_create(const char *name, const qd_assignment *assignments,
+                          size_t assignment_count) {
+    qd_model *model = calloc(1, sizeof *model);
+    if (!model)
+        return NULL;
+    model->settings = qd_default_settings(NULL);
+    model->component_count = 1;
+    qd_group root = {keep_text(model, name && name[0] ? name : "model"), .count = 1};
+    if (!root.name || !QD_PUSH(&model->groups, root) || !QD_PUSH(&model->kinds, (qd_kind){0})) {
+        qd_model_free(model);
+        return NULL;
+    }
+    give_boundary(model, NULL, NULL);
+    keep_assignments(model, assignments, assignment_count);
+    return model;
+}
+
+double qd_parameter(qd_model *model, const char *name, double value) {
+    if (!name)
+        qd_model_fail(model, QD_REFUSED, "a parameter has no name");
+    if (!qd_model_is_open(model))
+        return value;
+    for (size_t i = 0; i < model->assignment_count; i++) {
+        if (strcmp(model->assignments[i].assignment.name, name) == 0) {
+            model->assignments[i].is_used = true;
+            value = model->assignments[i].assignment.value;
+        }
+    }
+    return value;
+}
+
+qd_settings *qd_model_settings(qd_model *model) {
+    return model ? &model->settings : NULL;
+}
+
+static void seal(qd_model *model) {
+    for (size_t i = 0; i < model->assignment_count; i++)
+        if (!model->assignments[i].is_used)
+            qd_model_fail(model, QD_REFUSED, "%s has no parameter '%s'",
+                          model->groups.items[0].name, model->assignments[i].assignment.name);
+    model->is_sealed = model->error.status == QD_OK && qd_flatten_couplings(model) == QD_OK;
+}
+
+qd_status qd_model_seal(qd_model *model, qd_error *error) {
+    if (!model)
+        return qd_out_of_memory(error);
+    if (!model->is_sealed && model->error.status == QD_OK)
+        seal(model);
+    if (model->error.status != QD_OK && error)
+        *error = model->error;
+    return model->error.status;
+}
+
+qd_status qd_check_sealed(const qd_model *model, qd_error *error) {
+    if (!model) {
+        qd_fail(error, QD_REFUSED, "the model is NULL");
+        return QD_REFUSED;
+    }
+    if (model->error.status != QD_OK)
+        return qd_fail(error, model->error.status, "%s", model->error.message);
+    if (!model->is_sealed)
+        return qd_fail(error, QD_REFUSED, "%s has not been sealed", model->groups.items[0].name);
+    return QD_OK;
+}
+
+qd_model_size qd_model_measure(const qd_model *model) {
+    qd_model_size size = {0};
+    for (size_t i = 0; model && i < model->groups.count; i++) {
+        size.atomics += qd_atomics_in(&model->groups.items[i]);
+        size.coupled_models += model->groups.items[i].role <= QD_COUPLED;
+    }
+    size.routes = model && model->is_sealed ? model->row_starts[model->row_count] : 0;
+    return size;
+}
+
+void qd_model_free(qd_model *model) {
+    if (!model)
+        return;
+    for (size_t i = 0; i < model->possessions.count; i++)
+        model->possessions.items[i].destroy(model->possessions.items[i].thing);
+    free(model->possessions.items);
+    free(model->kinds.items);
+    free(model->groups.items);
+    free(model->couplings.items);
+    free(model->selectors.items);
+    free(model->kind_index.cells);
+    free(model->row_starts);
+    free(model->routes);
+    qd_arena_free(&model->arena);
+    free(model);
+}

@@ -1,0 +1,147 @@
+/* A DEVS model: what is the same in all its simulations.
+ *
+ * Components are numbered as they are added, and described by *groups*, so that an array costs
+ * nothing for each member. Every port that messages leave from is a *row*: an atomic's output, and
+ * any port of a coupled model. Sealing turns the couplings into *routes* from atomic to atomic.
+ *
+ * The model itself, number 0, counts as an atomic that stands for the world outside: its outputs
+ * are the model's inputs, and its inputs the model's outputs. */
+#ifndef QD_DEVS_MODEL_H
+#define QD_DEVS_MODEL_H
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/vector.h"
+#include "devs/ports.h"
+
+#include <qdevs/model.h>
+
+enum {
+    QD_MAX_COMPONENTS = 1 << 27,
+    QD_MAX_ROWS = 1 << 30,
+    QD_NO_KIND = 0 /* of a number with no atomic behind it */
+};
+
+/* The model's copy of an atomic type, or the ports of a coupled model. */
+typedef struct qd_kind {
+    qd_atomic_type type; /* its lists of ports are NULL */
+    qd_ports inputs, outputs;
+    /* Set for an atomic with populations of its own, which can be neither removed nor saved. It
+     * gives the value of a variable by its name. */
+    double (*read_variable)(void *state, const char *name, double now);
+} qd_kind;
+
+typedef enum qd_group_role {
+    QD_BOUNDARY,
+    QD_COUPLED,
+    QD_PROTOTYPE,
+    QD_SINGLE, /* the numbers that it spans after the first are those of a wrapped model */
+    QD_ARRAY,
+} qd_group_role;
+
+typedef struct qd_group {
+    const char *name;
+    const void *state;
+    uint32_t first, count;
+    uint32_t parent; /* a group */
+    uint32_t first_row;
+    uint16_t kind;
+    qd_group_role role;
+} qd_group;
+
+typedef struct qd_route {
+    uint32_t receiver, port;
+} qd_route;
+
+/* Until sealing, a route with this for its port leads to the row `receiver`, of a coupled model. */
+#define QD_VIA_ROW UINT32_MAX
+
+typedef struct qd_coupling {
+    uint32_t row;
+    qd_route route;
+} qd_coupling;
+
+typedef struct qd_selector {
+    uint32_t coupled;
+    qd_select_function *select;
+    void *data;
+} qd_selector;
+
+/* Something that the model frees with itself. */
+typedef struct qd_possession {
+    void *thing;
+    void (*destroy)(void *thing);
+} qd_possession;
+
+typedef struct qd_model_assignment {
+    qd_assignment assignment;
+    bool is_used;
+} qd_model_assignment;
+
+struct qd_model {
+    qd_arena arena;
+    qd_error error;
+    qd_settings settings;
+    QD_VECTOR(qd_kind) kinds;
+    QD_VECTOR(qd_group) groups; /* by ascending number */
+    QD_VECTOR(qd_coupling) couplings;
+    QD_VECTOR(qd_selector) selectors;
+    QD_VECTOR(qd_possession) possessions;
+    qd_hash_index kind_index;
+    qd_model_assignment *assignments;
+    size_t assignment_count;
+    uint32_t component_count, row_count;
+    uint32_t depth_of_wrapping;
+    bool is_sealed, has_ports;
+
+    uint32_t *row_starts;
+    qd_route *routes;
+};
+
+/* Whether a call may add to the model. Adding to a sealed one is a failure that sealing reports. */
+bool qd_model_is_open(qd_model *model);
+
+/* Refuses a model that is NULL, has failed or is not sealed. */
+qd_status qd_check_sealed(const qd_model *model, qd_error *error);
+
+/* Adds atomics or a coupled model. Of `group`, it reads name, state, count and role. */
+qd_id qd_add_group(qd_model *model, qd_id parent, qd_group group, const qd_atomic_type *type);
+
+/* The kind of a type, entered if it is new; QD_NO_KIND on failure. */
+uint16_t qd_enter_kind(qd_model *model, const qd_atomic_type *type, qd_error *error);
+
+/* Makes the model free `thing`, at once if that fails. */
+bool qd_model_possess(qd_model *model, void *thing, void (*destroy)(void *thing));
+
+/* `number` is below the count of components. */
+const qd_group *qd_group_of(const qd_model *model, uint32_t number);
+
+/* NULL unless `id` is a component of the model. */
+const qd_group *qd_group_with(const qd_model *model, qd_id id);
+
+static inline uint32_t qd_atomics_in(const qd_group *group) {
+    return group->role == QD_ARRAY ? group->count : group->role == QD_SINGLE;
+}
+
+/* The row of a component's first output. A coupled model's inputs follow its outputs. */
+static inline uint32_t qd_first_row(const qd_model *model, const qd_group *group, uint32_t number) {
+    return group->first_row +
+           (number - group->first) * model->kinds.items[group->kind].outputs.count;
+}
+
+typedef struct qd_path_text {
+    char text[256];
+} qd_path_text;
+
+/* Writes the dotted path of a group, as snprintf does. That of the model itself is its name. */
+size_t qd_write_path(const qd_model *model, const qd_group *group, char *text, size_t capacity);
+
+/* The path of a component, with its subscript, for a message. */
+qd_path_text qd_path_of(const qd_model *model, uint32_t number);
+
+/* Of a sealed model's names, sizes and routes. */
+uint64_t qd_model_hash(const qd_model *model);
+
+qd_status qd_flatten_couplings(qd_model *model);
+
+#endif

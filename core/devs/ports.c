@@ -1,0 +1,195 @@
+#include "devs/ports.h"
+
+#include "base/error.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_PORTS = 1 << 24,
+    LARGEST_VALUE = 1 << 30
+};
+
+/* The runs that a name stands for, and its subscript. */
+typedef struct candidates {
+    const qd_port_run *first, *end;
+    bool has_subscript;
+    unsigned long subscript;
+} candidates;
+
+static int compare_runs(const void *a, const void *b) {
+    const qd_port_run *x = a, *y = b;
+    int order = strcmp(x->port.name, y->port.name);
+    return order != 0 ? order : (x->first > y->first) - (x->first < y->first);
+}
+
+static uint32_t length_of(const qd_port *port) {
+    return port->count > 0 ? port->count : 1;
+}
+
+static bool have_one_type(const qd_port *a, const qd_port *b) {
+    return a->size == b->size && strcmp(a->type, b->type) == 0;
+}
+
+static qd_status count_ports(qd_ports *ports, const qd_port *list, qd_error *error) {
+    for (const qd_port *port = list; port && port->name; port++, ports->run_count++) {
+        if (!port->type)
+            return qd_fail(error, QD_REFUSED, "port '%s' has no type", port->name);
+        if (port->size > LARGEST_VALUE)
+            return qd_fail(error, QD_REFUSED,
+                           "the values of port '%s' exceed the limit of %d bytes", port->name,
+                           LARGEST_VALUE);
+        if (length_of(port) > MOST_PORTS - ports->count)
+            return qd_fail(error, QD_REFUSED, "it has more ports than the limit of %d", MOST_PORTS);
+        ports->count += length_of(port);
+    }
+    return QD_OK;
+}
+
+static qd_status check_distinct(const qd_ports *ports, qd_error *error) {
+    const qd_port_run *runs = ports->by_name;
+    for (uint32_t i = 1; i < ports->run_count; i++)
+        for (uint32_t k = i; k-- > 0 && strcmp(runs[k].port.name, runs[i].port.name) == 0;)
+            if (have_one_type(&runs[k].port, &runs[i].port))
+                return qd_fail(error, QD_REFUSED, "port '%s' is declared twice", runs[i].port.name);
+    return QD_OK;
+}
+
+qd_status qd_ports_copy(qd_ports *ports, const qd_port *list, qd_arena *arena, qd_error *error) {
+    *ports = (qd_ports){0};
+    QD_TRY(count_ports(ports, list, error));
+    qd_port_run *runs = QD_NEW(arena, qd_port_run, ports->run_count);
+    uint32_t *sizes = QD_NEW(arena, uint32_t, ports->count);
+    if (!runs || !sizes)
+        return qd_out_of_memory(error);
+    for (uint32_t i = 0, number = 0; i < ports->run_count; i++) {
+        runs[i] = (qd_port_run){list[i], number};
+        runs[i].port.name = qd_arena_text(arena, list[i].name, strlen(list[i].name));
+        runs[i].port.type = qd_arena_text(arena, list[i].type, strlen(list[i].type));
+        while (number < runs[i].first + length_of(&list[i]))
+            sizes[number++] = (uint32_t)list[i].size;
+    }
+    qd_port_run *by_name = qd_arena_copy(arena, runs, ports->run_count, sizeof *runs);
+    if (arena->exhausted)
+        return qd_out_of_memory(error);
+    qsort(by_name, ports->run_count, sizeof *by_name, compare_runs);
+    ports->runs = runs;
+    ports->by_name = by_name;
+    ports->sizes = sizes;
+    return check_distinct(ports, error);
+}
+
+bool qd_ports_equal(const qd_ports *ports, const qd_port *list) {
+    uint32_t i = 0;
+    for (; list && list[i].name; i++) {
+        if (i == ports->run_count || !list[i].type)
+            return false;
+        const qd_port *port = &ports->runs[i].port;
+        if (port->count != list[i].count || strcmp(port->name, list[i].name) != 0 ||
+            !have_one_type(port, &list[i]))
+            return false;
+    }
+    return i == ports->run_count;
+}
+
+const qd_port_run *qd_port_run_of(const qd_ports *ports, uint32_t number) {
+    const qd_port_run *run = ports->runs;
+    for (uint32_t count = ports->run_count; count > 1; count -= count / 2)
+        run += run[count / 2].first <= number ? count / 2 : 0;
+    return run;
+}
+
+/* Compares a port's name with the first `length` bytes of `name`. */
+static int compare_name(const qd_port_run *run, const char *name, size_t length) {
+    int order = strncmp(run->port.name, name, length);
+    return order != 0 ? order : run->port.name[length] != '\0';
+}
+
+static candidates runs_named(const qd_ports *ports, const char *name, size_t length) {
+    const qd_port_run *first = ports->by_name, *last = first + ports->run_count;
+    for (const qd_port_run *end = last; first < end;) {
+        const qd_port_run *middle = first + (end - first) / 2;
+        if (compare_name(middle, name, length) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    candidates found = {.first = first, .end = first};
+    while (found.end < last && compare_name(found.end, name, length) == 0)
+        found.end++;
+    return found;
+}
+
+static bool admits(const candidates *found, const qd_port_run *run) {
+    return found->has_subscript ? found->subscript < run->port.count : run->port.count == 0;
+}
+
+static qd_status refuse_name(const qd_port_choice *choice, qd_error *error) {
+    char names[256] = " none";
+    size_t length = 0;
+    for (uint32_t i = 0; i < choice->ports->run_count && length < sizeof names; i++) {
+        const qd_port *port = &choice->ports->runs[i].port;
+        if (i > 0 && strcmp(port->name, choice->ports->runs[i - 1].port.name) == 0)
+            continue;
+        char *end = names + length;
+        size_t room = sizeof names - length;
+        length += (size_t)(port->count > 0
+                               ? snprintf(end, room, " %s[0..%u]", port->name, port->count - 1)
+                               : snprintf(end, room, " %s", port->name));
+    }
+    qd_fail(error, QD_REFUSED, "there is no %s '%s'; the %ss are:%s", choice->side, choice->name,
+            choice->side, names);
+    return QD_REFUSED;
+}
+
+static qd_status find(const qd_port_choice *choice, candidates *found, qd_error *error) {
+    if (!choice->name)
+        return qd_fail(error, QD_REFUSED, "the name of the %s is NULL", choice->side);
+    *found = runs_named(choice->ports, choice->name, strlen(choice->name));
+    const char *bracket = found->first == found->end ? strrchr(choice->name, '[') : NULL;
+    if (bracket && isdigit((unsigned char)bracket[1])) {
+        char *rest = NULL;
+        *found = runs_named(choice->ports, choice->name, (size_t)(bracket - choice->name));
+        found->has_subscript = true;
+        found->subscript = strtoul(bracket + 1, &rest, 10);
+        found->end = strcmp(rest, "]") == 0 ? found->end : found->first;
+    }
+    while (found->first < found->end && !admits(found, found->first))
+        found->first++;
+    if (found->first < found->end)
+        return QD_OK;
+    return refuse_name(choice, error);
+}
+
+qd_status qd_ports_match(qd_port_choice *from, qd_port_choice *to, qd_error *error) {
+    candidates sources = {0}, targets = {0};
+    QD_TRY(find(from, &sources, error));
+    QD_TRY(find(to, &targets, error));
+    for (const qd_port_run *source = sources.first; source < sources.end; source++) {
+        for (const qd_port_run *target = targets.first; target < targets.end; target++) {
+            from->number = source->first + (uint32_t)sources.subscript;
+            to->number = target->first + (uint32_t)targets.subscript;
+            if (admits(&sources, source) && admits(&targets, target) &&
+                have_one_type(&source->port, &target->port))
+                return QD_OK;
+        }
+    }
+    const qd_port *source = &sources.first->port, *target = &targets.first->port;
+    return qd_fail(error, QD_REFUSED, "one carries %s (%zu bytes) and the other %s (%zu bytes)",
+                   source->type, source->size, target->type, target->size);
+}
+
+qd_status qd_ports_fit(qd_port_choice *choice, size_t size, qd_error *error) {
+    candidates found = {0};
+    QD_TRY(find(choice, &found, error));
+    for (const qd_port_run *run = found.first; run < found.end; run++) {
+        choice->number = run->first + (uint32_t)found.subscript;
+        if (admits(&found, run) && run->port.size == size)
+            return QD_OK;
+    }
+    return qd_fail(error, QD_REFUSED, "%s '%s' carries %s (%zu bytes), not a value of %zu bytes",
+                   choice->side, choice->name, found.first->port.type, found.first->port.size,
+                   size);
+}

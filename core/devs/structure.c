@@ -1,0 +1,380 @@
+#include "devs/structure.h"
+
+#include "devs/simulation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    OUTGOING,
+    INCOMING
+};
+
+qd_id qd_id_of(const qd_simulation *simulation, uint32_t number) {
+    const qd_life *lives = simulation->structure.lives;
+    return (qd_id){number, QD_ROOT.generation + (lives ? lives[number].removals : 0)};
+}
+
+bool qd_is_alive(const qd_simulation *simulation, qd_id id) {
+    return id.number > 0 && id.number < simulation->started &&
+           simulation->atomics[id.number].kind != QD_NO_KIND &&
+           qd_id_of(simulation, id.number).generation == id.generation;
+}
+
+const qd_group *qd_origin_of(const qd_simulation *simulation, uint32_t number) {
+    const qd_model *model = simulation->model;
+    if (number < model->component_count)
+        return qd_group_of(model, number);
+    return &model->groups.items[simulation->structure.lives[number].group];
+}
+
+/* The arena keeps what is outgrown, which doubling holds to the size of the rest. */
+static void *enlarged(qd_arena *arena, const void *items, size_t count, size_t wanted,
+                      size_t size) {
+    void *larger = qd_arena_array(arena, wanted, size);
+    return larger && items ? memcpy(larger, items, count * size) : larger;
+}
+
+bool qd_structure_reserve(qd_simulation *simulation, uint32_t count) {
+    qd_changes *structure = &simulation->structure;
+    qd_arena *arena = &simulation->arena;
+    uint32_t size = simulation->population.size;
+    if (structure->lives && count <= size)
+        return true;
+    if (!structure->vacancies)
+        structure->vacancies = QD_NEW(arena, uint32_t, simulation->model->groups.count);
+    uint32_t wanted = count <= size ? size : 2 * count;
+    qd_life *lives = enlarged(arena, structure->lives, size, wanted, sizeof *lives);
+    qd_atomic *atomics = simulation->atomics;
+    if (wanted > size)
+        atomics = enlarged(arena, atomics, size, wanted, sizeof *atomics);
+    if (!structure->vacancies || !lives || !atomics ||
+        (structure->links.count == 0 && !QD_PUSH(&structure->links, (qd_link){0})) ||
+        (wanted > size && !qd_population_grow(&simulation->population, wanted)))
+        return false;
+    structure->lives = lives;
+    simulation->atomics = atomics;
+    return true;
+}
+
+void qd_structure_free(qd_changes *structure) {
+    free(structure->rows.items);
+    free(structure->links.items);
+    free(structure->waiting.items);
+}
+
+/* ---- Links ---- */
+
+static uint32_t *head_of(const qd_changes *structure, const qd_link *link, int list) {
+    return list == OUTGOING ? &structure->rows.items[link->row]
+                            : &structure->lives[link->route.receiver].incoming;
+}
+
+/* There must be room for it. */
+static void add_link(qd_changes *structure, uint32_t row, qd_route route) {
+    qd_link *links = structure->links.items;
+    uint32_t index = structure->vacant_link;
+    if (index != 0)
+        structure->vacant_link = links[index].lists[OUTGOING].next;
+    else
+        index = (uint32_t)structure->links.count++;
+    links[index] = (qd_link){.row = row, .route = route};
+    for (int list = OUTGOING; list <= INCOMING; list++) {
+        uint32_t *head = head_of(structure, &links[index], list);
+        links[index].lists[list].next = *head;
+        links[*head].lists[list].previous = index;
+        *head = index;
+    }
+}
+
+static void drop_link(qd_changes *structure, uint32_t index) {
+    qd_link *links = structure->links.items;
+    for (int list = OUTGOING; list <= INCOMING; list++) {
+        uint32_t next = links[index].lists[list].next, previous = links[index].lists[list].previous;
+        *(previous ? &links[previous].lists[list].next : head_of(structure, &links[index], list)) =
+            next;
+        links[next].lists[list].previous = previous;
+    }
+    links[index].lists[OUTGOING].next = structure->vacant_link;
+    structure->vacant_link = index;
+}
+
+/* It would be in both lists, so the shorter bounds the search. */
+static uint32_t find_link(const qd_changes *structure, const qd_link *wanted) {
+    const qd_link *links = structure->links.items;
+    uint32_t at[] = {*head_of(structure, wanted, OUTGOING), *head_of(structure, wanted, INCOMING)};
+    for (int list = OUTGOING; at[list] != 0; list = !list) {
+        const qd_link *link = &links[at[list]];
+        if (link->row == wanted->row && link->route.receiver == wanted->route.receiver &&
+            link->route.port == wanted->route.port)
+            return at[list];
+        at[list] = link->lists[list].next;
+    }
+    return 0;
+}
+
+void qd_route_along_links(qd_simulation *simulation, uint32_t row, uint32_t sender,
+                          uint32_t value) {
+    const qd_link *links = simulation->structure.links.items;
+    for (uint32_t at = simulation->structure.rows.items[row]; at != 0;
+         at = links[at].lists[OUTGOING].next)
+        qd_deliver(simulation, links[at].route, sender, value);
+}
+
+static bool reserve_links(qd_changes *structure, size_t more) {
+    size_t wanted = structure->links.count + more;
+    return wanted <= UINT32_MAX && QD_RESERVE(&structure->links, wanted);
+}
+
+/* Gives an atomic empty rows of its own. */
+static bool add_rows(qd_changes *structure, qd_atomic *atomic, uint32_t count) {
+    size_t first = structure->rows.count;
+    if (first + count > QD_MAX_ROWS || !QD_RESERVE(&structure->rows, first + count))
+        return false;
+    while (structure->rows.count < first + count)
+        structure->rows.items[structure->rows.count++] = 0;
+    atomic->rows = QD_REWIRED + (uint32_t)first;
+    return true;
+}
+
+static bool rewire(qd_simulation *simulation, qd_atomic *atomic) {
+    if (atomic->rows & QD_REWIRED)
+        return true;
+    const qd_route *routes = simulation->model->routes;
+    const uint32_t *starts = simulation->model->row_starts + atomic->rows;
+    uint32_t ports = simulation->kinds[atomic->kind].outputs.count;
+    qd_changes *structure = &simulation->structure;
+    if (!reserve_links(structure, starts[ports] - starts[0]) || !add_rows(structure, atomic, ports))
+        return false;
+    for (uint32_t port = 0; port < ports; port++)
+        for (uint32_t at = starts[port]; at < starts[port + 1]; at++)
+            if (simulation->atomics[routes[at].receiver].kind != QD_NO_KIND)
+                add_link(structure, atomic->rows - QD_REWIRED + port, routes[at]);
+    return true;
+}
+
+/* ---- Changes ---- */
+
+static qd_status begin_change(qd_simulation *simulation, const char *call, qd_error *error) {
+    if (!simulation || !simulation->structure.is_open)
+        QD_TRY(qd_check_between_cycles(simulation, call, error));
+    return qd_structure_reserve(simulation, simulation->started) ? QD_OK : qd_out_of_memory(error);
+}
+
+/* `cause` has been filled in unless the status is QD_OK. */
+static qd_status end_change(qd_simulation *simulation, qd_status status, const qd_error *cause,
+                            qd_error *error) {
+    if (status == QD_OK)
+        return QD_OK;
+    if (simulation && simulation->structure.is_open)
+        qd_stop(&simulation->context, status == QD_REFUSED ? QD_STOPPED : status, "%s",
+                cause->message);
+    return qd_fail(error, status, "%s", cause->message);
+}
+
+static qd_status refuse_id(const qd_simulation *simulation, const char *call, qd_id id,
+                           qd_error *error) {
+    if (id.generation == 0 || id.number >= simulation->started)
+        return qd_fail(error, QD_REFUSED, "%s was given an id of no component", call);
+    bool is_stale = id.generation != qd_id_of(simulation, id.number).generation;
+    return qd_fail(error, QD_REFUSED, "%s was given %s, which %s", call,
+                   qd_name_of(simulation, id.number).text,
+                   is_stale ? "has been removed" : "is no atomic in the run");
+}
+
+bool qd_give_state(qd_simulation *simulation, uint32_t number, const void *state) {
+    const qd_group *prototype = qd_origin_of(simulation, number);
+    qd_atomic *atomic = &simulation->atomics[number];
+    size_t size = simulation->kinds[prototype->kind].type.state_size;
+    /* No type needs more alignment than the lowest set bit of its size. */
+    size_t bits = size | 64, alignment = bits & -bits;
+    if (posix_memalign(&atomic->state, alignment > 16 ? alignment : 16, size + 1) != 0)
+        return false;
+    if (state)
+        memcpy(atomic->state, state, size);
+    else
+        memset(atomic->state, 0, size);
+    atomic->kind = prototype->kind;
+    return true;
+}
+
+void qd_destroy_atomic(qd_simulation *simulation, uint32_t number) {
+    qd_atomic *atomic = &simulation->atomics[number];
+    if (qd_type_of(simulation, atomic)->destroy)
+        qd_type_of(simulation, atomic)->destroy(atomic->state);
+    if (number >= simulation->model->component_count)
+        free(atomic->state);
+    atomic->state = NULL;
+    atomic->kind = QD_NO_KIND;
+}
+
+/* A number keeps its rows and its prototype for good, and its random stream goes on. */
+static qd_status add_vacancy(qd_simulation *simulation, uint32_t group, qd_error *error) {
+    const qd_group *prototype = &simulation->model->groups.items[group];
+    uint32_t number = simulation->started;
+    if (number >= QD_MAX_COMPONENTS)
+        return qd_fail(error, QD_REFUSED, "the run has more atomics than the limit of %d",
+                       QD_MAX_COMPONENTS);
+    if (!qd_structure_reserve(simulation, number + 1) ||
+        !add_rows(&simulation->structure, &simulation->atomics[number],
+                  simulation->kinds[prototype->kind].outputs.count))
+        return qd_out_of_memory(error);
+    simulation->structure.lives[number].group = group;
+    simulation->structure.vacancies[group] = simulation->started++;
+    return QD_OK;
+}
+
+static qd_status spawn(qd_simulation *simulation, qd_id id, const void *state, qd_id *spawned,
+                       qd_error *error) {
+    QD_TRY(begin_change(simulation, "qd_spawn", error));
+    const qd_group *prototype = qd_group_with(simulation->model, id);
+    if (!prototype || prototype->role != QD_PROTOTYPE)
+        return qd_fail(error, QD_REFUSED, "qd_spawn was given %s, which is no prototype",
+                       prototype ? qd_name_of(simulation, id.number).text : "an id");
+    qd_changes *structure = &simulation->structure;
+    uint32_t group = (uint32_t)(prototype - simulation->model->groups.items);
+    if (structure->vacancies[group] == 0)
+        QD_TRY(add_vacancy(simulation, group, error));
+    uint32_t number = structure->vacancies[group], caller = simulation->context.number;
+    if (!qd_give_state(simulation, number, state ? state : prototype->state))
+        return qd_out_of_memory(error);
+    structure->vacancies[group] = structure->lives[number].incoming;
+    structure->lives[number].incoming = 0;
+    qd_start_atomic(simulation, number);
+    qd_enter(&simulation->context, caller);
+    QD_TRY(qd_simulation_status(simulation, error));
+    *spawned = qd_id_of(simulation, number);
+    return QD_OK;
+}
+
+qd_id qd_spawn(qd_simulation *simulation, qd_id prototype, const void *state, qd_error *error) {
+    qd_id spawned = {0};
+    qd_error cause;
+    end_change(simulation, spawn(simulation, prototype, state, &spawned, &cause), &cause, error);
+    return spawned;
+}
+
+static void drop_all(qd_changes *structure, const uint32_t *head) {
+    while (*head != 0)
+        drop_link(structure, *head);
+}
+
+static qd_status remove_atomic(qd_simulation *simulation, qd_id id, qd_error *error) {
+    QD_TRY(begin_change(simulation, "qd_remove", error));
+    if (!qd_is_alive(simulation, id))
+        return refuse_id(simulation, "qd_remove", id, error);
+    qd_changes *structure = &simulation->structure;
+    const qd_atomic *atomic = &simulation->atomics[id.number];
+    const qd_kind *kind = &simulation->kinds[atomic->kind];
+    if (kind->read_variable)
+        return qd_fail(error, QD_REFUSED, "%s is a continuous system, which cannot be removed",
+                       qd_name_of(simulation, id.number).text);
+    qd_life *life = &structure->lives[id.number];
+    for (uint32_t port = 0; atomic->rows & QD_REWIRED && port < kind->outputs.count; port++)
+        drop_all(structure, &structure->rows.items[atomic->rows - QD_REWIRED + port]);
+    drop_all(structure, &life->incoming);
+    qd_schedule(&simulation->population, id.number, INFINITY);
+    qd_destroy_atomic(simulation, id.number);
+    /* A number that has run out of generations is retired. */
+    if (++life->removals < UINT32_MAX - 1 && id.number >= simulation->model->component_count) {
+        life->incoming = structure->vacancies[life->group];
+        structure->vacancies[life->group] = id.number;
+    }
+    return QD_OK;
+}
+
+qd_status qd_remove(qd_simulation *simulation, qd_id atomic, qd_error *error) {
+    qd_error cause;
+    return end_change(simulation, remove_atomic(simulation, atomic, &cause), &cause, error);
+}
+
+typedef struct wire {
+    const char *call;
+    qd_id from, to;
+    const char *from_port, *to_port;
+} wire;
+
+static bool is_end(const qd_simulation *simulation, qd_id id) {
+    return qd_is_alive(simulation, id) || (id.number == 0 && id.generation == QD_ROOT.generation);
+}
+
+static qd_status refuse_wire(const qd_simulation *simulation, const wire *given, const char *why,
+                             qd_error *error) {
+    return qd_fail(
+        error, QD_REFUSED, "%s from %s.%s to %s.%s: %s", given->call,
+        qd_name_of(simulation, given->from.number).text, given->from_port ? given->from_port : "?",
+        qd_name_of(simulation, given->to.number).text, given->to_port ? given->to_port : "?", why);
+}
+
+static qd_status resolve(qd_simulation *simulation, const wire *given, qd_link *link,
+                         qd_error *error) {
+    QD_TRY(begin_change(simulation, given->call, error));
+    if (!is_end(simulation, given->from))
+        return refuse_id(simulation, given->call, given->from, error);
+    if (!is_end(simulation, given->to))
+        return refuse_id(simulation, given->call, given->to, error);
+    if (given->from.number == 0 && given->to.number == 0)
+        return refuse_wire(simulation, given, "a model cannot be coupled to itself", error);
+    qd_atomic *sender = &simulation->atomics[given->from.number];
+    const qd_atomic *receiver = &simulation->atomics[given->to.number];
+    qd_port_choice out = {&simulation->kinds[sender->kind].outputs, given->from_port,
+                          .side = given->from.number == 0 ? "input" : "output"};
+    qd_port_choice in = {&simulation->kinds[receiver->kind].inputs, given->to_port,
+                         .side = given->to.number == 0 ? "output" : "input"};
+    if (qd_ports_match(&out, &in, error) != QD_OK)
+        return refuse_wire(simulation, given, error->message, error);
+    if (!rewire(simulation, sender) || !reserve_links(&simulation->structure, 1))
+        return qd_out_of_memory(error);
+    *link =
+        (qd_link){sender->rows - QD_REWIRED + out.number, .route = {given->to.number, in.number}};
+    return QD_OK;
+}
+
+qd_status qd_connect(qd_simulation *simulation, qd_id from, const char *from_port, qd_id to,
+                     const char *to_port, qd_error *error) {
+    qd_link link = {0};
+    qd_error cause;
+    qd_status status =
+        resolve(simulation, &(wire){__func__, from, to, from_port, to_port}, &link, &cause);
+    if (status == QD_OK && find_link(&simulation->structure, &link) == 0)
+        add_link(&simulation->structure, link.row, link.route);
+    return end_change(simulation, status, &cause, error);
+}
+
+qd_status qd_disconnect(qd_simulation *simulation, qd_id from, const char *from_port, qd_id to,
+                        const char *to_port, qd_error *error) {
+    const wire given = {__func__, from, to, from_port, to_port};
+    qd_link link = {0};
+    qd_error cause;
+    qd_status status = resolve(simulation, &given, &link, &cause);
+    if (status == QD_OK && find_link(&simulation->structure, &link) == 0)
+        status = refuse_wire(simulation, &given, "they are not coupled", &cause);
+    /* Flattening may have left several routes between two ports. */
+    for (uint32_t at; status == QD_OK && (at = find_link(&simulation->structure, &link)) != 0;)
+        drop_link(&simulation->structure, at);
+    return end_change(simulation, status, &cause, error);
+}
+
+/* ---- Restructure functions ---- */
+
+void qd_await_restructuring(qd_simulation *simulation, uint32_t number) {
+    qd_enter(&simulation->context, number);
+    if (!QD_PUSH(&simulation->structure.waiting, qd_id_of(simulation, number)))
+        qd_stop(&simulation->context, QD_NO_MEMORY, "out of memory");
+}
+
+void qd_restructure(qd_simulation *simulation) {
+    qd_changes *structure = &simulation->structure;
+    qd_id *waiting = structure->waiting.items;
+    qsort(waiting, structure->waiting.count, sizeof *waiting, qd_compare_numbers);
+    structure->is_open = true;
+    for (size_t i = 0; i < structure->waiting.count; i++) {
+        if (!qd_is_alive(simulation, waiting[i]))
+            continue;
+        qd_enter(&simulation->context, waiting[i].number);
+        const qd_atomic *atomic = simulation->context.atomic;
+        qd_type_of(simulation, atomic)->restructure(atomic->state, simulation, waiting[i]);
+    }
+    structure->is_open = false;
+    structure->waiting.count = 0;
+}
