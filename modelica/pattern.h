@@ -168,6 +168,12 @@ static inline unsigned qd_arity(qd_op op) {
     }
 }
 
+/* Whether its value is a sum or difference of its inputs. */
+static inline bool qd_is_additive(qd_op op) {
+    return op == QD_OP_EQUATION || op == QD_OP_NO_EVENT || op == QD_OP_NEGATE || op == QD_OP_ADD ||
+           op == QD_OP_SUBTRACT;
+}
+
 static inline bool qd_has_operand(qd_op op) {
     return op >= QD_OP_OPERAND && op <= QD_OP_PRE;
 }

@@ -10,8 +10,7 @@ static bool is_sum_of_two(const qd_pattern *pattern) {
         return false;
     for (uint32_t i = 0; i < pattern->term_count; i++) {
         qd_term term = pattern->terms[i];
-        bool is_additive = term.op >= QD_OP_NEGATE && term.op <= QD_OP_SUBTRACT;
-        if (!is_additive && term.op != QD_OP_OPERAND && term.op != QD_OP_EQUATION &&
+        if (!qd_is_additive(term.op) && term.op != QD_OP_OPERAND &&
             !(term.op == QD_OP_NUMBER && term.number == 0))
             return false;
     }

@@ -23,13 +23,12 @@ static line line_of_term(qd_graph *graph, qd_expr expr, const line *lines) {
         return (line){qd_number(graph, 0),
                       qd_arity(term.op) ? qd_apply(graph, term.op, rests) : expr};
 
-    bool is_additive = term.op >= QD_OP_NO_EVENT && term.op <= QD_OP_SUBTRACT;
     if ((term.op == QD_OP_MULTIPLY || term.op == QD_OP_DIVIDE) && dependent == 1)
         slopes[1] = rests[1];
     else if ((term.op == QD_OP_MULTIPLY && dependent == 2) ||
              (term.op == QD_OP_IF && !(dependent & 1)))
         slopes[0] = rests[0];
-    else if (!is_additive)
+    else if (!qd_is_additive(term.op))
         return (line){QD_NONE, 0};
     return (line){qd_apply(graph, term.op, slopes), qd_apply(graph, term.op, rests)};
 }
