@@ -4,16 +4,23 @@ find_package(SUNDIALS CONFIG REQUIRED)
 qdevs_folder(modelica qdevs_core ${KLU_LIBRARY} SUNDIALS::kinsol SUNDIALS::sunlinsolklu)
 target_include_directories(qdevs_modelica SYSTEM PRIVATE ${KLU_INCLUDE_DIR})
 
-# Generated code includes no file. It starts with the text of these headers, kept as a list of bytes.
-set(prelude "")
-foreach(header core/math/path.h core/math/interval.h core/math/series.h core/hybrid/kernel.h
-               modelica/native/runtime.h)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${header})
-  file(READ ${PROJECT_SOURCE_DIR}/${header} text)
-  string(REGEX REPLACE "#include \"[^\n]*" "" text "${text}")
-  string(APPEND prelude "${text}")
-endforeach()
-string(HEX "${prelude}" prelude)
-string(REGEX REPLACE "(..)" "'\\\\x\\1'," prelude "${prelude}")
-file(CONFIGURE OUTPUT prelude.inc CONTENT "${prelude}\n" @ONLY)
+# Makes the text of some files a list of bytes, for a source to include as NAME.inc.
+function(qdevs_embed name)
+  set(bytes "")
+  foreach(file ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+    file(READ ${PROJECT_SOURCE_DIR}/${file} text)
+    string(REGEX REPLACE "#include \"[^\n]*" "" text "${text}")
+    string(APPEND bytes "${text}")
+  endforeach()
+  string(HEX "${bytes}" bytes)
+  string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")
+  file(CONFIGURE OUTPUT ${name}.inc CONTENT "${bytes}\n" @ONLY)
+endfunction()
 target_include_directories(qdevs_modelica PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# Generated code includes no file. It starts with the text of these headers.
+qdevs_embed(prelude core/math/path.h core/math/interval.h core/math/series.h core/hybrid/kernel.h
+            modelica/native/runtime.h)
+qdevs_embed(library modelica/flatten/library.mo)
+qdevs_embed(units modelica/flatten/units.mo)

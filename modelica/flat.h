@@ -94,4 +94,7 @@ qd_status qd_flatten(qd_flat *flat, const char *path, const char *text,
                      const qd_modelica_options *options, qd_error *error);
 void qd_flat_free(qd_flat *flat);
 
+/* Refuses a value that a variable of this type cannot have. */
+qd_status qd_check_assignment(qd_assignment assignment, qd_type type, qd_error *error);
+
 #endif

@@ -2,6 +2,7 @@
 #include "analysis/newton.h"
 #include "base/error.h"
 #include "base/spelling.h"
+#include "flat.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -47,20 +48,12 @@ static qd_status refuse_name(const initialization *in, const char *name) {
                    in->system->name, qd_spelling_hint(&spelling).text);
 }
 
-static bool suits(qd_type type, double value) {
-    return isfinite(value) && (type == QD_REAL || value == floor(value)) &&
-           (type != QD_BOOLEAN || value == 0 || value == 1);
-}
-
 static qd_status assign(initialization *in, qd_assignment assignment) {
-    static const char *const types[] = {"a finite number", "an Integer", "a Boolean"};
     qd_elements found;
     if (!qd_find_elements(in->system, assignment.name, &found))
         return refuse_name(in, assignment.name);
     qd_type type = in->system->variables[found.variable].type;
-    if (!suits(type, assignment.value))
-        return qd_fail(in->error, QD_REFUSED, "cannot set %s to %g: it needs %s", assignment.name,
-                       assignment.value, types[type]);
+    QD_TRY(qd_check_assignment(assignment, type, in->error));
     for (uint32_t i = found.first; i < found.first + found.count; i++) {
         qd_binding binding = in->system->bindings[found.variable][i];
         if (!in->plan->is_structural[binding.slot])

@@ -1,0 +1,207 @@
+/* Applies bindings and attributes to the scalars of variables. */
+#include "flatten/flattener.h"
+
+#include <math.h>
+
+/* Takes the value of `count` neighbouring scalars. */
+typedef void setter(qd_flattener *f, uint32_t first, uint32_t count, qd_value value);
+
+uint32_t qd_element_in(const qd_scope *scope, const qd_instance *instance, uint32_t element) {
+    const qd_instance *owner = scope->instance;
+    if (owner == instance)
+        return element;
+    bool is_array = owner->count > 1 && instance->count > 0 && qd_is_within(instance, owner);
+    return is_array ? element / (instance->count / owner->count) : 0;
+}
+
+const qd_applied *qd_attribute(qd_flattener *f, const qd_instance *instance, const char *name) {
+    return qd_prevailing(f, qd_modifiers_for(f, instance->modifiers, instance, name));
+}
+
+static qd_value part_for(qd_flattener *f, qd_value value, const qd_instance *whole,
+                         const qd_instance *instance) {
+    if (!whole || instance == whole)
+        return value;
+    return qd_field_of(f, part_for(f, value, whole, instance->parent), instance->element->name);
+}
+
+qd_value qd_applied_value(qd_flattener *f, const qd_instance *instance, const qd_applied *applied,
+                          uint32_t element) {
+    f->at.scope = applied->scope;
+    f->at.element = element;
+    f->at.clause = applied->modifier->place;
+    qd_value value = qd_value_of(f, applied->modifier->value);
+    f->place = applied->modifier->place;
+    return part_for(f, value, applied->whole, instance);
+}
+
+/* Where an element of the instance is in the modifier's value. */
+static uint32_t offset_in_value(const qd_instance *instance, uint32_t skipped, uint32_t element) {
+    uint32_t offset = 0, stride = 1;
+    for (uint32_t i = instance->dimensions.rank; i-- > 0;) {
+        uint32_t extent = instance->dimensions.extents[i];
+        if (!(skipped >> i & 1)) {
+            offset += element % extent * stride;
+            stride *= extent;
+        }
+        element /= extent;
+    }
+    return offset;
+}
+
+/* A forgotten `each` is forgiven, as it can mean only one thing. */
+static void check_dimensions(qd_flattener *f, const qd_instance *instance,
+                             const qd_applied *applied, qd_value value) {
+    if (value.kind != QD_ARRAY && applied->modifier != &instance->element->modifier)
+        return;
+    qd_dimensions spanned = {0};
+    for (uint32_t i = 0; i < instance->dimensions.rank; i++)
+        if (!(applied->skipped >> i & 1))
+            qd_add_dimension(f, &spanned, instance->dimensions.extents[i]);
+    if (!qd_same_dimensions(spanned, qd_dimensions_of(value)))
+        qd_refuse(f, "'%s' needs %s here, not %s", qd_full_name(f, instance),
+                  qd_describe_dimensions(f, spanned), qd_describe(f, value));
+}
+
+static void apply(qd_flattener *f, qd_instance *instance, const qd_applied *applied, setter *set) {
+    if (!applied)
+        return;
+    const qd_instance *owner = applied->scope->instance;
+    uint32_t elements = qd_is_within(instance, owner) ? owner->count : 1;
+    uint32_t block = instance->count / elements;
+    for (uint32_t element = 0; element < elements; element++) {
+        qd_tidy(f);
+        qd_value value = qd_applied_value(f, instance, applied, element);
+        check_dimensions(f, instance, applied, value);
+        uint32_t first = instance->first + element * block;
+        if (value.kind != QD_ARRAY)
+            set(f, first, block, value);
+        for (uint32_t i = 0; value.kind == QD_ARRAY && i < block; i++)
+            set(f, first + i, 1, value.items->at[offset_in_value(instance, applied->skipped, i)]);
+    }
+}
+
+qd_value qd_bound_element(qd_flattener *f, qd_instance *instance, uint32_t element) {
+    const qd_applied *applied = qd_prevailing(f, instance->modifiers);
+    if (!applied)
+        qd_refuse(f, "the string '%s' needs a value where it is declared",
+                  qd_full_name(f, instance));
+    qd_place place = f->place;
+    qd_context before = qd_visit(f, applied->scope, 0);
+    qd_value value =
+        qd_applied_value(f, instance, applied, qd_element_in(applied->scope, instance, element));
+    check_dimensions(f, instance, applied, value);
+    f->at = before;
+    f->place = place;
+    return qd_item_of(value, offset_in_value(instance, applied->skipped, element));
+}
+
+static qd_value before_the_run(qd_flattener *f, uint32_t scalar, qd_value value, qd_type type) {
+    if (qd_need_type(f, value, type).variability > QD_PARAMETER)
+        qd_refuse(f, "this value for '%s' may depend on parameters and constants only",
+                  qd_scalar_name(f, scalar));
+    if (type == QD_INTEGER && value.type == QD_REAL)
+        value = qd_known(QD_INTEGER, qd_need_whole(f, value, "the value of an Integer"));
+    if (value.kind == QD_KNOWN && isnan(value.number))
+        qd_refuse(f, "this value for '%s' is undefined", qd_scalar_name(f, scalar));
+    return value;
+}
+
+static void set_start(qd_flattener *f, uint32_t first, uint32_t count, qd_value value) {
+    value = before_the_run(f, first, value, qd_scalar_at(f, first)->type);
+    qd_formula formula =
+        value.kind == QD_TERM ? qd_formula_of(f, &f->flat->formulas, value) : QD_NO_FORMULA;
+    for (qd_scalar *scalar = qd_scalar_at(f, first); count-- > 0; scalar++) {
+        scalar->is_number = value.kind == QD_KNOWN;
+        if (scalar->is_number)
+            scalar->number = value.number;
+        else
+            scalar->start = formula;
+    }
+}
+
+static void set_binding(qd_flattener *f, uint32_t first, uint32_t count, qd_value value) {
+    set_start(f, first, count, value);
+    for (uint32_t i = 0; i < count; i++)
+        qd_scalar_at(f, first + i)->is_bound = true;
+}
+
+static void set_fixed(qd_flattener *f, uint32_t first, uint32_t count, qd_value value) {
+    bool fixed = qd_need_known(f, qd_need_boolean(f, value), "the attribute 'fixed'") != 0;
+    for (uint32_t i = 0; i < count; i++)
+        qd_scalar_at(f, first + i)->fixed = fixed;
+}
+
+static void set_nominal(qd_flattener *f, uint32_t first, uint32_t count, qd_value value) {
+    value = qd_varying(before_the_run(f, first, value, QD_REAL));
+    qd_nominal nominal = {first, count, qd_formula_of(f, &f->flat->formulas, value)};
+    QD_APPEND(f, &f->flat->nominals, nominal);
+}
+
+static void set_equal(qd_flattener *f, uint32_t first, uint32_t count, qd_value value) {
+    for (uint32_t i = 0; i < count; i++)
+        qd_equate(f, qd_scalar_value(f, first + i), value);
+}
+
+static void check_attribute_names(qd_flattener *f, const qd_instance *instance) {
+    static const char *const names[] = {"start",       "fixed",    "nominal",     "unit",
+                                        "min",         "max",      "displayUnit", "quantity",
+                                        "stateSelect", "unbounded"};
+    for (const qd_applied *applied = instance->modifiers; applied; applied = applied->next) {
+        const qd_modifier *child = applied->whole ? NULL : applied->modifier->children;
+        for (; child; child = child->next) {
+            qd_spelling guess = qd_spelling_of(child->name);
+            size_t i = 0;
+            while (i < QD_COUNT(names) && strcmp(names[i], child->name) != 0)
+                i++;
+            if (i < QD_COUNT(names))
+                continue;
+            for (i = 0; i < QD_COUNT(names); i++)
+                qd_consider_spelling(&guess, names[i]);
+            qd_reject(&f->reader, child->place, "a variable has no attribute '%s'%s", child->name,
+                      qd_spelling_hint(&guess).text);
+        }
+    }
+}
+
+static void bind(qd_flattener *f, qd_instance *instance) {
+    if (instance->stage == QD_BOUND)
+        return;
+    if (instance->stage == QD_BINDING)
+        qd_refuse(f, "the value of '%s' depends on itself", qd_full_name(f, instance));
+    instance->stage = QD_BINDING;
+    qd_place place = f->place;
+    qd_context before = qd_visit(f, instance->home, 0);
+    qd_descend(f);
+    check_attribute_names(f, instance);
+    bool is_parameter = instance->prefixes.variability <= QD_PARAMETER;
+    const qd_applied *binding = is_parameter ? qd_prevailing(f, instance->modifiers) : NULL;
+    apply(f, instance, qd_attribute(f, instance, "fixed"), set_fixed);
+    apply(f, instance, binding ? binding : qd_attribute(f, instance, "start"),
+          binding ? set_binding : set_start);
+    if (!is_parameter)
+        apply(f, instance, qd_attribute(f, instance, "nominal"), set_nominal);
+    qd_override(f, instance);
+    instance->stage = QD_BOUND;
+    qd_ascend(f);
+    f->at = before;
+    f->place = place;
+}
+
+void qd_bind(qd_flattener *f, qd_instance *instance) {
+    f->holds++;
+    bind(f, instance);
+    f->holds--;
+}
+
+void qd_bind_all(qd_flattener *f, qd_instance *instance) {
+    if (instance->is_primitive && !instance->is_text) {
+        bind(f, instance);
+        f->at.is_initial = false;
+        if (instance->prefixes.variability > QD_PARAMETER)
+            apply(f, instance, qd_prevailing(f, instance->modifiers), set_equal);
+    }
+    for (uint32_t i = 0; i < instance->component_count; i++)
+        if (qd_exists(instance->components[i]))
+            qd_bind_all(f, instance->components[i]);
+}

@@ -1,0 +1,181 @@
+/* The built-in functions of scalars, and how any built-in is called. */
+#include "flatten/flattener.h"
+
+#include <math.h>
+
+static qd_value number_at(qd_flattener *f, const qd_value *arguments, uint32_t position) {
+    return qd_need_number(f, arguments[position]);
+}
+
+static qd_value elementary(qd_flattener *f, qd_op op, const qd_value *arguments) {
+    for (unsigned i = 0; i < qd_arity(op); i++)
+        qd_need_number(f, arguments[i]);
+    return qd_calculate(f, op, arguments);
+}
+
+static qd_value decimal_log(qd_flattener *f, qd_op op, const qd_value *arguments) {
+    qd_value x = number_at(f, arguments, 0);
+    if (x.kind == QD_TERM)
+        return qd_calculate2(f, QD_OP_DIVIDE, qd_calculate1(f, op, x), qd_known(QD_REAL, M_LN10));
+    x.number = log10(x.number);
+    return qd_typed(x, QD_REAL);
+}
+
+static qd_value sign(qd_flattener *f, qd_op op, const qd_value *arguments) {
+    qd_value x = number_at(f, arguments, 0), zero = qd_known(QD_INTEGER, 0);
+    bool no_event = f->at.no_event;
+    f->at.no_event |= !f->at.wants_events;
+    qd_value is_positive = qd_calculate2(f, op, zero, x),
+             is_negative = qd_calculate2(f, op, x, zero);
+    f->at.no_event = no_event;
+    qd_value result = qd_choose(f, is_positive, qd_known(QD_INTEGER, 1),
+                                qd_choose(f, is_negative, qd_known(QD_INTEGER, -1), zero));
+    return x.varies ? qd_varying(result) : result;
+}
+
+static qd_value ceiling(qd_flattener *f, qd_op op, const qd_value *arguments) {
+    qd_value negated = qd_calculate1(f, QD_OP_NEGATE, number_at(f, arguments, 0));
+    return qd_calculate1(f, QD_OP_NEGATE, qd_calculate1(f, op, negated));
+}
+
+static qd_value integer(qd_flattener *f, qd_op op, const qd_value *arguments) {
+    qd_value x = number_at(f, arguments, 0);
+    return x.type == QD_INTEGER ? x : qd_typed(qd_calculate1(f, op, x), QD_INTEGER);
+}
+
+/* Rounds down if `op` is QD_OP_FLOOR, and else towards zero. */
+static qd_value quotient(qd_flattener *f, qd_op op, const qd_value *arguments) {
+    qd_value x = number_at(f, arguments, 0), y = number_at(f, arguments, 1);
+    qd_value ratio = qd_calculate2(f, QD_OP_DIVIDE, x, y);
+    qd_value whole = op == QD_OP_FLOOR ? qd_calculate1(f, op, ratio) : qd_truncate(f, ratio);
+    return qd_typed(whole, x.type == y.type ? x.type : QD_REAL);
+}
+
+static qd_value rest(qd_flattener *f, qd_op op, const qd_value *arguments) {
+    qd_value multiple = qd_calculate2(f, QD_OP_MULTIPLY, quotient(f, op, arguments), arguments[1]);
+    return qd_calculate2(f, QD_OP_SUBTRACT, arguments[0], multiple);
+}
+
+/* A message may show a value that is not known yet. It then shows the name, if there is one. */
+static qd_value string(qd_flattener *f, qd_op op, const qd_syntax *call) {
+    (void)op;
+    qd_value value = qd_value_of(f, call->items);
+    if (value.kind == QD_TEXT)
+        return value;
+    if (qd_need_type(f, value, value.type).kind == QD_TERM) {
+        qd_term term = qd_term_of(&f->graph, value.term);
+        bool is_named = term.op == QD_OP_OPERAND && qd_owner_of(f, term.inputs[0]);
+        const char *name = term.op == QD_OP_TIME ? "time" : "...";
+        return qd_text_value(
+            QD_SAY(f, "<%s>", is_named ? qd_scalar_name(f, term.inputs[0]) : name));
+    }
+    if (value.type == QD_BOOLEAN)
+        return qd_text_value(value.number != 0 ? "true" : "false");
+    return qd_text_value(QD_SAY(f, "%.*g", value.type == QD_REAL ? 6 : 15, value.number));
+}
+
+/* homotopy(actual, simplified) is its first argument, and smooth(order, value) its second. */
+static qd_value homotopy(qd_flattener *f, qd_op op, const qd_syntax *call) {
+    (void)op;
+    const qd_syntax *actual = qd_argument(call, 0, "actual");
+    return qd_value_of(f, actual ? actual : call->items);
+}
+
+static qd_value smooth(qd_flattener *f, qd_op op, const qd_syntax *call) {
+    (void)op;
+    return qd_value_of(f, call->items->next);
+}
+
+const qd_builtin qd_scalar_builtins[] = {
+    {"sqrt", 1, 1, elementary, .op = QD_OP_SQRT},
+    {"exp", 1, 1, elementary, .op = QD_OP_EXP},
+    {"log", 1, 1, elementary, .op = QD_OP_LOG},
+    {"log10", 1, 1, decimal_log, .op = QD_OP_LOG},
+    {"sin", 1, 1, elementary, .op = QD_OP_SIN},
+    {"cos", 1, 1, elementary, .op = QD_OP_COS},
+    {"tan", 1, 1, elementary, .op = QD_OP_TAN},
+    {"asin", 1, 1, elementary, .op = QD_OP_ASIN},
+    {"acos", 1, 1, elementary, .op = QD_OP_ACOS},
+    {"atan", 1, 1, elementary, .op = QD_OP_ATAN},
+    {"atan2", 2, 2, elementary, .op = QD_OP_ATAN2},
+    {"sinh", 1, 1, elementary, .op = QD_OP_SINH},
+    {"cosh", 1, 1, elementary, .op = QD_OP_COSH},
+    {"tanh", 1, 1, elementary, .op = QD_OP_TANH},
+    {"abs", 1, 1, elementary, .op = QD_OP_ABS},
+    {"sign", 1, 1, sign, .op = QD_OP_LESS},
+    {"floor", 1, 1, elementary, .op = QD_OP_FLOOR},
+    {"ceil", 1, 1, ceiling, .op = QD_OP_FLOOR},
+    {"integer", 1, 1, integer, .op = QD_OP_FLOOR},
+    {"Integer", 1, 1, integer, .op = QD_OP_FLOOR},
+    {"div", 2, 2, quotient, .op = QD_OP_DIVIDE},
+    {"mod", 2, 2, rest, .op = QD_OP_FLOOR},
+    {"rem", 2, 2, rest, .op = QD_OP_DIVIDE},
+    {"String", 1, 4, .special = string},
+    {"homotopy", 2, 2, .special = homotopy},
+    {"smooth", 2, 2, .special = smooth},
+    {0},
+};
+
+static const qd_builtin *const tables[] = {qd_event_builtins, qd_scalar_builtins,
+                                           qd_array_builtins};
+
+const qd_builtin *qd_find_builtin(const char *name) {
+    for (size_t i = 0; i < QD_COUNT(tables); i++)
+        for (const qd_builtin *builtin = tables[i]; builtin->name; builtin++)
+            if (strcmp(builtin->name, name) == 0)
+                return builtin;
+    return NULL;
+}
+
+void qd_consider_builtins(qd_spelling *guess) {
+    for (size_t i = 0; i < QD_COUNT(tables); i++)
+        for (const qd_builtin *builtin = tables[i]; builtin->name; builtin++)
+            qd_consider_spelling(guess, builtin->name);
+}
+
+const qd_syntax *qd_argument(const qd_syntax *call, uint32_t position, const char *label) {
+    uint32_t index = 0;
+    for (const qd_syntax *argument = call->items; argument; argument = argument->next, index++)
+        if (argument->label ? strcmp(argument->label, label) == 0 : index == position)
+            return argument;
+    return NULL;
+}
+
+static qd_value for_each_element(qd_flattener *f, const qd_builtin *builtin,
+                                 const qd_value *arguments) {
+    const qd_value *array = NULL;
+    for (uint32_t i = 0; i < builtin->most; i++) {
+        if (arguments[i].kind != QD_ARRAY)
+            continue;
+        if (array)
+            qd_need_same_form(f, *array, arguments[i]);
+        array = &arguments[i];
+    }
+    if (!array)
+        return builtin->scalar(f, builtin->op, arguments);
+    qd_value result = qd_new_like(f, *array);
+    for (uint32_t k = 0; k < result.items->count; k++) {
+        qd_value items[QD_MAX_ARGUMENTS] = {0};
+        for (uint32_t i = 0; i < builtin->most; i++)
+            items[i] = qd_item_of(arguments[i], k);
+        result.items->at[k] = builtin->scalar(f, builtin->op, items);
+    }
+    return result;
+}
+
+qd_value qd_call_builtin(qd_flattener *f, const qd_builtin *builtin, const qd_syntax *call) {
+    uint32_t count = qd_syntax_count(call->items);
+    if (count < builtin->least || (count > builtin->most && builtin->most != QD_ANY_NUMBER))
+        qd_refuse(f, "too %s arguments for '%s'", count < builtin->least ? "few" : "many",
+                  builtin->name);
+    if (builtin->special)
+        return builtin->special(f, builtin->op, call);
+    qd_value arguments[QD_MAX_ARGUMENTS] = {0}, *next = arguments;
+    for (const qd_syntax *argument = call->items; argument; argument = argument->next) {
+        if (argument->label)
+            qd_reject(&f->reader, argument->place, "'%s' takes no named arguments", builtin->name);
+        *next++ = qd_value_of(f, argument);
+    }
+    f->place = call->place;
+    return for_each_element(f, builtin, arguments);
+}

@@ -1,0 +1,355 @@
+/* Calls of functions, which are inlined, and of the constructors of records. */
+#include "flatten/flattener.h"
+
+enum {
+    STEPS_PER_CALL = 8
+};
+
+static void start_variables(qd_flattener *f, qd_instance *owner, qd_value *variables);
+
+static qd_value new_record(qd_flattener *f, qd_instance *definition) {
+    qd_list_components(f, definition);
+    qd_value record = qd_new_items(f, QD_RECORD, definition->component_count);
+    record.items->record = definition;
+    return record;
+}
+
+static void complete_record(qd_flattener *f, qd_value record) {
+    qd_activation activation = {record.items->record, record.items->at, f->at.activation};
+    f->at.activation = &activation;
+    start_variables(f, activation.owner, activation.variables);
+    f->at.activation = activation.caller;
+}
+
+/* A size written as a colon is taken from `given`, and is zero without that. */
+static qd_dimensions declared_dimensions(qd_flattener *f, const qd_instance *variable,
+                                         qd_dimensions given) {
+    qd_dimensions dimensions = {0};
+    qd_scope *scope = f->at.scope;
+    for (const qd_extent *extent = variable->extents; extent; extent = extent->next) {
+        f->at.scope = extent->scope;
+        qd_add_dimension(f, &dimensions,
+                         extent->syntax->kind == QD_SYNTAX_COLON
+                             ? given.extents[dimensions.rank]
+                             : qd_extent_value(f, extent->syntax));
+    }
+    f->at.scope = scope;
+    return dimensions;
+}
+
+static void check_size(qd_flattener *f, const qd_instance *variable, qd_value value,
+                       qd_place place) {
+    qd_dimensions wanted = declared_dimensions(f, variable, qd_dimensions_of(value));
+    f->place = place;
+    if (!qd_same_dimensions(wanted, qd_dimensions_of(value)))
+        qd_refuse(f, "'%s' of %s must be %s, not %s", variable->element->name,
+                  variable->parent->element->name, qd_describe_dimensions(f, wanted),
+                  qd_describe(f, value));
+}
+
+static qd_value suited(qd_flattener *f, const qd_instance *variable, qd_value value) {
+    if (variable->is_primitive && !variable->is_text) {
+        value = qd_convert(f, value, variable->type);
+        return qd_lighten(f, value);
+    }
+    qd_value_kind kind = variable->is_text ? QD_TEXT : QD_RECORD;
+    if (qd_count_of(value) > 0 && qd_item_of(value, 0).kind != kind)
+        qd_refuse(f, "'%s' must be %s, not %s", variable->element->name,
+                  variable->is_text ? "a string" : "a record", qd_describe(f, value));
+    return qd_copy_value(f, value);
+}
+
+static qd_value default_element(qd_flattener *f, qd_instance *variable) {
+    if (variable->is_primitive)
+        return variable->is_text ? qd_text_value("") : qd_known(variable->type, 0);
+    qd_value record = new_record(f, variable);
+    complete_record(f, record);
+    return record;
+}
+
+static qd_value default_value(qd_flattener *f, qd_instance *variable) {
+    const qd_applied *applied = qd_prevailing(f, variable->modifiers);
+    if (applied) {
+        qd_value value = qd_applied_value(f, variable, applied, 0);
+        check_size(f, variable, value, f->place);
+        return suited(f, variable, value);
+    }
+    if (!variable->extents)
+        return default_element(f, variable);
+    qd_value array = qd_new_array(f, declared_dimensions(f, variable, (qd_dimensions){0}));
+    for (uint32_t i = 0; i < array.items->count; i++)
+        array.items->at[i] = default_element(f, variable);
+    return array;
+}
+
+qd_value *qd_local(qd_flattener *f, qd_instance *variable) {
+    const qd_activation *activation = f->at.activation;
+    while (activation && activation->owner != variable->parent)
+        activation = activation->caller;
+    if (!activation || variable->is_class)
+        return NULL;
+    f->reach = 0;
+    qd_value *cell = &activation->variables[variable->position];
+    if (cell->kind != QD_NOTHING)
+        return cell;
+    if (cell->weight++ > 0)
+        qd_refuse(f, "the value of '%s' depends on itself", variable->element->name);
+    qd_context before = f->at;
+    f->at.first_iterator = f->iterators.count;
+    f->at.scope = variable->home;
+    qd_open(f, variable);
+    qd_descend(f);
+    *cell = default_value(f, variable);
+    qd_ascend(f);
+    f->at = before;
+    return cell;
+}
+
+static void start_variables(qd_flattener *f, qd_instance *owner, qd_value *variables) {
+    for (uint32_t i = 0; i < owner->component_count; i++)
+        if (variables[i].kind == QD_NOTHING)
+            qd_local(f, owner->components[i]);
+}
+
+static bool is_input(const qd_instance *callee, const qd_instance *variable) {
+    if (callee->kind == QD_CLASS_FUNCTION)
+        return variable->prefixes.causality == QD_INPUT;
+    const qd_element *element = variable->element;
+    bool is_fixed = element->prefixes.variability == QD_CONSTANT || element->modifier.is_final;
+    return !element->prefixes.is_protected && !(is_fixed && element->modifier.value);
+}
+
+static uint32_t input_for(qd_flattener *f, const qd_instance *callee, const qd_syntax *argument,
+                          uint32_t next) {
+    qd_spelling guess = qd_spelling_of(argument->label ? argument->label : "");
+    for (uint32_t i = argument->label ? 0 : next; i < callee->component_count; i++) {
+        const qd_instance *variable = callee->components[i];
+        if (is_input(callee, variable) &&
+            (!argument->label || argument->label == variable->element->name))
+            return i;
+    }
+    if (!argument->label)
+        qd_reject(&f->reader, argument->place, "too many arguments for '%s'",
+                  callee->element->name);
+    for (uint32_t i = 0; i < callee->component_count; i++)
+        qd_consider_spelling(&guess, callee->components[i]->element->name);
+    qd_reject(&f->reader, argument->place, "'%s' has no input '%s'%s", callee->element->name,
+              argument->label, qd_spelling_hint(&guess).text);
+}
+
+/* The arguments, each in the position of its input. */
+static qd_value arguments_of(qd_flattener *f, qd_instance *callee, const qd_syntax *call) {
+    qd_value arguments = new_record(f, callee);
+    for (uint32_t i = 0; i < callee->component_count; i++)
+        qd_open(f, callee->components[i]);
+    uint32_t next = 0;
+    for (const qd_syntax *argument = call->items; argument; argument = argument->next) {
+        uint32_t position = input_for(f, callee, argument, next);
+        if (arguments.items->at[position].kind != QD_NOTHING)
+            qd_reject(&f->reader, argument->place, "'%s' is given twice",
+                      callee->components[position]->element->name);
+        arguments.items->at[position] = qd_value_of(f, argument);
+        next = position + 1;
+    }
+    f->place = call->place;
+    for (uint32_t i = 0; i < callee->component_count; i++) {
+        const qd_instance *variable = callee->components[i];
+        if (is_input(callee, variable) && arguments.items->at[i].kind == QD_NOTHING &&
+            !qd_prevailing(f, variable->modifiers) && variable->is_primitive)
+            qd_refuse(f, "'%s' needs a value for '%s'", callee->element->name,
+                      variable->element->name);
+    }
+    return arguments;
+}
+
+static void run_algorithm(qd_flattener *f, const qd_section *section) {
+    if (!section->is_algorithm || section->is_initial)
+        qd_refuse(f, "a function can have an algorithm, but no equations");
+    qd_run_clauses(f, section->clauses);
+}
+
+static qd_scope *external_scope(qd_scope *scope) {
+    qd_scope *found = scope->definition->external ? scope : NULL;
+    for (qd_scope *base = scope->bases; base && !found; base = base->next_base)
+        found = external_scope(base);
+    return found;
+}
+
+static void run_body(qd_flattener *f, qd_instance *function) {
+    qd_exits exits = {qd_truth(false), qd_truth(false)};
+    uint32_t open_branches = f->open_branches;
+    f->open_branches = 0;
+    f->at.exits = &exits;
+    f->at.in_loop = false;
+    qd_scope *external = external_scope(function->scope);
+    if (external)
+        qd_call_external(f, external);
+    else
+        qd_run_scope(f, function->scope, run_algorithm);
+    f->at.exits = NULL;
+    f->open_branches = open_branches;
+}
+
+/* How often the callee is being inlined already, on conditions that the run will decide. */
+static uint32_t recursion_of(qd_flattener *f, const qd_instance *callee) {
+    uint32_t count = 0;
+    for (const qd_activation *outer = f->at.activation; outer; outer = outer->caller)
+        count += outer->owner == callee;
+    return count;
+}
+
+/* A recursion on parameters has to be followed to its end now. */
+static bool may_recur(qd_flattener *f, const qd_instance *callee, qd_items *variables) {
+    uint32_t depth = recursion_of(f, callee);
+    if (depth == 0)
+        return true;
+    for (uint32_t i = 0; i < variables->count; i++)
+        variables->at[i] = qd_settle(f, variables->at[i]);
+    qd_value path = qd_settle(f, f->at.path);
+    if (path.kind == QD_TERM && depth >= QD_MAX_UNROLLED)
+        qd_dead_end(f, QD_SAY(f,
+                              "a recursion whose end depends on the model's variables exceeds "
+                              "the limit of %d calls",
+                              QD_MAX_UNROLLED));
+    return !qd_is_false(path) && !f->at.is_dead_end;
+}
+
+/* Turns the arguments into all variables of the callee, as it leaves them. */
+static qd_value invoke(qd_flattener *f, qd_value arguments, qd_place place) {
+    qd_instance *callee = arguments.items->record;
+    qd_value result = qd_new_like(f, arguments);
+    qd_value *variables = result.items->at;
+    qd_spend(f, STEPS_PER_CALL);
+    for (uint32_t i = 0; i < callee->component_count; i++)
+        if (arguments.items->at[i].kind != QD_NOTHING)
+            variables[i] = suited(f, callee->components[i], arguments.items->at[i]);
+    bool runs = callee->kind == QD_CLASS_FUNCTION && may_recur(f, callee, result.items);
+
+    qd_context before = f->at;
+    qd_activation activation = {callee, variables, before.activation};
+    f->at.activation = &activation;
+    f->at.element = 0;
+    f->at.first_iterator = f->iterators.count;
+    f->at.end = QD_NONE;
+    f->at.no_event |= !f->at.wants_events;
+    for (uint32_t i = 0; i < callee->component_count; i++)
+        if (arguments.items->at[i].kind != QD_NOTHING)
+            check_size(f, callee->components[i], variables[i], place);
+    start_variables(f, callee, variables);
+    if (runs)
+        run_body(f, callee);
+    for (uint32_t i = 0; i < callee->component_count; i++)
+        if (callee->components[i]->prefixes.causality == QD_OUTPUT &&
+            callee->components[i]->extents)
+            check_size(f, callee->components[i], variables[i], place);
+    f->at = before;
+    return result;
+}
+
+static uint32_t surplus_rank(qd_value arguments, uint32_t position) {
+    uint32_t rank = qd_rank_of(arguments.items->at[position]);
+    uint32_t wanted = arguments.items->record->components[position]->dimensions.rank;
+    return rank > wanted ? rank - wanted : 0;
+}
+
+static qd_value first_output(qd_flattener *f, qd_value variables) {
+    const qd_instance *callee = variables.items->record;
+    if (callee->kind != QD_CLASS_FUNCTION)
+        return variables;
+    for (uint32_t i = 0; i < callee->component_count; i++)
+        if (callee->components[i]->prefixes.causality == QD_OUTPUT)
+            return variables.items->at[i];
+    qd_refuse(f, "'%s' has no output", callee->element->name);
+}
+
+/* Arguments with more dimensions than their inputs call the function for each element. */
+static qd_value invoke_for_each(qd_flattener *f, qd_value arguments, qd_place place) {
+    const qd_items *given = arguments.items;
+    uint32_t count = QD_NONE;
+    for (uint32_t i = 0; i < given->count; i++) {
+        uint32_t extent =
+            surplus_rank(arguments, i) ? given->at[i].items->dimensions.extents[0] : count;
+        if (count != QD_NONE && extent != count)
+            qd_refuse(f, "the arrays that are given for scalars differ in size");
+        count = extent;
+    }
+    if (count == QD_NONE)
+        return first_output(f, invoke(f, arguments, place));
+    qd_value results = qd_new_vector(f, count), one = qd_new_like(f, arguments);
+    for (uint32_t k = 0; k < count; k++) {
+        for (uint32_t i = 0; i < given->count; i++)
+            one.items->at[i] =
+                surplus_rank(arguments, i) ? qd_subarray(f, given->at[i], 1, k) : given->at[i];
+        results.items->at[k] = invoke_for_each(f, one, place);
+    }
+    return qd_join_items(f, results);
+}
+
+const qd_builtin *qd_builtin_of(qd_flattener *f, const qd_syntax *call) {
+    const qd_instance *found = qd_look_up(f, f->at.scope, call);
+    qd_part *part = call->parts;
+    if (part->next || (found && found->is_class))
+        return NULL;
+    if (!part->builtin)
+        part->builtin = qd_find_builtin(part->name);
+    return part->builtin;
+}
+
+static qd_instance *callee_of(qd_flattener *f, const qd_syntax *call) {
+    qd_instance *callee = qd_find_class(f, f->at.scope, call);
+    qd_open(f, callee);
+    bool has_variables = callee->kind == QD_CLASS_FUNCTION || callee->kind == QD_CLASS_RECORD;
+    if (!callee->enumeration && (!has_variables || callee->is_primitive || callee->extents ||
+                                 callee->element->definition->is_partial))
+        qd_reject(&f->reader, call->place, "'%s' cannot be called", callee->element->name);
+    return callee;
+}
+
+static qd_value to_enumeration(qd_flattener *f, const qd_syntax *call) {
+    if (qd_syntax_count(call->items) != 1)
+        qd_refuse(f, "an enumeration is made from one Integer");
+    return qd_convert(f, qd_value_of(f, call->items), QD_INTEGER);
+}
+
+static qd_value call_once(qd_flattener *f, const qd_syntax *call) {
+    const qd_builtin *builtin = qd_builtin_of(f, call);
+    if (builtin)
+        return qd_call_builtin(f, builtin, call);
+    qd_instance *callee = callee_of(f, call);
+    if (callee->enumeration)
+        return to_enumeration(f, call);
+    qd_value arguments = arguments_of(f, callee, call);
+    size_t reach = f->reach;
+    f->holds++;
+    qd_value result = invoke_for_each(f, arguments, call->place);
+    f->holds--;
+    /* What the callee reads of its own variables is the same at each call. */
+    f->reach = qd_is_true(f->at.path) && !callee->element->definition->is_impure ? reach : 0;
+    return result;
+}
+
+qd_value qd_call(qd_flattener *f, const qd_syntax *call) {
+    qd_value result = call_once(f, call);
+    if (result.kind == QD_NOTHING)
+        qd_reject(&f->reader, call->place, "'%s' has no value", call->parts->name);
+    return result;
+}
+
+uint32_t qd_call_for(qd_flattener *f, const qd_syntax *call, qd_value *outputs, uint32_t wanted) {
+    f->place = call->place;
+    qd_instance *callee = qd_builtin_of(f, call) ? NULL : callee_of(f, call);
+    if (!callee || callee->kind != QD_CLASS_FUNCTION) {
+        qd_value result = call_once(f, call);
+        if (wanted > 0)
+            *outputs = result;
+        return result.kind != QD_NOTHING;
+    }
+    f->holds++;
+    const qd_value *variables = invoke(f, arguments_of(f, callee, call), call->place).items->at;
+    f->holds--;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < callee->component_count; i++)
+        if (callee->components[i]->prefixes.causality == QD_OUTPUT && count++ < wanted)
+            outputs[count - 1] = variables[i];
+    return count;
+}

@@ -1,0 +1,140 @@
+/* Equations, if-equations whose branch changes during the run, and whens. */
+#include "flatten/flattener.h"
+
+enum {
+    PARTNER_REACH = 64
+};
+
+void qd_equate(qd_flattener *f, qd_value left, qd_value right) {
+    qd_need_same_form(f, left, right);
+    if (qd_has_items(left)) {
+        for (uint32_t i = 0; i < left.items->count; i++)
+            qd_equate(f, left.items->at[i], right.items->at[i]);
+        return;
+    }
+    if (left.kind == QD_TEXT)
+        qd_unsupported(f, f->place, "an equation of strings");
+    qd_need_type(f, right, qd_need_type(f, left, left.type).type);
+    if (f->at.is_paired)
+        QD_APPEND(f, &f->collected, (qd_sides){left, right, f->at.clause});
+    else
+        qd_add_equation(f, left, right);
+}
+
+static void collect(qd_flattener *f, qd_value condition, const qd_clause *clauses) {
+    qd_context before = f->at;
+    f->at.path = qd_narrowed_path(f, condition);
+    f->at.is_paired = true;
+    qd_run_clauses(f, clauses);
+    f->at = before;
+}
+
+/* Puts equations for the same unknown side by side, in whatever order they were written. */
+static void align(const qd_sides *first, qd_sides *second, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        size_t from = i < PARTNER_REACH ? 0 : i - PARTNER_REACH;
+        for (size_t k = from; k < count && k < i + PARTNER_REACH; k++) {
+            if (qd_is_identical(first[i].left, second[i].left))
+                break;
+            if (qd_is_identical(first[i].left, second[k].left) &&
+                !qd_is_identical(first[k].left, second[k].left)) {
+                qd_sides partner = second[k];
+                second[k] = second[i];
+                second[i] = partner;
+            }
+        }
+    }
+}
+
+void qd_run_if_equation(qd_flattener *f, qd_value condition, const qd_clause *clause) {
+    size_t first = f->collected.count;
+    f->holds++;
+    collect(f, condition, clause->body);
+    size_t count = f->collected.count - first;
+    collect(f, qd_calculate1(f, QD_OP_NOT, condition), clause->otherwise);
+    f->holds--;
+    f->place = clause->place;
+    if (f->collected.count != first + 2 * count)
+        qd_refuse(f,
+                  "a condition that can change needs as many equations in each branch, not %zu "
+                  "and %zu",
+                  count, f->collected.count - first - count);
+    if (count > 0)
+        align(f->collected.items + first, f->collected.items + first + count, count);
+    /* Within another such equation, each result takes the place of a part that has been used. */
+    f->collected.count = first;
+    for (size_t i = first; i < first + count; i++) {
+        qd_sides then = f->collected.items[i], otherwise = f->collected.items[i + count];
+        f->place = f->at.clause = then.place;
+        qd_equate(f, qd_choose(f, condition, then.left, otherwise.left),
+                  qd_choose(f, condition, then.right, otherwise.right));
+    }
+}
+
+static bool offers_initial(const qd_flattener *f, qd_expr expr) {
+    qd_term term = qd_term_of(&f->graph, expr);
+    for (; term.op == QD_OP_OR; term = qd_term_of(&f->graph, term.inputs[0]))
+        if (qd_term_of(&f->graph, term.inputs[1]).op == QD_OP_INITIAL)
+            return true;
+    return term.op == QD_OP_INITIAL;
+}
+
+static qd_value rise_of(qd_flattener *f, qd_value condition) {
+    if (qd_need_boolean(f, condition).kind == QD_KNOWN)
+        return qd_truth(false);
+    if (qd_term_of(&f->graph, condition.term).op == QD_OP_INITIAL)
+        return condition;
+    if (condition.variability == QD_CONTINUOUS)
+        qd_refuse(f, "the condition of a when must cause events, and so cannot be in noEvent");
+    uint32_t scalar = qd_define(f, condition);
+    qd_value before = qd_leaf_value(f, QD_OP_PRE, scalar, QD_BOOLEAN, QD_DISCRETE);
+    qd_value rise = qd_calculate2(f, QD_OP_AND, qd_scalar_value(f, scalar),
+                                  qd_calculate1(f, QD_OP_NOT, before));
+    if (!offers_initial(f, condition.term))
+        return rise;
+    return qd_calculate2(f, QD_OP_OR, qd_leaf_value(f, QD_OP_INITIAL, 0, QD_BOOLEAN, QD_DISCRETE),
+                         rise);
+}
+
+static qd_value any_rise(qd_flattener *f, const qd_syntax *syntax) {
+    f->at.wants_events = true;
+    qd_value conditions = qd_value_of(f, syntax);
+    f->at.wants_events = false;
+    uint32_t count = qd_count_of(conditions), rising = 0;
+    qd_items *rises = qd_new_vector(f, count + 1).items;
+    qd_value at_start = qd_truth(false);
+    for (uint32_t i = 0; i < count; i++) {
+        qd_value rise = rise_of(f, qd_item_of(conditions, i));
+        if (rise.kind == QD_TERM && offers_initial(f, rise.term))
+            at_start = qd_calculate2(f, QD_OP_OR, at_start, rise);
+        else
+            rises->at[rising++] = rise;
+    }
+    return rising ? qd_calculate2(f, QD_OP_OR, at_start, qd_fold(f, QD_OP_OR, rises->at, rising))
+                  : at_start;
+}
+
+/* All conditions are read before any branch is run. */
+static void run_branches(qd_flattener *f, const qd_clause *clause, qd_value taken) {
+    f->at.clause = clause->place;
+    qd_value fires =
+        qd_calculate2(f, QD_OP_AND, any_rise(f, clause->left), qd_calculate1(f, QD_OP_NOT, taken));
+    uint32_t guard = qd_add_guard(f, fires);
+    if (clause->otherwise)
+        run_branches(f, clause->otherwise,
+                     qd_calculate2(f, QD_OP_OR, taken, qd_scalar_value(f, guard)));
+    qd_context before = f->at;
+    f->at.is_direct = f->at.no_event = true;
+    f->at.in_loop = false;
+    qd_task body = qd_task_of(clause->body);
+    qd_branch_on_guard(f, guard, &body);
+    f->at = before;
+}
+
+void qd_run_when(qd_flattener *f, const qd_clause *clause) {
+    if (f->at.activation || f->at.is_initial || f->at.is_direct)
+        qd_refuse(f, "a when cannot stand in a function, an initial section or another when");
+    if (!qd_is_true(f->at.path))
+        qd_refuse(f, "a when cannot stand under a condition that may change");
+    run_branches(f, clause, qd_truth(false));
+}

@@ -1,0 +1,143 @@
+#include "flatten/flattener.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* The budget grows with the model. It is there to end loops that never would. */
+static const int64_t basic_budget = 50000000;
+
+void qd_refuse(qd_flattener *f, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    qd_vrefuse_at(f->reader.sources, qd_is_built_in(f, f->place) ? f->at.clause : f->place,
+                  f->reader.error, format, arguments);
+    va_end(arguments);
+    longjmp(f->reader.escape, 1);
+}
+
+void qd_unsupported(qd_flattener *f, qd_place place, const char *feature) {
+    qd_reject(&f->reader, place, "%s is not supported", feature);
+}
+
+void qd_refuse_depth(qd_flattener *f) {
+    qd_refuse(f, "definitions and calls within each other exceed the limit of %d levels",
+              QD_MAX_DEPTH);
+}
+
+void qd_refuse_effort(qd_flattener *f) {
+    qd_refuse(f,
+              "unrolling the model exceeds the limit of %" PRId64 " steps; does a loop or a "
+              "recursion never end?",
+              basic_budget);
+}
+
+void qd_tidy(qd_flattener *f) {
+    bool may_have_left = f->at.exits && f->at.exits->skipping.kind == QD_TERM;
+    if (f->holds > 0 || f->first_tracked || may_have_left)
+        return;
+    qd_graph_clear(&f->graph);
+    if (f->scratch.blocks)
+        qd_arena_free(&f->scratch);
+}
+
+qd_context qd_visit(qd_flattener *f, qd_scope *scope, uint32_t element) {
+    qd_context before = f->at;
+    f->at = (qd_context){
+        .scope = scope,
+        .element = element,
+        .clause = f->place,
+        .first_iterator = f->iterators.count,
+        .end = QD_NONE,
+        .path = qd_truth(true),
+        .guard = QD_NONE,
+        .section = QD_NONE,
+        .is_initial = true,
+    };
+    return before;
+}
+
+static const char *hash_of_texts(qd_flattener *f) {
+    XXH64_hash_t hash = 0;
+    const qd_sources *sources = f->reader.sources;
+    for (size_t i = 0; i < sources->files.count; i++)
+        hash = XXH3_64bits_withSeed(sources->files.items[i].text, sources->files.items[i].length,
+                                    hash);
+    return qd_format(&f->reader, &f->flat->arena, "%016" PRIx64, (uint64_t)hash);
+}
+
+static void flatten(qd_flattener *f, const char *path, const char *text) {
+    qd_flat *flat = f->flat;
+    f->assignment_used =
+        qd_allocate(&f->reader, &f->reader.arena, f->options->assignment_count, sizeof(bool));
+    qd_instance *model_class = qd_load_classes(f, path, text);
+    flat->name = qd_format(&f->reader, &flat->arena, "%s", model_class->element->name);
+    flat->place = f->place = model_class->element->place;
+    f->model = qd_open_model(f, model_class);
+    qd_visit(f, f->model->scope, 0);
+
+    qd_size_all(f, f->model);
+    qd_survey_sections(f, f->model);
+    qd_bind_all(f, f->model);
+    qd_run_sections(f, f->model);
+    qd_sum_flows(f);
+    qd_read_experiment(f);
+    qd_publish(f);
+    qd_check_overrides(f);
+    flat->hash = hash_of_texts(f);
+}
+
+static void free_flattener(qd_flattener *f) {
+    qd_map_clear(&f->classes);
+    qd_map_clear(&f->reductions);
+    qd_map_clear(&f->messages);
+    qd_reader_free(&f->reader);
+    qd_graph_free(&f->graph);
+    qd_arena_free(&f->scratch);
+    qd_formulas_free(&f->probes);
+    void *blocks[] = {f->primitives.items, f->iterators.items,   f->changes.items,
+                      f->collected.items,  f->tracked.items,     f->joints.items,
+                      f->spills.items,     f->spill_index.cells, f->numbers.items,
+                      f->work.items};
+    for (size_t i = 0; i < QD_COUNT(blocks); i++)
+        free(blocks[i]);
+}
+
+/* Apart from its caller, so that no local variable changes between setjmp and longjmp. */
+static qd_status attempt(qd_flattener *f, const char *path, const char *text) {
+    if (setjmp(f->reader.escape))
+        return f->reader.error->status;
+    flatten(f, path, text);
+    return QD_OK;
+}
+
+qd_status qd_flatten(qd_flat *flat, const char *path, const char *text,
+                     const qd_modelica_options *options, qd_error *error) {
+    qd_error unwanted;
+    const qd_modelica_options defaults = {0};
+    qd_flattener f = {
+        .reader = {.sources = &flat->sources, .error = error ? error : &unwanted},
+        .flat = flat,
+        .options = options ? options : &defaults,
+        .budget = basic_budget,
+    };
+    qd_status status = attempt(&f, path, text);
+    free_flattener(&f);
+    return status;
+}
+
+void qd_flat_free(qd_flat *flat) {
+    qd_arena_free(&flat->arena);
+    qd_sources_free(&flat->sources);
+    qd_formulas_free(&flat->formulas);
+    void *blocks[] = {flat->variables.items,  flat->scalars.items,
+                      flat->nominals.items,   flat->equations.items,
+                      flat->statements.items, flat->initial_equations.items,
+                      flat->messages.items,   flat->initial_statements.items};
+    for (size_t i = 0; i < QD_COUNT(blocks); i++)
+        free(blocks[i]);
+    *flat = (qd_flat){0};
+}

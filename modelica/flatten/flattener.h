@@ -1,0 +1,329 @@
+/* The state of flattening, and the steps that its files offer each other.
+ *
+ * Flattening is an interpreter whose values may be symbolic. It runs each equation section once
+ * for each element of its instance, unrolls loops, inlines functions, and emits what remains. */
+#ifndef QD_MODELICA_FLATTEN_FLATTENER_H
+#define QD_MODELICA_FLATTEN_FLATTENER_H
+
+#include "flatten/instance.h"
+
+enum {
+    QD_MAX_SCALARS = 20000000, /* also the most elements of an array, and iterations of a loop */
+    QD_MAX_DEPTH = 2000,       /* of expressions, statements and definitions within each other */
+    QD_MAX_UNROLLED = 100,     /* iterations or recursive calls that the variables decide on */
+};
+
+typedef struct qd_builtin qd_builtin;
+
+/* The variables of a function that is being inlined, or of a record under construction. */
+typedef struct qd_activation {
+    qd_instance *owner;
+    qd_value *variables;
+    const struct qd_activation *caller;
+} qd_activation;
+
+/* How far an algorithm has been left, by break or by return. Both are Boolean values. */
+typedef struct qd_exits {
+    qd_value skipping, returned;
+} qd_exits;
+
+/* Where the interpreter stands. Whoever changes it puts it back. */
+typedef struct qd_context {
+    qd_scope *scope;
+    uint32_t element; /* of scope->instance */
+    qd_place clause;  /* for what is emitted */
+    const qd_activation *activation;
+    size_t first_iterator; /* those before it are out of sight */
+    uint32_t end;          /* the meaning of `end`, or QD_NONE */
+    qd_exits *exits;       /* NULL outside algorithms */
+
+    qd_value path; /* the condition on which this point is reached, within the guard */
+    uint32_t guard, section;
+    bool is_initial;
+    bool is_direct;    /* assignments to the model's variables become statements */
+    bool no_event;     /* relations cause no events */
+    bool wants_events; /* even from within functions, as the value must be discrete */
+    bool in_assertion;
+    bool is_dead_end; /* to get here is an error, which has been dealt with */
+    bool in_loop;
+    bool is_unrolling; /* in an iteration that the variables decide on */
+    bool is_paired;    /* equations are collected, to be paired with those of another branch */
+} qd_context;
+
+typedef struct qd_iterator {
+    const char *name;
+    qd_value value;
+} qd_iterator;
+
+/* A change to a cell within a branch, which is undone to run the other branch. */
+typedef struct qd_change {
+    qd_value *cell;
+    qd_value before, then, otherwise;
+} qd_change;
+
+/* A variable of the model while an algorithm computes it. */
+typedef struct qd_tracked {
+    qd_value value;
+    uint32_t scalar;
+    uint32_t stand_in; /* the scalar that was read before any assignment, or QD_NONE */
+    qd_place assigned_at;
+    bool is_assigned;
+    struct qd_tracked *next;
+} qd_tracked;
+
+typedef struct qd_sides {
+    qd_value left, right;
+    qd_place place;
+} qd_sides;
+
+typedef struct qd_spilled {
+    qd_formula formula;
+    uint32_t scalar;
+    bool is_initial;
+} qd_spilled;
+
+/* One end of a connection: a scalar, seen from inside or from outside its component. */
+typedef struct qd_joint {
+    uint32_t parent, next; /* a forest of sets, and a ring through each set; from 1 */
+    qd_place place;
+} qd_joint;
+
+struct qd_flattener {
+    qd_reader reader;
+    qd_flat *flat;
+    const qd_modelica_options *options;
+    qd_context at;
+    qd_place place; /* of the construct at hand, for messages */
+
+    qd_place first_own_place; /* the built-in texts come before it */
+    qd_scope *top;
+    qd_instance *model;
+    qd_map classes;               /* instances of classes, by scope and element */
+    QD_VECTOR(void *) primitives; /* until qd_publish, scalar.variable indexes these */
+    bool *assignment_used;
+
+    qd_graph graph;
+    qd_arena scratch;
+    uint32_t holds; /* while not zero, values are in use and qd_tidy does nothing */
+    QD_VECTOR(qd_iterator) iterators;
+    QD_VECTOR(qd_change) changes;
+    uint32_t open_branches;
+    QD_VECTOR(qd_sides) collected;
+    QD_VECTOR(void *) tracked; /* by scalar */
+    qd_tracked *first_tracked, *last_tracked;
+    QD_VECTOR(qd_joint) joints; /* two for each scalar */
+
+    QD_VECTOR(qd_spilled) spills;
+    qd_hash_index spill_index;
+    qd_map reductions, messages;
+    /* One more than the index of the oldest iterator that was read; 0 if anything else was that may
+     * differ when the same expression is evaluated again. */
+    size_t reach;
+
+    qd_formulas probes;              /* of values that are being settled */
+    QD_VECTOR(double) numbers, work; /* the first by scalar, for those that are settled */
+
+    uint32_t depth, instance_count, section_count, dead_end_count;
+    int64_t budget; /* steps that are left */
+};
+
+/* flattener.c */
+
+QD_PRINTF(2, 3) _Noreturn void qd_refuse(qd_flattener *f, const char *format, ...);
+_Noreturn void qd_unsupported(qd_flattener *f, qd_place place, const char *feature);
+_Noreturn void qd_refuse_depth(qd_flattener *f);
+_Noreturn void qd_refuse_effort(qd_flattener *f);
+/* Forgets all values, unless some are in use. */
+void qd_tidy(qd_flattener *f);
+/* Moves to a declaration's expression, and returns the context to go back to. */
+qd_context qd_visit(qd_flattener *f, qd_scope *scope, uint32_t element);
+
+#define QD_APPEND(f, vector, ...) qd_require_memory(&(f)->reader, QD_PUSH(vector, __VA_ARGS__))
+#define QD_SAY(f, ...) qd_format(&(f)->reader, &(f)->scratch, __VA_ARGS__)
+
+static inline void qd_descend(qd_flattener *f) {
+    if (++f->depth > QD_MAX_DEPTH)
+        qd_refuse_depth(f);
+}
+
+static inline void qd_ascend(qd_flattener *f) {
+    f->depth--;
+}
+
+static inline void qd_spend(qd_flattener *f, uint32_t steps) {
+    f->budget -= steps;
+    if (f->budget < 0)
+        qd_refuse_effort(f);
+}
+
+static inline qd_scalar *qd_scalar_at(const qd_flattener *f, uint32_t scalar) {
+    return &f->flat->scalars.items[scalar];
+}
+
+/* Messages point to where the built-in classes are used, and not into them. */
+static inline bool qd_is_built_in(const qd_flattener *f, qd_place place) {
+    return place < f->first_own_place;
+}
+
+/* NULL for a scalar that is made up. */
+static inline qd_instance *qd_owner_of(const qd_flattener *f, uint32_t scalar) {
+    uint32_t index = qd_scalar_at(f, scalar)->variable;
+    return index == QD_NONE ? NULL : f->primitives.items[index];
+}
+
+/* load.c */
+
+/* Reads the texts, sets f->top, and returns the class to run. */
+qd_instance *qd_load_classes(qd_flattener *f, const char *path, const char *text);
+/* Reads the class at element->path. */
+void qd_load_element(qd_flattener *f, qd_element *element);
+
+/* evaluate.c */
+
+qd_value qd_value_of(qd_flattener *f, const qd_syntax *syntax);
+/* The array that has the values of `list` along its first dimension. */
+qd_value qd_vector_of(qd_flattener *f, const qd_syntax *list, qd_place place);
+/* The path for a branch that is taken on `condition`. */
+qd_value qd_narrowed_path(qd_flattener *f, qd_value condition);
+
+/* range.c */
+
+/* The values of an iterator: those of `array` if it is one, and else evenly spaced numbers. */
+typedef struct qd_range {
+    qd_value array, first;
+    double step;
+    uint32_t count;
+} qd_range;
+qd_range qd_range_of(qd_flattener *f, const qd_syntax *syntax);
+/* If no range is written, it is deduced from where `body` or `clauses` use the iterator. */
+qd_range qd_iterator_range(qd_flattener *f, const qd_syntax *range, const qd_syntax *body,
+                           const qd_clause *clauses);
+qd_value qd_range_item(qd_flattener *f, const qd_range *range, uint32_t index);
+/* The body's values, in vectors that are nested as deep as there are iterators. */
+qd_value qd_comprehend(qd_flattener *f, const qd_syntax *comprehension);
+
+/* operators.c */
+
+qd_value qd_operate(qd_flattener *f, qd_operator joint, bool elementwise, qd_value a, qd_value b);
+qd_value qd_negate(qd_flattener *f, qd_op op, qd_value value);
+/* Joins arrays along a dimension, counted from 0, after giving each at least `rank` dimensions. */
+qd_value qd_concatenate(qd_flattener *f, uint32_t along, uint32_t rank, qd_value *parts,
+                        uint32_t count);
+
+/* reference.c */
+
+qd_value qd_locate(qd_flattener *f, const qd_syntax *name);
+/* Refuses what may be read but not assigned. */
+qd_value qd_locate_target(qd_flattener *f, const qd_syntax *name);
+/* QD_NOTHING for a component whose condition is false. */
+qd_value qd_locate_connector(qd_flattener *f, const qd_syntax *name);
+qd_value qd_subscript(qd_flattener *f, qd_value array, const qd_syntax *subscripts);
+/* Whether it names Boolean or an enumeration, which stand for the vector of their values. */
+bool qd_names_type(qd_flattener *f, const qd_syntax *syntax);
+/* The dimensions of an expression, at no cost if it is the plain name of an array. */
+qd_dimensions qd_dimensions_in(qd_flattener *f, const qd_syntax *syntax);
+
+/* store.c */
+
+qd_value qd_read(qd_flattener *f, qd_value address);
+/* A copy of `value` that suits a variable of this type. */
+qd_value qd_convert(qd_flattener *f, qd_value value, qd_type type);
+/* `role` is QD_ASSIGN or QD_REINIT. */
+void qd_write(qd_flattener *f, qd_role role, qd_value address, qd_value value);
+/* The value as it stands now, whatever statements write later. */
+qd_value qd_snapshot(qd_flattener *f, qd_value value);
+void qd_set_cell(qd_flattener *f, qd_value *cell, qd_value value);
+/* Adds an equation for each variable that an algorithm has computed. */
+void qd_finish_algorithm(qd_flattener *f);
+
+/* branch.c */
+
+/* Something to run on a condition. */
+typedef struct qd_task {
+    void (*run)(qd_flattener *f, const struct qd_task *task);
+    const struct qd_task *next;
+    const qd_clause *clause;
+    qd_value address, value;
+    qd_role role;
+    uint32_t unrolled;
+} qd_task;
+/* Runs both tasks, of which the second may be NULL, and merges what they do to the cells. */
+void qd_branch(qd_flattener *f, qd_value condition, const qd_task *then, const qd_task *otherwise);
+/* The same for a condition that is a guard already. */
+void qd_branch_on_guard(qd_flattener *f, uint32_t guard, const qd_task *task);
+
+/* call.c */
+
+/* What a call of a built-in function calls, or else NULL. */
+const qd_builtin *qd_builtin_of(qd_flattener *f, const qd_syntax *call);
+/* The first output. */
+qd_value qd_call(qd_flattener *f, const qd_syntax *call);
+/* Gives up to `wanted` outputs, and returns how many the function has. */
+uint32_t qd_call_for(qd_flattener *f, const qd_syntax *call, qd_value *outputs, uint32_t wanted);
+/* A variable of an activation, which gets its first value if it has none. NULL for any other. */
+qd_value *qd_local(qd_flattener *f, qd_instance *variable);
+
+/* external.c: runs the external clause of the function that is being inlined */
+void qd_call_external(qd_flattener *f, qd_scope *scope);
+
+/* builtins.c, array_builtins.c and event_builtins.c */
+
+enum {
+    QD_MAX_ARGUMENTS = 3, /* of one that is applied to each element */
+    QD_ANY_NUMBER = UINT8_MAX,
+};
+struct qd_builtin {
+    const char *name;
+    uint8_t least, most; /* arguments */
+    /* One of these is set. The first is applied to each element of its evaluated arguments. */
+    qd_value (*scalar)(qd_flattener *f, qd_op op, const qd_value *arguments);
+    qd_value (*special)(qd_flattener *f, qd_op op, const qd_syntax *call);
+    qd_op op; /* for those that share a function */
+};
+/* Each table ends with a row that has no name. */
+extern const qd_builtin qd_scalar_builtins[], qd_array_builtins[], qd_event_builtins[];
+const qd_builtin *qd_find_builtin(const char *name);
+void qd_consider_builtins(qd_spelling *guess);
+qd_value qd_call_builtin(qd_flattener *f, const qd_builtin *builtin, const qd_syntax *call);
+/* The argument with this label, or else at this position, or else NULL. */
+const qd_syntax *qd_argument(const qd_syntax *call, uint32_t position, const char *label);
+
+/* execute.c */
+
+/* Calls `run` in the scope of each section that a class has or inherits. */
+void qd_run_scope(qd_flattener *f, qd_scope *scope,
+                  void (*run)(qd_flattener *, const qd_section *));
+void qd_run_clauses(qd_flattener *f, const qd_clause *clauses);
+qd_task qd_task_of(const qd_clause *clauses);
+
+/* equations.c */
+
+void qd_equate(qd_flattener *f, qd_value left, qd_value right);
+void qd_run_if_equation(qd_flattener *f, qd_value condition, const qd_clause *clause);
+void qd_run_when(qd_flattener *f, const qd_clause *clause);
+
+/* sections.c */
+
+/* Notes which variables the whens and the initial algorithms assign. */
+void qd_survey_sections(qd_flattener *f, qd_instance *instance);
+void qd_run_sections(qd_flattener *f, qd_instance *instance);
+
+/* connect.c */
+
+void qd_connect_clause(qd_flattener *f, const qd_clause *clause);
+void qd_sum_flows(qd_flattener *f);
+
+/* overrides.c: options->assignments */
+
+void qd_override(qd_flattener *f, qd_instance *instance);
+/* Refuses an assignment that has met no variable. */
+void qd_check_overrides(qd_flattener *f);
+
+/* experiment.c */
+void qd_read_experiment(qd_flattener *f);
+
+/* declare.c: the variable that a primitive instance will be; and the name of one scalar */
+qd_variable qd_variable_of(qd_flattener *f, const qd_instance *instance);
+const char *qd_scalar_name(qd_flattener *f, uint32_t scalar);
+
+#endif

@@ -1,0 +1,430 @@
+/* Builds instances: follows types and extends clauses, and hands modifiers down. */
+#include "flatten/flattener.h"
+
+enum {
+    MAX_INSTANCES = 5000000,
+    MAX_COMPONENT_DEPTH = 100,
+};
+
+static qd_scope *new_scope(qd_flattener *f, qd_class *definition, qd_instance *instance,
+                           qd_scope *enclosing) {
+    if (++f->instance_count > MAX_INSTANCES)
+        qd_refuse(f, "the model exceeds the limit of %d instances of classes", MAX_INSTANCES);
+    qd_scope *scope = QD_MAKE(&f->reader, qd_scope);
+    *scope = (qd_scope){.definition = definition, .instance = instance, .enclosing = enclosing};
+    scope->members =
+        qd_allocate(&f->reader, &f->reader.arena, definition->components.count, sizeof(void *));
+    return scope;
+}
+
+qd_instance *qd_new_instance(qd_flattener *f, qd_scope *home, qd_element *element) {
+    if (element->path)
+        qd_load_element(f, element);
+    qd_instance *instance = QD_MAKE(&f->reader, qd_instance);
+    *instance = (qd_instance){.element = element,
+                              .parent = home ? home->instance : NULL,
+                              .home = home,
+                              .count = 1,
+                              .algorithm = QD_NONE,
+                              .prefixes = element->prefixes,
+                              .is_class = element->definition != NULL};
+    instance->in_model = !instance->is_class && instance->parent && instance->parent->in_model;
+    return instance;
+}
+
+qd_scope *qd_open_top(qd_flattener *f, qd_class *definition, qd_scope *enclosing) {
+    qd_element *element = QD_MAKE(&f->reader, qd_element);
+    *element = (qd_element){.name = "", .definition = definition};
+    qd_instance *top = qd_new_instance(f, NULL, element);
+    top->stage = QD_OPENED;
+    top->scope = new_scope(f, definition, top, enclosing);
+    return top->scope;
+}
+
+static uint32_t dimensions_below(uint32_t rank) {
+    return (1U << rank) - 1;
+}
+
+static qd_applied **append(qd_flattener *f, qd_applied **end, qd_applied applied) {
+    while (*end)
+        end = &(*end)->next;
+    *end = QD_MAKE(&f->reader, qd_applied);
+    applied.next = NULL;
+    **end = applied;
+    return end;
+}
+
+static void append_own(qd_flattener *f, qd_applied **list, const qd_modifier *modifier,
+                       qd_scope *scope, uint32_t outer_rank) {
+    if (modifier->value || modifier->children || modifier->is_final || modifier->unsupported)
+        append(f, list, (qd_applied){modifier, scope, NULL, dimensions_below(outer_rank), NULL});
+}
+
+static qd_applied *copy_list(qd_flattener *f, const qd_applied *list) {
+    qd_applied *copy = NULL;
+    for (qd_applied **end = &copy; list; list = list->next)
+        end = append(f, end, *list);
+    return copy;
+}
+
+qd_applied *qd_modifiers_for(qd_flattener *f, const qd_applied *modifiers, const qd_instance *owner,
+                             const char *name) {
+    uint32_t own =
+        dimensions_below(owner->dimensions.rank) & ~dimensions_below(qd_outer_rank(owner));
+    qd_applied *list = NULL, **end = &list;
+    for (const qd_applied *outer = modifiers; outer; outer = outer->next) {
+        qd_applied inner = *outer;
+        if (outer->modifier->value && !owner->is_primitive) {
+            inner.whole = outer->whole ? outer->whole : owner;
+            end = append(f, end, inner);
+        }
+        const qd_modifier *child = outer->whole ? NULL : outer->modifier->children;
+        for (; (child = qd_find_modifier(child, name)); child = child->next) {
+            uint32_t skipped = outer->skipped | (child->is_each ? own : 0);
+            end = append(f, end, (qd_applied){child, outer->scope, NULL, skipped, NULL});
+        }
+    }
+    return list;
+}
+
+const qd_applied *qd_prevailing(qd_flattener *f, const qd_applied *modifiers) {
+    const qd_applied *first = NULL;
+    for (const qd_applied *applied = modifiers; applied; applied = applied->next) {
+        const qd_modifier *modifier = applied->modifier;
+        if (first && !first->whole && modifier->is_final)
+            qd_reject(&f->reader, first->modifier->place, "'%s' is final, and cannot be modified",
+                      first->modifier->name);
+        if (first && !first->whole && !applied->whole && modifier->value && modifier->name &&
+            applied->scope == first->scope)
+            qd_reject(&f->reader, modifier->place, "'%s' is modified twice", modifier->name);
+        if (!first && modifier->value)
+            first = applied;
+    }
+    return first;
+}
+
+static void add_extents(qd_flattener *f, qd_instance *instance, const qd_syntax *list,
+                        qd_scope *scope) {
+    qd_extent **end = &instance->extents;
+    while (*end)
+        end = &(*end)->next;
+    for (; list; list = list->next, end = &(*end)->next) {
+        f->place = list->place;
+        qd_add_dimension(f, &instance->dimensions, 0);
+        *end = QD_MAKE(&f->reader, qd_extent);
+        **end = (qd_extent){list, scope, NULL};
+    }
+}
+
+static void add_prefixes(qd_prefixes *to, qd_prefixes from) {
+    to->variability = from.variability < to->variability ? from.variability : to->variability;
+    to->causality = to->causality == QD_LOCAL ? from.causality : to->causality;
+    to->is_flow |= from.is_flow;
+}
+
+static bool take_primitive_type(qd_instance *instance, const qd_syntax *type,
+                                qd_applied *modifiers) {
+    static const char *const names[] = {
+        [QD_REAL] = "Real", [QD_INTEGER] = "Integer", [QD_BOOLEAN] = "Boolean", "String"};
+    for (size_t i = 0; !type->parts->next && i < QD_COUNT(names); i++)
+        if (strcmp(type->parts->name, names[i]) == 0) {
+            instance->is_primitive = true;
+            instance->is_text = i > QD_BOOLEAN;
+            instance->type = (uint8_t)(instance->is_text ? QD_REAL : i);
+            instance->modifiers = modifiers;
+            return true;
+        }
+    return false;
+}
+
+static bool inherits(const qd_scope *scope, const qd_class *definition) {
+    for (const qd_scope *base = scope->bases; base; base = base->next_base)
+        if (base->definition == definition || inherits(base, definition))
+            return true;
+    return false;
+}
+
+static void check_modifier_names(qd_flattener *f, qd_scope *scope, const qd_modifier *modifier) {
+    for (const qd_modifier *child = modifier->children; child; child = child->next) {
+        if (child->unsupported)
+            qd_unsupported(f, child->place, child->unsupported);
+        if (scope && !scope->instance->is_primitive && !qd_declares(f, scope, child->name))
+            qd_refuse_member(f, scope->instance, child->name, child->place);
+    }
+}
+
+static void open_class(qd_flattener *f, qd_scope *scope, qd_instance *type, qd_applied *modifiers);
+
+/* NULL if the instance has this base already, and its elements would only be repeated. */
+static qd_scope *add_base(qd_flattener *f, qd_scope *scope, const qd_element *extends,
+                          qd_instance *type) {
+    qd_class *definition = type->element->definition;
+    for (const qd_scope *derived = scope; derived; derived = derived->derived)
+        if (derived->definition == definition)
+            qd_reject(&f->reader, extends->type->place, "'%s' extends itself", type->element->name);
+    if (inherits(scope->instance->scope, definition)) {
+        if (extends->modifier.children)
+            qd_reject(&f->reader, extends->place, "'%s' is inherited twice, with modifiers",
+                      type->element->name);
+        return NULL;
+    }
+    qd_scope **end = &scope->bases;
+    while (*end)
+        end = &(*end)->next_base;
+    qd_scope *base = *end = new_scope(f, definition, scope->instance, type->home);
+    base->derived = scope;
+    base->extends = extends;
+    return base;
+}
+
+static void inherit(qd_flattener *f, qd_scope *scope, const qd_element *extends) {
+    qd_instance *instance = scope->instance;
+    qd_scope *names = scope->definition->is_short ? scope->enclosing : scope;
+    if (extends->unsupported)
+        qd_unsupported(f, extends->place, extends->unsupported);
+    qd_applied *modifiers = copy_list(f, scope->modifiers);
+    append_own(f, &modifiers, &extends->modifier, names, instance->dimensions.rank);
+    add_prefixes(&instance->prefixes, extends->prefixes);
+    add_extents(f, instance, extends->dimensions, names);
+    qd_scope *base = NULL;
+    if (!take_primitive_type(instance, extends->type, modifiers)) {
+        qd_instance *type = qd_find_class(f, names, extends->type);
+        base = add_base(f, scope, extends, type);
+        if (base)
+            open_class(f, base, type, modifiers);
+    }
+    check_modifier_names(f, base, &extends->modifier);
+}
+
+static void open_class(qd_flattener *f, qd_scope *scope, qd_instance *type, qd_applied *modifiers) {
+    qd_instance *instance = scope->instance;
+    const qd_element *element = type->element;
+    if (element->unsupported)
+        qd_unsupported(f, element->place, element->unsupported);
+    qd_descend(f);
+    /* The class itself may have been modified where it was inherited. */
+    qd_applied *outer = qd_modifiers_for(f, type->home->modifiers, type->parent, element->name);
+    for (; outer; outer = outer->next)
+        if (!outer->whole)
+            append_own(f, &modifiers, outer->modifier, outer->scope, instance->dimensions.rank);
+    scope->modifiers = modifiers;
+    if (scope->definition->is_enumeration) {
+        instance->is_primitive = true;
+        instance->type = QD_INTEGER;
+        instance->enumeration = scope->definition;
+        instance->modifiers = modifiers;
+    }
+    for (const qd_element *base = scope->definition->bases.first; base; base = base->next)
+        inherit(f, scope, base);
+    qd_ascend(f);
+}
+
+static void open_as(qd_flattener *f, qd_instance *instance, qd_instance *type) {
+    qd_class *definition = type->element->definition;
+    instance->kind = (uint8_t)definition->kind;
+    instance->scope = new_scope(f, definition, instance, type->home);
+    open_class(f, instance->scope, type, copy_list(f, instance->modifiers));
+}
+
+static void check_depth(qd_flattener *f, const qd_instance *instance) {
+    int depth = 0;
+    for (const qd_instance *outer = instance; outer; outer = outer->parent)
+        if (++depth > MAX_COMPONENT_DEPTH)
+            qd_reject(&f->reader, instance->element->place,
+                      "components within each other exceed the limit of %d levels; does '%s' "
+                      "contain itself?",
+                      MAX_COMPONENT_DEPTH, instance->element->name);
+}
+
+static void open_component(qd_flattener *f, qd_instance *instance) {
+    const qd_element *element = instance->element;
+    qd_instance *parent = instance->parent;
+    if (element->unsupported)
+        qd_unsupported(f, element->place, element->unsupported);
+    check_depth(f, instance);
+    uint32_t outer_rank = instance->dimensions.rank = parent->dimensions.rank;
+    qd_prefixes inherited = parent->prefixes;
+    if (parent->is_class)
+        inherited = (qd_prefixes){.variability = QD_CONTINUOUS};
+    add_prefixes(&instance->prefixes, inherited);
+    add_extents(f, instance, element->dimensions, instance->home);
+    add_extents(f, instance, element->type_dimensions, instance->home);
+    instance->modifiers = qd_modifiers_for(f, instance->home->modifiers, parent, element->name);
+    append_own(f, &instance->modifiers, &element->modifier, instance->home, outer_rank);
+    append_own(f, &instance->modifiers, &element->constraints, instance->home, outer_rank);
+    const qd_applied *modifiers = instance->modifiers;
+    instance->kind = QD_CLASS_TYPE;
+    if (!take_primitive_type(instance, element->type, instance->modifiers)) {
+        qd_instance *type = qd_find_class(f, instance->home, element->type);
+        const qd_class *definition = type->element->definition;
+        if (definition->is_partial || definition->kind >= QD_CLASS_PACKAGE)
+            qd_reject(&f->reader, element->type->place,
+                      "'%s' is %s, and no component can have "
+                      "it as its type",
+                      type->element->name,
+                      definition->is_partial ? "partial" : "a package or function");
+        open_as(f, instance, type);
+    }
+    for (; modifiers; modifiers = modifiers->next)
+        if (!modifiers->whole)
+            check_modifier_names(f, instance->scope, modifiers->modifier);
+}
+
+void qd_open(qd_flattener *f, qd_instance *instance) {
+    if (instance->stage != QD_CREATED)
+        return;
+    instance->stage = QD_OPENED;
+    qd_place place = f->place;
+    f->place = instance->element->place;
+    if (instance->is_class)
+        open_as(f, instance, instance);
+    else
+        open_component(f, instance);
+    f->place = place;
+}
+
+qd_instance *qd_open_model(qd_flattener *f, qd_instance *model_class) {
+    qd_instance *model = qd_new_instance(f, NULL, model_class->element);
+    model->is_class = false;
+    model->in_model = true;
+    model->stage = QD_SIZED;
+    open_as(f, model, model_class);
+    if (model->is_primitive || model->dimensions.rank > 0)
+        qd_refuse(f, "'%s' is no model that can be run", model->element->name);
+    return model;
+}
+
+/* The scope that declares `name`: this one, or the first of its bases. */
+static qd_scope *declarer_of(qd_flattener *f, qd_scope *scope, const char *name,
+                             qd_element **element) {
+    *element = qd_find_element(&f->reader, scope->definition, name);
+    qd_scope *found = *element ? scope : NULL;
+    for (qd_scope *base = scope->bases; base && !found; base = base->next_base)
+        found = declarer_of(f, base, name, element);
+    return found;
+}
+
+bool qd_declares(qd_flattener *f, qd_scope *scope, const char *name) {
+    qd_element *element = NULL;
+    return declarer_of(f, scope, name, &element);
+}
+
+static const char *last_part(const qd_syntax *name) {
+    const qd_part *part = name->parts;
+    while (part->next)
+        part = part->next;
+    return part->name;
+}
+
+static bool is_same_but_for_blanks(const qd_element *a, const qd_element *b) {
+    for (size_t i = 0, k = 0;; i++, k++) {
+        i += strspn(a->text + i, " \t\n");
+        k += strspn(b->text + k, " \t\n");
+        if (i >= a->length || k >= b->length)
+            return i >= a->length && k >= b->length;
+        if (a->text[i] != b->text[k])
+            return false;
+    }
+}
+
+/* A component may be inherited along with a declaration of the same name only if they are alike. */
+static void check_alike(qd_flattener *f, const qd_element *kept, const qd_element *repeated) {
+    if (kept->type && repeated->type && last_part(kept->type) == last_part(repeated->type) &&
+        kept->prefixes.variability == repeated->prefixes.variability &&
+        is_same_but_for_blanks(kept, repeated))
+        return;
+    qd_position position = qd_position_of(f->reader.sources, repeated->place);
+    qd_reject(&f->reader, kept->place, "'%s' is also inherited, with another declaration at %s:%u",
+              kept->name, position.file, position.line);
+}
+
+static qd_instance *component_member(qd_flattener *f, qd_scope *scope, qd_element *element) {
+    qd_instance **member = &scope->members[element->index];
+    if (*member)
+        return *member;
+    qd_element *first = element;
+    qd_scope *home =
+        scope->derived ? declarer_of(f, scope->instance->scope, element->name, &first) : scope;
+    if (first != element)
+        check_alike(f, first, element);
+    *member =
+        first == element ? qd_new_instance(f, scope, element) : component_member(f, home, first);
+    return *member;
+}
+
+static qd_instance *class_member(qd_flattener *f, qd_scope *scope, qd_element *element) {
+    const void *key[] = {scope, element};
+    void **member = qd_map_find(&f->classes, key, sizeof key);
+    if (!member) {
+        member = qd_map_add(&f->reader, &f->classes, key, sizeof key, sizeof *member);
+        *member = qd_new_instance(f, scope, element);
+    }
+    return *member;
+}
+
+/* A base that was left out as a repetition is found through the instance's own scope. */
+static bool lacks_a_base(const qd_scope *scope) {
+    uint32_t count = 0;
+    for (const qd_scope *base = scope->bases; base; base = base->next_base, count++)
+        if (lacks_a_base(base))
+            return true;
+    return count < scope->definition->bases.count;
+}
+
+qd_instance *qd_member(qd_flattener *f, qd_scope *scope, const char *name) {
+    qd_element *element = NULL;
+    qd_scope *home = declarer_of(f, scope, name, &element);
+    if (!home && scope->derived && lacks_a_base(scope))
+        home = declarer_of(f, scope->instance->scope, name, &element);
+    if (!home)
+        return NULL;
+    return element->definition ? class_member(f, home, element)
+                               : component_member(f, home, element);
+}
+
+static uint32_t count_components(const qd_scope *scope) {
+    uint32_t count = scope->definition->components.count;
+    for (const qd_scope *base = scope->bases; base; base = base->next_base)
+        count += count_components(base);
+    return count;
+}
+
+static void list_scope(qd_flattener *f, qd_scope *scope) {
+    qd_instance *instance = scope->instance;
+    qd_scope *base = scope->bases;
+    for (qd_element *element = scope->definition->components.first; element || base;) {
+        if (base && (!element || base->extends->components_before <= element->index)) {
+            list_scope(f, base);
+            base = base->next_base;
+            continue;
+        }
+        qd_instance *member = component_member(f, scope, element);
+        if (member->element == element) {
+            member->position = instance->component_count++;
+            instance->components[member->position] = member;
+        }
+        element = element->next;
+    }
+}
+
+void qd_list_components(qd_flattener *f, qd_instance *instance) {
+    qd_open(f, instance);
+    if (instance->components || instance->is_primitive)
+        return;
+    instance->components = qd_allocate(&f->reader, &f->reader.arena,
+                                       count_components(instance->scope), sizeof(void *));
+    list_scope(f, instance->scope);
+}
+
+bool qd_is_within(const qd_instance *instance, const qd_instance *ancestor) {
+    while (instance && instance != ancestor)
+        instance = instance->is_class ? NULL : instance->parent;
+    return instance;
+}
+
+const char *qd_full_name(qd_flattener *f, const qd_instance *instance) {
+    const qd_instance *parent = instance->parent;
+    if (!parent || !parent->parent)
+        return instance->element->name;
+    return QD_SAY(f, "%s.%s", qd_full_name(f, parent), instance->element->name);
+}

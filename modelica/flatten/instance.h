@@ -1,0 +1,137 @@
+/* The tree of classes and components, built as far as names are looked up in it. An array of
+ * components is one instance, whose dimensions lead those of all instances within it. */
+#ifndef QD_MODELICA_FLATTEN_INSTANCE_H
+#define QD_MODELICA_FLATTEN_INSTANCE_H
+
+#include "base/spelling.h"
+#include "flatten/value.h"
+#include "syntax/tree.h"
+
+typedef struct qd_scope qd_scope;
+
+/* A modifier on its way to what it modifies. Lists have the outermost, which prevails, first. */
+typedef struct qd_applied {
+    const qd_modifier *modifier;
+    qd_scope *scope;          /* where its names are looked up */
+    const qd_instance *whole; /* if its value is that of a record further out: that record */
+    uint32_t skipped;         /* a bit for each dimension that its value does not span */
+    struct qd_applied *next;
+} qd_applied;
+
+/* One class as part of an instance: the instance's own, or one that it inherits. */
+struct qd_scope {
+    qd_class *definition;
+    qd_instance *instance;
+    qd_scope *enclosing;
+    qd_scope *derived, *bases, *next_base;
+    const qd_element *extends; /* the clause that brought it in */
+    qd_applied *modifiers;
+    qd_instance **members; /* by component; NULL until asked for */
+};
+
+/* One dimension as it was written. */
+typedef struct qd_extent {
+    const qd_syntax *syntax;
+    qd_scope *scope;
+    struct qd_extent *next;
+} qd_extent;
+
+typedef enum qd_stage {
+    QD_CREATED,
+    QD_OPENED, /* its type, rank, scopes and modifiers are known, or on their way */
+    QD_SIZING,
+    QD_SIZED, /* its dimensions are known, and it has its scalars */
+    QD_BINDING,
+    QD_BOUND, /* they have their attributes */
+} qd_stage;
+
+struct qd_instance {
+    qd_element *element;
+    qd_instance *parent;
+    qd_scope *home;  /* where it is declared */
+    qd_scope *scope; /* of its own class */
+    qd_applied *modifiers;
+    qd_extent *extents;
+    qd_instance **components; /* see qd_list_components */
+    const qd_class *enumeration;
+    uint32_t component_count, position; /* the second among its parent's components */
+
+    qd_dimensions dimensions;
+    uint32_t count, first;
+    uint32_t algorithm; /* the latest that assigns it outside any when */
+    qd_prefixes prefixes;
+    uint8_t stage, kind, type;
+    bool is_class : 1;
+    bool in_model : 1; /* not a constant of some package, nor a function's variable */
+    bool is_primitive : 1, is_text : 1;
+    bool is_absent : 1; /* its condition is false */
+    bool is_read : 1, assigned_in_when : 1, assigned_initially : 1;
+};
+
+static inline uint32_t qd_outer_rank(const qd_instance *instance) {
+    return instance->is_class || !instance->parent ? 0 : instance->parent->dimensions.rank;
+}
+
+/* Of a sized instance: whether it has any elements. */
+static inline bool qd_exists(const qd_instance *instance) {
+    return !instance->is_absent && instance->count > 0;
+}
+
+/* instance.c */
+
+qd_instance *qd_new_instance(qd_flattener *f, qd_scope *home, qd_element *element);
+/* The scope of a class that nothing contains. */
+qd_scope *qd_open_top(qd_flattener *f, qd_class *definition, qd_scope *enclosing);
+qd_instance *qd_open_model(qd_flattener *f, qd_instance *model_class);
+void qd_open(qd_flattener *f, qd_instance *instance);
+/* What `scope` declares or inherits under this name, or NULL. */
+qd_instance *qd_member(qd_flattener *f, qd_scope *scope, const char *name);
+bool qd_declares(qd_flattener *f, qd_scope *scope, const char *name);
+/* Sets instance->components: in the order of declaration, with those that it inherits. */
+void qd_list_components(qd_flattener *f, qd_instance *instance);
+/* Those of `modifiers`, which apply to `owner`, that go on to its element or attribute `name`. */
+qd_applied *qd_modifiers_for(qd_flattener *f, const qd_applied *modifiers, const qd_instance *owner,
+                             const char *name);
+/* The one whose value prevails, or NULL. */
+const qd_applied *qd_prevailing(qd_flattener *f, const qd_applied *modifiers);
+bool qd_is_within(const qd_instance *instance, const qd_instance *ancestor);
+/* The dotted name, without subscripts. */
+const char *qd_full_name(qd_flattener *f, const qd_instance *instance);
+
+/* lookup.c */
+
+/* The meaning of a name's first part, or NULL. */
+qd_instance *qd_look_up(qd_flattener *f, qd_scope *scope, const qd_syntax *name);
+/* The meaning of a further part. */
+qd_instance *qd_look_into(qd_flattener *f, qd_instance *owner, qd_part *part);
+qd_instance *qd_find_class(qd_flattener *f, qd_scope *scope, const qd_syntax *name);
+_Noreturn void qd_refuse_unknown(qd_flattener *f, qd_scope *scope, const qd_part *part);
+_Noreturn void qd_refuse_member(qd_flattener *f, const qd_instance *owner, const char *name,
+                                qd_place place);
+
+/* declare.c */
+
+/* Finds its dimensions and gives it scalars, if that has not been done. */
+void qd_size(qd_flattener *f, qd_instance *instance);
+void qd_size_all(qd_flattener *f, qd_instance *instance);
+/* The number of elements that a dimension stands for, here and now. */
+double qd_extent_value(qd_flattener *f, const qd_syntax *syntax);
+/* Lists the declared variables, once nothing more will be learnt about them. */
+void qd_publish(qd_flattener *f);
+
+/* bind.c */
+
+/* Sets the attributes of a primitive's scalars and the binding of a parameter, if not yet done. */
+void qd_bind(qd_flattener *f, qd_instance *instance);
+/* Also adds the bindings of variables to the equations. */
+void qd_bind_all(qd_flattener *f, qd_instance *instance);
+/* The value that a modifier gives to `instance`, within one element of the modifier's scope. */
+qd_value qd_applied_value(qd_flattener *f, const qd_instance *instance, const qd_applied *applied,
+                          uint32_t element);
+/* What its binding gives to one element. */
+qd_value qd_bound_element(qd_flattener *f, qd_instance *instance, uint32_t element);
+const qd_applied *qd_attribute(qd_flattener *f, const qd_instance *instance, const char *name);
+/* Which element of the scope's instance holds this element of `instance`. */
+uint32_t qd_element_in(const qd_scope *scope, const qd_instance *instance, uint32_t element);
+
+#endif

@@ -1,0 +1,257 @@
+// The classes that every model can use. The unit types are in units.mo.
+
+type StateSelect = enumeration(never, avoid, default, prefer, always);
+type AssertionLevel = enumeration(warning, error);
+
+function identity
+  input Integer n;
+  output Integer matrix[n, n] = {if i == j then 1 else 0 for j in 1:n, i in 1:n};
+end identity;
+
+function diagonal
+  input Real v[:];
+  output Real matrix[:, :] = {if i == j then v[i] else 0 for j in 1:size(v, 1), i in 1:size(v, 1)};
+end diagonal;
+
+function linspace
+  input Real x1, x2;
+  input Integer n;
+  output Real points[n] = {x1 + (x2 - x1) * (i - 1) / (n - 1) for i in 1:n};
+end linspace;
+
+function outerProduct
+  input Real x[:], y[:];
+  output Real products[:, :] = matrix(x) * transpose(matrix(y));
+end outerProduct;
+
+function symmetric
+  input Real A[:, size(A, 1)];
+  output Real matrix[:, :] = {A[min(i, j), max(i, j)] for j in 1:size(A, 1), i in 1:size(A, 1)};
+end symmetric;
+
+function cross
+  input Real x[3], y[3];
+  output Real z[3] = skew(x) * y;
+end cross;
+
+function skew
+  input Real x[3];
+  output Real matrix[3, 3] = [0, -x[3], x[2]; x[3], 0, -x[1]; -x[2], x[1], 0];
+end skew;
+
+function semiLinear
+  input Real x, positiveSlope, negativeSlope;
+  output Real y = max(x, 0) * positiveSlope + min(x, 0) * negativeSlope;
+end semiLinear;
+
+package Modelica
+  package Units
+    package SI end SI;
+
+    package NonSI
+      type Temperature_degC = Real(unit = "degC");
+      type Temperature_degF = Real(unit = "degF");
+      type Angle_deg = Real(unit = "deg");
+      type AngularVelocity_rpm = Real(unit = "rev/min");
+      type Velocity_kmh = Real(unit = "km/h");
+      type Time_day = Real(unit = "d");
+      type Time_hour = Real(unit = "h");
+      type Time_minute = Real(unit = "min");
+      type Volume_litre = Real(unit = "l");
+      type ElectricCharge_Ah = Real(unit = "A.h");
+      type Energy_Wh = Real(unit = "W.h");
+      type Energy_kWh = Real(unit = "kW.h");
+      type Pressure_bar = Real(unit = "bar");
+    end NonSI;
+
+    package Conversions
+      import Modelica.Constants.pi;
+      function to_degC input Real u; output Real y = u - 273.15; end to_degC;
+      function from_degC input Real u; output Real y = u + 273.15; end from_degC;
+      function to_degF input Real u; output Real y = to_degC(u) * 1.8 + 32; end to_degF;
+      function from_degF input Real u; output Real y = from_degC((u - 32) / 1.8); end from_degF;
+      function to_deg input Real u; output Real y = 180 / pi * u; end to_deg;
+      function from_deg input Real u; output Real y = pi / 180 * u; end from_deg;
+      function to_rpm input Real u; output Real y = 30 / pi * u; end to_rpm;
+      function from_rpm input Real u; output Real y = pi / 30 * u; end from_rpm;
+      function to_kmh input Real u; output Real y = 3.6 * u; end to_kmh;
+      function from_kmh input Real u; output Real y = u / 3.6; end from_kmh;
+      function to_bar input Real u; output Real y = u / 1e5; end to_bar;
+      function from_bar input Real u; output Real y = 1e5 * u; end from_bar;
+    end Conversions;
+  end Units;
+
+  package SIunits
+    extends Units.SI;
+    package Conversions
+      extends Units.Conversions;
+      package NonSIunits = Units.NonSI;
+    end Conversions;
+  end SIunits;
+
+  package Constants
+    constant Real e = exp(1), pi = 2 * asin(1), D2R = pi / 180, R2D = 180 / pi;
+    constant Real gamma = 0.57721566490153286061;
+    constant Real eps = 1e-15, small = 1e-60, inf = 1e60;
+    constant Integer Integer_inf = 2147483647;
+    constant Real c = 299792458, g_n = 9.80665, G = 6.67430e-11, q = 1.602176634e-19;
+    constant Real h = 6.62607015e-34, k = 1.380649e-23, N_A = 6.02214076e23;
+    constant Real F = q * N_A, R = k * N_A, sigma = 2 * pi ^ 5 * k ^ 4 / (15 * h ^ 3 * c ^ 2);
+    constant Real mu_0 = 1.25663706212e-6, mue_0 = mu_0, epsilon_0 = 1 / (mu_0 * c * c);
+    constant Real T_zero = -273.15;
+  end Constants;
+
+  package Math
+    function sin input Real u; output Real y = .sin(u); end sin;
+    function cos input Real u; output Real y = .cos(u); end cos;
+    function tan input Real u; output Real y = .tan(u); end tan;
+    function asin input Real u; output Real y = .asin(u); end asin;
+    function acos input Real u; output Real y = .acos(u); end acos;
+    function atan input Real u; output Real y = .atan(u); end atan;
+    function atan2 input Real u1, u2; output Real y = .atan2(u1, u2); end atan2;
+    function sinh input Real u; output Real y = .sinh(u); end sinh;
+    function cosh input Real u; output Real y = .cosh(u); end cosh;
+    function tanh input Real u; output Real y = .tanh(u); end tanh;
+    function asinh
+      input Real u;
+      output Real y = if u < 0 then -log(sqrt(u * u + 1) - u) else log(sqrt(u * u + 1) + u);
+    end asinh;
+    function acosh input Real u; output Real y = log(u + sqrt(u * u - 1)); end acosh;
+    function exp input Real u; output Real y = .exp(u); end exp;
+    function log input Real u; output Real y = .log(u); end log;
+    function log10 input Real u; output Real y = .log10(u); end log10;
+    function atan3
+      import Modelica.Constants.pi;
+      input Real u1, u2, y0 = 0;
+      output Real y = atan2(u1, u2) + 2 * pi * floor((y0 - atan2(u1, u2) + pi) / (2 * pi));
+    end atan3;
+    function isEqual
+      input Real s1, s2, eps = 0;
+      output Boolean result = abs(s1 - s2) <= eps;
+    end isEqual;
+  end Math;
+
+  package Icons
+    partial class Information end Information;
+    partial class Contact end Contact;
+    partial class ReleaseNotes end ReleaseNotes;
+    partial class References end References;
+    partial class ObsoleteModel end ObsoleteModel;
+    partial class UnderConstruction end UnderConstruction;
+    partial class RoundSensor end RoundSensor;
+    partial class RectangularSensor end RectangularSensor;
+    partial class RotationalSensor end RotationalSensor;
+    partial class TranslationalSensor end TranslationalSensor;
+    partial class MaterialProperty end MaterialProperty;
+    partial model Example end Example;
+    partial function Function end Function;
+    partial record Record end Record;
+    partial package Package end Package;
+    partial package BasesPackage end BasesPackage;
+    partial package ExamplesPackage end ExamplesPackage;
+    partial package FunctionsPackage end FunctionsPackage;
+    partial package IconsPackage end IconsPackage;
+    partial package InterfacesPackage end InterfacesPackage;
+    partial package InternalPackage end InternalPackage;
+    partial package MaterialPropertiesPackage end MaterialPropertiesPackage;
+    partial package RecordsPackage end RecordsPackage;
+    partial package SensorsPackage end SensorsPackage;
+    partial package SourcesPackage end SourcesPackage;
+    partial package TypesPackage end TypesPackage;
+    partial package UtilitiesPackage end UtilitiesPackage;
+    partial package VariantsPackage end VariantsPackage;
+    type TypeReal = Real;
+    type TypeInteger = Integer;
+    type TypeBoolean = Boolean;
+    type TypeString = String;
+  end Icons;
+
+  package Blocks
+    package Icons
+      partial block Block end Block;
+      partial block BooleanBlock end BooleanBlock;
+      partial block DiscreteBlock end DiscreteBlock;
+      partial block IntegerBlock end IntegerBlock;
+    end Icons;
+
+    package Interfaces
+      connector RealInput = input Real;
+      connector RealOutput = output Real;
+      connector BooleanInput = input Boolean;
+      connector BooleanOutput = output Boolean;
+      connector IntegerInput = input Integer;
+      connector IntegerOutput = output Integer;
+      connector RealVectorInput = input Real;
+      connector RealVectorOutput = output Real;
+      connector BooleanVectorInput = input Boolean;
+      connector IntegerVectorInput = input Integer;
+      partial block SO RealOutput y; end SO;
+      partial block SISO RealInput u; RealOutput y; end SISO;
+      partial block SI2SO RealInput u1, u2; RealOutput y; end SI2SO;
+    end Interfaces;
+  end Blocks;
+
+  package Electrical
+    package Analog
+      package Interfaces
+        connector Pin
+          Units.SI.ElectricPotential v;
+          flow Units.SI.Current i;
+        end Pin;
+        connector PositivePin = Pin;
+        connector NegativePin = Pin;
+        partial model TwoPin
+          Units.SI.Voltage v = p.v - n.v;
+          Pin p, n;
+        end TwoPin;
+        partial model OnePort
+          extends TwoPin;
+          Units.SI.Current i = p.i;
+        equation
+          0 = p.i + n.i;
+        end OnePort;
+      end Interfaces;
+    end Analog;
+  end Electrical;
+
+  package Thermal
+    package HeatTransfer
+      package Interfaces
+        connector HeatPort
+          Units.SI.Temperature T;
+          flow Units.SI.HeatFlowRate Q_flow;
+        end HeatPort;
+        connector HeatPort_a = HeatPort;
+        connector HeatPort_b = HeatPort;
+        connector HeatPorts_a = HeatPort;
+        connector HeatPorts_b = HeatPort;
+      end Interfaces;
+    end HeatTransfer;
+  end Thermal;
+
+  package Mechanics
+    package Translational
+      package Interfaces
+        connector Flange
+          Units.SI.Position s;
+          flow Units.SI.Force f;
+        end Flange;
+        connector Flange_a = Flange;
+        connector Flange_b = Flange;
+        connector Support = Flange;
+      end Interfaces;
+    end Translational;
+
+    package Rotational
+      package Interfaces
+        connector Flange
+          Units.SI.Angle phi;
+          flow Units.SI.Torque tau;
+        end Flange;
+        connector Flange_a = Flange;
+        connector Flange_b = Flange;
+        connector Support = Flange;
+      end Interfaces;
+    end Rotational;
+  end Mechanics;
+end Modelica;

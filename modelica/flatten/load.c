@@ -1,0 +1,291 @@
+/* Reads files and package folders into one tree of classes, and picks the class to run. The
+ * classes of a folder are read when they are first needed. */
+#include "flatten/flattener.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum {
+    MODELS_LISTED = 8
+};
+
+static const char library_text[] = {
+#include "library.inc"
+    '\0'};
+static const char units_text[] = {
+#include "units.inc"
+    '\0'};
+
+#define KEEP(f, ...) qd_format(&(f)->reader, &(f)->reader.arena, __VA_ARGS__)
+
+static const char *package_file(qd_flattener *f, const char *folder) {
+    size_t length = strlen(folder);
+    return KEEP(f, "%s%spackage.mo", folder, length && folder[length - 1] == '/' ? "" : "/");
+}
+
+static bool exists(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0;
+}
+
+static bool is_package_file(const char *path) {
+    return strcmp(basename(path), "package.mo") == 0;
+}
+
+/* With its last slash, and so empty for the current folder. */
+static const char *folder_of(qd_flattener *f, const char *path) {
+    return KEEP(f, "%.*s", (int)(basename(path) - path), path);
+}
+
+static const char *stem_of(qd_flattener *f, const char *path) {
+    const char *name = basename(path);
+    return qd_name_of(&f->reader, name, strcspn(name, "."));
+}
+
+static qd_element *new_package(qd_flattener *f, const char *name, qd_place place) {
+    qd_element *element = QD_MAKE(&f->reader, qd_element);
+    *element = (qd_element){.name = name, .description = "", .place = place};
+    element->definition = QD_MAKE(&f->reader, qd_class);
+    element->definition->kind = QD_CLASS_PACKAGE;
+    return element;
+}
+
+static void add_unread(qd_flattener *f, const qd_element *package, const char *name,
+                       const char *path) {
+    if (qd_find_element(&f->reader, package->definition, name))
+        return;
+    qd_element *element = new_package(f, name, package->place);
+    element->path = path;
+    qd_add_element(&f->reader, package->definition, element);
+}
+
+/* The names in a folder, sorted, each ended by a zero, with an empty one last. */
+static const char *entries_of(qd_flattener *f, const char *folder) {
+    struct dirent **entries = NULL;
+    int count = scandir(*folder ? folder : ".", &entries, NULL, alphasort);
+    if (count < 0)
+        qd_require(&f->reader, errno == ENOMEM
+                                   ? qd_out_of_memory(f->reader.error)
+                                   : qd_fail(f->reader.error, QD_REFUSED, "cannot read %s: %s",
+                                             folder, strerror(errno)));
+    char *names = QD_NEW(&f->reader.arena, char, (size_t)count *(NAME_MAX + 1) + 1);
+    char *end = names;
+    for (int i = 0; i < count; i++) {
+        if (names)
+            end = stpcpy(end, entries[i]->d_name) + 1;
+        free(entries[i]);
+    }
+    free(entries);
+    qd_require_memory(&f->reader, names);
+    return names;
+}
+
+static void list_folder(qd_flattener *f, const qd_element *package, const char *folder) {
+    for (const char *entry = entries_of(f, folder); *entry; entry += strlen(entry) + 1) {
+        const char *path = KEEP(f, "%s%s", folder, entry), *extension = strchr(entry, '.');
+        if (!extension && exists(package_file(f, path)))
+            add_unread(f, package, stem_of(f, entry), package_file(f, path));
+        else if (extension && strcmp(extension, ".mo") == 0 && !is_package_file(entry))
+            add_unread(f, package, stem_of(f, entry), path);
+    }
+}
+
+static qd_file parse_text(qd_flattener *f, const char *name, const char *text) {
+    qd_reader *reader = &f->reader;
+    qd_require(reader, qd_sources_add(reader->sources, name, text, strlen(text), reader->error));
+    return qd_parse(reader);
+}
+
+static qd_file parse_file(qd_flattener *f, const char *path) {
+    qd_require(&f->reader, qd_sources_read(f->reader.sources, path, f->reader.error));
+    qd_file file = qd_parse(&f->reader);
+    if (is_package_file(path) && file.contents->classes.count == 1)
+        list_folder(f, file.contents->classes.first, folder_of(f, path));
+    return file;
+}
+
+static void take_over(qd_element *element, const qd_element *read) {
+    qd_element *next = element->next;
+    *element = *read;
+    element->next = next;
+}
+
+void qd_load_element(qd_flattener *f, qd_element *element) {
+    qd_file file = parse_file(f, element->path);
+    const qd_element *read = qd_find_element(&f->reader, file.contents, element->name);
+    if (!read)
+        qd_reject(&f->reader, file.place, "this file must define the class '%s'", element->name);
+    take_over(element, read);
+}
+
+/* The package.mo of the library that a file lies in, or NULL if it lies in none. */
+static const char *library_around(qd_flattener *f, const char *path, const qd_part *within) {
+    char resolved[PATH_MAX];
+    if (!realpath(path, resolved))
+        return NULL;
+    for (int more = is_package_file(path); within || more; within = within ? within->next : NULL) {
+        more -= !within;
+        char *slash = strrchr(resolved, '/');
+        if (!slash)
+            return NULL;
+        *slash = '\0';
+    }
+    const char *file = package_file(f, resolved);
+    return exists(file) ? file : NULL;
+}
+
+static qd_class *enter_package(qd_flattener *f, qd_class *owner, const qd_part *part) {
+    qd_element *element = qd_find_element(&f->reader, owner, part->name);
+    if (!element) {
+        element = new_package(f, part->name, part->place);
+        qd_add_element(&f->reader, owner, element);
+    }
+    if (element->path)
+        qd_load_element(f, element);
+    if (!element->definition)
+        qd_reject(&f->reader, part->place, "'%s' is no package", part->name);
+    return element->definition;
+}
+
+/* Puts the classes of a file where its within clause says. */
+static void place_classes(qd_flattener *f, qd_class *top, qd_file file) {
+    qd_class *owner = top;
+    for (const qd_part *part = file.within; part; part = part->next)
+        owner = enter_package(f, owner, part);
+    for (const qd_element *read = file.contents->classes.first; read; read = read->next) {
+        qd_element *element = qd_find_element(&f->reader, owner, read->name);
+        if (element && (element->path || file.within)) {
+            take_over(element, read);
+        } else {
+            element = QD_MAKE(&f->reader, qd_element);
+            *element = *read;
+            qd_add_element(&f->reader, owner, element);
+        }
+    }
+}
+
+static qd_file load(qd_flattener *f, qd_class *top, const char *path) {
+    struct stat about;
+    if (stat(path, &about) == 0 && S_ISDIR(about.st_mode))
+        path = package_file(f, path);
+    qd_file file = parse_file(f, path);
+    bool is_known = !file.within || qd_find_element(&f->reader, top, file.within->name);
+    const char *library = is_known ? NULL : library_around(f, path, file.within);
+    if (library)
+        place_classes(f, top, parse_file(f, library));
+    place_classes(f, top, file);
+    return file;
+}
+
+static qd_scope *scope_of(qd_flattener *f, qd_instance *instance) {
+    qd_open(f, instance);
+    return instance->scope;
+}
+
+/* NULL if there is no such class. */
+static qd_instance *find_by_text(qd_flattener *f, qd_scope *scope, const char *name) {
+    for (;;) {
+        size_t length = *name == '\'' ? strcspn(name + 1, "'") + 1 : 0;
+        length += strcspn(name + length, ".");
+        qd_instance *found = qd_member(f, scope, qd_name_of(&f->reader, name, length));
+        if (!found || !found->is_class || !name[length])
+            return found && found->is_class ? found : NULL;
+        scope = scope_of(f, found);
+        name += length + 1;
+    }
+}
+
+typedef struct census {
+    const char *wanted; /* the end of a name, or NULL for any model that can be run */
+    const char *found, *listing;
+    size_t count;
+    qd_spelling guess;
+} census;
+
+static bool is_runnable(const qd_element *element) {
+    return element->definition->kind == QD_CLASS_MODEL && !element->definition->is_partial;
+}
+
+static bool ends_with_name(const char *name, const char *end) {
+    size_t length = strlen(name), end_length = strlen(end);
+    return length > end_length && name[length - end_length - 1] == '.' &&
+           strcmp(name + length - end_length, end) == 0;
+}
+
+static void count_models(qd_flattener *f, census *models, const qd_class *owner,
+                         const char *prefix) {
+    qd_descend(f);
+    for (qd_element *element = owner->classes.first; element; element = element->next) {
+        if (element->path)
+            qd_load_element(f, element);
+        const char *name = KEEP(f, "%s%s", prefix, element->name);
+        if (element->definition->kind == QD_CLASS_PACKAGE)
+            count_models(f, models, element->definition, KEEP(f, "%s.", name));
+        if (!is_runnable(element))
+            continue;
+        if (models->wanted)
+            qd_consider_spelling(&models->guess,
+                                 strchr(models->wanted, '.') ? name : element->name);
+        if (models->wanted && !ends_with_name(name, models->wanted))
+            continue;
+        models->found = name;
+        if (++models->count <= MODELS_LISTED + 1)
+            models->listing =
+                KEEP(f, "%s\n  %s", models->listing, models->count <= MODELS_LISTED ? name : "...");
+    }
+    qd_ascend(f);
+}
+
+static qd_instance *only_model(qd_flattener *f, qd_scope *home, qd_file file, const char *path) {
+    const char *wanted = f->options->model;
+    census models = {
+        .wanted = wanted, .listing = "", .guess = qd_spelling_of(wanted ? wanted : "")};
+    count_models(f, &models, file.contents, "");
+    qd_instance *model = models.count == 1 ? find_by_text(f, home, models.found) : NULL;
+    if (model)
+        return model;
+    qd_error *error = f->reader.error;
+    if (models.count > 1)
+        qd_fail(error, QD_REFUSED, "%s holds %zu models; choose one with --model:%s", path,
+                models.count, models.listing);
+    else if (wanted)
+        qd_fail(error, QD_REFUSED, "%s holds no model '%s'%s", path, wanted,
+                qd_spelling_hint(&models.guess).text);
+    else
+        qd_reject(&f->reader, file.place, "this file holds no model to run");
+    longjmp(f->reader.escape, 1);
+}
+
+static qd_instance *choose_model(qd_flattener *f, qd_file file, const char *path) {
+    qd_scope *home = f->top;
+    for (const qd_part *part = file.within; part; part = part->next)
+        home = scope_of(f, qd_member(f, home, part->name));
+    const char *wanted = f->options->model;
+    qd_instance *model = wanted ? find_by_text(f, f->top, wanted) : NULL;
+    if (!model)
+        model = find_by_text(f, home, wanted ? wanted : stem_of(f, path));
+    if (model && is_runnable(model->element))
+        return model;
+    if (model && wanted)
+        qd_reject(&f->reader, model->element->place, "'%s' is %s, and cannot be run", wanted,
+                  model->element->definition->is_partial ? "partial" : "no model");
+    return only_model(f, home, file, path);
+}
+
+qd_instance *qd_load_classes(qd_flattener *f, const char *path, const char *text) {
+    qd_class *built_in = parse_text(f, "<built in>", library_text).contents;
+    place_classes(f, built_in, parse_text(f, "<built-in units>", units_text));
+    f->first_own_place = sizeof library_text + sizeof units_text;
+    qd_class *top = QD_MAKE(&f->reader, qd_class);
+    for (size_t i = 0; i < f->options->library_count; i++)
+        load(f, top, f->options->libraries[i]);
+    qd_file file = text ? parse_text(f, path, text) : load(f, top, path);
+    if (text)
+        place_classes(f, top, file);
+    f->place = file.place;
+    f->top = qd_open_top(f, top, qd_open_top(f, built_in, NULL));
+    return choose_model(f, file, path);
+}

@@ -1,0 +1,144 @@
+/* Finds what names mean, and what a misspelt one might have. */
+#include "flatten/flattener.h"
+
+static void consider_elements(qd_spelling *guess, const qd_element_list *elements) {
+    for (const qd_element *element = elements->first; element; element = element->next)
+        if (element->name)
+            qd_consider_spelling(guess, element->name);
+}
+
+static void consider_members(qd_spelling *guess, const qd_scope *scope) {
+    consider_elements(guess, &scope->definition->components);
+    consider_elements(guess, &scope->definition->classes);
+    for (const qd_scope *base = scope->bases; base; base = base->next_base)
+        consider_members(guess, base);
+}
+
+static void refuse_if_unsupported(qd_flattener *f, const qd_part *part) {
+    static const char *const clocked[] = {
+        "Clock",      "previous", "hold",     "subSample", "superSample", "shiftSample",
+        "backSample", "noClock",  "interval", "firstTick", "transition",  "initialState"};
+    static const char *const others[] = {"inStream",       "actualStream", "spatialDistribution",
+                                         "cardinality",    "Connections",  "getInstanceName",
+                                         "ExternalObject", "Complex"};
+    for (size_t i = 0; i < QD_COUNT(clocked); i++)
+        if (strcmp(part->name, clocked[i]) == 0)
+            qd_unsupported(f, part->place, QD_SAY(f, "'%s', of clocked equations,", part->name));
+    for (size_t i = 0; i < QD_COUNT(others); i++)
+        if (strcmp(part->name, others[i]) == 0)
+            qd_unsupported(f, part->place, QD_SAY(f, "'%s'", part->name));
+}
+
+void qd_refuse_unknown(qd_flattener *f, qd_scope *scope, const qd_part *part) {
+    static const char *const predefined[] = {"time", "Real", "Boolean"};
+    refuse_if_unsupported(f, part);
+    qd_spelling guess = qd_spelling_of(part->name);
+    for (size_t i = f->at.first_iterator; i < f->iterators.count; i++)
+        qd_consider_spelling(&guess, f->iterators.items[i].name);
+    for (; scope; scope = scope->enclosing) {
+        consider_members(&guess, scope);
+        consider_elements(&guess, &scope->definition->imports);
+    }
+    for (size_t i = 0; i < QD_COUNT(predefined); i++)
+        qd_consider_spelling(&guess, predefined[i]);
+    qd_consider_builtins(&guess);
+    qd_reject(&f->reader, part->place, "'%s' is not declared%s", part->name,
+              qd_spelling_hint(&guess).text);
+}
+
+void qd_refuse_member(qd_flattener *f, const qd_instance *owner, const char *name, qd_place place) {
+    qd_spelling guess = qd_spelling_of(name);
+    if (owner->scope)
+        consider_members(&guess, owner->scope);
+    if (qd_is_built_in(f, owner->element->place) && owner->kind == QD_CLASS_PACKAGE)
+        qd_reject(&f->reader, place,
+                  "'%s.%s' is not built in, and component libraries are not supported%s",
+                  qd_full_name(f, owner), name, qd_spelling_hint(&guess).text);
+    qd_reject(&f->reader, place, "'%s' has no element '%s'%s", qd_full_name(f, owner), name,
+              qd_spelling_hint(&guess).text);
+}
+
+qd_instance *qd_look_into(qd_flattener *f, qd_instance *owner, qd_part *part) {
+    if (part->sought_in != owner) {
+        qd_open(f, owner);
+        qd_instance *found = owner->scope ? qd_member(f, owner->scope, part->name) : NULL;
+        if (!found)
+            qd_refuse_member(f, owner, part->name, part->place);
+        part->sought_in = owner;
+        part->found = found;
+    }
+    return part->found;
+}
+
+static qd_instance *top_level(qd_flattener *f, const char *name) {
+    qd_instance *found = qd_member(f, f->top, name);
+    return found ? found : qd_member(f, f->top->enclosing, name);
+}
+
+static qd_instance *imported(qd_flattener *f, const qd_element *import) {
+    qd_part *part = import->type->parts;
+    qd_instance *found = top_level(f, part->name);
+    if (!found)
+        qd_refuse_unknown(f, f->top, part);
+    while ((part = part->next))
+        found = qd_look_into(f, found, part);
+    return found;
+}
+
+/* As in the QSS Solver's dialect, where `import math;` brings in all of its functions. */
+static bool imports_all(qd_flattener *f, const qd_element *import) {
+    const qd_part *part = import->type->parts;
+    return !import->name || (!part->next && strcmp(part->name, "math") == 0 &&
+                             qd_is_built_in(f, imported(f, import)->element->place));
+}
+
+static qd_instance *look_through_imports(qd_flattener *f, const qd_scope *scope, const char *name) {
+    const qd_element *first = scope->definition->imports.first;
+    for (const qd_element *import = first; import; import = import->next)
+        if (import->name == name)
+            return imported(f, import);
+    for (const qd_element *import = first; import; import = import->next) {
+        qd_instance *package = imports_all(f, import) ? imported(f, import) : NULL;
+        if (package)
+            qd_open(f, package);
+        qd_instance *found = package && package->scope ? qd_member(f, package->scope, name) : NULL;
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+static qd_instance *look_outwards(qd_flattener *f, qd_scope *scope, const char *name) {
+    while (scope) {
+        qd_instance *found = qd_member(f, scope, name);
+        if (!found)
+            found = look_through_imports(f, scope, name);
+        if (found)
+            return found;
+        scope = scope->definition->is_encapsulated ? f->top->enclosing : scope->enclosing;
+    }
+    return NULL;
+}
+
+qd_instance *qd_look_up(qd_flattener *f, qd_scope *scope, const qd_syntax *name) {
+    qd_part *part = name->parts;
+    if (part->sought_in != scope) {
+        qd_instance *found =
+            name->is_global ? top_level(f, part->name) : look_outwards(f, scope, part->name);
+        part->sought_in = scope;
+        part->found = found;
+    }
+    return part->found;
+}
+
+qd_instance *qd_find_class(qd_flattener *f, qd_scope *scope, const qd_syntax *name) {
+    qd_instance *found = qd_look_up(f, scope, name);
+    if (!found)
+        qd_refuse_unknown(f, scope, name->parts);
+    for (qd_part *part = name->parts->next; part; part = part->next)
+        found = qd_look_into(f, found, part);
+    if (!found->is_class)
+        qd_reject(&f->reader, name->place, "'%s' is a component, not a class or function",
+                  found->element->name);
+    return found;
+}

@@ -1,0 +1,128 @@
+/* Ranges, and the iterators that run over them. */
+#include "flatten/flattener.h"
+
+#include <float.h>
+#include <math.h>
+
+static qd_range numbers_from(qd_flattener *f, qd_value first, qd_value step, qd_value last) {
+    qd_type type = first.type == last.type && step.type == QD_INTEGER ? first.type : QD_REAL;
+    double from = qd_need_known(f, first, "a range"), by = qd_need_known(f, step, "a range");
+    double to = qd_need_known(f, last, "a range");
+    /* Rounding must not cost 0:0.1:0.3 its last number. */
+    double slack = 4 * DBL_EPSILON * fmax(fabs(from), fabs(to)) / fabs(by);
+    double steps = floor((to - from) / by + (type == QD_REAL ? fmin(slack, 0.01) : 0));
+    if (by == 0 || isnan(steps))
+        qd_refuse(f, by == 0 ? "the step of a range cannot be zero" : "this range is undefined");
+    if (steps >= QD_MAX_SCALARS)
+        qd_refuse(f, "this range exceeds the limit of %d numbers", QD_MAX_SCALARS);
+    return (qd_range){
+        .first = qd_known(type, from), .step = by, .count = steps < 0 ? 0 : (uint32_t)steps + 1};
+}
+
+qd_range qd_range_of(qd_flattener *f, const qd_syntax *syntax) {
+    if (syntax->kind != QD_SYNTAX_RANGE) {
+        qd_value array = qd_value_of(f, syntax);
+        if (array.kind != QD_ARRAY)
+            qd_refuse(f, "an iterator needs a range or an array, not %s", qd_describe(f, array));
+        return (qd_range){.array = array, .count = array.items->dimensions.extents[0]};
+    }
+    const qd_syntax *second = syntax->items->next;
+    qd_value first = qd_value_of(f, syntax->items);
+    qd_value step = second->next ? qd_value_of(f, second) : qd_known(QD_INTEGER, 1);
+    qd_value last = qd_value_of(f, second->next ? second->next : second);
+    f->place = syntax->place;
+    return numbers_from(f, first, step, last);
+}
+
+qd_value qd_range_item(qd_flattener *f, const qd_range *range, uint32_t index) {
+    if (range->array.kind == QD_ARRAY)
+        return qd_varying(qd_subarray(f, range->array, 1, index));
+    return qd_varying(qd_known(range->first.type, range->first.number + index * range->step));
+}
+
+/* The size of the dimension that `subscript` stands in, in the part `last` of `name`. */
+static uint32_t extent_at(qd_flattener *f, const qd_syntax *name, const qd_part *last,
+                          const qd_syntax *subscript) {
+    qd_syntax front = *name;
+    qd_part **end = &front.parts;
+    for (const qd_part *part = name->parts; part != last->next; part = part->next) {
+        *end = qd_allocate(&f->reader, &f->scratch, 1, sizeof **end);
+        **end = (qd_part){.name = part->name,
+                          .place = part->place,
+                          .subscripts = part == last ? NULL : part->subscripts};
+        end = &(*end)->next;
+    }
+    qd_dimensions dimensions = qd_dimensions_in(f, &front);
+    uint32_t position = qd_syntax_count(last->subscripts) - qd_syntax_count(subscript);
+    return position < dimensions.rank ? dimensions.extents[position] : QD_NONE;
+}
+
+static bool is_iterator(const qd_syntax *syntax, const char *iterator) {
+    return syntax->kind == QD_SYNTAX_NAME && syntax->parts->name == iterator &&
+           !syntax->parts->next && !syntax->parts->subscripts;
+}
+
+static uint32_t extent_in_syntax(qd_flattener *f, const char *iterator, const qd_syntax *syntax) {
+    uint32_t extent = QD_NONE;
+    if (!syntax)
+        return extent;
+    for (const qd_part *part = syntax->kind == QD_SYNTAX_NAME ? syntax->parts : NULL; part;
+         part = part->next)
+        for (const qd_syntax *at = part->subscripts; at && extent == QD_NONE; at = at->next)
+            extent = is_iterator(at, iterator) ? extent_at(f, syntax, part, at)
+                                               : extent_in_syntax(f, iterator, at);
+    for (const qd_syntax *item = syntax->items; item && extent == QD_NONE; item = item->next)
+        extent = extent_in_syntax(f, iterator, item);
+    return extent;
+}
+
+static uint32_t extent_in_clauses(qd_flattener *f, const char *iterator, const qd_clause *clause) {
+    uint32_t extent = QD_NONE;
+    for (; clause && extent == QD_NONE; clause = clause->next) {
+        extent = extent_in_syntax(f, iterator, clause->left);
+        extent = extent == QD_NONE ? extent_in_syntax(f, iterator, clause->right) : extent;
+        extent = extent == QD_NONE ? extent_in_clauses(f, iterator, clause->body) : extent;
+        extent = extent == QD_NONE ? extent_in_clauses(f, iterator, clause->otherwise) : extent;
+    }
+    return extent;
+}
+
+qd_range qd_iterator_range(qd_flattener *f, const qd_syntax *range, const qd_syntax *body,
+                           const qd_clause *clauses) {
+    if (range->kind != QD_SYNTAX_OMITTED)
+        return qd_range_of(f, range);
+    uint32_t extent = body ? extent_in_syntax(f, range->label, body)
+                           : extent_in_clauses(f, range->label, clauses);
+    if (extent == QD_NONE)
+        qd_reject(&f->reader, range->place, "'%s' has no range, and is no subscript to give it one",
+                  range->label);
+    return (qd_range){.first = qd_known(QD_INTEGER, 1), .step = 1, .count = extent};
+}
+
+/* The last iterator is the outermost. */
+static qd_value comprehend(qd_flattener *f, const qd_syntax *body, const qd_syntax *const *ranges,
+                           uint32_t count) {
+    const qd_syntax *syntax = ranges[count - 1];
+    qd_range range = qd_iterator_range(f, syntax, body, NULL);
+    qd_value values = qd_new_vector(f, range.count);
+    size_t slot = f->iterators.count;
+    QD_APPEND(f, &f->iterators, (qd_iterator){.name = syntax->label});
+    for (uint32_t i = 0; i < range.count; i++) {
+        f->iterators.items[slot].value = qd_range_item(f, &range, i);
+        values.items->at[i] =
+            count > 1 ? comprehend(f, body, ranges, count - 1) : qd_varying(qd_value_of(f, body));
+    }
+    f->iterators.count = slot;
+    return values;
+}
+
+qd_value qd_comprehend(qd_flattener *f, const qd_syntax *comprehension) {
+    const qd_syntax *ranges[QD_MAX_RANK] = {comprehension->items->next};
+    uint32_t count = 1;
+    for (const qd_syntax *range = ranges[0]->next; range; range = range->next) {
+        if (count == QD_MAX_RANK)
+            qd_refuse(f, "these iterators exceed the limit of %d", QD_MAX_RANK);
+        ranges[count++] = range;
+    }
+    return comprehend(f, comprehension->items, ranges, count);
+}

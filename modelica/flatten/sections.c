@@ -1,0 +1,84 @@
+/* Runs the equation and algorithm sections of every instance. */
+#include "flatten/flattener.h"
+
+typedef enum assignment_kind {
+    NOT_ASSIGNED,
+    IN_WHEN,
+    INITIALLY,
+    PLAINLY,
+} assignment_kind;
+
+static void mark(qd_flattener *f, qd_instance *instance, assignment_kind kind) {
+    instance->assigned_in_when |= kind == IN_WHEN;
+    instance->assigned_initially |= kind == INITIALLY;
+    if (kind == PLAINLY)
+        instance->algorithm = f->at.section;
+    for (uint32_t i = 0; i < instance->component_count; i++)
+        mark(f, instance->components[i], kind);
+}
+
+static void mark_target(qd_flattener *f, const qd_syntax *target, assignment_kind kind) {
+    if (target->kind == QD_SYNTAX_TUPLE)
+        for (const qd_syntax *item = target->items; item; item = item->next)
+            mark_target(f, item, kind);
+    qd_instance *instance =
+        target->kind == QD_SYNTAX_NAME ? qd_look_up(f, f->at.scope, target) : NULL;
+    for (const qd_part *part = instance ? target->parts->next : NULL; instance && part;
+         part = part->next)
+        instance = instance->scope ? qd_member(f, instance->scope, part->name) : NULL;
+    if (instance && instance->in_model)
+        mark(f, instance, kind);
+}
+
+/* Marks what is assigned outside whens as `outside`, and within them as `inside`. */
+static void survey(qd_flattener *f, const qd_clause *clause, assignment_kind outside,
+                   assignment_kind inside) {
+    for (; clause; clause = clause->next) {
+        if (clause->kind <= QD_CLAUSE_ASSIGN && outside != NOT_ASSIGNED)
+            mark_target(f, clause->left, outside);
+        assignment_kind kind = clause->kind == QD_CLAUSE_WHEN ? inside : outside;
+        survey(f, clause->body, kind, inside);
+        survey(f, clause->otherwise, kind, inside);
+    }
+}
+
+static void survey_section(qd_flattener *f, const qd_section *section) {
+    bool initializes = section->is_initial && section->is_algorithm;
+    survey(f, section->clauses, initializes ? INITIALLY : NOT_ASSIGNED, IN_WHEN);
+}
+
+static void run_section(qd_flattener *f, const qd_section *section) {
+    qd_context before = qd_visit(f, f->at.scope, f->at.element);
+    qd_exits exits = {qd_truth(false), qd_truth(false)};
+    f->at.is_initial = section->is_initial;
+    if (section->is_algorithm) {
+        f->at.exits = &exits;
+        f->at.section = f->section_count++;
+        f->at.is_direct = f->at.no_event = section->is_initial;
+        if (!section->is_initial)
+            survey(f, section->clauses, PLAINLY, NOT_ASSIGNED);
+    }
+    qd_run_clauses(f, section->clauses);
+    qd_finish_algorithm(f);
+    f->at = before;
+}
+
+static void visit_all(qd_flattener *f, qd_instance *instance, bool each_element,
+                      void (*visit)(qd_flattener *, const qd_section *)) {
+    if (!qd_exists(instance) || instance->is_primitive)
+        return;
+    for (uint32_t i = 0; i < instance->component_count; i++)
+        visit_all(f, instance->components[i], each_element, visit);
+    for (uint32_t element = 0; element < (each_element ? instance->count : 1); element++) {
+        f->at.element = element;
+        qd_run_scope(f, instance->scope, visit);
+    }
+}
+
+void qd_survey_sections(qd_flattener *f, qd_instance *instance) {
+    visit_all(f, instance, false, survey_section);
+}
+
+void qd_run_sections(qd_flattener *f, qd_instance *instance) {
+    visit_all(f, instance, true, run_section);
+}

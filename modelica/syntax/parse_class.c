@@ -1,0 +1,442 @@
+/* Classes, their elements and modifiers. What qdevs lacks is parsed all the same and marked, so
+ * that it is refused only where the model uses it. */
+#include "syntax/parser.h"
+
+static qd_element *class_definition(qd_parser *parser);
+static void modification(qd_parser *parser, qd_modifier *modifier);
+
+/* Skips to the comma or closing bracket that ends an argument. */
+static void skip_argument(qd_parser *parser) {
+    for (size_t depth = 0;; qd_take(parser)) {
+        bool closes = qd_sees(parser, ")") || qd_sees(parser, "]") || qd_sees(parser, "}");
+        if (parser->token.kind == QD_TOKEN_EOF || (depth == 0 && (closes || qd_sees(parser, ","))))
+            return;
+        depth += qd_sees(parser, "(") || qd_sees(parser, "[") || qd_sees(parser, "{");
+        depth -= closes;
+    }
+}
+
+/* description: [STRING {"+" STRING}] */
+static const char *description(qd_parser *parser) {
+    if (parser->token.kind != QD_TOKEN_STRING)
+        return "";
+    qd_parser scout = *parser;
+    size_t length = strlen(qd_take(&scout).text);
+    while (scout.ahead.kind == QD_TOKEN_STRING && qd_accept(&scout, "+"))
+        length += strlen(qd_take(&scout).text);
+    char *text = qd_allocate(parser->reader, &parser->reader->arena, length + 1, 1);
+    for (char *end = text; parser->token.place != scout.token.place;) {
+        qd_accept(parser, "+");
+        end = stpcpy(end, qd_take(parser).text);
+    }
+    return text;
+}
+
+/* NAME {"." NAME} modification */
+static void named_modification(qd_parser *parser, qd_modifier *modifier) {
+    modifier->place = parser->token.place;
+    modifier->name = qd_expect_name(parser);
+    qd_nest(parser);
+    if (qd_accept(parser, ".")) {
+        modifier->children = QD_MAKE(parser->reader, qd_modifier);
+        modifier->children->is_final = modifier->is_final;
+        modifier->is_final = false;
+        named_modification(parser, modifier->children);
+    } else {
+        modification(parser, modifier);
+    }
+    qd_unnest(parser);
+}
+
+/* argument: ["each"] ["final"] named-modification description | a redeclaration | "break" ... */
+static qd_modifier *argument(qd_parser *parser) {
+    qd_modifier *modifier = QD_MAKE(parser->reader, qd_modifier);
+    modifier->is_each = qd_accept(parser, "each");
+    modifier->is_final = qd_accept(parser, "final");
+    if (qd_sees(parser, "redeclare") || qd_sees(parser, "replaceable") ||
+        qd_sees(parser, "break")) {
+        modifier->name = "";
+        modifier->unsupported = qd_sees(parser, "break") ? "'break' in a modifier" : "'redeclare'";
+        modifier->place = parser->token.place;
+        skip_argument(parser);
+    } else {
+        named_modification(parser, modifier);
+        description(parser);
+    }
+    return modifier;
+}
+
+static bool is_known_annotation(const qd_token *token) {
+    static const char *const known[] = {"experiment", "Include", "IncludeDirectory", "Library",
+                                        "LibraryDirectory"};
+    for (size_t i = 0; i < QD_COUNT(known); i++)
+        if (token->kind == QD_TOKEN_NAME && strcmp(token->text, known[i]) == 0)
+            return true;
+    return false;
+}
+
+/* arguments: "(" [argument {"," argument}] ")" */
+static void arguments(qd_parser *parser, qd_modifier **end, bool of_annotation) {
+    qd_expect(parser, "(");
+    while (*end)
+        end = &(*end)->next;
+    if (qd_accept(parser, ")"))
+        return;
+    do {
+        if (of_annotation && !is_known_annotation(&parser->token)) {
+            skip_argument(parser);
+        } else {
+            *end = argument(parser);
+            end = &(*end)->next;
+        }
+    } while (qd_accept(parser, ","));
+    qd_expect(parser, ")");
+}
+
+/* modification: [arguments] [("=" | ":=") (expression | "break")] */
+static void modification(qd_parser *parser, qd_modifier *modifier) {
+    if (qd_sees(parser, "("))
+        arguments(parser, &modifier->children, false);
+    if (!qd_accept(parser, "=") && !qd_accept(parser, ":="))
+        return;
+    if (qd_accept(parser, "break"))
+        modifier->unsupported = "'break' in a modifier";
+    else
+        modifier->value = qd_parse_expression(parser);
+}
+
+static bool accept_annotation(qd_parser *parser, qd_modifier **entries) {
+    bool seen = qd_accept(parser, "annotation");
+    if (seen)
+        arguments(parser, entries, true);
+    return seen;
+}
+
+bool qd_accept_class_annotation(qd_parser *parser, qd_class *owner) {
+    bool seen = accept_annotation(parser, &owner->annotation);
+    if (seen)
+        qd_expect(parser, ";");
+    return seen;
+}
+
+/* comment: description ["annotation" arguments] */
+const char *qd_parse_comment(qd_parser *parser) {
+    const char *text = description(parser);
+    qd_modifier *ignored = NULL;
+    accept_annotation(parser, &ignored);
+    return text;
+}
+
+static qd_element *new_element(qd_parser *parser) {
+    qd_element *element = QD_MAKE(parser->reader, qd_element);
+    element->place = element->modifier.place = parser->token.place;
+    element->description = "";
+    element->prefixes.variability = QD_CONTINUOUS;
+    return element;
+}
+
+/* prefixes: ["flow" | "stream"] ["discrete" | "parameter" | "constant"] ["input" | "output"] */
+static void prefixes(qd_parser *parser, qd_element *element) {
+    element->prefixes.is_flow = qd_accept(parser, "flow");
+    if (qd_accept(parser, "stream"))
+        element->unsupported = "'stream'";
+    if (qd_accept(parser, "discrete"))
+        element->prefixes.variability = QD_DISCRETE;
+    else if (qd_accept(parser, "parameter"))
+        element->prefixes.variability = QD_PARAMETER;
+    else if (qd_accept(parser, "constant"))
+        element->prefixes.variability = QD_CONSTANT;
+    if (qd_accept(parser, "input"))
+        element->prefixes.causality = QD_INPUT;
+    else if (qd_accept(parser, "output"))
+        element->prefixes.causality = QD_OUTPUT;
+}
+
+/* prefixes type-name subscripts declaration {"," declaration}
+ * declaration: NAME subscripts modification ["if" expression] comment */
+static void components(qd_parser *parser, qd_class *owner, qd_element *shared) {
+    prefixes(parser, shared);
+    if (parser->token.kind != QD_TOKEN_NAME && !qd_sees(parser, "."))
+        qd_expected(parser, "a declaration");
+    shared->type = qd_parse_type_name(parser);
+    shared->type_dimensions = qd_parse_subscripts(parser);
+    if (qd_sees(parser, "=") || qd_sees(parser, "("))
+        qd_reject(parser->reader, shared->type->place,
+                  "expected a declaration; equations stand after the word 'equation'");
+    do {
+        qd_element *component = QD_MAKE(parser->reader, qd_element);
+        *component = *shared;
+        component->place = component->modifier.place = parser->token.place;
+        component->name = qd_expect_name(parser);
+        component->dimensions = qd_parse_subscripts(parser);
+        modification(parser, &component->modifier);
+        if (qd_accept(parser, "if"))
+            component->condition = qd_parse_expression(parser);
+        component->text =
+            parser->lexer.source.text + (component->place - parser->lexer.source.first);
+        component->length = parser->last_end - component->place;
+        component->description = qd_parse_comment(parser);
+        qd_add_element(parser->reader, owner, component);
+    } while (qd_accept(parser, ","));
+}
+
+/* An import of `package` with one more part, which the parser is at. */
+static qd_element *listed_import(qd_parser *parser, const qd_syntax *package) {
+    qd_element *import = new_element(parser);
+    import->name = qd_expect_name(parser);
+    import->type = qd_new_syntax(parser, QD_SYNTAX_NAME, package->place);
+    qd_part **end = &import->type->parts;
+    for (const qd_part *part = package->parts; part; part = part->next) {
+        *end = QD_MAKE(parser->reader, qd_part);
+        **end = *part;
+        end = &(*end)->next;
+    }
+    *end = QD_MAKE(parser->reader, qd_part);
+    **end = (qd_part){.name = import->name, .place = import->place};
+    return import;
+}
+
+/* "import" (NAME "=" type-name | type-name [".*" | "." "{" NAME {"," NAME} "}"]) comment */
+static void import_clause(qd_parser *parser, qd_class *owner) {
+    qd_element *import = new_element(parser);
+    if (qd_is_symbol(&parser->ahead, "=")) {
+        import->name = qd_expect_name(parser);
+        qd_take(parser);
+    }
+    import->type = qd_parse_type_name(parser);
+    bool has_dot = !import->name && qd_accept(parser, ".");
+    if (has_dot && qd_accept(parser, "{")) {
+        do
+            qd_append_element(&owner->imports, listed_import(parser, import->type));
+        while (qd_accept(parser, ","));
+        qd_expect(parser, "}");
+    } else {
+        if (has_dot)
+            qd_expect(parser, "*");
+        else if (!import->name && !qd_accept(parser, ".*"))
+            for (const qd_part *part = import->type->parts; part; part = part->next)
+                import->name = part->name;
+        qd_append_element(&owner->imports, import);
+    }
+    qd_parse_comment(parser);
+}
+
+/* base: type-name subscripts [arguments] */
+static void base(qd_parser *parser, qd_class *owner, qd_element *element) {
+    element->type = qd_parse_type_name(parser);
+    element->dimensions = owner->is_short ? qd_parse_subscripts(parser) : NULL;
+    if (qd_sees(parser, "("))
+        arguments(parser, &element->modifier.children, false);
+    element->components_before = owner->components.count;
+    qd_append_element(&owner->bases, element);
+}
+
+static const struct class_word {
+    const char *word;
+    qd_class_kind kind;
+} class_words[] = {
+    {"model", QD_CLASS_MODEL},     {"block", QD_CLASS_MODEL},
+    {"class", QD_CLASS_MODEL},     {"record", QD_CLASS_RECORD},
+    {"type", QD_CLASS_TYPE},       {"connector", QD_CLASS_CONNECTOR},
+    {"package", QD_CLASS_PACKAGE}, {"function", QD_CLASS_FUNCTION},
+};
+
+static const struct class_word *class_word_ahead(const qd_parser *parser) {
+    for (size_t i = 0; i < QD_COUNT(class_words); i++)
+        if (qd_sees(parser, class_words[i].word))
+            return &class_words[i];
+    return NULL;
+}
+
+static bool sees_class(const qd_parser *parser) {
+    return class_word_ahead(parser) || qd_sees(parser, "encapsulated") ||
+           qd_sees(parser, "partial") || qd_sees(parser, "expandable") || qd_sees(parser, "pure") ||
+           qd_sees(parser, "impure") || qd_sees(parser, "operator");
+}
+
+/* ["redeclare"] ["final"] ["inner"] ["outer"] ["replaceable"] (class-definition | components)
+ * ["constrainedby" base comment] */
+static void declaration(qd_parser *parser, qd_class *owner, qd_element *shared) {
+    if (qd_accept(parser, "redeclare"))
+        shared->unsupported = "'redeclare'";
+    shared->modifier.is_final = qd_accept(parser, "final");
+    if (qd_accept(parser, "inner"))
+        shared->unsupported = "'inner'";
+    if (qd_accept(parser, "outer"))
+        shared->unsupported = "'outer'";
+    bool is_replaceable = qd_accept(parser, "replaceable");
+    const qd_element *before = owner->components.last;
+    qd_element *declared = NULL;
+    if (sees_class(parser)) {
+        declared = class_definition(parser);
+        if (shared->unsupported)
+            declared->unsupported = shared->unsupported;
+        qd_add_element(parser->reader, owner, declared);
+    } else {
+        components(parser, owner, shared);
+        declared = before ? before->next : owner->components.first;
+    }
+    if (is_replaceable && qd_accept(parser, "constrainedby")) {
+        qd_parse_type_name(parser);
+        if (qd_sees(parser, "("))
+            arguments(parser, &declared->constraints.children, false);
+        qd_parse_comment(parser);
+    }
+}
+
+/* element: import-clause | "extends" base comment | declaration */
+static void any_element(qd_parser *parser, qd_class *owner, bool is_protected) {
+    if (qd_accept(parser, "import")) {
+        import_clause(parser, owner);
+        return;
+    }
+    qd_element *element = new_element(parser);
+    element->prefixes.is_protected = is_protected;
+    if (qd_accept(parser, "extends")) {
+        base(parser, owner, element);
+        qd_parse_comment(parser);
+    } else {
+        declaration(parser, owner, element);
+    }
+}
+
+/* "external" [STRING] [[reference "="] call] ["annotation" arguments] ";" */
+static qd_external_clause *external_clause(qd_parser *parser) {
+    qd_external_clause *external = QD_MAKE(parser->reader, qd_external_clause);
+    external->place = qd_take(parser).place;
+    external->language = parser->token.kind == QD_TOKEN_STRING ? qd_take(parser).text : "C";
+    if (parser->token.kind == QD_TOKEN_NAME) {
+        external->call = qd_parse_expression(parser);
+        if (qd_accept(parser, "=")) {
+            external->result = external->call;
+            external->call = qd_parse_expression(parser);
+        }
+        if (external->call->kind != QD_SYNTAX_CALL)
+            qd_reject(parser->reader, external->call->place, "expected the call of a function");
+    }
+    accept_annotation(parser, &external->annotation);
+    qd_expect(parser, ";");
+    return external;
+}
+
+/* composition: {element ";" | "public" | "protected" | section | external | annotation ";"} */
+static void composition(qd_parser *parser, qd_class *owner) {
+    bool is_protected = false;
+    qd_section **end = &owner->sections;
+    while (!qd_sees(parser, "end") && parser->token.kind != QD_TOKEN_EOF) {
+        if (qd_sees(parser, "public") || qd_sees(parser, "protected")) {
+            is_protected = qd_sees(parser, "protected");
+            qd_take(parser);
+        } else if (qd_sees_section(parser)) {
+            *end = qd_parse_section(parser, owner);
+            end = &(*end)->next;
+        } else if (qd_sees(parser, "external")) {
+            owner->external = external_clause(parser);
+        } else if (!qd_accept_class_annotation(parser, owner)) {
+            any_element(parser, owner, is_protected);
+            qd_expect(parser, ";");
+        }
+    }
+}
+
+/* "enumeration" "(" (":" | [NAME comment {"," NAME comment}]) ")" */
+static void enumeration(qd_parser *parser, qd_class *owner) {
+    owner->is_enumeration = true;
+    qd_expect(parser, "(");
+    if (!qd_accept(parser, ":") && !qd_sees(parser, ")"))
+        do {
+            qd_element *literal = new_element(parser);
+            literal->name = qd_expect_name(parser);
+            literal->prefixes.variability = QD_CONSTANT;
+            qd_parse_comment(parser);
+            qd_add_element(parser->reader, owner, literal);
+        } while (qd_accept(parser, ","));
+    qd_expect(parser, ")");
+}
+
+/* "=" (enumeration | "der" arguments | prefixes base) comment */
+static void short_definition(qd_parser *parser, qd_element *element) {
+    qd_class *definition = element->definition;
+    if (qd_accept(parser, "enumeration")) {
+        enumeration(parser, definition);
+    } else {
+        definition->is_short = true;
+        qd_element *inherited = new_element(parser);
+        prefixes(parser, inherited);
+        base(parser, definition, inherited);
+        if (strcmp(inherited->type->parts->name, "der") == 0)
+            element->unsupported = "a function defined with 'der'";
+    }
+    element->description = description(parser);
+    accept_annotation(parser, &definition->annotation);
+}
+
+/* [arguments] description composition "end" NAME */
+static void long_definition(qd_parser *parser, qd_element *element) {
+    if (element->unsupported && qd_sees(parser, "("))
+        arguments(parser, &element->modifier.children, false);
+    element->description = description(parser);
+    composition(parser, element->definition);
+    qd_expect(parser, "end");
+    if (parser->token.kind != QD_TOKEN_NAME || parser->token.text != element->name)
+        qd_expected(parser, qd_format(parser->reader, &parser->reader->arena,
+                                      "the name of the class, '%s',", element->name));
+    qd_take(parser);
+}
+
+/* ["encapsulated"] ["partial"] ["expandable" | "pure" | "impure"] ["operator"] class-word */
+static void class_prefixes(qd_parser *parser, qd_element *element) {
+    qd_class *definition = element->definition;
+    definition->is_encapsulated = qd_accept(parser, "encapsulated");
+    definition->is_partial = qd_accept(parser, "partial");
+    if (qd_accept(parser, "expandable"))
+        element->unsupported = "an expandable connector";
+    definition->is_impure = !qd_accept(parser, "pure") && qd_accept(parser, "impure");
+    bool is_operator = qd_accept(parser, "operator");
+    if (is_operator)
+        element->unsupported = "operator overloading";
+    const struct class_word *word = class_word_ahead(parser);
+    if (!word && !is_operator)
+        qd_expected(parser, "a class, such as 'model Name',");
+    definition->kind = word ? word->kind : QD_CLASS_PACKAGE;
+    if (word)
+        qd_take(parser);
+}
+
+/* class-definition: class-prefixes ["extends"] NAME (short-definition | long-definition) */
+static qd_element *class_definition(qd_parser *parser) {
+    qd_element *element = new_element(parser);
+    element->definition = QD_MAKE(parser->reader, qd_class);
+    class_prefixes(parser, element);
+    if (qd_accept(parser, "extends"))
+        element->unsupported = "'redeclare' of a class by extension";
+    element->place = parser->token.place;
+    element->name = qd_expect_name(parser);
+    qd_nest(parser);
+    if (qd_accept(parser, "="))
+        short_definition(parser, element);
+    else
+        long_definition(parser, element);
+    qd_unnest(parser);
+    return element;
+}
+
+/* file: ["within" [type-name] ";"] {["final"] class-definition ";"} */
+qd_file qd_parse(qd_reader *reader) {
+    qd_source source = reader->sources->files.items[reader->sources->files.count - 1];
+    qd_parser parser = {.reader = reader, .lexer = qd_start_lexer(reader, source)};
+    parser.token = qd_lex(&parser.lexer);
+    parser.ahead = qd_lex(&parser.lexer);
+    parser.last_end = source.first;
+    qd_file file = {.contents = QD_MAKE(reader, qd_class), .place = source.first};
+    if (qd_accept(&parser, "within")) {
+        file.within = qd_sees(&parser, ";") ? NULL : qd_parse_type_name(&parser)->parts;
+        qd_expect(&parser, ";");
+    }
+    while (parser.token.kind != QD_TOKEN_EOF) {
+        qd_accept(&parser, "final");
+        qd_add_element(reader, file.contents, class_definition(&parser));
+        qd_expect(&parser, ";");
+    }
+    return file;
+}
