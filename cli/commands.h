@@ -5,5 +5,10 @@
 #include "options.h"
 
 int run_command(const options *given);
+int compare_command(const options *given);
+int sweep_command(const options *given);
+int check_command(const options *given);
+int export_command(const options *given);
+int plot_command(const options *given);
 
 #endif

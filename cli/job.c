@@ -1,5 +1,7 @@
 #include "job.h"
 
+#include "report.h"
+
 #include <math.h>
 #include <qdevs/modelica.h>
 #include <stdlib.h>
@@ -26,21 +28,61 @@ static qd_settings settings_for(const qd_system *system, const options *given) {
     return settings;
 }
 
-qd_status load_job(const options *given, job *loaded, qd_error *error) {
+static qd_status make_model(job *made, assignment_list assignments, qd_error *error) {
+    const options *given = made->given;
     qd_modelica_options reading = {.model = given->model,
                                    .libraries = given->files.items + 1,
                                    .library_count = given->files.count - 1,
-                                   .assignments = given->assignments.items,
-                                   .assignment_count = given->assignments.count};
-    *loaded = (job){.system = qd_modelica_load(given->files.items[0], &reading, error)};
-    if (!loaded->system)
-        return error->status;
+                                   .assignments = assignments.items,
+                                   .assignment_count = assignments.count};
+    made->system = qd_modelica_load(given->files.items[0], &reading, error);
+    return made->system ? QD_OK : error->status;
+}
+
+qd_status load_job(const options *given, job *loaded, qd_error *error) {
+    *loaded = (job){.given = given};
+    TRY(make_model(loaded, given->assignments, error));
     loaded->settings = settings_for(loaded->system, given);
+    if (given->input && !(loaded->inputs = qd_table_read(given->input, loaded->system, error)))
+        return error->status;
+    loaded->settings.inputs = loaded->inputs;
     return QD_OK;
 }
 
 void free_job(job *loaded) {
+    qd_table_free(loaded->inputs);
     qd_system_free(loaded->system);
+}
+
+const char *job_name(const job *loaded) {
+    return qd_system_name(loaded->system);
+}
+
+qd_status run_job(const job *loaded, const qd_settings *settings, const qd_recorder *recorder,
+                  qd_summary *summary, qd_error *error) {
+    return qd_run(loaded->system, settings, recorder, summary, error);
+}
+
+bool is_structural(const job *loaded, const char *name) {
+    return qd_modelica_is_structural(loaded->system, name);
+}
+
+qd_status run_variant(const job *loaded, const qd_assignment *assignments, size_t count,
+                      const qd_settings *settings, const qd_recorder *recorder, qd_summary *summary,
+                      qd_error *error) {
+    const assignment_list *common = &loaded->given->assignments;
+    assignment_list all = {calloc(common->count + count, sizeof *all.items), common->count + count};
+    if (!all.items)
+        return out_of_memory(error);
+    memcpy(mempcpy(all.items, common->items, common->count * sizeof *all.items), assignments,
+           count * sizeof *all.items);
+    job variant = {.given = loaded->given};
+    qd_status status = make_model(&variant, all, error);
+    if (status == QD_OK)
+        status = run_job(&variant, settings, recorder, summary, error);
+    free_job(&variant);
+    free(all.items);
+    return status;
 }
 
 qd_writer_options writer_options(const options *given) {

@@ -5,16 +5,29 @@
 #include "options.h"
 
 #include <limits.h>
+#include <qdevs/table.h>
 #include <qdevs/writer.h>
 
 typedef struct job {
+    const options *given;
     qd_system *system;
+    qd_table *inputs;
     qd_settings settings;
 } job;
 
 /* The job is to be freed after a failure too. */
 qd_status load_job(const options *given, job *loaded, qd_error *error);
 void free_job(job *loaded);
+
+const char *job_name(const job *loaded);
+qd_status run_job(const job *loaded, const qd_settings *settings, const qd_recorder *recorder,
+                  qd_summary *summary, qd_error *error);
+
+/* Whether another value for `name` makes another model, which takes run_variant() to run. */
+bool is_structural(const job *loaded, const char *name);
+qd_status run_variant(const job *loaded, const qd_assignment *assignments, size_t count,
+                      const qd_settings *settings, const qd_recorder *recorder, qd_summary *summary,
+                      qd_error *error);
 
 qd_writer_options writer_options(const options *given);
 

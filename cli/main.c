@@ -14,6 +14,15 @@ typedef struct command {
 
 static const command commands[] = {
     {"run", "MODEL", "simulate a model and write its result", RUN, run_command},
+    {"compare", "MODEL", "measure the error and the time of several methods", COMPARE,
+     compare_command},
+    {"sweep", "MODEL", "run many cases of a model, on all cores or under MPI", SWEEP,
+     sweep_command},
+    {"check", "MODEL", "report a model's sizes and faults, without running it", CHECK,
+     check_command},
+    {"export", "RESULT.h5", "write a result as CSV, on its own grid or another", EXPORT,
+     export_command},
+    {"plot", "RESULT.h5...", "draw one result, or several over each other", PLOT, plot_command},
 };
 
 static void print_usage(FILE *stream) {

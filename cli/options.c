@@ -12,10 +12,12 @@
 typedef enum value_kind {
     FLAG,
     TEXT,
+    TEXTS,
     REAL,
     POSITIVE,
     NOT_NEGATIVE,
     WHOLE,
+    COUNTING,
     ASSIGNMENT,
 } value_kind;
 
@@ -30,7 +32,8 @@ typedef struct option_row {
 enum {
     SIMULATING = RUN | COMPARE | SWEEP,
     LOADING = SIMULATING | CHECK,
-    ALL = LOADING | EXPORT | PLOT,
+    READING = EXPORT | PLOT,
+    ALL = LOADING | READING,
     FIRST_ROW = 256, /* getopt's code for table[0], above those of the short options */
 };
 
@@ -41,20 +44,44 @@ static const option_row table[] = {
     {"model", "NAME", TEXT, LOADING, AT(model),
      "the class to run (the only model, or the one named like the file)"},
     {"method", "M", TEXT, RUN | SWEEP, AT(method), "one of the methods below (auto)"},
+    {"methods", "A,B", TEXT, COMPARE, AT(methods), "of those below (the likely winners)"},
+    {"tols", "R,S", TEXT, COMPARE, AT(tolerances), "values of rtol (a ladder from 1e-3 down)"},
+    {"reference", "FILE.csv", TEXT, COMPARE, AT(reference),
+     "your own data to measure against (a tight run, checked by another)"},
+    {"budget", "SECONDS", POSITIVE, COMPARE, AT(budget), "CPU time for each run (by the model)"},
+    {"vary", "NAME=VALUES", TEXTS, SWEEP, AT(varied),
+     "a list 1,2,5, a range FROM:STEP:TO or a span LOW..HIGH; repeatable"},
+    {"samples", "N", COUNTING, SWEEP, AT(samples), "Latin hypercube samples of the spans"},
+    {"cases", "FILE.csv", TEXT, SWEEP, AT(cases), "a case in each row, under the names to set"},
+    {"seeds", "N", COUNTING, SWEEP, AT(seeds), "repeat each case with N seeds, from --seed up (1)"},
     {"rtol", "R", NOT_NEGATIVE, RUN | SWEEP, AT(rtol), "relative tolerance (1e-6)"},
-    {"atol", "A", NOT_NEGATIVE, RUN | SWEEP, AT(atol),
-     "absolute tolerance, times each state's nominal size (R / 1000)"},
+    {"atol", "A", NOT_NEGATIVE, SIMULATING, AT(atol),
+     "absolute tolerance, times each state's nominal size (rtol / 1000)"},
     {"start", "T", REAL, SIMULATING, AT(start), "start time (0)"},
+    {"start", "T", REAL, READING, AT(start), "the first time wanted (the run's start)"},
     {"stop", "T", REAL, SIMULATING, AT(stop), "stop time (1)"},
+    {"stop", "T", REAL, READING, AT(stop), "the last time wanted (the run's end)"},
     {"interval", "DT", POSITIVE, SIMULATING, AT(interval),
      "time between rows; it never changes the solution (a 500th of the run)"},
+    {"interval", "DT", POSITIVE, EXPORT, AT(interval), "time between rows (as stored)"},
+    {"run", "N", WHOLE, EXPORT, AT(run), "which run of a sweep, counted from 0"},
     {"set", "NAME=VALUE", ASSIGNMENT, LOADING, AT(assignments),
      "a parameter or start value; repeatable"},
     {"record", "A,B[3],C*", TEXT, ALL & ~CHECK, AT(record), "the variables wanted (all)"},
+    {"input", "FILE.csv", TEXT, SIMULATING, AT(input), "time series for the model's inputs"},
     {"seed", "N", WHOLE, SIMULATING, AT(seed), "seed of the random numbers (0)"},
     {"threads", "N", WHOLE, SIMULATING, AT(threads), "the most threads to use (the cores there are)"},
     {"output", "FILE", TEXT, RUN, AT(output), ".h5 or .csv (MODEL's name with .h5)"},
+    {"output", "FILE", TEXT, COMPARE, AT(output), "also write the table, as .csv or .h5"},
+    {"output", "FILE", TEXT, SWEEP, AT(output), ".h5 (MODEL's name with -sweep.h5)"},
+    {"output", "FILE", TEXT, EXPORT, AT(output), ".csv or .h5 (RESULT's name with .csv)"},
+    {"output", "FILE", TEXT, PLOT, AT(output),
+     ".png, .svg, .pdf, or - for the terminal (RESULT's name with .png)"},
     {"exact", NULL, FLAG, RUN, AT(exact), "also store the polynomial of each step of each state"},
+    {"verify", NULL, FLAG, RUN, AT(verify), "estimate each variable's error from a tighter run"},
+    {"plot", "FILE", TEXT, SIMULATING, AT(plot), "draw .png, .svg, .pdf, or - for the terminal"},
+    {"view", "VIEW", TEXT, RUN | PLOT, AT(view), "time, lines, heat, phase or activity (time)"},
+    {"title", "TEXT", TEXT, SIMULATING | PLOT, AT(title), "above the plot (the model's name)"},
     {"json", NULL, FLAG, LOADING, AT(json), "print the summary as one JSON object"},
     {"help", NULL, FLAG, ALL, AT(help), "print this help"},
 };
@@ -75,13 +102,21 @@ static bool read_whole(const char *text, uint64_t *value) {
     return isdigit((unsigned char)*text) && *end == '\0' && errno == 0;
 }
 
+bool read_value(const char *text, double *value) {
+    *value = strcmp(text, "true") == 0;
+    return *value != 0 || strcmp(text, "false") == 0 || read_real(text, value);
+}
+
+void times_wanted(const options *given, double *start, double *stop) {
+    *start = isnan(given->start) ? -INFINITY : given->start;
+    *stop = isnan(given->stop) ? INFINITY : given->stop;
+}
+
 /* Ends the name in place. */
 static bool read_assignment(char *text, assignment_list *list) {
     char *equals = strrchr(text, '=');
-    if (!equals || equals == text)
-        return false;
-    double value = strcmp(equals, "=true") == 0;
-    if (value == 0 && strcmp(equals, "=false") != 0 && !read_real(equals + 1, &value))
+    double value = 0;
+    if (!equals || equals == text || !read_value(equals + 1, &value))
         return false;
     *equals = '\0';
     list->items[list->count++] = (qd_assignment){text, value};
@@ -91,13 +126,17 @@ static bool read_assignment(char *text, assignment_list *list) {
 /* Returns NULL, or what the value should have been. */
 static const char *store(value_kind kind, char *text, void *target) {
     double *real = target;
+    uint64_t *whole = target;
+    text_list *list = target;
     switch (kind) {
     case FLAG: *(bool *)target = true; break;
     case TEXT: *(const char **)target = text; break;
+    case TEXTS: list->items[list->count++] = text; break;
     case REAL: return read_real(text, real) ? NULL : "a number";
     case POSITIVE: return read_real(text, real) && *real > 0 ? NULL : "a number above 0";
     case NOT_NEGATIVE: return read_real(text, real) && *real >= 0 ? NULL : "a number, 0 or more";
-    case WHOLE: return read_whole(text, target) ? NULL : "a whole number, 0 or more";
+    case WHOLE: return read_whole(text, whole) ? NULL : "a whole number, 0 or more";
+    case COUNTING: return read_whole(text, whole) && *whole > 0 ? NULL : "a whole number above 0";
     case ASSIGNMENT: return read_assignment(text, target) ? NULL : "NAME=NUMBER, true or false";
     }
     return NULL;
@@ -151,11 +190,19 @@ static char *join(int count, char **arguments) {
 }
 
 bool parse_options(command_id command, int count, char **arguments, options *parsed) {
-    *parsed = (options){.rtol = NAN, .atol = NAN, .start = NAN, .stop = NAN, .interval = NAN};
+    *parsed = (options){.rtol = NAN,
+                        .atol = NAN,
+                        .start = NAN,
+                        .stop = NAN,
+                        .interval = NAN,
+                        .budget = NAN,
+                        .run = NO_RUN};
     parsed->command_line = join(count, arguments);
     parsed->files.items = calloc((size_t)count, sizeof *parsed->files.items);
     parsed->assignments.items = calloc((size_t)count, sizeof *parsed->assignments.items);
-    if (!parsed->command_line || !parsed->files.items || !parsed->assignments.items)
+    parsed->varied.items = calloc((size_t)count, sizeof *parsed->varied.items);
+    if (!parsed->command_line || !parsed->varied.items || !parsed->files.items ||
+        !parsed->assignments.items)
         return complain("out of memory");
 
     struct option known[COUNT(table) + 1] = {0}, *next = known;
@@ -173,6 +220,7 @@ bool parse_options(command_id command, int count, char **arguments, options *par
 void free_options(options *parsed) {
     free(parsed->command_line);
     free(parsed->files.items);
+    free(parsed->varied.items);
     free(parsed->assignments.items);
 }
 

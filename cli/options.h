@@ -17,6 +17,8 @@ typedef enum command_id {
     PLOT = 1 << 5,
 } command_id;
 
+#define NO_RUN UINT64_MAX
+
 typedef struct text_list {
     const char **items;
     size_t count;
@@ -31,11 +33,18 @@ typedef struct assignment_list {
 typedef struct options {
     text_list files;
     char *command_line;
-    const char *model, *method, *record, *input, *output, *plot;
+    const char *model, *method, *record, *input, *output;
     double rtol, atol, start, stop, interval;
     assignment_list assignments;
     uint64_t seed, threads;
-    bool exact, json, help;
+    bool exact, verify, json, help;
+    const char *plot, *view, *title;
+    const char *methods, *tolerances, *reference; /* of compare */
+    double budget;
+    text_list varied; /* of sweep */
+    const char *cases;
+    uint64_t samples, seeds;
+    uint64_t run; /* of export; NO_RUN if it is not given */
 } options;
 
 /* `arguments` start with the command's name. Says what is wrong if it returns false. */
@@ -45,5 +54,10 @@ void print_options(command_id command, FILE *stream);
 
 /* A finite number, and nothing after it. */
 bool read_real(const char *text, double *value);
+/* The same, or true or false. */
+bool read_value(const char *text, double *value);
+
+/* --start and --stop, with no bound for one that is not given. */
+void times_wanted(const options *given, double *start, double *stop);
 
 #endif

@@ -23,15 +23,15 @@ double wall_seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static double seconds_used(int who) {
+double cpu_seconds(bool of_children) {
     struct rusage usage;
-    (void)getrusage(who, &usage);
+    (void)getrusage(of_children ? RUSAGE_CHILDREN : RUSAGE_SELF, &usage);
     return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
            1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
 }
 
-double cpu_seconds(void) {
-    return seconds_used(RUSAGE_SELF) + seconds_used(RUSAGE_CHILDREN);
+bool is_interrupted(void) {
+    return interrupted;
 }
 
 progress start_progress(void) {
@@ -60,11 +60,26 @@ static void draw(double share, double elapsed) {
 bool show_progress(progress *bar, double share) {
     if (isfinite(bar->next_drawing) && wall_seconds() >= bar->next_drawing) {
         double now = wall_seconds();
-        draw(fmin(fmax(share, 0), 1), now - bar->started);
+        if (isnan(share))
+            (void)fprintf(stderr, "\rworking, %.0f s so far\033[K", now - bar->started);
+        else
+            draw(fmin(fmax(share, 0), 1), now - bar->started);
         bar->next_drawing = now + redraw_seconds;
         bar->drawn = true;
     }
     return !interrupted;
+}
+
+static bool keep_going(void *bar, double time) {
+    (void)time;
+    return bar ? show_progress(bar, NAN) : !interrupted;
+}
+
+qd_settings watched_settings(const qd_settings *settings, progress *bar) {
+    qd_settings watched = *settings;
+    watched.keep_going = keep_going;
+    watched.context = bar;
+    return watched;
 }
 
 void end_progress(progress *bar) {

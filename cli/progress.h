@@ -2,7 +2,7 @@
 #ifndef QD_CLI_PROGRESS_H
 #define QD_CLI_PROGRESS_H
 
-#include <stdbool.h>
+#include <qdevs/run.h>
 
 typedef struct progress {
     double started, next_drawing; /* on the wall clock */
@@ -12,11 +12,18 @@ typedef struct progress {
 /* From here on, SIGINT and SIGTERM ask the job to end. A second Ctrl-C ends the process. */
 progress start_progress(void);
 
-/* `share` runs from 0 to 1. Returns false once the job has been interrupted. */
+/* `share` runs from 0 to 1, or is NaN if it is not known. Returns false once the job has been
+ * interrupted. */
 bool show_progress(progress *bar, double share);
 void end_progress(progress *bar);
 
+bool is_interrupted(void);
+
+/* Settings for runs that can be interrupted, and that show the time they have taken on `bar` unless
+ * that is NULL. */
+qd_settings watched_settings(const qd_settings *settings, progress *bar);
+
 double wall_seconds(void);
-double cpu_seconds(void); /* of the process and its finished children */
+double cpu_seconds(bool of_children); /* that have ended; or else of this process */
 
 #endif

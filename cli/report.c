@@ -5,6 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+qd_status fail(qd_error *error, qd_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char message[sizeof error->message];
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    memcpy(error->message, message, sizeof message);
+    return error->status = status;
+}
+
 bool complain(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -25,8 +35,17 @@ int conclude(qd_status status, const qd_error *error) {
     return status == QD_INTERRUPTED ? EXIT_INTERRUPTED : EXIT_STOPPED;
 }
 
-json_t *json_number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
+void put_number(json_t *object, const char *key, double value) {
+    json_object_set_new(object, key, isfinite(value) ? json_real(value) : json_null());
+}
+
+void put_count(json_t *object, const char *key, uint64_t count) {
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+void put_text(json_t *object, const char *key, const char *text) {
+    if (text && *text)
+        json_object_set_new(object, key, json_text(text));
 }
 
 json_t *json_text(const char *text) {

@@ -5,12 +5,30 @@
 #include <jansson.h>
 #include <qdevs/error.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum {
     EXIT_STOPPED = 1,
     EXIT_REFUSED = 2,
     EXIT_INTERRUPTED = 130,
 };
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        qd_status tried = (call);                                                                  \
+        if (tried != QD_OK)                                                                        \
+            return tried;                                                                          \
+    } while (0)
+
+/* Fills in `error`, whose old message the new one may quote, and returns `status`. */
+__attribute__((format(printf, 3, 4))) qd_status fail(qd_error *error, qd_status status,
+                                                     const char *format, ...);
+
+static inline qd_status out_of_memory(qd_error *error) {
+    *error = (qd_error){QD_NO_MEMORY, "out of memory"};
+    return QD_NO_MEMORY;
+}
 
 /* Prints a line on standard error, and returns false. */
 __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
@@ -19,8 +37,10 @@ __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
 int conclude(qd_status status, const qd_error *error);
 
 /* JSON has neither NaN nor bytes outside UTF-8: they become null and question marks. */
-json_t *json_number(double value);
 json_t *json_text(const char *text);
+void put_number(json_t *object, const char *key, double value);
+void put_count(json_t *object, const char *key, uint64_t count);
+void put_text(json_t *object, const char *key, const char *text); /* unless NULL or empty */
 
 /* Prints and frees it. */
 void print_json(json_t *value);

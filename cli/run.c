@@ -1,94 +1,159 @@
 #include "commands.h"
-#include "job.h"
+#include "outputs.h"
+#include "picture.h"
 #include "progress.h"
 #include "report.h"
 
 #include <inttypes.h>
 
+enum {
+    MOST_ESTIMATES = 10 /* that are printed for a person */
+};
+
 typedef struct run {
     const options *given;
     job job;
-    file_name output;
-    qd_writer *writer;
+    outputs files;
     progress bar;
     qd_summary summary;
-    double started, load_seconds;
+    qd_verification *verification;
+    double started;
 } run;
 
 static bool keep_going(void *context, double time) {
     run *self = context;
     const qd_settings *settings = &self->job.settings;
-    qd_writer_tick(self->writer);
+    tick_outputs(&self->files);
     return show_progress(&self->bar, (time - settings->start) / (settings->stop - settings->start));
 }
 
-static qd_status prepare(run *self, qd_error *error) {
-    qd_writer_options writing = writer_options(self->given);
-    self->writer = qd_writer_new(self->output.text, &writing, error);
-    if (!self->writer)
-        return error->status;
-    qd_status status = load_job(self->given, &self->job, error);
-    self->load_seconds = cpu_seconds();
-    return status;
-}
-
 static qd_status simulate(run *self, qd_error *error) {
+    TRY(check_picture(self->given, error));
+    TRY(open_outputs(self->given, &self->files, error));
+    TRY(load_job(self->given, &self->job, error));
     qd_settings settings = self->job.settings;
     settings.keep_going = keep_going;
     settings.context = self;
+    qd_recorder recorder = outputs_recorder(&self->files);
+    double own_seconds = cpu_seconds(false);
     self->bar = start_progress();
-    qd_status status = qd_run(self->job.system, &settings, qd_writer_recorder(self->writer),
-                              &self->summary, error);
+    qd_status status = run_job(&self->job, &settings, &recorder, &self->summary, error);
     end_progress(&self->bar);
-    self->summary.setup_seconds += self->load_seconds;
+    self->summary.setup_seconds += own_seconds + cpu_seconds(true);
+    if (*self->summary.warning)
+        complain("warning: %s", self->summary.warning);
     return status;
+}
+
+static qd_status verify(run *self, qd_error *error) {
+    qd_settings settings = watched_settings(&self->job.settings, &self->bar);
+    self->verification = qd_verify(self->job.system, &settings, error);
+    end_progress(&self->bar);
+    if (self->verification)
+        return QD_OK;
+    return fail(error, error->status == QD_INTERRUPTED ? QD_INTERRUPTED : QD_STOPPED,
+                "the result is written, but could not be verified: %s", error->message);
+}
+
+typedef struct element_name {
+    char text[256];
+} element_name;
+
+static element_name name_of(const qd_estimate *estimate) {
+    element_name name;
+    qd_element_name(estimate->variable, estimate->element, name.text, sizeof name.text);
+    return name;
+}
+
+static json_t *verification_json(const qd_verification *verification) {
+    json_t *object = json_object(), *errors = json_array();
+    for (size_t i = 0; i < verification->estimate_count; i++) {
+        const qd_estimate *estimate = &verification->estimates[i];
+        json_t *item = json_object();
+        put_text(item, "variable", name_of(estimate).text);
+        put_number(item, "absolute", estimate->absolute);
+        put_number(item, "relative", estimate->relative);
+        put_number(item, "time", estimate->time);
+        json_array_append_new(errors, item);
+    }
+    put_number(object, "rtol", verification->rtol);
+    put_number(object, "atol", verification->atol);
+    put_count(object, "events", verification->events);
+    json_object_set_new(object, "errors", errors);
+    return object;
 }
 
 static json_t *summary_json(const run *self, const char *failure) {
     const qd_summary *summary = &self->summary;
-    return json_pack("{so so so* sI sI sI sI so sb so* so* so s{sf sf sf}}",         //
-                     "model", json_text(qd_system_name(self->job.system)),           //
-                     "method", json_text(summary->method),                           //
-                     "reason", *summary->reason ? json_text(summary->reason) : NULL, //
-                     "steps", (json_int_t)summary->steps,                            //
-                     "evaluations", (json_int_t)summary->evaluations,                //
-                     "events", (json_int_t)summary->events,                          //
-                     "rows", (json_int_t)summary->rows,                              //
-                     "end_time", json_number(summary->end_time),                     //
-                     "complete", summary->complete,                                  //
-                     "terminated", *summary->farewell ? json_text(summary->farewell) : NULL,
-                     "error", failure ? json_text(failure) : NULL,      //
-                     "output", json_text(self->output.text),            //
-                     "seconds", "wall", wall_seconds() - self->started, //
-                     "setup", summary->setup_seconds, "simulate", summary->simulate_seconds);
+    json_t *object = json_object();
+    put_text(object, "model", job_name(&self->job));
+    put_text(object, "method", summary->method);
+    put_text(object, "reason", summary->reason);
+    put_count(object, "steps", summary->steps);
+    put_count(object, "evaluations", summary->evaluations);
+    put_count(object, "events", summary->events);
+    put_count(object, "rows", summary->rows);
+    put_number(object, "end_time", summary->end_time);
+    json_object_set_new(object, "complete", json_boolean(summary->complete));
+    put_text(object, "terminated", summary->farewell);
+    put_text(object, "warning", summary->warning);
+    put_text(object, "error", failure);
+    put_text(object, "output", self->files.result.text);
+    json_object_set_new(object, "seconds",
+                        json_pack("{sf sf sf}", "wall", wall_seconds() - self->started, "setup",
+                                  summary->setup_seconds, "simulate", summary->simulate_seconds));
+    if (self->verification)
+        json_object_set_new(object, "verification", verification_json(self->verification));
+    return object;
+}
+
+static void print_verification(const qd_verification *verification) {
+    printf("Estimated global errors, from a run at rtol %g with %" PRIu64 " events:\n",
+           verification->rtol, verification->events);
+    printf("  %-20s %9s %9s  %s\n", "variable", "absolute", "relative", "at time");
+    size_t count = verification->estimate_count;
+    for (size_t i = 0; i < count && i < MOST_ESTIMATES; i++) {
+        const qd_estimate *estimate = &verification->estimates[i];
+        printf("  %-20s %9.1e %9.1e  %.10g\n", name_of(estimate).text, estimate->absolute,
+               estimate->relative, estimate->time);
+    }
+    if (count > MOST_ESTIMATES)
+        printf("  and %zu with smaller relative errors, which --json lists\n",
+               count - MOST_ESTIMATES);
 }
 
 static void print_summary(const run *self) {
     const qd_summary *summary = &self->summary;
-    printf("%s %s t = %.10g", qd_system_name(self->job.system),
-           summary->complete ? "ran to" : "stopped at", summary->end_time);
+    printf("%s %s t = %.12g", job_name(&self->job), summary->complete ? "ran to" : "stopped at",
+           summary->end_time);
     if (*summary->farewell)
         printf(" and terminated: %s", summary->farewell);
     printf("\n  method   %s%s%s\n", summary->method, *summary->reason ? ": " : "", summary->reason);
     printf("  work     %" PRIu64 " steps, %" PRIu64 " events\n", summary->steps, summary->events);
     printf("  time     %.3f s (CPU: %.3f s to set up, %.3f s to simulate)\n",
            wall_seconds() - self->started, summary->setup_seconds, summary->simulate_seconds);
-    printf("  result   %s, %" PRIu64 " rows\n", self->output.text, summary->rows);
+    printf("  result   %s, %" PRIu64 " rows\n", self->files.result.text, summary->rows);
+    if (self->verification)
+        print_verification(self->verification);
 }
 
 int run_command(const options *given) {
-    run self = {.given = given, .output = output_name(given, ".h5"), .started = wall_seconds()};
+    run self = {.given = given, .started = wall_seconds()};
     qd_error error = {0};
-    qd_status status = prepare(&self, &error);
-    if (status == QD_OK)
-        status = simulate(&self, &error);
-    if (self.writer && qd_writer_done(self.writer)) {
-        if (given->json)
-            print_json(summary_json(&self, status == QD_OK ? NULL : error.message));
-        else
-            print_summary(&self);
-    }
-    qd_writer_free(self.writer);
+    qd_status status = simulate(&self, &error);
+    if (status == QD_OK && given->verify)
+        status = verify(&self, &error);
+    const outputs *files = &self.files;
+    bool is_written = files->count > 0 && qd_writer_done(files->writers[0]);
+    if (is_written && given->json)
+        print_json(summary_json(&self, status == QD_OK ? NULL : error.message));
+    else if (is_written)
+        print_summary(&self);
+    int code = conclude(status, &error);
+    if (is_written)
+        code = draw_after(given, files->count > 1 ? files->scratch.text : files->result.text, code);
+    qd_verification_free(self.verification);
+    free_outputs(&self.files);
     free_job(&self.job);
-    return conclude(status, &error);
+    return code;
 }

@@ -1,0 +1,52 @@
+#include "commands.h"
+#include "job.h"
+#include "report.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <qdevs/result.h>
+#include <sys/stat.h>
+
+static bool are_one_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static qd_status export(const options *given, const qd_result *result, qd_error *error) {
+    const qd_contents *contents = qd_result_contents(result);
+    file_name output = output_name(given, ".csv");
+    if (given->files.count > 1)
+        return fail(error, QD_REFUSED, "export takes one result; name the file to write with -o");
+    if (are_one_file(output.text, contents->path))
+        return fail(error, QD_REFUSED, "%s would be replaced by its own export", output.text);
+    if (contents->is_sweep && given->run == NO_RUN)
+        return fail(error, QD_REFUSED, "%s is a sweep of %" PRIu64 " runs; choose one with --run N",
+                    contents->path, contents->run_count);
+    qd_replay replay = {given->record, .run = given->run == NO_RUN ? 0 : given->run,
+                        .interval = isnan(given->interval) ? 0 : given->interval};
+    times_wanted(given, &replay.start, &replay.stop);
+    qd_writer_options writing = writer_options(given);
+    qd_writer *writer = qd_writer_new(output.text, &writing, error);
+    if (!writer)
+        return error->status;
+    qd_status status = qd_result_replay(result, &replay, qd_writer_recorder(writer), error);
+    qd_writer_free(writer);
+    if (status == QD_OK && replay.interpolated)
+        complain(
+            "note: %s has no exact segments, so it is taken as linear between the stored rows%s",
+            replay.interpolated->name,
+            contents->exact ? ", like all that is neither a state nor discrete"
+                            : "; see run --exact");
+    if (status == QD_OK && !contents->summary.complete)
+        complain("note: %s is from a run that did not finish", contents->path);
+    return status;
+}
+
+int export_command(const options *given) {
+    qd_error error;
+    qd_result *result = qd_result_open(given->files.items[0], &error);
+    qd_status status = result ? export(given, result, &error) : error.status;
+    qd_result_close(result);
+    return conclude(status, &error);
+}

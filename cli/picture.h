@@ -1,0 +1,22 @@
+/* What `plot` and --plot share. */
+#ifndef QD_CLI_PICTURE_H
+#define QD_CLI_PICTURE_H
+
+#include "options.h"
+
+#include <qdevs/plot.h>
+
+/* Only the view and the title: a run has applied --record and the times already. */
+qd_status picture_options(const options *given, qd_plot_options *chosen, qd_error *error);
+
+/* Refuses a faulty --plot or --view before a long job. */
+qd_status check_picture(const options *given, qd_error *error);
+
+qd_status draw_files(const char *const *files, size_t count, const char *path,
+                     const qd_plot_options *chosen, qd_error *error);
+
+/* Draws --plot, if it is given, from what a job has just written. Returns the job's exit code,
+ * unless that is 0 and the plot fails. */
+int draw_after(const options *given, const char *file, int code);
+
+#endif

@@ -1,0 +1,229 @@
+#include "cases.h"
+#include "commands.h"
+#include "job.h"
+#include "picture.h"
+#include "progress.h"
+#include "ranks.h"
+#include "report.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_THREADS = 1024
+};
+
+typedef struct sweep {
+    const options *given;
+    file_name output;
+    ranks ranks;
+    case_plan plan;
+    qd_table *table;
+    job job;
+    bool loads_each_case;
+    size_t thread_count;
+    qd_ensemble *ensemble;
+    uint64_t resumed;
+    bool is_written;
+    qd_ensemble_summary summary;
+    double started;
+} sweep;
+
+static uint64_t describe(void *context, uint64_t index, double *values) {
+    return describe_case(&((const sweep *)context)->plan, index, values);
+}
+
+static void assign(const case_plan *plan, const double *values, qd_assignment *assignments) {
+    for (size_t i = 0; i < plan->name_count; i++)
+        assignments[i] = (qd_assignment){plan->names[i], values[i]};
+}
+
+static qd_status run_case(void *context, const double *values, uint64_t seed,
+                          const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
+    const sweep *self = context;
+    qd_assignment assignments[MOST_VARIED];
+    assign(&self->plan, values, assignments);
+    qd_settings settings = watched_settings(&self->job.settings, NULL);
+    settings.seed = seed;
+    settings.threads = 1;
+    if (self->loads_each_case)
+        return run_variant(&self->job, assignments, self->plan.name_count, &settings, recorder,
+                           summary, error);
+    settings.assignments = assignments;
+    settings.assignment_count = self->plan.name_count;
+    return run_job(&self->job, &settings, recorder, summary, error);
+}
+
+static qd_status prepare(sweep *self, qd_error *error) {
+    const options *given = self->given;
+    case_plan *plan = &self->plan;
+    TRY(plan_cases(given, plan, error));
+    TRY(load_job(given, &self->job, error));
+    if (given->cases) {
+        self->table = qd_table_read_cases(given->cases, self->job.system, error);
+        TRY(self->table ? add_table_of_cases(plan, self->table, error) : error->status);
+    }
+    for (size_t i = 0; i < plan->name_count; i++)
+        self->loads_each_case |= is_structural(&self->job, plan->names[i]);
+    qd_cases cases = {plan->count, plan->names, plan->name_count, self, describe, run_case};
+    self->ensemble = qd_ensemble_new(&cases, error);
+    return self->ensemble ? QD_OK : error->status;
+}
+
+static qd_status prepare_first_rank(sweep *self, qd_error *error) {
+    TRY(check_picture(self->given, error));
+    return prepare(self, error);
+}
+
+static qd_status open_file(sweep *self, qd_error *error) {
+    qd_writer_options writing = writer_options(self->given);
+    TRY(qd_ensemble_open(self->ensemble, self->output.text, &writing, &self->resumed, error));
+    if (self->resumed > 0)
+        complain("resuming %s after %" PRIu64 " of %" PRIu64 " cases", self->output.text,
+                 self->resumed, self->plan.count);
+    return QD_OK;
+}
+
+static size_t count_threads(const sweep *self) {
+    uint64_t count = self->given->threads;
+    cpu_set_t cores;
+    if (count == 0)
+        count = self->ranks.count > 1 || sched_getaffinity(0, sizeof cores, &cores) != 0
+                    ? 1
+                    : (uint64_t)CPU_COUNT(&cores);
+    count = count < self->plan.count ? count : self->plan.count;
+    return count < MOST_THREADS ? count : MOST_THREADS;
+}
+
+static void supervise(sweep *self, pool *cases, progress *bar) {
+    const double poll_seconds = 2e-4, rest_seconds = 0.1;
+    uint64_t written = 0;
+    for (bool goes_on = true; goes_on || self->ranks.at_work > 0;) {
+        while (serve_ranks(&self->ranks, cases))
+            continue;
+        goes_on = tend_pool(cases, self->ranks.at_work > 0 ? poll_seconds : rest_seconds, &written);
+        show_progress(bar, (double)(written - self->resumed) /
+                               (double)(self->plan.count - self->resumed));
+    }
+}
+
+static qd_status work(sweep *self, pool *cases, progress *bar, qd_error *error) {
+    pthread_t threads[MOST_THREADS];
+    size_t count = 0;
+    while (count < self->thread_count &&
+           pthread_create(&threads[count], NULL, work_in_pool, cases) == 0)
+        count++;
+    if (count == 0)
+        return_batch(cases, (batch){0}, &(qd_error){QD_NO_MEMORY, "cannot start a thread"});
+    supervise(self, cases, bar);
+    while (count > 0)
+        pthread_join(threads[--count], NULL);
+    end_progress(bar);
+    TRY(qd_ensemble_close(self->ensemble, &self->summary, error));
+    self->is_written = true;
+    if (cases->error.status == QD_OK)
+        return QD_OK;
+    return fail(error, cases->error.status, "%s; the same command resumes the sweep",
+                cases->error.status == QD_INTERRUPTED ? "interrupted" : cases->error.message);
+}
+
+/* Rank 0 goes first, so that the others find the compiled model in the cache. */
+static qd_status execute(sweep *self, pool *cases, qd_error *error) {
+    TRY(start_ranks(&self->ranks, error));
+    const ranks *all = &self->ranks;
+    bool leads = all->rank == 0;
+    TRY(agree(all, leads ? prepare_first_rank(self, error) : QD_OK, error));
+    TRY(agree(all, leads ? QD_OK : prepare(self, error), error));
+    progress bar = start_progress();
+    self->thread_count = count_threads(self);
+    qd_status status = leads ? open_file(self, error) : QD_OK;
+    if (leads && status == QD_OK)
+        status = start_pool(cases, self->ensemble,
+                            (batch){self->resumed, self->plan.count - self->resumed},
+                            self->thread_count + (size_t)all->count - 1, error);
+    TRY(agree(all, status, error));
+    if (leads)
+        return work(self, cases, &bar, error);
+    work_as_rank(self->ensemble);
+    return QD_OK;
+}
+
+static json_t *summary_json(const sweep *self) {
+    const qd_ensemble_summary *summary = &self->summary;
+    json_t *object = json_object(), *last = json_object();
+    for (size_t i = 0; i < summary->statistic_count; i++) {
+        const qd_statistic *found = &summary->statistics[i];
+        json_t *item = json_object();
+        put_number(item, "mean", found->mean);
+        put_number(item, "deviation", found->deviation);
+        put_number(item, "least", found->least);
+        put_number(item, "greatest", found->greatest);
+        json_object_set_new(last, found->name, item);
+    }
+    put_text(object, "model", job_name(&self->job));
+    put_count(object, "cases", self->plan.count);
+    put_count(object, "done", summary->done);
+    put_count(object, "resumed", self->resumed);
+    put_count(object, "failed", summary->failed);
+    put_count(object, "threads", self->thread_count);
+    put_count(object, "ranks", (uint64_t)self->ranks.count);
+    put_text(object, "output", self->output.text);
+    json_object_set_new(object, "last", last);
+    json_object_set_new(
+        object, "seconds",
+        json_pack("{sf sf}", "wall", wall_seconds() - self->started, "simulate", summary->seconds));
+    return object;
+}
+
+static void print_summary(const sweep *self) {
+    const qd_ensemble_summary *summary = &self->summary;
+    bool has_ranks = self->ranks.count > 1;
+    size_t workers = has_ranks ? (size_t)self->ranks.count : self->thread_count;
+    printf("%s: %" PRIu64 " of %" PRIu64 " cases done, %" PRIu64 " of them failed\n",
+           job_name(&self->job), summary->done, self->plan.count, summary->failed);
+    printf("  time     %.3f s on %zu %s%s (CPU: %.3f s in the simulations)\n",
+           wall_seconds() - self->started, workers, has_ranks ? "rank" : "thread",
+           workers > 1 ? "s" : "", summary->seconds);
+    printf("  result   %s\n", self->output.text);
+    if (summary->done > summary->failed && summary->statistic_count > 0)
+        printf("  %-20s %12s %12s %12s %12s\n", "last value of", "mean", "deviation", "least",
+               "greatest");
+    for (size_t i = 0; i < summary->statistic_count && summary->done > summary->failed; i++) {
+        const qd_statistic *found = &summary->statistics[i];
+        printf("  %-20s %12.6g %12.6g %12.6g %12.6g\n", found->name, found->mean, found->deviation,
+               found->least, found->greatest);
+    }
+}
+
+static int report(const sweep *self, qd_status status, qd_error *error) {
+    const qd_ensemble_summary *summary = &self->summary;
+    if (!self->is_written)
+        return conclude(status, error);
+    if (self->given->json)
+        print_json(summary_json(self));
+    else
+        print_summary(self);
+    if (summary->failed > 0)
+        complain("run %" PRIu64 " is the first of %" PRIu64 " that failed: %s",
+                 summary->first_failed, summary->failed, summary->first_reason);
+    int code = conclude(status, error);
+    return draw_after(self->given, self->output.text,
+                      code == EXIT_SUCCESS && summary->failed > 0 ? EXIT_STOPPED : code);
+}
+
+int sweep_command(const options *given) {
+    sweep self = {given, output_name(given, "-sweep.h5"), .started = wall_seconds()};
+    pool cases = {0};
+    qd_error error;
+    qd_status status = execute(&self, &cases, &error);
+    int code = self.ranks.rank == 0 ? report(&self, status, &error) : EXIT_SUCCESS;
+    free_pool(&cases);
+    qd_ensemble_free(self.ensemble);
+    free_job(&self.job);
+    qd_table_free(self.table);
+    free_plan(&self.plan);
+    end_ranks(&self.ranks);
+    return code;
+}
