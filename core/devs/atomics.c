@@ -163,6 +163,8 @@ static void send_outputs(qd_population *population, const uint32_t *numbers, uin
         if (type->output)
             type->output(context->atomic->state, context);
     }
+    if (simulation->reactions.ranks)
+        qd_react(simulation);
 }
 
 /* ---- Bags ---- */
@@ -238,6 +240,8 @@ HOT double transit(qd_context *context, uint32_t number, unsigned causes) {
     qd_enter(context, number);
     const qd_atomic *atomic = context->atomic;
     const qd_atomic_type *type = qd_type_of(context->simulation, atomic);
+    if (type->react)
+        return atomic->last;
     if (causes == QD_HAS_INPUT) {
         context->next = -1;
         /* Routes in the model may still lead to an atomic that has been removed. */

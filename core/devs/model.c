@@ -1,6 +1,7 @@
 #include "devs/model.h"
 
 #include "devs/boundary.h"
+#include "devs/reactions.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -123,6 +124,12 @@ static qd_status claim_rows(qd_model *model, qd_group *group, qd_error *error) {
     return QD_OK;
 }
 
+static qd_status check_reactor(const qd_atomic_type *type, qd_group_role role, qd_error *error) {
+    if (type->output || type->internal || type->external || type->confluent || type->time_advance)
+        return qd_fail(error, QD_REFUSED, "its type has react and a function that this replaces");
+    return role == QD_PROTOTYPE ? qd_fail(error, QD_REFUSED, "a prototype cannot react") : QD_OK;
+}
+
 static qd_status check_functions(const qd_kind *kind, qd_error *error) {
     if (kind->inputs.count > 0 && !kind->type.external)
         return qd_fail(error, QD_REFUSED, "its type has inputs but no external function");
@@ -138,7 +145,9 @@ static qd_status give_type(qd_model *model, qd_group *group, const qd_atomic_typ
     group->kind = qd_enter_kind(model, type, error);
     if (group->kind == QD_NO_KIND)
         return error->status;
-    if (group->role != QD_COUPLED)
+    if (type->react)
+        QD_TRY(check_reactor(type, group->role, error));
+    else if (group->role != QD_COUPLED)
         QD_TRY(check_functions(&model->kinds.items[group->kind], error));
     return claim_rows(model, group, error);
 }
@@ -285,7 +294,8 @@ static void seal(qd_model *model) {
         if (!model->assignments[i].is_used)
             qd_model_fail(model, QD_REFUSED, "%s has no parameter '%s'",
                           model->groups.items[0].name, model->assignments[i].assignment.name);
-    model->is_sealed = model->error.status == QD_OK && qd_flatten_couplings(model) == QD_OK;
+    model->is_sealed = model->error.status == QD_OK && qd_flatten_couplings(model) == QD_OK &&
+                       qd_rank_reactors(model) == QD_OK;
 }
 
 qd_status qd_model_seal(qd_model *model, qd_error *error) {

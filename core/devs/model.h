@@ -96,6 +96,11 @@ struct qd_model {
 
     uint32_t *row_starts;
     qd_route *routes;
+
+    /* Of the atomics that react. Ranks count from 1, and other components have 0. */
+    uint32_t *ranks, *reactors;
+    uint32_t reactor_count;
+    bool feeds_through; /* an input of the model leads to one of them */
 };
 
 /* Whether a call may add to the model. Adding to a sealed one is a failure that sealing reports. */

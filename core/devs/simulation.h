@@ -6,13 +6,14 @@
 #include "devs/boundary.h"
 #include "devs/coordinator.h"
 #include "devs/model.h"
+#include "devs/reactions.h"
 #include "devs/structure.h"
 
 #include <qdevs/simulation.h>
 
 /* What the kernel keeps of an atomic: half a cache line. */
 typedef struct qd_atomic {
-    double last; /* the time of its last transition */
+    double last; /* the time of its last transition; of its next, once it has reacted */
     void *state;
     uint32_t bag;  /* its latest delivery in this cycle, or 0 */
     uint32_t rows; /* that of its first output: in the model, or with QD_REWIRED in the structure */
@@ -75,6 +76,7 @@ struct qd_simulation {
     qd_value_store *values;
     QD_VECTOR(qd_delivery) deliveries; /* the first stands for none */
     qd_counts counts;
+    qd_reactions reactions; /* all zeros unless an atomic reacts */
 
     /* A wrapped model's numbers count from that of its wrapper in the outermost model. */
     uint32_t base;

@@ -315,6 +315,10 @@ static qd_status resolve(qd_simulation *simulation, const wire *given, qd_link *
         return refuse_id(simulation, given->call, given->to, error);
     if (given->from.number == 0 && given->to.number == 0)
         return refuse_wire(simulation, given, "a model cannot be coupled to itself", error);
+    if (!qd_comes_in_time(simulation->model, given->from.number, given->to.number) ||
+        (simulation->outer && given->from.number == 0 &&
+         qd_type_of(simulation, &simulation->atomics[given->to.number])->react))
+        return refuse_wire(simulation, given, "the receiver reacts before the sender", error);
     qd_atomic *sender = &simulation->atomics[given->from.number];
     const qd_atomic *receiver = &simulation->atomics[given->to.number];
     qd_port_choice out = {&simulation->kinds[sender->kind].outputs, given->from_port,

@@ -112,6 +112,11 @@ qd_id qd_add_model(qd_model *model, qd_id parent, const char *name, const qd_mod
     if (qd_check_sealed(inner, &error) != QD_OK)
         return qd_model_fail(model, error.status, "cannot add '%s': %s", name ? name : "",
                              error.message);
+    if (inner->feeds_through)
+        return qd_model_fail(model, QD_REFUSED,
+                             "cannot add '%s' as one atomic: an input leads to one that reacts at "
+                             "once, so build it inside qd_add_coupled()",
+                             name ? name : "");
     if (inner->depth_of_wrapping >= DEEPEST_WRAPPING)
         return qd_model_fail(model, QD_REFUSED, "cannot add '%s': models wrap at most %d deep",
                              name ? name : "", DEEPEST_WRAPPING);

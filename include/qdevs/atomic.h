@@ -88,7 +88,7 @@ typedef struct qd_atomic_probe {
 /* clang-format on */
 
 /* Any member may be left out, but an atomic with inputs needs external() and one with outputs needs
- * output(). Models copy the type and its lists, so it may be a local variable. */
+ * output(), unless it reacts. Models copy the type and its lists, so it may be a local variable. */
 typedef struct qd_atomic_type {
     size_t state_size;
     const qd_port *inputs, *outputs;
@@ -104,6 +104,11 @@ typedef struct qd_atomic_type {
     void (*confluent)(void *state, qd_context *context, qd_bag bag);
     /* Gives the wait after start() and each transition, in the place of qd_hold(). */
     double (*time_advance)(const void *state);
+
+    /* Direct feedthrough, in the place of the five functions above: it may both send and hold, and
+     * is passive unless it holds. It is called once in a cycle in which the atomic is imminent or
+     * has messages, after all that send to it. Sealing refuses a loop of such atomics. */
+    void (*react)(void *state, qd_context *context, qd_bag bag);
 
     /* Dynamic structure: follows each transition, once the cycle is over, and may call qd_spawn(),
      * qd_remove(), qd_connect() and qd_disconnect(). Atomics take turns by their numbers. */

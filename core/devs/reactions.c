@@ -1,0 +1,146 @@
+#include "devs/reactions.h"
+
+#include "devs/simulation.h"
+
+#include <stdlib.h>
+
+enum {
+    WORD = 64
+};
+
+/* ---- Ranking, by Kahn's rule ---- */
+
+typedef struct node {
+    bool reacts;
+    uint32_t unranked_senders;
+    uint32_t sender; /* one of those, once a loop is sought */
+} node;
+
+typedef struct route_range {
+    const qd_route *first, *end;
+} route_range;
+
+static route_range routes_from(const qd_model *model, uint32_t number) {
+    const qd_group *group = qd_group_of(model, number);
+    return (route_range){model->routes + model->row_starts[qd_first_row(model, group, number)],
+                         model->routes + model->row_starts[qd_first_row(model, group, number + 1)]};
+}
+
+static uint32_t reactors_in(const qd_model *model, const qd_group *group) {
+    return model->kinds.items[group->kind].type.react ? qd_atomics_in(group) : 0;
+}
+
+static void count_senders(const qd_model *model, node *nodes) {
+    for (size_t i = 0; i < model->groups.count; i++) {
+        const qd_group *group = &model->groups.items[i];
+        for (uint32_t at = group->first; at < group->first + reactors_in(model, group); at++) {
+            nodes[at].reacts = true;
+            for (route_range r = routes_from(model, at); r.first < r.end; r.first++)
+                nodes[r.first->receiver].unranked_senders++;
+        }
+    }
+}
+
+/* Returns how many it could rank. */
+static uint32_t rank_all(qd_model *model, node *nodes) {
+    uint32_t count = 0;
+    for (uint32_t number = 0; number < model->component_count; number++)
+        if (nodes[number].reacts && nodes[number].unranked_senders == 0)
+            model->reactors[++count] = number;
+    for (uint32_t rank = 1; rank <= count; rank++) {
+        model->ranks[model->reactors[rank]] = rank;
+        for (route_range r = routes_from(model, model->reactors[rank]); r.first < r.end; r.first++)
+            if (--nodes[r.first->receiver].unranked_senders == 0 && nodes[r.first->receiver].reacts)
+                model->reactors[++count] = r.first->receiver;
+    }
+    return count;
+}
+
+/* Each atomic without a rank has such a sender, so going back from one ends in a loop. */
+static qd_status refuse_loop(qd_model *model, node *nodes) {
+    uint32_t member = 0;
+    for (uint32_t number = 0; number < model->component_count; number++) {
+        if (!nodes[number].reacts || model->ranks[number] != 0)
+            continue;
+        member = number;
+        for (route_range r = routes_from(model, number); r.first < r.end; r.first++)
+            nodes[r.first->receiver].sender = number;
+    }
+    for (uint32_t i = 0; i < model->reactor_count; i++)
+        member = nodes[member].sender;
+    return qd_fail(&model->error, QD_REFUSED,
+                   "the coupling from %s to %s closes an algebraic loop: all in it react at once, "
+                   "so it needs an integrator, a delay or another atomic with a memory",
+                   qd_path_of(model, nodes[member].sender).text, qd_path_of(model, member).text);
+}
+
+qd_status qd_rank_reactors(qd_model *model) {
+    for (size_t i = 0; i < model->groups.count; i++)
+        model->reactor_count += reactors_in(model, &model->groups.items[i]);
+    if (model->reactor_count == 0)
+        return QD_OK;
+    model->ranks = QD_NEW(&model->arena, uint32_t, model->component_count);
+    model->reactors = QD_NEW(&model->arena, uint32_t, model->reactor_count + 1);
+    node *nodes = model->arena.exhausted ? NULL : calloc(model->component_count, sizeof *nodes);
+    if (!nodes)
+        return qd_out_of_memory(&model->error);
+    count_senders(model, nodes);
+    for (route_range r = routes_from(model, 0); r.first < r.end; r.first++)
+        model->feeds_through |= nodes[r.first->receiver].reacts;
+    bool has_loop = rank_all(model, nodes) < model->reactor_count;
+    qd_status status = has_loop ? refuse_loop(model, nodes) : QD_OK;
+    free(nodes);
+    return status;
+}
+
+/* ---- Reacting ---- */
+
+bool qd_reactions_start(qd_simulation *simulation) {
+    size_t words = simulation->model->reactor_count / WORD + 1;
+    simulation->reactions.ranks = QD_NEW(&simulation->arena, uint64_t, words);
+    simulation->reactions.words = QD_NEW(&simulation->arena, uint64_t, words / WORD + 1);
+    return !simulation->arena.exhausted;
+}
+
+static inline void add_rank(const qd_reactions *waiting, uint32_t rank) {
+    waiting->ranks[rank / WORD] |= UINT64_C(1) << rank % WORD;
+    waiting->words[rank / WORD / WORD] |= UINT64_C(1) << rank / WORD % WORD;
+}
+
+/* There must be one, and none below `least`. */
+static inline uint32_t take_least_rank(const qd_reactions *waiting, uint32_t least) {
+    uint32_t page = least / WORD / WORD;
+    while (waiting->words[page] == 0)
+        page++;
+    uint32_t word = page * WORD + (uint32_t)__builtin_ctzll(waiting->words[page]);
+    uint64_t ranks = waiting->ranks[word];
+    waiting->ranks[word] = ranks & (ranks - 1);
+    if (waiting->ranks[word] == 0)
+        waiting->words[page] &= waiting->words[page] - 1;
+    return word * WORD + (uint32_t)__builtin_ctzll(ranks);
+}
+
+void qd_react(qd_simulation *simulation) {
+    const qd_model *model = simulation->model;
+    const qd_population *population = &simulation->population;
+    const qd_reactions waiting = simulation->reactions;
+    qd_context *context = &simulation->context;
+    context->phase = QD_SENDING | QD_CHANGING;
+    for (uint32_t seen = 0, count = 0, rank = 0;; count--) {
+        for (; seen < population->active_count; seen++) {
+            uint32_t number = population->active[seen];
+            if (qd_type_of(simulation, &simulation->atomics[number])->react) {
+                add_rank(&waiting, model->ranks[number]);
+                count++;
+            }
+        }
+        if (count == 0)
+            return;
+        rank = take_least_rank(&waiting, rank);
+        qd_enter(context, model->reactors[rank]);
+        qd_atomic *atomic = context->atomic;
+        context->next = INFINITY;
+        qd_type_of(simulation, atomic)->react(atomic->state, context, qd_open_bag(context));
+        atomic->last = context->next;
+    }
+}

@@ -1,0 +1,29 @@
+/* Atomics with direct feedthrough. Sealing ranks them so that each comes after all that send to it,
+ * and a cycle runs those that have a cause by ascending rank. */
+#ifndef QD_DEVS_REACTIONS_H
+#define QD_DEVS_REACTIONS_H
+
+#include "devs/model.h"
+
+/* The ranks that wait in this cycle: a bit for each, and a bit for each word of those. */
+typedef struct qd_reactions {
+    uint64_t *ranks, *words;
+} qd_reactions;
+
+/* Of a model with its routes. Refuses a loop. */
+qd_status qd_rank_reactors(qd_model *model);
+
+/* Whether a message from `sender` reaches `receiver` in time for it to react, if it does. */
+static inline bool qd_comes_in_time(const qd_model *model, uint32_t sender, uint32_t receiver) {
+    uint32_t count = model->reactor_count > 0 ? model->component_count : 0;
+    return sender >= count || receiver >= count || model->ranks[receiver] == 0 ||
+           model->ranks[sender] < model->ranks[receiver];
+}
+
+/* False if memory is out. */
+bool qd_reactions_start(qd_simulation *simulation);
+
+/* Follows the ordinary outputs. Each atomic's next time is left in the place of its last. */
+void qd_react(qd_simulation *simulation);
+
+#endif
