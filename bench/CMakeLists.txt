@@ -2,6 +2,6 @@ if(QDEVS_TESTS)
   add_subdirectory(direct)
 endif()
 
-add_executable(qdevs-bench kernel/main.c kernel/devstone.c kernel/hold.c)
+add_executable(qdevs-bench kernel/main.c kernel/devstone.c kernel/diagram.c kernel/hold.c)
 target_link_libraries(qdevs-bench PRIVATE qdevs m)
 qdevs_compile_options(qdevs-bench)

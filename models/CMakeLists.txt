@@ -1,1 +1,2 @@
-qdevs_folder(models qdevs_core qdevs_qss)
+find_package(GSL REQUIRED)
+qdevs_folder(models qdevs_core qdevs_qss GSL::gsl)

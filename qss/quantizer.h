@@ -14,6 +14,9 @@ enum {
     QD_MAX_ORDER = 4
 };
 
+/* The band is this much wider than the quantum, since p may start on the quantum. */
+#define QD_BAND 1.01
+
 typedef enum qd_family {
     QD_TEXTBOOK,  /* q starts as a copy of x */
     QD_LIQSS,     /* q is to meet x at the end of the step */

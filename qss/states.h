@@ -40,9 +40,6 @@ typedef struct qd_states {
 
 } qd_states;
 
-/* The band is this much wider than the quantum, since p may start on the quantum. */
-#define QD_BAND 1.01
-
 /* Two paths of x in one band differ by less than this many bands, sampling included. */
 #define QD_STRAY 3
 

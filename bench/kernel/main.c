@@ -52,12 +52,14 @@ static qd_status measure(qd_model *model, uint64_t firings, double began, qd_err
 int main(int count, char **arguments) {
     bool is_devstone = count == 5 && strcmp(arguments[1], "devstone") == 0;
     bool is_hold = count == 4 && strcmp(arguments[1], "hold") == 0;
+    bool is_diagram = count == 4 && strcmp(arguments[1], "diagram") == 0;
     uint32_t size =
-        is_devstone || is_hold ? (uint32_t)count_in(arguments[count - 2], INT32_MAX) : 0;
+        is_devstone || is_hold ? (uint32_t)count_in(arguments[count - 2], INT32_MAX) : is_diagram;
     uint64_t extent = size ? count_in(arguments[count - 1], is_hold ? INT64_MAX : INT32_MAX) : 0;
     if (extent == 0) {
         (void)fputs("usage: qdevs-bench devstone LI|HI|HO|HOmod WIDTH DEPTH\n"
-                    "       qdevs-bench hold ATOMICS FIRINGS\n",
+                    "       qdevs-bench hold ATOMICS FIRINGS\n"
+                    "       qdevs-bench diagram METHOD STEPS\n",
                     stderr);
         return 2;
     }
@@ -65,10 +67,12 @@ int main(int count, char **arguments) {
     qd_model *model = qd_model_create(arguments[1], NULL, 0);
     if (is_hold)
         build_hold(model, size);
+    else if (is_diagram)
+        build_diagram(model, arguments[2]);
     else
         build_devstone(model, arguments[2], size, (uint32_t)extent);
     qd_error error;
-    qd_status status = measure(model, is_hold ? extent : 0, began, &error);
+    qd_status status = measure(model, is_devstone ? 0 : extent, began, &error);
     qd_model_free(model);
     if (status != QD_OK)
         (void)fprintf(stderr, "qdevs-bench: %s\n", error.message);

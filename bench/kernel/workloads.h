@@ -9,4 +9,7 @@ void build_devstone(qd_model *model, const char *shape, uint32_t width, uint32_t
 
 void build_hold(qd_model *model, uint32_t atomics);
 
+/* x' = 2x - 0.4xy and y' = -y + 0.1xy as a block diagram, in which a cycle is one step. */
+void build_diagram(qd_model *model, const char *method);
+
 #endif

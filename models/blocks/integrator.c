@@ -1,0 +1,248 @@
+/* The quantized integrator. Its state x is the exact integral of its input, and it sends q.
+ *
+ * The slope of x' in q, which the quantizer needs for stiff and for growing states, is not known to
+ * a block. It is measured at each step, by how the input answers the jump of q in that instant. */
+#include "band.h"
+#include "blocks/block.h"
+#include "quantizer.h"
+
+#include <strings.h>
+
+enum {
+    RATE_TRAJECTORY,
+    RATE_VALUE,
+    RESET_VALUE,
+    RESET_SIGNAL,
+};
+
+enum {
+    MAX_STUMBLES = 16
+};
+
+typedef struct integrator {
+    qd_path rate;
+    double x;  /* at the rate's origin */
+    qd_path q; /* its spread is the band */
+    qd_plan plan;
+    bool is_step_due; /* when it is next imminent; otherwise it only looks further ahead */
+    bool is_restart;  /* that step follows a jump of x */
+    bool has_slope;
+    int order;
+    int stumbles; /* steps in a row that were too short for the clock */
+    double slope;
+    double jump, rate_before; /* of the last step */
+    qd_tolerance tolerance;
+    double start, nominal, duration;
+    qd_quantizer quantizer;
+} integrator;
+
+/* The terms of x around the rate's origin, but for the last, which a path has no room for. */
+QD_INLINE void integrate(const qd_path *rate, double value, double *x) {
+    x[0] = value;
+    QD_UNROLL
+    for (int k = 1; k < QD_PATH_TERMS; k++)
+        x[k] = rate->c[k - 1] * (1.0 / k);
+}
+
+QD_INLINE double value_at(const integrator *self, double now) {
+    double elapsed = now - self->rate.origin, mean[QD_PATH_TERMS];
+    QD_UNROLL
+    for (int k = 0; k < QD_PATH_TERMS; k++)
+        mean[k] = self->rate.c[k] * (1.0 / (k + 1));
+    return self->x + elapsed * qd_polynomial_at(mean, QD_PATH_DEGREE, elapsed);
+}
+
+/* Until the slope is known, q is a copy of x: a shaped q could turn a small state's growth round.
+ */
+QD_INLINE qd_plan quantize(const integrator *self, int n, double now, qd_path *q) {
+    const qd_quantizer copier = {.family = QD_TEXTBOOK, .least_rate = self->quantizer.least_rate};
+    double x[QD_PATH_TERMS];
+    qd_path rate = qd_path_from(&self->rate, now);
+    integrate(&rate, value_at(self, now), x);
+    double quantum = qd_quantum(self->tolerance, x[0]);
+    *q = (qd_path){.origin = now, .spread = QD_BAND * quantum};
+    qd_polynomial_shift(self->q.c, n - 1, now - self->q.origin, q->c);
+    if (self->has_slope && !self->is_restart)
+        return qd_quantize(&self->quantizer, n, x, self->slope, quantum, q->c);
+    return qd_quantize(&copier, n, x, self->slope, quantum, q->c);
+}
+
+static qd_plan next_q(const integrator *self, double now, qd_path *q) {
+    switch (self->order) {
+    case 1: return quantize(self, 1, now, q);
+    case 2: return quantize(self, 2, now, q);
+    case 3: return quantize(self, 3, now, q);
+    default: return quantize(self, QD_MAX_ORDER, now, q);
+    }
+}
+
+static void output(const void *state, qd_context *context) {
+    const integrator *self = state;
+    if (!self->is_step_due)
+        return;
+    qd_path q;
+    next_q(self, qd_now(context), &q);
+    qd_send_path(context, 0, &q);
+}
+
+static void step(integrator *self, qd_context *context, double now) {
+    qd_path q;
+    self->plan = next_q(self, now, &q);
+    if (now == 0) /* An early second step measures the slope. */
+        self->plan = (qd_plan){0x1p-30 * self->duration, true};
+    bool is_crowded = now - self->q.origin <= 2 * qd_shortest_wait(now) && !self->is_restart;
+    self->stumbles = is_crowded ? self->stumbles + 1 : 0;
+    if (self->stumbles > MAX_STUMBLES)
+        qd_stop(context, QD_STOPPED,
+                "its state, now %.6g, needs steps too small for the clock: it blows up", q.c[0]);
+
+    double jump = q.c[0] - qd_polynomial_at(self->q.c, QD_MAX_ORDER - 1, now - self->q.origin);
+    self->jump = now > 0 && !self->is_restart && fabs(jump) > 0x1p-44 * fabs(q.c[0]) ? jump : 0;
+    if (self->jump != 0) {
+        self->rate_before = qd_path_at(&self->rate, now);
+        self->slope = 0;
+        self->has_slope = true;
+    }
+    self->q = q;
+    self->is_restart = false;
+}
+
+static void measure_slope(integrator *self) {
+    self->slope = (self->rate.c[0] - self->rate_before) / self->jump;
+    if (2 * self->slope * self->plan.span > 1 && self->slope > 0)
+        self->plan = (qd_plan){0.5 / self->slope, true};
+}
+
+/* How far to look for the band's edge: to the end of the plan, and then ever further. */
+static double look_ahead(const integrator *self, double now) {
+    double age = now - self->q.origin, left = self->plan.span - age;
+    if (self->plan.is_firm || (left > 0 && left < INFINITY))
+        return left;
+    return left > 0 ? qd_max(2 * age, self->duration) : 2 * age;
+}
+
+static void schedule(integrator *self, qd_context *context, double now) {
+    double p[QD_PATH_TERMS], q[QD_PATH_TERMS], band = self->q.spread, size = 0;
+    integrate(&self->rate, self->x, p);
+    qd_polynomial_shift(self->q.c, QD_MAX_ORDER - 1, now - self->q.origin, q);
+    QD_UNROLL
+    for (int k = 0; k < QD_MAX_ORDER; k++)
+        p[k] -= q[k];
+    QD_UNROLL
+    for (int k = 1; k < QD_PATH_TERMS; k++)
+        size += fabs(p[k]);
+    double shortest = qd_shortest_wait(now), span = qd_max(look_ahead(self, now), shortest);
+    double last_term = fabs(self->rate.c[QD_PATH_DEGREE]) * (1.0 / QD_PATH_TERMS);
+    self->is_step_due = self->plan.is_firm;
+    if (last_term > 0) {
+        double trusted = qd_max(qd_root(0.01 * band / last_term, QD_PATH_TERMS), shortest);
+        self->is_step_due &= span <= trusted;
+        span = qd_min(span, trusted);
+    } else if (size == 0) {
+        qd_hold(context, INFINITY);
+        return;
+    }
+    if (!isfinite(size + p[0] + last_term))
+        qd_stop(context, QD_STOPPED, "its input or its state is not finite");
+    double wait = qd_band_exit(p, QD_PATH_DEGREE, band, span, shortest);
+    self->is_step_due |= wait < span;
+    qd_hold_until(context, now + qd_max(wait, shortest));
+}
+
+static void external(void *state, qd_context *context, double elapsed, qd_bag bag) {
+    (void)elapsed;
+    integrator *self = state;
+    double now = qd_now(context);
+    self->x = value_at(self, now);
+    for (const qd_message *message = bag.messages; message < bag.messages + bag.count; message++) {
+        if (message->port <= RATE_VALUE) {
+            qd_receive(&self->rate, *message, message->port == RATE_TRAJECTORY, now);
+        } else {
+            self->x = message->port == RESET_VALUE ? QD_VALUE(double, *message) : self->start;
+            self->is_restart = self->is_step_due = true;
+        }
+    }
+    if (self->rate.origin != now)
+        qd_path_advance(&self->rate, QD_PATH_DEGREE, now);
+    if (self->q.origin == now && self->jump != 0)
+        measure_slope(self);
+    if (self->is_restart)
+        qd_hold(context, 0);
+    else
+        schedule(self, context, now);
+}
+
+static void confluent(void *state, qd_context *context, qd_bag bag) {
+    integrator *self = state;
+    if (self->is_step_due)
+        step(self, context, qd_now(context));
+    external(self, context, 0, bag);
+}
+
+static void internal(void *state, qd_context *context) {
+    confluent(state, context, (qd_bag){0});
+}
+
+/* Reads a name such as "liqss2". */
+static bool find_method(const char *name, qd_family *family, int *order) {
+    static const char *const prefixes[] = {[QD_TEXTBOOK] = "qss",
+                                           [QD_LIQSS] = "liqss",
+                                           [QD_CHEBYSHEV] = "cheqss",
+                                           [QD_LEGENDRE] = "legqss"};
+    for (qd_family f = QD_TEXTBOOK; f <= QD_LEGENDRE; f++) {
+        size_t length = strlen(prefixes[f]);
+        if (strncasecmp(name, prefixes[f], length) == 0 && name[length] >= '1' &&
+            name[length] <= '0' + QD_MAX_ORDER && name[length + 1] == '\0') {
+            *family = f;
+            *order = name[length] - '0';
+            return true;
+        }
+    }
+    return false;
+}
+
+static void start(void *state, qd_context *context) {
+    integrator *self = state;
+    const qd_settings *settings = qd_run_settings(context);
+    qd_family family = self->quantizer.family;
+    if (self->order == 0 && !find_method(settings->method, &family, &self->order)) {
+        family = QD_LEGENDRE;
+        self->order = 3;
+    }
+    self->duration = settings->stop - settings->start;
+    self->quantizer = qd_quantizer_make(family, self->order, self->duration);
+    self->tolerance = qd_run_tolerance(context);
+    self->tolerance.absolute *= self->nominal;
+    self->is_restart = self->is_step_due = true;
+    qd_hold(context, 0);
+}
+
+QD_READER(read_state, integrator, value_at(self, now))
+
+static const qd_atomic_type integrator_type = {
+    .state_size = sizeof(integrator),
+    .inputs = QD_PORTS(QD_INPUT_PORTS("in"), QD_PORT("reset", double), QD_SIGNAL("reset")),
+    .outputs = QD_PORTS(QD_PORT("out", qd_trajectory)),
+    .probes = QD_PROBES({.name = "out", .read = read_state, .continuous = true}),
+    .start = start,
+    .output = output,
+    .internal = internal,
+    .external = external,
+    .confluent = confluent,
+    .self_contained = true,
+};
+
+qd_id qd_add_integrator(qd_model *model, qd_id parent, const char *name,
+                        qd_integration integration) {
+    integrator self = {.x = integration.start,
+                       .start = integration.start,
+                       .nominal = integration.nominal != 0 ? fabs(integration.nominal) : 1};
+    if (!qd_check_finite(model, name, (const double[]){self.start, self.nominal}, 2))
+        return (qd_id){0};
+    if (integration.method && !find_method(integration.method, &self.quantizer.family, &self.order))
+        return qd_refuse_part(model, name,
+                              "its method must be qss, liqss, cheqss or legqss with an order from "
+                              "1 to %d, not '%s'",
+                              QD_MAX_ORDER, integration.method);
+    return qd_add_atomic(model, parent, name, &integrator_type, &self);
+}

@@ -1,0 +1,87 @@
+/* Sample-and-hold. It sends a cycle after it samples, so it may close a loop. */
+#include "blocks/block.h"
+
+enum {
+    TRAJECTORY,
+    VALUE,
+    TRIGGER
+};
+
+typedef struct sampler {
+    double period;
+    qd_ticks ticks;
+    uint64_t next;
+    qd_path input;
+    double held;
+    bool has_news, has_heard, has_sampled;
+} sampler;
+
+static double next_tick(const sampler *self) {
+    return self->period > 0 ? qd_tick(&self->ticks, self->next) : INFINITY;
+}
+
+static void start(void *state, qd_context *context) {
+    sampler *self = state;
+    if (self->period > 0)
+        self->ticks = qd_multiples(context, self->period, &self->next);
+    qd_hold_until(context, next_tick(self));
+}
+
+static void output(const void *state, qd_context *context) {
+    const sampler *self = state;
+    if (self->has_news)
+        QD_SEND(context, 0, self->held);
+}
+
+static void external(void *state, qd_context *context, double elapsed, qd_bag bag) {
+    (void)elapsed;
+    sampler *self = state;
+    double now = qd_now(context);
+    bool samples = now >= next_tick(self);
+    self->next += samples;
+    for (size_t i = 0; i < bag.count; i++) {
+        if (bag.messages[i].port == TRIGGER) {
+            samples = true;
+            continue;
+        }
+        qd_receive(&self->input, bag.messages[i], bag.messages[i].port == TRAJECTORY, now);
+        /* The first sample of a run is taken again if it came before the input's first value. */
+        samples |= now == 0 && self->has_sampled && !self->has_heard;
+        self->has_heard = true;
+    }
+    if (samples) {
+        self->held = qd_path_at(&self->input, now);
+        self->has_news = self->has_sampled = true;
+    }
+    qd_hold_until(context, self->has_news ? now : next_tick(self));
+}
+
+static void confluent(void *state, qd_context *context, qd_bag bag) {
+    ((sampler *)state)->has_news = false;
+    external(state, context, 0, bag);
+}
+
+static void internal(void *state, qd_context *context) {
+    confluent(state, context, (qd_bag){0});
+}
+
+QD_READER(read_held, sampler, self->held)
+
+static const qd_atomic_type sampler_type = {
+    .state_size = sizeof(sampler),
+    .inputs = QD_PORTS(QD_INPUT_PORTS("in"), QD_SIGNAL("trigger")),
+    .outputs = QD_PORTS(QD_PORT("out", double)),
+    .probes = QD_PROBES({.name = "out", .read = read_held}),
+    .start = start,
+    .output = output,
+    .internal = internal,
+    .external = external,
+    .confluent = confluent,
+    .self_contained = true,
+};
+
+qd_id qd_add_sampler(qd_model *model, qd_id parent, const char *name, double period) {
+    if (period != 0 && !qd_check_period(model, name, period))
+        return (qd_id){0};
+    return qd_add_atomic(model, parent, name, &sampler_type, &(sampler){.period = period});
+}

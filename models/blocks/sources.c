@@ -1,0 +1,119 @@
+/* The sources that are exact: constants, steps, ramps and pulses. */
+#include "base/vector.h"
+#include "blocks/static.h"
+#include "math/ticks.h"
+
+#include <float.h>
+
+static double ramp_of_time(void *own, const qd_path *inputs, uint32_t count, double now,
+                           qd_path *output) {
+    (void)inputs, (void)count;
+    const qd_ramp *ramp = own;
+    double end = qd_time_since(ramp->time, -ramp->duration);
+    bool has_begun = now >= ramp->time, has_ended = now >= end;
+    double risen_for = has_ended ? ramp->duration : qd_max(now - ramp->time, 0);
+    output->c[0] = ramp->offset + ramp->slope * risen_for;
+    output->c[1] = has_begun && !has_ended ? ramp->slope : 0;
+    if (has_ended)
+        return INFINITY;
+    return has_begun ? end : ramp->time;
+}
+
+static void start_ramp(void *state, qd_context *context) {
+    qd_ramp *ramp = (void *)((qd_static *)state)->own;
+    ramp->time = qd_time_since(ramp->time, qd_origin(context));
+    qd_hold(context, 0);
+}
+
+static void rise(void *state, qd_context *context, qd_bag bag) {
+    qd_static_react(state, context, bag, ramp_of_time);
+}
+
+qd_id qd_add_ramp(qd_model *model, qd_id parent, const char *name, qd_ramp ramp) {
+    const double parameters[] = {ramp.offset, ramp.slope, ramp.time};
+    if (!qd_check_finite(model, name, parameters, QD_COUNT(parameters)))
+        return (qd_id){0};
+    if (!(ramp.duration >= 0))
+        return qd_refuse_part(model, name, "the duration must not be negative");
+    ramp.duration = ramp.duration > 0 ? ramp.duration : INFINITY;
+    qd_static_design design = {
+        .react = rise, .start = start_ramp, .own = &ramp, .own_size = sizeof ramp};
+    return qd_add_static(model, parent, name, design);
+}
+
+/* A source that alternates between two values: once if its period is infinite. */
+typedef struct square {
+    qd_pulse pulse;
+    qd_ticks rises, falls;
+    uint64_t count; /* of the falls so far */
+    double value;
+} square;
+
+static bool is_periodic(const square *self) {
+    return self->pulse.period < INFINITY;
+}
+
+static void start_square(void *state, qd_context *context) {
+    square *self = state;
+    qd_pulse *pulse = &self->pulse;
+    double origin = qd_origin(context);
+    if (is_periodic(self)) {
+        self->rises = qd_ticks_make(pulse->first, pulse->period, origin);
+        self->falls =
+            qd_ticks_make(qd_time_since(pulse->first, -pulse->width), pulse->period, origin);
+        self->count = qd_ticks_reaching(&self->falls, 0);
+    }
+    pulse->first = qd_time_since(pulse->first, origin);
+    qd_hold(context, 0);
+}
+
+static void alternate(void *state, qd_context *context, qd_bag bag) {
+    (void)bag;
+    square *self = state;
+    double now = qd_now(context), rise_time = self->pulse.first, fall_time = INFINITY;
+    if (is_periodic(self)) {
+        self->count += qd_tick(&self->falls, self->count) <= now;
+        rise_time = qd_tick(&self->rises, self->count);
+        fall_time = qd_max(qd_tick(&self->falls, self->count), now);
+    }
+    bool is_high = now >= rise_time;
+    self->value = is_high ? self->pulse.high : self->pulse.low;
+    QD_SEND(context, 0, self->value);
+    qd_hold_until(context, is_high ? fall_time : rise_time);
+}
+
+QD_READER(read_value, square, self->value)
+
+static const qd_atomic_type square_type = {
+    .state_size = sizeof(square),
+    .outputs = QD_PORTS(QD_PORT("out", double)),
+    .probes = QD_PROBES({.name = "out", .read = read_value}),
+    .start = start_square,
+    .react = alternate,
+};
+
+static qd_id add_square(qd_model *model, qd_id parent, const char *name, qd_pulse pulse) {
+    const double parameters[] = {pulse.first, pulse.low, pulse.high};
+    if (!qd_check_finite(model, name, parameters, QD_COUNT(parameters)))
+        return (qd_id){0};
+    return qd_add_atomic(model, parent, name, &square_type, &(square){.pulse = pulse});
+}
+
+qd_id qd_add_pulse(qd_model *model, qd_id parent, const char *name, qd_pulse pulse) {
+    if (!qd_check_period(model, name, pulse.period))
+        return (qd_id){0};
+    if (!(pulse.width > 0 && pulse.width <= pulse.period))
+        return qd_refuse_part(model, name, "the width, %g, must be above 0 and within the period",
+                              pulse.width);
+    return add_square(model, parent, name, pulse);
+}
+
+qd_id qd_add_step(qd_model *model, qd_id parent, const char *name, double time, double before,
+                  double after) {
+    return add_square(model, parent, name,
+                      (qd_pulse){.period = INFINITY, .first = time, .low = before, .high = after});
+}
+
+qd_id qd_add_constant(qd_model *model, qd_id parent, const char *name, double value) {
+    return qd_add_step(model, parent, name, -DBL_MAX, value, value);
+}
