@@ -44,7 +44,7 @@ static void name_rows(qd_scene *scene, const qd_layout *layout, const tally *sel
         for (uint32_t k = 0; k < layout->selections[i].count; k++, steps++)
             if (*steps > 0)
                 *names++ =
-                    qd_figure_text(&scene->figure, "%s: %" PRIu64,
+                    qd_figure_text(&scene->figure, "%s (%" PRIu64 " steps)",
                                    qd_scene_element(scene, &layout->selections[i], k), *steps - 1);
 }
 

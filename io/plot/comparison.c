@@ -62,6 +62,16 @@ static void draw_trajectories(drawing *self) {
     }
 }
 
+static void name_axes(drawing *self) {
+    for (size_t i = 1; i < self->figure.panel_count; i++) {
+        qd_panel *panel = &self->figure.panels[i];
+        if (panel->curve_count == 1) {
+            panel->y.label = qd_figure_quantity(&self->figure, panel->curves->label, panel->y.label);
+            panel->curves->label = NULL;
+        }
+    }
+}
+
 static const qd_trial *end_of_method(const qd_comparison *comparison, const qd_trial *first) {
     const qd_trial *trial = first, *end = comparison->trials + comparison->trial_count;
     while (trial < end && strcmp(trial->method, first->method) == 0)
@@ -118,6 +128,7 @@ qd_status qd_plot_comparison(const qd_comparison *comparison, const char *title,
     figure->panels->x = (qd_axis){measure, .logarithmic = true};
     figure->panels->y = (qd_axis){"CPU time (s)", .logarithmic = true};
     draw_trajectories(&self);
+    name_axes(&self);
 
     double tolerance = common_tolerance(comparison);
     qd_panel *errors = add_time_panel(&self);

@@ -3,7 +3,6 @@
 #include "base/vector.h"
 #include "number.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,7 +12,7 @@ enum {
     POINTS_A_LINE = 12,
     PIXELS_A_POINT = 3,
     LEFT_MARGIN = 12,
-    COLOUR_BAR_MARGIN = 16,
+    COLOUR_BAR_MARGIN = 17,
     LONGEST_KEY = 28,
 };
 
@@ -45,10 +44,8 @@ QD_PRINTF(2, 3) static void put(const page *self, const char *format, ...) {
 /* Octal escapes are decoded after gnuplot has looked for commands, macros and quotes. */
 static void put_text(const page *self, const char *before, const char *text) {
     put(self, "%s \"", before);
-    for (; text && *text; text++) {
-        unsigned char byte = (unsigned char)*text < ' ' ? ' ' : (unsigned char)*text;
-        put(self, byte < 128 && (isalnum(byte) || byte == ' ') ? "%c" : "\\%03o", byte);
-    }
+    for (; text && *text; text++)
+        put(self, "\\%03o", (unsigned char)*text < ' ' ? ' ' : (unsigned char)*text);
     put(self, "\"");
 }
 
@@ -59,7 +56,7 @@ static void put_place(const page *self, int x, int y) {
 static void put_terminal(const page *self) {
     int width = self->width * POINTS_A_CHARACTER, height = self->height * POINTS_A_LINE;
     if (self->medium == QD_CHARACTERS)
-        put(self, "set terminal dumb nofeed size %d,%d\n", self->width, self->height);
+        put(self, "set terminal dumb nofeed noenhanced size %d,%d\n", self->width, self->height);
     else if (self->medium == QD_PNG)
         put(self,
             "set terminal pngcairo size %d,%d font 'sans,8' fontscale 2.25 linewidth 2.25 "
@@ -208,7 +205,7 @@ static void put_colour_bar(const page *self, const qd_image *image, frame box) {
                   ? "set palette defined (0 '#9ECAE1', 1 '#2171B5', 2 '#08143A')\n"
                   : "set palette defined (0 '#440154', 1 '#414487', 2 '#2A788E', 3 '#22A884', "
                     "4 '#7AD151', 5 '#FDE725')\n");
-    put(self, "set colorbox user noborder origin");
+    put(self, "set cblabel offset 0.8,0\nset colorbox user noborder origin");
     put_place(self, box.right + 2, box.bottom);
     put(self, " size");
     put_place(self, 2, box.top - box.bottom);
@@ -231,9 +228,23 @@ static void put_marks(const page *self, const qd_image *image) {
         sum += isfinite(image->cells[i]) ? image->cells[i] : 0;
         count += isfinite(image->cells[i]);
     }
-    put(self, "plot '-' matrix using (x($1)):($3 > ");
+    put(self, "plot $cells matrix using (x($1)):($3 > ");
     put_number(self, image->shows_counts || count == 0 ? 0 : sum / count, " ? y($2) : NaN)");
-    put(self, " with points pointtype '#' title '%s'\n", image->shows_counts ? "" : "above mean");
+    put(self, " with points pointtype '#' notitle\n");
+}
+
+static void put_cells(const page *self, const qd_image *image) {
+    put(self, "$cells << end\n");
+    /* gnuplot takes no image of one row or column, so such a one is doubled past the frame. */
+    for (size_t row = 0; row < image->height + (image->height == 1); row++) {
+        const double *cells = image->cells + row % image->height * image->width;
+        for (size_t i = 0; i < image->width + (image->width == 1); i++) {
+            double cell = cells[i % image->width];
+            put(self, "%s ", isfinite(cell) ? qd_number_text(cell).text : "NaN");
+        }
+        put(self, "\n");
+    }
+    put(self, "end\n");
 }
 
 static void put_image(const page *self, const qd_panel *panel, frame box) {
@@ -246,25 +257,16 @@ static void put_image(const page *self, const qd_panel *panel, frame box) {
                    (axes[i]->high - axes[i]->low) / (double)(i ? image->height : image->width),
                    "\n");
     }
+    put_cells(self, image);
     if (image->row_names)
         put_row_names(self, image);
-    put(self, "unset grid\nset border 3 front\nset key rmargin\n");
+    put(self, "unset grid\nset border 3 front\n");
     if (self->medium == QD_CHARACTERS) {
         put_marks(self, image);
     } else {
         put_colour_bar(self, image, box);
-        put(self, "plot '-' matrix using (x($1)):(y($2)):3 with image notitle\n");
+        put(self, "plot $cells matrix using (x($1)):(y($2)):3 with image notitle\n");
     }
-    /* gnuplot takes no image of one row or column, so such a one is doubled past the frame. */
-    for (size_t row = 0; row < image->height + (image->height == 1); row++) {
-        const double *cells = image->cells + row % image->height * image->width;
-        for (size_t i = 0; i < image->width + (image->width == 1); i++) {
-            double cell = cells[i % image->width];
-            put(self, "%s ", isfinite(cell) ? qd_number_text(cell).text : "NaN");
-        }
-        put(self, "\n");
-    }
-    put(self, "e\ne\n");
 }
 
 static void put_caption(const page *self, const char *text, int x, int y, const char *style) {
@@ -292,7 +294,10 @@ static void put_panel(const page *self, const qd_panel *panel, frame box) {
     put_axis(self, "y", &y, box.top - box.bottom > 12 ? 9 : 6, true);
     if (self->medium == QD_CHARACTERS) { /* it cannot turn text */
         put(self, "unset ylabel\n");
-        put_caption(self, y.label, box.left + 2, box.top, "front");
+        put_caption(self, y.label, box.left, box.top + 1, "front");
+        put_caption(self, panel->image.label, box.right + 2, box.top, "front");
+        if (panel->image.cells && !panel->image.shows_counts)
+            put_caption(self, "above its mean", box.right + 2, box.top - 1, "front");
     }
     if (panel->image.cells)
         put_image(self, panel, box);
@@ -341,7 +346,7 @@ static void put_column(const page *self, int column) {
         if (panel->column == column) {
             frame box = {column * width + left, (column + 1) * width - right,
                          self->top + 1 - lines * (placed + 1) / count,
-                         self->top - lines * placed / count, .lowest = placed + 1 == count};
+                         self->top - lines * placed / count - (self->medium == QD_CHARACTERS), .lowest = placed + 1 == count};
             put_panel(self, panel, box);
             placed++;
         }
@@ -354,13 +359,15 @@ void qd_write_script(const qd_figure *figure, qd_medium medium, int columns, FIL
     self.width = medium == QD_CHARACTERS ? columns : 40 + 60 * self.column_count;
     if (self.width < 70 * self.column_count)
         self.width = 70 * self.column_count;
-    self.bottom = figure->note ? 6 : 4;
+    self.bottom = figure->note ? 5 : 4;
     self.top = self.bottom + (stacked < 3 ? 18 + 2 * stacked : 9 * stacked) - 1;
-    self.height = self.top + (figure->title && *figure->title ? 2 : 1) + (medium == QD_CHARACTERS);
+    self.height = self.top + (figure->title && *figure->title ? 2 : 1);
     put(&self, "set encoding utf8\n");
     put_terminal(&self);
     put(&self, "set multiplot\n");
     for (int column = 0; column < self.column_count; column++)
         put_column(&self, column);
     put(&self, "unset multiplot\n");
+    if (medium == QD_CHARACTERS) /* gnuplot leaves its last line open */
+        put(&self, "set print '-'\nprint ''\n");
 }
