@@ -5,6 +5,7 @@
 
 #include "base/vector.h"
 #include "hybrid/system.h"
+#include "native/externals.h"
 #include "pattern.h"
 #include "source.h"
 
@@ -85,6 +86,7 @@ typedef struct qd_flat {
     qd_statements
         initial_statements; /* run in their order; may assign parameters, as in µ-Modelica */
     QD_VECTOR(const char *) messages;
+    qd_externals externals;
     qd_experiment experiment;
 } qd_flat;
 

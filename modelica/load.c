@@ -22,6 +22,7 @@ static void destroy(qd_system *system) {
     if (made->programs)
         qd_programs_free(made->programs);
     qd_formulas_free(&made->plan.formulas);
+    qd_externals_free(&made->externals);
     qd_arena_free(&made->strings);
 }
 
@@ -40,6 +41,9 @@ static qd_status analyse(qd_model *model, qd_flat *flat, qd_modelica_system *mad
         QD_TRY(qd_model_check(model));
         qd_arena_free(&model->scratch);
     }
+    QD_TRY(qd_compile_externals(&flat->externals, &flat->sources, error));
+    made->externals = flat->externals;
+    flat->externals = (qd_externals){0};
     QD_TRY(qd_assemble(model, made));
     made->programs = qd_programs_new(&made->system, made->definitions);
     return made->programs ? QD_OK : qd_out_of_memory(error);

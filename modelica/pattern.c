@@ -83,10 +83,15 @@ double qd_compute(qd_op op, double a, double b, double c) {
     }
 }
 
+bool qd_pattern_calls(const qd_pattern *pattern) {
+    for (uint32_t i = 0; i < pattern->term_count; i++)
+        if (pattern->terms[i].op == QD_OP_CALL || pattern->terms[i].op == QD_OP_RANDOM)
+            return true;
+    return false;
+}
+
 double qd_invoke(const qd_callee *callee, const double *arguments, double result) {
     double results[QD_MAX_CALL_SIZE];
-    if (!callee->run)
-        return NAN;
     callee->run(arguments, results);
     return results[(size_t)result];
 }

@@ -73,7 +73,6 @@ enum {
 /* A compiled function of scalars. `run` is NULL until the model's text is flattened. */
 typedef struct qd_callee {
     void (*run)(const double *arguments, double *results);
-    uint32_t argument_count, result_count;
 } qd_callee;
 
 typedef struct qd_term {
@@ -177,6 +176,9 @@ static inline bool qd_is_additive(qd_op op) {
 static inline bool qd_has_operand(qd_op op) {
     return op >= QD_OP_OPERAND && op <= QD_OP_PRE;
 }
+
+/* Whether its value needs compiled code or a run's seed. */
+bool qd_pattern_calls(const qd_pattern *pattern);
 
 static inline uint64_t qd_bits_of(double number) {
     uint64_t bits = 0;

@@ -68,7 +68,7 @@ void qd_states_connect(qd_states *states, qd_part part, qd_arena *arena) {
     uint8_t *widths = QD_NEW(arena, uint8_t, system->continuous_end);
     if (arena->exhausted)
         return;
-    if (!qd_has_opaque_shape(system))
+    if (!qd_has_opaque_equation(system))
         choose_cuts(system, cuts, widths);
     states->evaluator.cuts = cuts;
     for (uint32_t i = 0; i < part.count; i++)

@@ -176,9 +176,9 @@ static inline bool qd_is_condition(qd_role role) {
     return role >= QD_POSITIVE && role <= QD_FLOOR;
 }
 
-static inline bool qd_has_opaque_shape(const qd_system *system) {
+static inline bool qd_has_opaque_equation(const qd_system *system) {
     for (uint32_t i = 0; i < system->shape_count; i++)
-        if (system->shapes[i].form == QD_OPAQUE)
+        if (system->shapes[i].form == QD_OPAQUE && system->shapes[i].role <= QD_ALGEBRAIC)
             return true;
     return false;
 }

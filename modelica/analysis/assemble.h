@@ -9,6 +9,7 @@ typedef struct qd_modelica_system {
     qd_system system;
     qd_arena strings;
     qd_plan plan;
+    qd_externals externals;
     const qd_definition *definitions;
     qd_programs *programs;
 } qd_modelica_system;

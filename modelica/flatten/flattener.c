@@ -94,6 +94,7 @@ static void free_flattener(qd_flattener *f) {
     qd_map_clear(&f->classes);
     qd_map_clear(&f->reductions);
     qd_map_clear(&f->messages);
+    qd_map_clear(&f->callees);
     qd_reader_free(&f->reader);
     qd_graph_free(&f->graph);
     qd_arena_free(&f->scratch);
@@ -133,6 +134,7 @@ void qd_flat_free(qd_flat *flat) {
     qd_arena_free(&flat->arena);
     qd_sources_free(&flat->sources);
     qd_formulas_free(&flat->formulas);
+    qd_externals_free(&flat->externals);
     void *blocks[] = {flat->variables.items,  flat->scalars.items,
                       flat->nominals.items,   flat->equations.items,
                       flat->statements.items, flat->initial_equations.items,

@@ -115,7 +115,7 @@ struct qd_flattener {
 
     QD_VECTOR(qd_spilled) spills;
     qd_hash_index spill_index;
-    qd_map reductions, messages;
+    qd_map reductions, messages, callees;
     /* One more than the index of the oldest iterator that was read; 0 if anything else was that may
      * differ when the same expression is evaluated again. */
     size_t reach;
@@ -123,7 +123,7 @@ struct qd_flattener {
     qd_formulas probes;              /* of values that are being settled */
     QD_VECTOR(double) numbers, work; /* the first by scalar, for those that are settled */
 
-    uint32_t depth, instance_count, section_count, dead_end_count;
+    uint32_t depth, instance_count, section_count, dead_end_count, occasion_count;
     int64_t budget; /* steps that are left */
 };
 
@@ -265,6 +265,8 @@ qd_value *qd_local(qd_flattener *f, qd_instance *variable);
 
 /* external.c: runs the external clause of the function that is being inlined */
 void qd_call_external(qd_flattener *f, qd_scope *scope);
+/* external_options.c */
+void qd_read_external_options(qd_flattener *f, const qd_external_clause *clause);
 
 /* builtins.c, array_builtins.c and event_builtins.c */
 

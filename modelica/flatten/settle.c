@@ -44,7 +44,7 @@ static bool settle_scalar(qd_flattener *f, uint32_t scalar) {
 static bool settle_formula(qd_flattener *f, const qd_formulas *store, qd_formula formula,
                            double *number) {
     qd_pattern pattern = *qd_pattern_of(store, formula);
-    bool settled = true;
+    bool settled = !qd_pattern_calls(&pattern);
     qd_descend(f);
     for (uint32_t i = 0; settled && i < pattern.operand_count; i++)
         settled = settle_scalar(f, qd_formula_operands(store, formula)[i]);

@@ -37,8 +37,7 @@ static int grade_of_operation(const qd_pattern *pattern, const qd_term *term, co
     case QD_OP_POWER:
         least = is_spelled_out(&pattern->terms[term->inputs[1]]) ? QD_POLYNOMIAL : QD_GENERAL;
         break;
-    case QD_OP_CALL:
-    case QD_OP_RANDOM: least = QD_OPAQUE; break;
+    case QD_OP_CALL: least = QD_OPAQUE; break;
     default: break;
     }
     return wildest == STEADY ? STEADY : wilder(wildest, least);
@@ -83,10 +82,7 @@ bool qd_classify(qd_shape *shape, const qd_definition *definition) {
 }
 
 bool qd_classify_routine(qd_routine *routine) {
-    routine->is_inlinable = true;
-    for (uint32_t i = 0; i < routine->pattern.term_count; i++)
-        routine->is_inlinable &= routine->pattern.terms[i].op != QD_OP_CALL &&
-                                 routine->pattern.terms[i].op != QD_OP_RANDOM;
+    routine->is_inlinable = !qd_pattern_calls(&routine->pattern);
     routine->shape.form = QD_AFFINE;
     return account_for(&routine->shape, &routine->pattern, routine->positions, QD_NONE);
 }

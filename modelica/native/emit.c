@@ -44,6 +44,10 @@ void qd_put(qd_emitter *out, const char *format, ...) {
     append(out, piece, length < sizeof piece ? length : 0);
 }
 
+void qd_put_text(qd_emitter *out, const char *text) {
+    append(out, text, strlen(text));
+}
+
 static void start_file(qd_emitter *out) {
     if (!out->text.count)
         append(out, prelude, sizeof prelude);

@@ -23,7 +23,8 @@ typedef struct qd_emitter {
 
 void qd_emitter_free(qd_emitter *out);
 
-QD_PRINTF(2, 3) void qd_put(qd_emitter *out, const char *format, ...);
+QD_PRINTF(2, 3) void qd_put(qd_emitter *out, const char *format, ...); /* a line or two */
+void qd_put_text(qd_emitter *out, const char *text);
 
 /* A function has the parameters `frame` and `t`, and its body sees `values` and `start` of the
  * frame. The end returns its number in the table. */

@@ -1,0 +1,110 @@
+#include "support/every_family.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+#include <string.h>
+
+Test(external, a_function_of_the_c_library) {
+    expect_end(
+        read_model("model m function erf input Real u; output Real y; external \"C\"; end erf;"
+                   "Real x; equation der(x) = erf(time); end m;"),
+        "x", 2, 2 * erf(2) + (exp(-4) - 1) / sqrt(M_PI), 1e-5);
+}
+
+#define CUBE                                                                                       \
+    "function cube input Real u; output Real y; external \"C\" y = step(u) "                       \
+    "annotation(Include = \"double step(double u) { return u * u * u; }\"); end cube;"
+
+Test(external, in_parameters_conditions_and_loops) {
+    expect_end(
+        read_model(
+            "model m " CUBE "parameter Real p = cube(2); Real y; discrete Real hit;"
+            "equation y + cube(y) = time; when cube(y) > p then hit = time; end when; end m;"),
+        "hit", 20, 10, 1e-6);
+}
+
+Test(external, in_a_steady_start) {
+    expect_end(read_model("model m " CUBE "Real x(start = 1); initial equation der(x) = 0;"
+                          "equation der(x) = 27 - cube(x); end m;"),
+               "x", 1e-3, 3, 1e-6);
+}
+
+Test(external, arrays_strings_and_several_outputs) {
+    expect_end(
+        read_model(
+            "model m function f input Real a[:]; input Integer k; input String s; output Real b[2];"
+            "output Integer c; external \"C\" annotation(Include = \"#include <string.h>\n"
+            "void f(const double *a, size_t n, int k, const char *s, double *b, size_t m, int *c) {"
+            "b[0] = a[n - 1] * k; b[m - 1] = a[0]; *c = strlen(s); }\"); end f;"
+            "Real b[2], x; Real c; equation (b, c) = f({1, 2, time}, 4, \"\\\"); ?\\\\\");"
+            "der(x) = b[1] + b[2] + c; end m;"),
+        "x", 1, 2 + 1 + 6, 1e-6);
+}
+
+Test(external, a_branch_not_taken_makes_no_call) {
+    expect_end(
+        read_model("model m function f input Real u; output Real y; external \"C\" annotation("
+                   "Include = \"double f(double u) { if (u < 0.5) __builtin_trap(); return 1; }\");"
+                   "end f; Real x; equation der(x) = if time > 1 then f(time) else 0; end m;"),
+        "x", 3, 2, 1e-6);
+}
+
+Test(external, a_when_calls_once_each_time) {
+    qd_system *system = read_model(
+        "model m impure function next output Real y; external \"C\" annotation("
+        "Include = \"double next(void) { static int n; return ++n; }\"); end next; discrete Real a;"
+        "algorithm when sample(1, 1) then a := 100 * next() + next(); end when; end m;");
+    outcome run = simulate_fully(system, settings_for("qss2", 1e-6, 3.5, "a"));
+    cr_expect_eq(last_value(&run, 0), 506);
+    forget(&run);
+    qd_system_free(system);
+}
+
+static void expect_refusal(const char *text, const char *words) {
+    qd_error error;
+    cr_assert_null(qd_modelica_read("m.mo", text, NULL, &error));
+    cr_expect(error.status == QD_REFUSED && strstr(error.message, "m.mo:2:") &&
+                  strstr(error.message, words),
+              "%s", error.message);
+}
+
+Test(external, faults_are_refused_at_the_clause) {
+    expect_refusal(
+        "model m function absent input Real u; output Real y;\nexternal \"C\"; end absent;"
+        "Real x = absent(time); end m;",
+        "absent");
+    expect_refusal(
+        "model m function f input Real u; output Real y;\nexternal \"C\" y = 'a();b'(u); end f;"
+        "Real x = f(time); end m;",
+        "not the name of a C function");
+    expect_refusal(
+        "model m function f input Real u; output Real y;\nexternal \"FORTRAN 77\"; end f;"
+        "Real x = f(time); end m;",
+        "other than C");
+}
+
+static outcome draw(const qd_system *system, const char *method, uint64_t seed) {
+    qd_settings settings = settings_for(method, 1e-6, 1, "first,later,square");
+    settings.seed = seed;
+    return simulate_fully(system, settings);
+}
+
+Test(external, random_numbers_follow_the_seed_and_not_the_method) {
+    qd_system *system = read_model(
+        "model m import math; constant Integer n = 1000; parameter Real p[n];"
+        "Real first = sum(p) / n; discrete Real later, square; initial algorithm "
+        "for i in 1:n loop p[i] := rand(4); end for; algorithm when sample(0.001, 0.001) then "
+        "later := later + exponential(3) / n; square := square + normal(2) ^ 2 / n; end when; end "
+        "m;");
+    outcome runs[] = {draw(system, "qss2", 1), draw(system, "cvode-bdf", 1),
+                      draw(system, "qss2", 2)};
+    const double means[] = {2, 3, 4}, deviations[] = {4 / sqrt(12), 3, 4 * M_SQRT2};
+    for (size_t k = 0; k < 3; k++) {
+        cr_expect_float_eq(last_value(&runs[0], k), means[k], 4 * deviations[k] / sqrt(1000));
+        cr_expect_eq(last_value(&runs[0], k), last_value(&runs[1], k));
+        cr_expect_neq(last_value(&runs[0], k), last_value(&runs[2], k));
+    }
+    for (size_t i = 0; i < 3; i++)
+        forget(&runs[i]);
+    qd_system_free(system);
+}
