@@ -53,7 +53,7 @@ static void add_writers(ordering *o, uint32_t *known_ends) {
 
 static void await_writers(ordering *o, uint32_t task, uint32_t quantity) {
     QD_EACH (writer, &o->writers, quantity)
-        if (*writer != task && !share_section(&o->tasks[*writer], &o->tasks[task]))
+        if (!share_section(&o->tasks[*writer], &o->tasks[task]))
             qd_rows_add(&o->awaited, task, *writer);
 }
 

@@ -1,0 +1,154 @@
+#include "support/outcome.h"
+
+#include <math.h>
+
+Test(initialization, steady_state_of_a_nonlinear_chain) {
+    outcome r = RUN("Real a, b; initial equation der(a) = 0; der(b) = 0; equation "
+                    "der(a) = 2 - sqrt(a - b); der(b) = sqrt(a - b) - sqrt(b);");
+    EXPECT_FIRST(r, "a", 8);
+    EXPECT_FIRST(r, "b", 4);
+}
+
+Test(initialization, a_steady_state_of_zero) {
+    outcome r = RUN("Real a(start = 3), b(start = -7); initial equation der(a) = 0; der(b) = 0; "
+                    "equation der(a) = 0.3 * b - sinh(a); der(b) = 0.1 * a - b;");
+    EXPECT_FIRST(r, "a", 0);
+}
+
+Test(initialization, a_fixed_algebraic_variable_determines_a_state) {
+    outcome r = RUN("Real x(start = 1), y(start = 8, fixed = true); equation "
+                    "der(x) = 1; y = x ^ 3;");
+    EXPECT_FIRST(r, "x", 2);
+}
+
+Test(initialization, a_free_parameter_and_those_bound_to_it) {
+    outcome r = RUN("parameter Real k(fixed = false), twice = 2 * k; "
+                    "Real x(start = 4, fixed = true), y(start = twice); "
+                    "initial equation der(x) = -2; equation der(x) = -k * x; der(y) = 0;");
+    EXPECT_FIRST(r, "y", 1);
+    EXPECT_LAST(r, "x", 4 * exp(-0.5));
+}
+
+Test(initialization, an_initial_algorithm_runs_in_order) {
+    outcome r = RUN("parameter Real p = 2; Real x(start = 5), y, z = 2 * x; initial algorithm "
+                    "p := p + 1; x := x + p; x := 2 * x; y := p; equation der(x) = p; der(y) = 0;");
+    EXPECT_FIRST(r, "z", 32);
+    EXPECT_FIRST(r, "y", 3);
+    EXPECT_LAST(r, "x", 19);
+}
+
+Test(initialization, switches_settle) {
+    outcome r = RUN("Real x; initial equation der(x) = 0; equation "
+                    "der(x) = (if x > 1 then 5 else 3) - x;");
+    EXPECT_FIRST(r, "x", 5);
+}
+
+Test(initialization, a_discrete_variable_may_be_given_or_its_pre) {
+    outcome r = RUN("Integer a, b; discrete Real c; initial equation a = 3; pre(b) = 4; 2 * c = a; "
+                    "equation when time > 0.5 then a = pre(a) + 1; b = pre(b) + 1; c = 2 * pre(c); "
+                    "end when;");
+    EXPECT_LAST(r, "a", 4);
+    EXPECT_LAST(r, "b", 5);
+    EXPECT_LAST(r, "c", 3);
+}
+
+Test(initialization, when_initial_is_part_of_it) {
+    outcome r = RUN("Real x; discrete Real u; Integer n(start = 10, fixed = true), once; "
+                    "initial equation der(x) = 0; equation der(x) = u - x; "
+                    "when {initial(), time > 2} then u = 4 - x; n = pre(n) + 1; end when; "
+                    "when initial() or time > 2 then once = pre(once) + 1; end when;");
+    EXPECT_FIRST(r, "x", 2);
+    EXPECT_LAST(r, "n", 11);
+    EXPECT_LAST(r, "once", 1);
+}
+
+Test(initialization, when_not_initial_fires_just_after_it) {
+    outcome r = RUN("Integer n; equation when not initial() then n = pre(n) + 1; end when;");
+    EXPECT_LAST(r, "n", 1);
+}
+
+Test(initialization, reinit_in_when_initial) {
+    outcome r = RUN("Real x(start = 1); equation der(x) = 1; "
+                    "when initial() then reinit(x, 5); end when;");
+    EXPECT_LAST(r, "x", 6);
+}
+
+Test(initialization, equations_catch_up_with_pre) {
+    outcome r = RUN("Integer a = 7, b = pre(a);");
+    EXPECT_LAST(r, "b", 7);
+}
+
+Test(initialization, a_spare_equation_must_agree) {
+    outcome r = RUN("Real a(start = 2, fixed = true), b(start = -2, fixed = true); "
+                    "equation a = -b; der(a) = 0;");
+    EXPECT_FIRST(r, "b", -2);
+    EXPECT_REFUSED(
+        "m.mo:3: initialization is overdetermined",
+        "Real x(start = 2, fixed = true); initial equation\nx = 3; equation der(x) = 0;");
+}
+
+Test(initialization, faults_are_named) {
+    EXPECT_REFUSED("k is not fixed", "parameter Real k(fixed = false); Real y = k * time;");
+    EXPECT_REFUSED("no solution for x",
+                   "Real x; initial equation der(x) = 0; equation der(x) = 1 + x * x;");
+    EXPECT_REFUSED("m.mo:2: root is nan",
+                   "parameter Real p = -1, root = sqrt(p); Real y = root * time;");
+    expect_failure((trial){.body = "parameter Real p = 1; Real y = time; initial equation "
+                                   "assert(p > 2, \"too small\");"},
+                   QD_STOPPED, "too small");
+}
+
+static const char settable[] =
+    "parameter Integer N = 2; parameter Real k = 1, twice = 2 * k; Real x[N](each start = k), "
+    "y = -x[1], z = twice * time, rest; Integer n(start = 1); initial equation der(rest) = 0; "
+    "equation der(x) = zeros(N); der(rest) = k - rest; "
+    "when initial() then n = pre(n) + 1; end when;";
+
+Test(settings, a_parameter_carries_what_depends_on_it) {
+    outcome r = RUN(settable, .set = {"k", 3});
+    EXPECT_LAST(r, "x[2]", 3);
+    EXPECT_LAST(r, "z", 6);
+    EXPECT_LAST(r, "rest", 3);
+    r = RUN(settable, .set = {"twice", 5});
+    EXPECT_LAST(r, "z", 5);
+}
+
+Test(settings, start_values) {
+    outcome r = RUN(settable, .set = {"y", 4});
+    EXPECT_LAST(r, "x[1]", -4);
+    EXPECT_LAST(r, "x[2]", 1);
+    r = RUN(settable, .set = {"x", 4});
+    EXPECT_LAST(r, "x[2]", 4);
+    r = RUN(settable, .set = {"n", 4});
+    EXPECT_LAST(r, "n", 5);
+    r = RUN(settable, .set = {"N", 2});
+    EXPECT_LAST(r, "n", 2);
+}
+
+Test(settings, none_is_ignored) {
+    EXPECT_REFUSED("did you mean twice?", settable, .set = {"twcie", 1});
+    EXPECT_REFUSED("cannot set x[3]", settable, .set = {"x[3]", 1});
+    EXPECT_REFUSED("shapes the model", settable, .set = {"N", 3});
+    EXPECT_REFUSED("follows from the equation", settable, .set = {"z", 3});
+    EXPECT_REFUSED("follows from the equation", settable, .set = {"rest", 3});
+    EXPECT_REFUSED("an Integer", settable, .set = {"n", 0.5});
+}
+
+Test(settings, structural_parameters_are_known) {
+    qd_system *system = read_body(settable, NULL);
+    cr_assert_not_null(system);
+    cr_expect(qd_modelica_is_structural(system, "N"));
+    cr_expect_not(qd_modelica_is_structural(system, "k"));
+    qd_system_free(system);
+}
+
+Test(settings, inputs_are_driven_or_keep_their_start_values) {
+    const char *body = "input Real u(start = 1); input Integer k(start = 2); Real x; "
+                       "initial equation der(x) = 0; equation der(x) = k * u - x;";
+    qd_table table = {2, 2, (const char *[]){"u", "k"}, (double[]){0, 1}, (double[]){3, 5, 3, 5}};
+    outcome r = RUN(body, .inputs = &table);
+    EXPECT_FIRST(r, "x", 15);
+    EXPECT_LAST(r, "x", 15);
+    r = RUN(body);
+    EXPECT_LAST(r, "x", 2);
+}
