@@ -28,15 +28,17 @@ static bool is_same_term(const void *items, uint32_t item, const void *key) {
     return qd_is_same_term((const qd_term *)items + item, key);
 }
 
-static qd_expr add_term(qd_graph *graph, qd_term term) {
+/* Inlined, so that the term stays in registers. */
+static inline __attribute__((always_inline)) qd_expr add_term(qd_graph *graph, qd_term term) {
     qd_expr fresh = (qd_expr)graph->terms.count;
     if (graph->exhausted || !QD_RESERVE(&graph->terms, (size_t)fresh + 1))
         return exhaust(graph);
+    qd_term *made = &graph->terms.items[fresh];
+    *made = term;
     qd_expr expr = term.op == QD_OP_DATUM ? fresh
                                           : qd_hash_enter(&graph->index, qd_term_hash(&term), fresh,
-                                                          is_same_term, graph->terms.items, &term);
-    if (expr == fresh)
-        graph->terms.items[graph->terms.count++] = term;
+                                                          is_same_term, graph->terms.items, made);
+    graph->terms.count += expr == fresh;
     return expr == UINT32_MAX ? exhaust(graph) : expr;
 }
 
@@ -182,16 +184,17 @@ size_t qd_walk(qd_graph *graph, const qd_expr *roots, size_t root_count) {
 static qd_pattern draft_pattern(qd_graph *graph, uint32_t *pool) {
     qd_pattern pattern = {graph->draft.items, (uint32_t)graph->order.count, 0, 0};
     for (uint32_t i = 0; i < pattern.term_count; i++) {
-        qd_term term = graph->terms.items[graph->order.items[i]];
-        for (unsigned k = 0; k < qd_arity(term.op); k++)
-            term.inputs[k] = graph->ranks.items[term.inputs[k]] - 1;
-        if (qd_has_operand(term.op)) {
-            pool[pattern.operand_count] = term.inputs[0];
-            term.inputs[0] = pattern.operand_count++;
-        } else if (term.op == QD_OP_DATUM) {
-            term.inputs[0] = pattern.datum_count++;
+        const qd_term *term = &graph->terms.items[graph->order.items[i]];
+        qd_term *drafted = &graph->draft.items[i];
+        *drafted = *term;
+        for (unsigned k = 0, arity = qd_arity(term->op); k < arity; k++)
+            drafted->inputs[k] = graph->ranks.items[term->inputs[k]] - 1;
+        if (qd_has_operand(term->op)) {
+            pool[pattern.operand_count] = term->inputs[0];
+            drafted->inputs[0] = pattern.operand_count++;
+        } else if (term->op == QD_OP_DATUM) {
+            drafted->inputs[0] = pattern.datum_count++;
         }
-        graph->draft.items[i] = term;
     }
     for (uint32_t i = 0; pattern.datum_count && i < pattern.term_count; i++) {
         qd_term *term = &graph->draft.items[i];

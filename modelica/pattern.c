@@ -6,15 +6,15 @@
 
 static bool is_same_pattern(const void *items, uint32_t item, const void *key) {
     const qd_pattern *known = (const qd_pattern *)items + item, *pattern = key;
-    if (known->term_count != pattern->term_count)
-        return false;
-    for (uint32_t i = 0; i < pattern->term_count; i++)
-        if (!qd_is_same_term(&known->terms[i], &pattern->terms[i]))
-            return false;
-    return true;
+    return known->terms && known->term_count == pattern->term_count &&
+           memcmp(known->terms, pattern->terms, pattern->term_count * sizeof(qd_term)) == 0;
 }
 
 uint32_t qd_add_pattern(qd_formulas *formulas, const qd_pattern *pattern) {
+    /* The equations of a loop come one after another. */
+    if (formulas->patterns.count > 0 &&
+        is_same_pattern(formulas->patterns.items, formulas->last, pattern))
+        return formulas->last;
     uint64_t hash = 0;
     for (uint32_t i = 0; i < pattern->term_count; i++)
         hash = qd_hash_mix(hash, qd_term_hash(&pattern->terms[i]));
@@ -23,6 +23,8 @@ uint32_t qd_add_pattern(qd_formulas *formulas, const qd_pattern *pattern) {
         return UINT32_MAX;
     uint32_t number = qd_hash_enter(&formulas->index, hash, fresh, is_same_pattern,
                                     formulas->patterns.items, pattern);
+    if (number != UINT32_MAX)
+        formulas->last = number;
     if (number != fresh)
         return number;
 

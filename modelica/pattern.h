@@ -104,6 +104,7 @@ typedef struct qd_formulas {
     QD_VECTOR(uint32_t) operands; /* a formula's operands, then two words for each datum */
     qd_hash_index index;
     qd_arena arena;   /* holds the terms, which never move */
+    uint32_t last;    /* the pattern that was asked for last */
     uint32_t longest; /* the greatest term_count */
 } qd_formulas;
 

@@ -134,15 +134,13 @@ static qd_status assign(const qd_system *system, qd_assignment assignment, doubl
     return QD_OK;
 }
 
-static void set_starts(const qd_callback_system *made, const qd_settings *settings, double *values,
-                       double *nominals) {
+static void set_starts(const qd_callback_system *made, double *values, double *nominals) {
     const qd_builder *builder = made->builder;
     for (uint32_t symbol = QD_TIME.number + 1; symbol < builder->symbols.count; symbol++) {
         const qd_symbol_entry *entry = &builder->symbols.items[symbol];
         const qd_symbol_array *array = qd_array_of(builder, symbol);
         bool is_leaf = entry->slot < made->system.leaves_end;
-        bool is_driven = is_leaf ? !isnan(values[entry->slot]) : settings->inputs != NULL;
-        if (array->variable.causality != QD_INPUT || !is_driven)
+        if (array->variable.causality != QD_INPUT || isnan(values[entry->slot]))
             values[entry->slot] = entry->start;
         if (is_leaf)
             nominals[entry->slot] = array->nominal;
@@ -179,7 +177,7 @@ static qd_status initialize(const qd_system *system, const qd_program *program,
                             qd_error *error) {
     (void)program;
     const qd_callback_system *made = owner_of(system);
-    set_starts(made, settings, frame->values, nominals);
+    set_starts(made, frame->values, nominals);
     for (size_t i = 0; i < settings->assignment_count; i++)
         QD_TRY(assign(system, settings->assignments[i], frame->values, error));
     for (size_t i = 0; i < made->builder->fields.count; i++) {

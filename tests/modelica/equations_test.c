@@ -1,12 +1,12 @@
 /* Aliases, matching, solving and loops, against closed forms. */
-#include "support/outcome.h"
+#include "support/trial.h"
 
 #include <math.h>
 #include <stdio.h>
 
 Test(equations, aliases_keep_their_signs_and_start_values) {
-    outcome r = RUN("Real a, b, c(start = 2), d; equation "
-                    "0 = a + b; -c = -b; d - a = 0; der(d) = c;");
+    findings r = RUN("Real a, b, c(start = 2), d; equation "
+                     "0 = a + b; -c = -b; d - a = 0; der(d) = c;");
     EXPECT_FIRST(r, "a", -2);
     EXPECT_LAST(r, "b", 2 * exp(-1));
     EXPECT_LAST(r, "d", -2 * exp(-1));
@@ -15,22 +15,22 @@ Test(equations, aliases_keep_their_signs_and_start_values) {
 }
 
 Test(equations, a_cycle_of_aliases_is_an_equation) {
-    outcome r = RUN("Real a, b, y; equation a = b; a = -b; y = a + time;");
+    findings r = RUN("Real a, b, y; equation a = b; a = -b; y = a + time;");
     EXPECT_LAST(r, "a", 0);
     EXPECT_LAST(r, "y", 1);
 }
 
 Test(equations, two_states_that_are_aliases_are_one) {
-    outcome r = RUN("Real u(start = 1, fixed = true), v, i, j; equation "
-                    "u = v; 1 * der(u) = i; 3 * der(v) = j; i + j + v = 0;");
+    findings r = RUN("Real u(start = 1, fixed = true), v, i, j; equation "
+                     "u = v; 1 * der(u) = i; 3 * der(v) = j; i + j + v = 0;");
     EXPECT_LAST(r, "v", exp(-0.25));
     EXPECT_LAST(r, "j", -0.75 * exp(-0.25));
 }
 
 Test(equations, an_unknown_that_enters_linearly_needs_no_loop) {
-    outcome r = RUN("Real x(start = 1), y, z; equation "
-                    "(2 + time) * der(x) + x = der(x) * time; 1 = (y - x) / 4 + y; "
-                    "x = if time < 0.5 then z else 2 * z;");
+    findings r = RUN("Real x(start = 1), y, z; equation "
+                     "(2 + time) * der(x) + x = der(x) * time; 1 = (y - x) / 4 + y; "
+                     "x = if time < 0.5 then z else 2 * z;");
     EXPECT_LAST(r, "x", exp(-0.5));
     EXPECT_LAST(r, "y", (4 + exp(-0.5)) / 5);
     EXPECT_LAST(r, "z", exp(-0.5) / 2);
@@ -38,13 +38,13 @@ Test(equations, an_unknown_that_enters_linearly_needs_no_loop) {
 }
 
 Test(equations, matching_undoes_a_first_choice) {
-    outcome r = RUN("Real a, b, c; equation a = 2 * b; b = 3 * c; a = 6 * time;");
+    findings r = RUN("Real a, b, c; equation a = 2 * b; b = 3 * c; a = 6 * time;");
     EXPECT_LAST(r, "c", 1);
 }
 
 Test(equations, loops_that_are_alike_share_a_shape) {
-    outcome r = RUN("Real a[20], b[20]; equation for i in 1:20 loop "
-                    "a[i] + b[i] = i * time; a[i] - 2 * b[i] = 1; end for;");
+    findings r = RUN("Real a[20], b[20]; equation for i in 1:20 loop "
+                     "a[i] + b[i] = i * time; a[i] - 2 * b[i] = 1; end for;");
     EXPECT_LAST(r, "a[7]", 5);
     EXPECT_LAST(r, "b[7]", 2);
     cr_expect_eq(r.structure.loops, 20);
@@ -52,34 +52,34 @@ Test(equations, loops_that_are_alike_share_a_shape) {
 }
 
 Test(equations, a_start_value_picks_the_root) {
-    outcome r = RUN("Real y(start = -3); equation y * y = 3 + time;");
+    findings r = RUN("Real y(start = -3); equation y * y = 3 + time;");
     EXPECT_LAST(r, "y", -2);
 }
 
 Test(equations, a_derivative_may_be_implicit) {
-    outcome r = RUN("Real x; equation der(x) + der(x) ^ 3 = 10;");
+    findings r = RUN("Real x; equation der(x) + der(x) ^ 3 = 10;");
     EXPECT_LAST(r, "x", 2);
 }
 
 Test(equations, der_of_an_expression_follows_the_chain_rule) {
-    outcome r = RUN("parameter Real k = 3; Real x(start = 1), y; equation "
-                    "der(x * x + k * time) = 6; y = der(sin(x));");
+    findings r = RUN("parameter Real k = 3; Real x(start = 1), y; equation "
+                     "der(x * x + k * time) = 6; y = der(sin(x));");
     EXPECT_LAST(r, "x", 2);
     EXPECT_LAST(r, "y", cos(2) * 0.75);
 }
 
 Test(equations, an_ideal_diode_is_a_loop_with_a_switch) {
-    outcome r = RUN("Real s, v, i, charge; Boolean off; equation off = s < 0; "
-                    "v = if off then s else 0; i = if off then 0 else s; "
-                    "-cos(time) = v + 2 * i; der(charge) = i;",
-                    .stop = 6);
+    findings r = RUN("Real s, v, i, charge; Boolean off; equation off = s < 0; "
+                     "v = if off then s else 0; i = if off then 0 else s; "
+                     "-cos(time) = v + 2 * i; der(charge) = i;",
+                     .stop = 6);
     EXPECT_FIRST(r, "off", 1);
     EXPECT_FIRST(r, "v", -1);
     EXPECT_LAST(r, "charge", 1);
 }
 
 Test(equations, a_delay_of_an_expression) {
-    outcome r = RUN("Real y = delay(time * time + 1, 0.25);");
+    findings r = RUN("Real y = delay(time * time + 1, 0.25);");
     EXPECT_FIRST(r, "y", 1);
     EXPECT_LAST(r, "y", 1.5625);
 }
@@ -146,7 +146,7 @@ Test(equations, random_linear_systems_are_solved) {
         FILE *text = open_memstream(&body, &length);
         write_linear_system(text, 30, &seed);
         (void)fclose(text);
-        outcome r = RUN(body);
+        findings r = RUN(body);
         free(body);
         EXPECT_LAST(r, "x[1]", 1);
         for (size_t i = 0; i < r.column_count; i++)

@@ -1,11 +1,11 @@
 /* Modelica's event semantics, against what the specification says. */
-#include "support/outcome.h"
+#include "support/trial.h"
 
 #include <math.h>
 
 Test(events, a_relation_and_its_complement_are_one_condition) {
-    outcome r = RUN("Real x; Boolean high = x > 0.5, low = x <= 0.5; Integer n; equation "
-                    "der(x) = 1; when 0.5 < x then n = pre(n) + 1; end when;");
+    findings r = RUN("Real x; Boolean high = x > 0.5, low = x <= 0.5; Integer n; equation "
+                     "der(x) = 1; when 0.5 < x then n = pre(n) + 1; end when;");
     EXPECT_LAST(r, "high", 1);
     EXPECT_LAST(r, "low", 0);
     EXPECT_LAST(r, "n", 1);
@@ -13,100 +13,100 @@ Test(events, a_relation_and_its_complement_are_one_condition) {
 }
 
 Test(events, a_plain_when_costs_a_guard_and_its_body) {
-    outcome r = RUN("Real x; equation der(x) = 1; when x >= 0.3 then reinit(x, 0); end when;");
+    findings r = RUN("Real x; equation der(x) = 1; when x >= 0.3 then reinit(x, 0); end when;");
     EXPECT_LAST(r, "x", 0.1);
     cr_expect_eq(r.structure.actions, 2);
 }
 
 Test(events, no_event_spares_only_what_is_beneath_it) {
-    outcome r = RUN("Real x(start = 0.5), y; equation der(x) = -1; "
-                    "y = noEvent(if x > 0 then sqrt(x) else 0) + (if x > 0 then 1 else 2);");
+    findings r = RUN("Real x(start = 0.5), y; equation der(x) = -1; "
+                     "y = noEvent(if x > 0 then sqrt(x) else 0) + (if x > 0 then 1 else 2);");
     EXPECT_LAST(r, "y", 2);
     cr_expect_eq(r.structure.conditions, 1);
 }
 
 Test(events, a_condition_in_a_branch_not_taken_may_be_undefined) {
-    outcome r = RUN("Real x(start = -1), area; equation der(x) = 1; "
-                    "der(area) = if x > 0.25 then (if log(x) > 0 then 2 else 1) else 0;",
-                    .stop = 3);
+    findings r = RUN("Real x(start = -1), area; equation der(x) = 1; "
+                     "der(area) = if x > 0.25 then (if log(x) > 0 then 2 else 1) else 0;",
+                     .stop = 3);
     EXPECT_LAST(r, "area", 2.75);
 }
 
 Test(events, a_discrete_divisor_may_be_zero_in_a_branch_not_taken) {
-    outcome r =
+    findings r =
         RUN("Real x; discrete Real d(start = 2); equation "
             "der(x) = if d > 0 then time / d else 0; when time > 0.5 then d = 0; end when;");
     EXPECT_LAST(r, "x", 0.0625);
 }
 
 Test(events, a_when_body_sees_what_equations_make_of_another) {
-    outcome r = RUN("discrete Real a, c; Real b; equation "
-                    "when time > 0.5 then c = b; end when; b = a + time; "
-                    "when time > 0.5 then a = 10; end when;");
+    findings r = RUN("discrete Real a, c; Real b; equation "
+                     "when time > 0.5 then c = b; end when; b = a + time; "
+                     "when time > 0.5 then a = 10; end when;");
     EXPECT_LAST(r, "c", 10.5);
 }
 
 Test(events, pre_of_an_algebraic_variable_is_its_left_limit) {
-    outcome r = RUN("discrete Real a(start = 1), short, long; Real b = a * time, c(start = 1); "
-                    "equation c + c ^ 3 = 2 * a; "
-                    "when time > 0.5 then a = 5; short = pre(b); long = pre(c); end when;");
+    findings r = RUN("discrete Real a(start = 1), short, long; Real b = a * time, c(start = 1); "
+                     "equation c + c ^ 3 = 2 * a; "
+                     "when time > 0.5 then a = 5; short = pre(b); long = pre(c); end when;");
     EXPECT_LAST(r, "short", 0.5);
     EXPECT_LAST(r, "long", 1);
     EXPECT_LAST(r, "c", 2);
 }
 
 Test(events, statements_of_an_algorithm_keep_their_order) {
-    outcome r = RUN("discrete Real a(start = 1), b; algorithm "
-                    "when time > 0.5 then b := a; a := 2; b := 10 * b + a; end when; "
-                    "when time > 0.5 then a := 3 * a; end when;");
+    findings r = RUN("discrete Real a(start = 1), b; algorithm "
+                     "when time > 0.5 then b := a; a := 2; b := 10 * b + a; end when; "
+                     "when time > 0.5 then a := 3 * a; end when;");
     EXPECT_LAST(r, "b", 12);
     EXPECT_LAST(r, "a", 6);
 }
 
 Test(events, an_earlier_when_sees_a_later_assignment_in_the_next_pass) {
-    outcome r = RUN("Boolean flag; Integer n; algorithm "
-                    "when flag then n := n + 1; end when; "
-                    "when time > 0.5 then flag := true; end when;");
+    findings r = RUN("Boolean flag; Integer n; algorithm "
+                     "when flag then n := n + 1; end when; "
+                     "when time > 0.5 then flag := true; end when;");
     EXPECT_LAST(r, "n", 1);
 }
 
 Test(events, a_when_may_undo_its_own_condition) {
-    outcome r = RUN("Integer n, laps; algorithm when sample(0.05, 0.1) then n := n + 1; end when; "
-                    "when n >= 3 then n := 0; laps := laps + 1; end when;");
+    findings r = RUN("Integer n, laps; algorithm when sample(0.05, 0.1) then n := n + 1; end when; "
+                     "when n >= 3 then n := 0; laps := laps + 1; end when;");
     EXPECT_LAST(r, "laps", 3);
     EXPECT_LAST(r, "n", 1);
 }
 
 Test(events, the_first_branch_wins) {
-    outcome r = RUN("Integer n; equation when time > 0.5 then n = 1; "
-                    "elsewhen time > 0.5 then n = 2; end when;");
+    findings r = RUN("Integer n; equation when time > 0.5 then n = 1; "
+                     "elsewhen time > 0.5 then n = 2; end when;");
     EXPECT_LAST(r, "n", 1);
 }
 
 Test(events, hysteresis_through_pre) {
-    outcome r = RUN("Real x; Boolean up(start = true); equation der(x) = if up then 1 else -1; "
-                    "up = x < -1 or (pre(up) and x < 1);",
-                    .stop = 3.5);
+    findings r = RUN("Real x; Boolean up(start = true); equation der(x) = if up then 1 else -1; "
+                     "up = x < -1 or (pre(up) and x < 1);",
+                     .stop = 3.5);
     EXPECT_LAST(r, "x", -0.5);
     EXPECT_LAST(r, "up", 1);
 }
 
 Test(events, reinit_reaches_a_state_through_a_negated_alias) {
-    outcome r = RUN("Real x, y = -x; equation der(x) = 1; "
-                    "when time > 0.5 then reinit(y, 3); end when;");
+    findings r = RUN("Real x, y = -x; equation der(x) = 1; "
+                     "when time > 0.5 then reinit(y, 3); end when;");
     EXPECT_LAST(r, "x", -2.5);
 }
 
 Test(events, a_condition_may_read_a_derivative) {
-    outcome r = RUN("Real x; discrete Real top; equation der(x) = cos(time); "
-                    "when der(x) < 0 then top = x; end when;",
-                    .stop = 2);
+    findings r = RUN("Real x; discrete Real top; equation der(x) = cos(time); "
+                     "when der(x) < 0 then top = x; end when;",
+                     .stop = 2);
     EXPECT_LAST(r, "top", 1);
 }
 
 Test(events, a_discrete_real_that_nothing_assigns_is_held) {
-    outcome r = RUN("discrete Real gain; Real x; initial algorithm gain := 3; "
-                    "equation der(x) = gain;");
+    findings r = RUN("discrete Real gain; Real x; initial algorithm gain := 3; "
+                     "equation der(x) = gain;");
     EXPECT_LAST(r, "x", 3);
 }
 

@@ -1,86 +1,88 @@
-#include "support/outcome.h"
+#include "support/trial.h"
 
 #include <math.h>
 
 Test(initialization, steady_state_of_a_nonlinear_chain) {
-    outcome r = RUN("Real a, b; initial equation der(a) = 0; der(b) = 0; equation "
-                    "der(a) = 2 - sqrt(a - b); der(b) = sqrt(a - b) - sqrt(b);");
+    findings r = RUN("Real a, b; initial equation der(a) = 0; der(b) = 0; equation "
+                     "der(a) = 2 - sqrt(a - b); der(b) = sqrt(a - b) - sqrt(b);");
     EXPECT_FIRST(r, "a", 8);
     EXPECT_FIRST(r, "b", 4);
 }
 
 Test(initialization, a_steady_state_of_zero) {
-    outcome r = RUN("Real a(start = 3), b(start = -7); initial equation der(a) = 0; der(b) = 0; "
-                    "equation der(a) = 0.3 * b - sinh(a); der(b) = 0.1 * a - b;");
+    findings r = RUN("Real a(start = 3), b(start = -7); initial equation der(a) = 0; der(b) = 0; "
+                     "equation der(a) = 0.3 * b - sinh(a); der(b) = 0.1 * a - b;");
     EXPECT_FIRST(r, "a", 0);
 }
 
 Test(initialization, a_fixed_algebraic_variable_determines_a_state) {
-    outcome r = RUN("Real x(start = 1), y(start = 8, fixed = true); equation "
-                    "der(x) = 1; y = x ^ 3;");
+    findings r = RUN("Real x(start = 1), y(start = 8, fixed = true); equation "
+                     "der(x) = 1; y = x ^ 3;");
     EXPECT_FIRST(r, "x", 2);
 }
 
 Test(initialization, a_free_parameter_and_those_bound_to_it) {
-    outcome r = RUN("parameter Real k(fixed = false), twice = 2 * k; "
-                    "Real x(start = 4, fixed = true), y(start = twice); "
-                    "initial equation der(x) = -2; equation der(x) = -k * x; der(y) = 0;");
+    findings r = RUN("parameter Real k(fixed = false), twice = 2 * k; "
+                     "Real x(start = 4, fixed = true), y(start = twice); "
+                     "initial equation der(x) = -2; equation der(x) = -k * x; der(y) = 0;");
     EXPECT_FIRST(r, "y", 1);
     EXPECT_LAST(r, "x", 4 * exp(-0.5));
 }
 
 Test(initialization, an_initial_algorithm_runs_in_order) {
-    outcome r = RUN("parameter Real p = 2; Real x(start = 5), y, z = 2 * x; initial algorithm "
-                    "p := p + 1; x := x + p; x := 2 * x; y := p; equation der(x) = p; der(y) = 0;");
+    findings r =
+        RUN("parameter Real p = 2; Real x(start = 5), y, z = 2 * x; initial algorithm "
+            "p := p + 1; x := x + p; x := 2 * x; y := p; equation der(x) = p; der(y) = 0;");
     EXPECT_FIRST(r, "z", 32);
     EXPECT_FIRST(r, "y", 3);
     EXPECT_LAST(r, "x", 19);
 }
 
 Test(initialization, switches_settle) {
-    outcome r = RUN("Real x; initial equation der(x) = 0; equation "
-                    "der(x) = (if x > 1 then 5 else 3) - x;");
+    findings r = RUN("Real x; initial equation der(x) = 0; equation "
+                     "der(x) = (if x > 1 then 5 else 3) - x;");
     EXPECT_FIRST(r, "x", 5);
 }
 
 Test(initialization, a_discrete_variable_may_be_given_or_its_pre) {
-    outcome r = RUN("Integer a, b; discrete Real c; initial equation a = 3; pre(b) = 4; 2 * c = a; "
-                    "equation when time > 0.5 then a = pre(a) + 1; b = pre(b) + 1; c = 2 * pre(c); "
-                    "end when;");
+    findings r =
+        RUN("Integer a, b; discrete Real c; initial equation a = 3; pre(b) = 4; 2 * c = a; "
+            "equation when time > 0.5 then a = pre(a) + 1; b = pre(b) + 1; c = 2 * pre(c); "
+            "end when;");
     EXPECT_LAST(r, "a", 4);
     EXPECT_LAST(r, "b", 5);
     EXPECT_LAST(r, "c", 3);
 }
 
 Test(initialization, when_initial_is_part_of_it) {
-    outcome r = RUN("Real x; discrete Real u; Integer n(start = 10, fixed = true), once; "
-                    "initial equation der(x) = 0; equation der(x) = u - x; "
-                    "when {initial(), time > 2} then u = 4 - x; n = pre(n) + 1; end when; "
-                    "when initial() or time > 2 then once = pre(once) + 1; end when;");
+    findings r = RUN("Real x; discrete Real u; Integer n(start = 10, fixed = true), once; "
+                     "initial equation der(x) = 0; equation der(x) = u - x; "
+                     "when {initial(), time > 2} then u = 4 - x; n = pre(n) + 1; end when; "
+                     "when initial() or time > 2 then once = pre(once) + 1; end when;");
     EXPECT_FIRST(r, "x", 2);
     EXPECT_LAST(r, "n", 11);
     EXPECT_LAST(r, "once", 1);
 }
 
 Test(initialization, when_not_initial_fires_just_after_it) {
-    outcome r = RUN("Integer n; equation when not initial() then n = pre(n) + 1; end when;");
+    findings r = RUN("Integer n; equation when not initial() then n = pre(n) + 1; end when;");
     EXPECT_LAST(r, "n", 1);
 }
 
 Test(initialization, reinit_in_when_initial) {
-    outcome r = RUN("Real x(start = 1); equation der(x) = 1; "
-                    "when initial() then reinit(x, 5); end when;");
+    findings r = RUN("Real x(start = 1); equation der(x) = 1; "
+                     "when initial() then reinit(x, 5); end when;");
     EXPECT_LAST(r, "x", 6);
 }
 
 Test(initialization, equations_catch_up_with_pre) {
-    outcome r = RUN("Integer a = 7, b = pre(a);");
+    findings r = RUN("Integer a = 7, b = pre(a);");
     EXPECT_LAST(r, "b", 7);
 }
 
 Test(initialization, a_spare_equation_must_agree) {
-    outcome r = RUN("Real a(start = 2, fixed = true), b(start = -2, fixed = true); "
-                    "equation a = -b; der(a) = 0;");
+    findings r = RUN("Real a(start = 2, fixed = true), b(start = -2, fixed = true); "
+                     "equation a = -b; der(a) = 0;");
     EXPECT_FIRST(r, "b", -2);
     EXPECT_REFUSED(
         "m.mo:3: initialization is overdetermined",
@@ -105,7 +107,7 @@ static const char settable[] =
     "when initial() then n = pre(n) + 1; end when;";
 
 Test(settings, a_parameter_carries_what_depends_on_it) {
-    outcome r = RUN(settable, .set = {"k", 3});
+    findings r = RUN(settable, .set = {"k", 3});
     EXPECT_LAST(r, "x[2]", 3);
     EXPECT_LAST(r, "z", 6);
     EXPECT_LAST(r, "rest", 3);
@@ -114,7 +116,7 @@ Test(settings, a_parameter_carries_what_depends_on_it) {
 }
 
 Test(settings, start_values) {
-    outcome r = RUN(settable, .set = {"y", 4});
+    findings r = RUN(settable, .set = {"y", 4});
     EXPECT_LAST(r, "x[1]", -4);
     EXPECT_LAST(r, "x[2]", 1);
     r = RUN(settable, .set = {"x", 4});
@@ -146,7 +148,7 @@ Test(settings, inputs_are_driven_or_keep_their_start_values) {
     const char *body = "input Real u(start = 1); input Integer k(start = 2); Real x; "
                        "initial equation der(x) = 0; equation der(x) = k * u - x;";
     qd_table table = {2, 2, (const char *[]){"u", "k"}, (double[]){0, 1}, (double[]){3, 5, 3, 5}};
-    outcome r = RUN(body, .inputs = &table);
+    findings r = RUN(body, .inputs = &table);
     EXPECT_FIRST(r, "x", 15);
     EXPECT_LAST(r, "x", 15);
     r = RUN(body);
