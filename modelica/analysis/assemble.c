@@ -129,6 +129,7 @@ qd_status qd_assemble(qd_model *model, qd_modelica_system *made) {
     QD_TRY(list_memories_clocks_and_delays(&assembly));
     QD_TRY(bind_variables(&assembly));
     QD_TRY(qd_assemble_nodes(&assembly));
+    QD_RELEASE(&model->tasks);
     QD_TRY(qd_assemble_plan(&assembly));
 
     system->name = flat->name;

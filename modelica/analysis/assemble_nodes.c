@@ -123,12 +123,10 @@ static uint32_t find_shape(builder *b, const qd_statement *tasks, qd_shape shape
     const uint32_t heading[] = {shape.role,           shape.is_loop,     shape.reads_self,
                                 shape.guarded,        shape.results,     shape.leaves_end,
                                 shape.continuous_end, shape.discrete_end};
-    for (size_t i = 0; i < QD_COUNT(heading); i++)
-        qd_spell(&b->keys, heading[i]);
+    qd_spell_all(&b->keys, heading, QD_COUNT(heading));
     for (uint32_t i = 0; i < shape.results; i++)
         qd_spell(&b->keys, tasks[i].value.pattern);
-    for (size_t i = 0; i < b->positions.count; i++)
-        qd_spell(&b->keys, b->positions.items[i]);
+    qd_spell_all(&b->keys, b->positions.items, b->positions.count);
     uint32_t number = qd_words_number(&b->keys);
     b->model->exhausted |= number == QD_NONE;
     if (number != b->shapes.count)
@@ -180,15 +178,16 @@ static qd_status add_nodes(builder *b) {
         if (it->kind == QD_KIND_STATE)
             QD_TRY(add_node(b, &task, 1));
     }
-    system->first_action = b->node_count;
     const qd_statement *tasks = model->tasks.items;
-    for (size_t first = 0, end = 1; first < model->tasks.count; first = end++) {
-        while (end < model->tasks.count && is_loop(&tasks[end]) && is_loop(&tasks[first]) &&
+    for (uint32_t first = 0, end = 1; first < model->first_action; first = end++) {
+        while (end < model->first_action && is_loop(&tasks[end]) &&
                tasks[end].section == tasks[first].section)
             end++;
-        QD_TRY(add_node(b, &tasks[first], (uint32_t)(end - first)));
-        system->first_action += tasks[first].role == QD_ALGEBRAIC;
+        QD_TRY(add_node(b, &tasks[first], end - first));
     }
+    system->first_action = b->node_count;
+    for (size_t i = 0; i < model->tasks.count - model->first_action; i++)
+        QD_TRY(add_node(b, &tasks[model->action_order[i]], 1));
     return QD_OK;
 }
 

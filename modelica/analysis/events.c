@@ -3,7 +3,6 @@
 #include "analysis/rewrite.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     HIGHEST_UNROLLED_POWER = 8
@@ -183,8 +182,7 @@ static bool move_to_rows(qd_equations *equations, qd_row_list *rows) {
     for (size_t i = 0; i < equations->count; i++)
         rows->items[i] = (qd_row){QD_NONE, equations->items[i].formula, equations->items[i].place};
     rows->count = equations->count;
-    free(equations->items);
-    *equations = (qd_equations){0};
+    QD_RELEASE(equations);
     return true;
 }
 

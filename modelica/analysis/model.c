@@ -147,8 +147,7 @@ qd_formula qd_number_formula(qd_model *model, double number) {
 uint32_t qd_share(qd_model *model, qd_kind kind, qd_origin origin, uint32_t pattern,
                   const uint32_t *words, size_t count, qd_place place) {
     qd_spell(&model->shared, pattern);
-    for (size_t i = 0; i < count; i++)
-        qd_spell(&model->shared, words[i]);
+    qd_spell_all(&model->shared, words, count);
     qd_spell(&model->shared, origin << 8 | kind);
     uint32_t number = qd_words_number(&model->shared);
     if (number < model->sharers.count)

@@ -9,6 +9,8 @@
 #include "expression.h"
 #include "flat.h"
 
+#include <stdlib.h>
+
 /* How freely a value changes. An expression is of its freest operand's kind. */
 typedef enum qd_kind {
     QD_KIND_PARAMETER,
@@ -97,7 +99,9 @@ typedef struct qd_model {
     /* The algebraic nodes and actions. A loop is a section of QD_ALGEBRAIC tasks, each with one of
      * its unknowns and one of its residuals. */
     qd_statements tasks;
-    uint8_t *is_live; /* by quantity: whether it needs a slot */
+    uint32_t first_action;
+    uint32_t *action_order; /* of the tasks from first_action on */
+    uint8_t *is_live;       /* by quantity: whether it needs a slot */
 } qd_model;
 
 static inline qd_quantity *qd_quantity_at(const qd_model *model, uint32_t quantity) {
@@ -131,6 +135,9 @@ static inline qd_op qd_root_op(const qd_model *model, qd_formula formula) {
 
 /* Adds to a vector, or else marks the model as exhausted. */
 #define QD_APPEND(model, vector, ...) ((model)->exhausted |= !QD_PUSH(vector, __VA_ARGS__))
+
+/* Frees a vector that has served, so that a large model's peak of memory stays low. */
+#define QD_RELEASE(vector) (free((vector)->items), memset(vector, 0, sizeof *(vector)))
 
 /* Makes the quantities. Free the model, which starts as zeros, even after a failure. */
 qd_status qd_model_init(qd_model *model, qd_flat *flat, qd_error *error);

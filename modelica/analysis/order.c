@@ -28,7 +28,6 @@ typedef struct ordering {
     uint32_t *waits, *firm_waits;
     bool *is_done;
     queue queues[QUEUE_COUNT];
-    qd_statement *ordered;
     uint32_t ordered_count;
 } ordering;
 
@@ -97,7 +96,7 @@ static uint32_t next_task(ordering *o) {
 static void finish(ordering *o, uint32_t task) {
     o->is_done[task] = true;
     if (o->tasks[task].role != QD_ALGEBRAIC)
-        o->ordered[o->ordered_count++] = o->tasks[task];
+        o->model->action_order[o->ordered_count++] = task;
     QD_EACH (follower, &o->followers, task) {
         if (--o->waits[*follower] == 0)
             enqueue(&o->queues[READY], *follower);
@@ -173,15 +172,15 @@ static qd_status count_waits(ordering *o, const qd_rows *cycles) {
 qd_status qd_order_actions(qd_model *model) {
     qd_arena *arena = &model->scratch;
     uint32_t count = (uint32_t)model->tasks.count;
-    if (count == 0 || model->tasks.items[count - 1].role == QD_ALGEBRAIC)
+    if (count == model->first_action)
         return QD_OK;
+    model->action_order = QD_NEW(&model->arena, uint32_t, count - model->first_action);
     ordering o = {.model = model,
                   .tasks = model->tasks.items,
                   .count = count,
                   .waits = QD_NEW(arena, uint32_t, count),
                   .firm_waits = QD_NEW(arena, uint32_t, count),
-                  .is_done = QD_NEW(arena, bool, count),
-                  .ordered = QD_NEW(arena, qd_statement, count)};
+                  .is_done = QD_NEW(arena, bool, count)};
     for (int i = 0; i < QUEUE_COUNT; i++)
         o.queues[i].items = QD_NEW(arena, uint32_t, count);
     QD_TRY(find_dependencies(&o));
@@ -189,7 +188,5 @@ qd_status qd_order_actions(qd_model *model) {
     QD_TRY(count_waits(&o, &cycles));
     for (uint32_t cycle = 0; cycle < cycles.count; cycle++)
         QD_TRY(order_cycle(&o, &cycles, cycle));
-    memcpy(model->tasks.items + count - o.ordered_count, o.ordered,
-           o.ordered_count * sizeof *o.ordered);
     return QD_OK;
 }

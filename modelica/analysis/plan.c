@@ -156,7 +156,7 @@ qd_status qd_plan_initialization(qd_model *model) {
                  .columns = QD_NEW(&model->scratch, uint32_t, model->planned_count)};
     qd_status status = plan(&p);
     free(p.defaults.items);
-    free(model->start_rows.items);
-    model->start_rows = (qd_row_list){0};
+    QD_RELEASE(&model->start_rows);
+    QD_RELEASE(&model->start_ranks);
     return status;
 }

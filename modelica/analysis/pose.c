@@ -94,5 +94,8 @@ qd_status qd_pose_initialization(qd_model *model) {
         qd_pose(model, QD_CHOICE, model->initial_rows.items[i]);
     for (uint32_t i = 0; i < qd_quantity_count(model); i++)
         pose_definition(model, i);
+    QD_RELEASE(&model->rows);
+    QD_RELEASE(&model->initial_rows);
+    QD_RELEASE(&model->flat->initial_statements);
     return QD_OK;
 }

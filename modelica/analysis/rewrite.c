@@ -36,23 +36,33 @@ static void note(qd_rewriter *rewriter, uint32_t word) {
     QD_APPEND(rewriter->model, &rewriter->uses, word);
 }
 
-static uint32_t add_local(qd_rewriter *rewriter, uint32_t quantity) {
-    QD_APPEND(rewriter->model, &rewriter->locals, quantity);
-    qd_spell(&rewriter->keys, qd_quantity_at(rewriter->model, quantity)->kind);
-    return (uint32_t)rewriter->locals.count - 1;
+/* Two constants that happen to be equal must not make a pattern of their own. */
+static bool is_constant(const qd_model *model, const qd_quantity *quantity) {
+    return quantity->origin == QD_DERIVED && qd_root_op(model, quantity->definition) == QD_OP_DATUM;
 }
 
-static uint32_t local_of(qd_rewriter *rewriter, uint32_t quantity) {
-    qd_model *model = rewriter->model;
-    while (quantity != QD_NONE && rewriter->local_of.count <= quantity && !model->exhausted)
-        QD_APPEND(model, &rewriter->local_of, 0);
-    if (quantity == QD_NONE || model->exhausted)
+static bool make_room(qd_rewriter *rewriter) {
+    qd_number_list *list = &rewriter->local_of;
+    size_t count = qd_quantity_count(rewriter->model);
+    if (!QD_RESERVE(list, count)) {
+        rewriter->model->exhausted = true;
+        return false;
+    }
+    memset(list->items + list->count, 0, (count - list->count) * sizeof *list->items);
+    list->count = count;
+    return true;
+}
+
+static inline uint32_t local_of(qd_rewriter *rewriter, uint32_t quantity) {
+    if (quantity == QD_NONE || (quantity >= rewriter->local_of.count && !make_room(rewriter)))
         return QD_NONE;
     uint32_t *known = &rewriter->local_of.items[quantity];
-    /* Two constants that happen to be equal must not make a pattern of their own. */
-    const qd_quantity *it = qd_quantity_at(model, quantity);
-    if (!*known || (it->origin == QD_DERIVED && qd_root_op(model, it->definition) == QD_OP_DATUM))
-        *known = add_local(rewriter, quantity) + 1;
+    const qd_quantity *it = qd_quantity_at(rewriter->model, quantity);
+    if (!*known || is_constant(rewriter->model, it)) {
+        QD_APPEND(rewriter->model, &rewriter->locals, quantity);
+        qd_spell(&rewriter->keys, it->kind);
+        *known = (uint32_t)rewriter->locals.count;
+    }
     return *known - 1;
 }
 
@@ -101,12 +111,10 @@ static void gather(qd_rewriter *rewriter, qd_rule rule, const qd_subject *subjec
 
 static uint32_t look_up(qd_rewriter *rewriter, qd_rule rule, const qd_subject *subject) {
     uint64_t transform = (uintptr_t)rule.transform;
-    for (size_t i = 0; i < rewriter->uses.count; i++)
-        qd_spell(&rewriter->keys, rewriter->uses.items[i]);
-    qd_spell(&rewriter->keys, (uint32_t)rewriter->locals.count);
-    qd_spell(&rewriter->keys, subject->formula.pattern);
-    qd_spell(&rewriter->keys, (uint32_t)transform);
-    qd_spell(&rewriter->keys, (uint32_t)(transform >> 32));
+    const uint32_t ending[] = {(uint32_t)rewriter->locals.count, subject->formula.pattern,
+                               (uint32_t)transform, (uint32_t)(transform >> 32)};
+    qd_spell_all(&rewriter->keys, rewriter->uses.items, rewriter->uses.count);
+    qd_spell_all(&rewriter->keys, ending, QD_COUNT(ending));
     uint32_t number = qd_words_number(&rewriter->keys);
     rewriter->model->exhausted |= number == QD_NONE;
     return number;

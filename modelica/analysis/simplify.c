@@ -229,7 +229,7 @@ qd_status qd_simplify(qd_model *model) {
     for (uint32_t i = 0; i < count; i++)
         if (qd_quantity_at(model, i)->in_loop)
             qd_quantity_at(model, i)->kind = QD_KIND_ALGEBRAIC;
-    for (size_t i = 0; i < model->rows.count; i++)
+    for (uint32_t i = 0; i < model->blocks.starts[model->blocks.count]; i++)
         QD_TRY(simplify_solved(model, model->unknowns[model->blocks.items[i]], depths));
 
     for (uint32_t i = 0; i < count; i++) {

@@ -125,10 +125,15 @@ qd_status qd_list_tasks(qd_model *model) {
     worklist work = {model, QD_NEW(&model->scratch, uint32_t, count), 0};
     QD_TRY(qd_model_check(model));
     find_live(&work);
+    qd_words_free(&model->shared);
+    QD_RELEASE(&model->sharers);
+    qd_arena_free(&model->scratch);
 
     QD_TRY(list_algebraic(model));
+    model->first_action = (uint32_t)model->tasks.count;
     for (size_t i = 0; i < model->flat->statements.count; i++)
         QD_APPEND(model, &model->tasks, model->flat->statements.items[i]);
+    QD_RELEASE(&model->flat->statements);
     for (uint32_t i = 0; i < count; i++) {
         const qd_quantity *quantity = qd_quantity_at(model, i);
         if (!model->is_live[i] || quantity->kind != QD_KIND_DISCRETE)

@@ -20,6 +20,10 @@ static bool is_being_spelt(const void *items, uint32_t item, const void *key) {
 uint32_t qd_words_number(qd_words *words) {
     uint32_t fresh = (uint32_t)words->ends.count, number = UINT32_MAX;
     size_t start = start_of(words, fresh);
+    if (!words->exhausted && fresh > 0 && is_being_spelt(words, words->last, NULL)) {
+        words->words.count = start;
+        return words->last;
+    }
     uint64_t hash = 0;
     for (size_t i = start; i < words->words.count; i++)
         hash = qd_hash_mix(hash, words->words.items[i] + UINT64_C(1));
@@ -30,7 +34,7 @@ uint32_t qd_words_number(qd_words *words) {
     else
         words->words.count = start;
     words->exhausted = number == UINT32_MAX;
-    return number;
+    return words->last = number;
 }
 
 void qd_words_free(qd_words *words) {
