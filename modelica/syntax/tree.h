@@ -1,4 +1,4 @@
-/* The syntax tree. Lists are linked through `next`, and names come from qd_name_of. */
+/* The syntax tree. Lists are linked through `next`, and names come from qd_intern. */
 #ifndef QD_MODELICA_SYNTAX_TREE_H
 #define QD_MODELICA_SYNTAX_TREE_H
 
