@@ -153,7 +153,8 @@ static void pass_by_default(external_call *call, const qd_instance *function) {
 }
 
 static bool has_annotation(qd_flattener *f, const qd_external_clause *clause, const char *name) {
-    return qd_find_modifier(clause->annotation, qd_intern(&f->reader, name, strlen(name))) != NULL;
+    return qd_find_modifier(clause->annotation, qd_keep_name(&f->reader, name, strlen(name))) !=
+           NULL;
 }
 
 static const char *body_of(const external_call *call, const qd_external_clause *clause,

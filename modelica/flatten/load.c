@@ -42,7 +42,7 @@ static const char *folder_of(qd_flattener *f, const char *path) {
 
 static const char *stem_of(qd_flattener *f, const char *path) {
     const char *name = basename(path);
-    return qd_intern(&f->reader, name, strcspn(name, "."));
+    return qd_keep_name(&f->reader, name, strcspn(name, "."));
 }
 
 static qd_element *new_package(qd_flattener *f, const char *name, qd_place place) {
@@ -190,7 +190,7 @@ static qd_instance *find_by_text(qd_flattener *f, qd_scope *scope, const char *n
     for (;;) {
         size_t length = *name == '\'' ? strcspn(name + 1, "'") + 1 : 0;
         length += strcspn(name + length, ".");
-        qd_instance *found = qd_member(f, scope, qd_intern(&f->reader, name, length));
+        qd_instance *found = qd_member(f, scope, qd_keep_name(&f->reader, name, length));
         if (!found || !found->is_class || !name[length])
             return found && found->is_class ? found : NULL;
         scope = scope_of(f, found);

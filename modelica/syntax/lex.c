@@ -141,7 +141,7 @@ static void lex_quoted_name(qd_lexer *lexer, qd_token *token) {
     size_t length = quoted_length(lexer, "quoted name");
     const char *name = decode(lexer->reader, lexer->at, length, false);
     token->kind = QD_TOKEN_NAME;
-    token->text = qd_intern(lexer->reader, name, strlen(name));
+    token->text = qd_keep_name(lexer->reader, name, strlen(name));
     lexer->at += length;
 }
 
@@ -151,7 +151,7 @@ static void lex_word(qd_lexer *lexer, qd_token *token) {
         length++;
     const char *keyword = qd_map_find(&lexer->reader->keywords, lexer->at, length);
     token->kind = keyword ? QD_TOKEN_SYMBOL : QD_TOKEN_NAME;
-    token->text = keyword ? keyword : qd_intern(lexer->reader, lexer->at, length);
+    token->text = keyword ? keyword : qd_keep_name(lexer->reader, lexer->at, length);
     lexer->at += length;
 }
 

@@ -72,7 +72,7 @@ void qd_map_clear(qd_map *table) {
     HASH_CLEAR(hh, table->entries);
 }
 
-const char *qd_intern(qd_reader *reader, const char *text, size_t length) {
+const char *qd_keep_name(qd_reader *reader, const char *text, size_t length) {
     /* With an empty value, the copy of the key stands in its place, and a zero ends it. */
     const char *name = qd_map_find(&reader->names, text, length);
     return name ? name : qd_map_add(reader, &reader->names, text, length, 0);

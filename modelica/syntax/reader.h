@@ -46,6 +46,6 @@ void *qd_map_add(qd_reader *reader, qd_map *table, const void *key, size_t lengt
 void qd_map_clear(qd_map *table);
 
 /* Equal names share one address, and are compared by it. */
-const char *qd_intern(qd_reader *reader, const char *text, size_t length);
+const char *qd_keep_name(qd_reader *reader, const char *text, size_t length);
 
 #endif

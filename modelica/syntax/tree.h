@@ -1,4 +1,4 @@
-/* The syntax tree. Lists are linked through `next`, and names come from qd_intern. */
+/* The syntax tree. Lists are linked through `next`, and names come from qd_keep_name. */
 #ifndef QD_MODELICA_SYNTAX_TREE_H
 #define QD_MODELICA_SYNTAX_TREE_H
 
