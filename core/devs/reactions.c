@@ -102,45 +102,52 @@ bool qd_reactions_start(qd_simulation *simulation) {
     return !simulation->arena.exhausted;
 }
 
-static inline void add_rank(const qd_reactions *waiting, uint32_t rank) {
+static void add_rank(const qd_reactions *waiting, uint32_t rank) {
     waiting->ranks[rank / WORD] |= UINT64_C(1) << rank % WORD;
     waiting->words[rank / WORD / WORD] |= UINT64_C(1) << rank / WORD % WORD;
 }
 
-/* There must be one, and none below `least`. */
-static inline uint32_t take_least_rank(const qd_reactions *waiting, uint32_t least) {
-    uint32_t page = least / WORD / WORD;
+/* Moves `word` on to the next one with waiting ranks, and takes them. There must be one. */
+static uint64_t take_next_word(const qd_reactions *waiting, uint32_t *word) {
+    uint32_t page = *word / WORD;
     while (waiting->words[page] == 0)
         page++;
-    uint32_t word = page * WORD + (uint32_t)__builtin_ctzll(waiting->words[page]);
-    uint64_t ranks = waiting->ranks[word];
-    waiting->ranks[word] = ranks & (ranks - 1);
-    if (waiting->ranks[word] == 0)
-        waiting->words[page] &= waiting->words[page] - 1;
-    return word * WORD + (uint32_t)__builtin_ctzll(ranks);
+    *word = page * WORD + (uint32_t)__builtin_ctzll(waiting->words[page]);
+    waiting->words[page] &= waiting->words[page] - 1;
+    uint64_t ranks = waiting->ranks[*word];
+    waiting->ranks[*word] = 0;
+    return ranks;
 }
 
+/* The word in hand stays in a register, which for a small model is all there is. */
 void qd_react(qd_simulation *simulation) {
     const qd_model *model = simulation->model;
     const qd_population *population = &simulation->population;
-    const qd_reactions waiting = simulation->reactions;
     qd_context *context = &simulation->context;
     context->phase = QD_SENDING | QD_CHANGING;
-    for (uint32_t seen = 0, count = 0, rank = 0;; count--) {
+    uint64_t in_hand = 0;
+    for (uint32_t seen = 0, word = 0, later = 0;; in_hand &= in_hand - 1) {
         for (; seen < population->active_count; seen++) {
-            uint32_t number = population->active[seen];
-            if (qd_type_of(simulation, &simulation->atomics[number])->react) {
-                add_rank(&waiting, model->ranks[number]);
-                count++;
+            uint32_t rank = qd_rank_of(model, population->active[seen]);
+            if (rank / WORD == word) {
+                in_hand |= (uint64_t)(rank != 0) << rank % WORD;
+            } else if (rank != 0) {
+                add_rank(&simulation->reactions, rank);
+                later++;
             }
         }
-        if (count == 0)
-            return;
-        rank = take_least_rank(&waiting, rank);
-        qd_enter(context, model->reactors[rank]);
+        if (in_hand == 0) {
+            if (later == 0)
+                return;
+            in_hand = take_next_word(&simulation->reactions, &word);
+            later -= (uint32_t)__builtin_popcountll(in_hand);
+        }
+        qd_enter(context, model->reactors[word * WORD + (uint32_t)__builtin_ctzll(in_hand)]);
         qd_atomic *atomic = context->atomic;
+        const qd_atomic_type *type = qd_type_of(simulation, atomic);
         context->next = INFINITY;
-        qd_type_of(simulation, atomic)->react(atomic->state, context, qd_open_bag(context));
+        if (type->react) /* unless it has been removed */
+            type->react(atomic->state, context, qd_open_bag(context));
         atomic->last = context->next;
     }
 }

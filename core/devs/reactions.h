@@ -13,11 +13,14 @@ typedef struct qd_reactions {
 /* Of a model with its routes. Refuses a loop. */
 qd_status qd_rank_reactors(qd_model *model);
 
+static inline uint32_t qd_rank_of(const qd_model *model, uint32_t number) {
+    return model->ranks && number < model->component_count ? model->ranks[number] : 0;
+}
+
 /* Whether a message from `sender` reaches `receiver` in time for it to react, if it does. */
 static inline bool qd_comes_in_time(const qd_model *model, uint32_t sender, uint32_t receiver) {
-    uint32_t count = model->reactor_count > 0 ? model->component_count : 0;
-    return sender >= count || receiver >= count || model->ranks[receiver] == 0 ||
-           model->ranks[sender] < model->ranks[receiver];
+    uint32_t rank = qd_rank_of(model, receiver);
+    return rank == 0 || qd_rank_of(model, sender) < rank;
 }
 
 /* False if memory is out. */

@@ -10,9 +10,15 @@
 #include <math.h>
 #include <qdevs/blocks.h>
 #include <qdevs/ticks.h>
+#include <string.h>
 
 /* An input is two ports, so that it takes either type. All trajectory ports come first. */
 #define QD_INPUT_PORTS(name) QD_PORT(name, qd_trajectory), QD_PORT(name, double)
+
+/* Up to the second order no signal has a higher degree, and the hot blocks have code for that. */
+enum {
+    QD_LOW_DEGREE = 2
+};
 
 typedef struct qd_tolerance {
     double relative, absolute;
@@ -29,7 +35,7 @@ static inline double qd_shortest_wait(double now) {
     return 0x1p-51 * now + 0x1p-100;
 }
 
-static inline void qd_receive(qd_path *input, qd_message message, bool is_trajectory, double now) {
+QD_INLINE void qd_receive(qd_path *input, qd_message message, bool is_trajectory, double now) {
     if (!is_trajectory) {
         *input = (qd_path){.c = {QD_VALUE(double, message)}, .origin = now};
         return;
@@ -42,35 +48,59 @@ static inline void qd_receive(qd_path *input, qd_message message, bool is_trajec
     input->spread = trajectory->blur;
 }
 
-/* For a block whose ports are `count` trajectories and then the doubles of the same inputs. */
-static inline void qd_receive_all(qd_path *inputs, uint32_t count, qd_bag bag, double now) {
-    for (size_t i = 0; i < bag.count; i++) {
-        uint32_t port = bag.messages[i].port;
-        qd_receive(&inputs[port < count ? port : port - count], bag.messages[i], port < count, now);
-    }
+static inline bool qd_is_low(const qd_path *path) {
+    uint64_t bits[3]; /* as integers they take one test; the shift drops the signs of zeros */
+    memcpy(&bits[0], &path->c[3], sizeof *bits);
+    memcpy(&bits[1], &path->c[4], sizeof *bits);
+    memcpy(&bits[2], &path->c[5], sizeof *bits);
+    return (bits[0] | bits[1] | bits[2]) << 1 == 0;
 }
 
-static inline void qd_send_path(qd_context *context, uint32_t port, const qd_path *path) {
-    qd_trajectory trajectory = {.origin = path->origin, .expiry = INFINITY, .blur = path->spread};
+/* For a block whose ports are `count` trajectories and then the doubles of the same inputs.
+ * Returns whether all that came is of low degree. */
+QD_INLINE bool qd_receive_all(qd_path *inputs, uint32_t count, qd_bag bag, double now) {
+    bool is_low = true;
+    for (size_t i = 0; i < bag.count; i++) {
+        uint32_t port = bag.messages[i].port;
+        qd_path *input = &inputs[port < count ? port : port - count];
+        qd_receive(input, bag.messages[i], port < count, now);
+        is_low &= qd_is_low(input);
+    }
+    return is_low;
+}
+
+QD_INLINE void qd_write_trajectory(qd_trajectory *trajectory, const qd_path *path) {
     QD_UNROLL
     for (int k = 0; k < QD_PATH_TERMS; k++)
-        trajectory.coefficients[k] = path->c[k];
+        trajectory->coefficients[k] = path->c[k];
+    trajectory->origin = path->origin;
+    trajectory->expiry = INFINITY;
+    trajectory->blur = path->spread;
+}
+
+QD_INLINE void qd_send_path(qd_context *context, uint32_t port, const qd_path *path) {
+    qd_trajectory trajectory;
+    qd_write_trajectory(&trajectory, path);
     QD_SEND(context, port, trajectory);
 }
 
-static inline int qd_degree_of(const qd_path *path) {
-    int degree = QD_PATH_DEGREE;
-    while (degree > 0 && path->c[degree] == 0)
-        degree--;
+QD_INLINE int qd_degree_of(const qd_path *path) {
+    int degree = 0;
+    QD_UNROLL
+    for (int k = 1; k < QD_PATH_TERMS; k++)
+        degree = path->c[k] != 0 ? k : degree;
     return degree;
 }
 
-/* The path as it looks from `now`. */
-static inline qd_path qd_path_from(const qd_path *path, double now) {
-    qd_path seen = *path;
-    if (seen.origin != now)
-        qd_path_advance(&seen, QD_PATH_DEGREE, now);
+/* A path of no more than that degree, as it looks from `now`. */
+QD_INLINE qd_path qd_terms_from(const qd_path *path, int degree, double now) {
+    qd_path seen = {.origin = now, .spread = path->spread};
+    qd_polynomial_shift(path->c, degree, now - path->origin, seen.c);
     return seen;
+}
+
+QD_INLINE qd_path qd_path_from(const qd_path *path, double now) {
+    return qd_terms_from(path, QD_PATH_DEGREE, now);
 }
 
 /* How long after its origin the path leaves the range, as qd_first_exit() has it; maybe never. */

@@ -4,6 +4,7 @@
  * a block. It is measured at each step, by how the input answers the jump of q in that instant. */
 #include "band.h"
 #include "blocks/block.h"
+#include "math/series_terms.h"
 #include "quantizer.h"
 
 #include <strings.h>
@@ -36,74 +37,72 @@ typedef struct integrator {
     qd_quantizer quantizer;
 } integrator;
 
-/* The terms of x around the rate's origin, but for the last, which a path has no room for. */
-QD_INLINE void integrate(const qd_path *rate, double value, double *x) {
+/* Constants for the compiler to unroll by: the order, and a degree that the rate does not exceed.
+ */
+typedef struct shape {
+    int n, degree;
+} shape;
+
+/* The terms of x around the rate's origin, but for one that a path has no room for. */
+QD_INLINE void integrate(const qd_path *rate, int degree, double value, double *x) {
     x[0] = value;
     QD_UNROLL
     for (int k = 1; k < QD_PATH_TERMS; k++)
-        x[k] = rate->c[k - 1] * (1.0 / k);
+        x[k] = k <= degree + 1 ? rate->c[k - 1] * (1.0 / k) : 0;
 }
 
-QD_INLINE double value_at(const integrator *self, double now) {
+QD_INLINE double value_at(const integrator *self, int degree, double now) {
     double elapsed = now - self->rate.origin, mean[QD_PATH_TERMS];
     QD_UNROLL
-    for (int k = 0; k < QD_PATH_TERMS; k++)
+    for (int k = 0; k <= degree; k++)
         mean[k] = self->rate.c[k] * (1.0 / (k + 1));
-    return self->x + elapsed * qd_polynomial_at(mean, QD_PATH_DEGREE, elapsed);
+    return self->x + elapsed * qd_polynomial_at(mean, degree, elapsed);
 }
 
 /* Until the slope is known, q is a copy of x: a shaped q could turn a small state's growth round.
  */
-QD_INLINE qd_plan quantize(const integrator *self, int n, double now, qd_path *q) {
+QD_INLINE qd_plan quantize(const integrator *self, shape s, double now, qd_path *q) {
     const qd_quantizer copier = {.family = QD_TEXTBOOK, .least_rate = self->quantizer.least_rate};
     double x[QD_PATH_TERMS];
-    qd_path rate = qd_path_from(&self->rate, now);
-    integrate(&rate, value_at(self, now), x);
+    qd_path rate = qd_terms_from(&self->rate, s.degree, now);
+    integrate(&rate, s.degree, value_at(self, s.degree, now), x);
     double quantum = qd_quantum(self->tolerance, x[0]);
-    *q = (qd_path){.origin = now, .spread = QD_BAND * quantum};
-    qd_polynomial_shift(self->q.c, n - 1, now - self->q.origin, q->c);
+    *q = qd_terms_from(&self->q, s.n - 1, now);
+    q->spread = QD_BAND * quantum;
     if (self->has_slope && !self->is_restart)
-        return qd_quantize(&self->quantizer, n, x, self->slope, quantum, q->c);
-    return qd_quantize(&copier, n, x, self->slope, quantum, q->c);
+        return qd_quantize(&self->quantizer, s.n, x, self->slope, quantum, q->c);
+    return qd_quantize(&copier, s.n, x, self->slope, quantum, q->c);
 }
 
-static qd_plan next_q(const integrator *self, double now, qd_path *q) {
-    switch (self->order) {
-    case 1: return quantize(self, 1, now, q);
-    case 2: return quantize(self, 2, now, q);
-    case 3: return quantize(self, 3, now, q);
-    default: return quantize(self, QD_MAX_ORDER, now, q);
-    }
-}
-
-static void output(const void *state, qd_context *context) {
-    const integrator *self = state;
-    if (!self->is_step_due)
-        return;
+QD_INLINE void send_q(const integrator *self, qd_context *context, shape s) {
     qd_path q;
-    next_q(self, qd_now(context), &q);
+    quantize(self, s, qd_now(context), &q);
     qd_send_path(context, 0, &q);
 }
 
-static void step(integrator *self, qd_context *context, double now) {
+QD_INLINE void step(integrator *self, qd_context *context, double now, shape s) {
     qd_path q;
-    self->plan = next_q(self, now, &q);
+    double age = now - self->q.origin;
+    self->plan = quantize(self, s, now, &q);
     if (now == 0) /* An early second step measures the slope. */
         self->plan = (qd_plan){0x1p-30 * self->duration, true};
-    bool is_crowded = now - self->q.origin <= 2 * qd_shortest_wait(now) && !self->is_restart;
-    self->stumbles = is_crowded ? self->stumbles + 1 : 0;
+    self->stumbles = age <= 2 * qd_shortest_wait(now) && !self->is_restart ? self->stumbles + 1 : 0;
     if (self->stumbles > MAX_STUMBLES)
         qd_stop(context, QD_STOPPED,
                 "its state, now %.6g, needs steps too small for the clock: it blows up", q.c[0]);
 
-    double jump = q.c[0] - qd_polynomial_at(self->q.c, QD_MAX_ORDER - 1, now - self->q.origin);
+    double jump = q.c[0] - qd_polynomial_at(self->q.c, s.n - 1, age);
     self->jump = now > 0 && !self->is_restart && fabs(jump) > 0x1p-44 * fabs(q.c[0]) ? jump : 0;
     if (self->jump != 0) {
-        self->rate_before = qd_path_at(&self->rate, now);
+        self->rate_before = qd_polynomial_at(self->rate.c, s.degree, now - self->rate.origin);
         self->slope = 0;
         self->has_slope = true;
     }
-    self->q = q;
+    QD_UNROLL
+    for (int k = 0; k < s.n; k++)
+        self->q.c[k] = q.c[k];
+    self->q.origin = now;
+    self->q.spread = q.spread;
     self->is_restart = false;
 }
 
@@ -114,46 +113,42 @@ static void measure_slope(integrator *self) {
 }
 
 /* How far to look for the band's edge: to the end of the plan, and then ever further. */
-static double look_ahead(const integrator *self, double now) {
+QD_INLINE double look_ahead(const integrator *self, double now) {
     double age = now - self->q.origin, left = self->plan.span - age;
     if (self->plan.is_firm || (left > 0 && left < INFINITY))
         return left;
     return left > 0 ? qd_max(2 * age, self->duration) : 2 * age;
 }
 
-static void schedule(integrator *self, qd_context *context, double now) {
-    double p[QD_PATH_TERMS], q[QD_PATH_TERMS], band = self->q.spread, size = 0;
-    integrate(&self->rate, self->x, p);
-    qd_polynomial_shift(self->q.c, QD_MAX_ORDER - 1, now - self->q.origin, q);
+QD_INLINE void schedule(integrator *self, qd_context *context, double now, shape s) {
+    bool is_truncated = s.degree == QD_PATH_DEGREE;
+    int degree = is_truncated ? QD_PATH_DEGREE : s.degree + 1;
+    double p[QD_PATH_TERMS], band = self->q.spread;
+    qd_path q = qd_terms_from(&self->q, s.n - 1, now);
+    integrate(&self->rate, s.degree, self->x, p);
     QD_UNROLL
-    for (int k = 0; k < QD_MAX_ORDER; k++)
-        p[k] -= q[k];
-    QD_UNROLL
-    for (int k = 1; k < QD_PATH_TERMS; k++)
-        size += fabs(p[k]);
+    for (int k = 0; k < s.n; k++)
+        p[k] -= q.c[k];
+    double motion = qd_terms_size(p + 1, degree - 1, 1);
     double shortest = qd_shortest_wait(now), span = qd_max(look_ahead(self, now), shortest);
-    double last_term = fabs(self->rate.c[QD_PATH_DEGREE]) * (1.0 / QD_PATH_TERMS);
+    double dropped = is_truncated ? fabs(self->rate.c[QD_PATH_DEGREE]) / QD_PATH_TERMS : 0;
     self->is_step_due = self->plan.is_firm;
-    if (last_term > 0) {
-        double trusted = qd_max(qd_root(0.01 * band / last_term, QD_PATH_TERMS), shortest);
+    if (dropped > 0) {
+        double trusted = qd_max(qd_root(0.01 * band / dropped, QD_PATH_TERMS), shortest);
         self->is_step_due &= span <= trusted;
         span = qd_min(span, trusted);
-    } else if (size == 0) {
+    } else if (motion == 0) {
         qd_hold(context, INFINITY);
         return;
     }
-    if (!isfinite(size + p[0] + last_term))
+    if (!isfinite(motion + p[0] + dropped))
         qd_stop(context, QD_STOPPED, "its input or its state is not finite");
-    double wait = qd_band_exit(p, QD_PATH_DEGREE, band, span, shortest);
+    double wait = qd_band_exit(p, degree, band, span, shortest);
     self->is_step_due |= wait < span;
     qd_hold_until(context, now + qd_max(wait, shortest));
 }
 
-static void external(void *state, qd_context *context, double elapsed, qd_bag bag) {
-    (void)elapsed;
-    integrator *self = state;
-    double now = qd_now(context);
-    self->x = value_at(self, now);
+QD_INLINE void take_inputs(integrator *self, qd_bag bag, double now) {
     for (const qd_message *message = bag.messages; message < bag.messages + bag.count; message++) {
         if (message->port <= RATE_VALUE) {
             qd_receive(&self->rate, *message, message->port == RATE_TRAJECTORY, now);
@@ -166,16 +161,46 @@ static void external(void *state, qd_context *context, double elapsed, qd_bag ba
         qd_path_advance(&self->rate, QD_PATH_DEGREE, now);
     if (self->q.origin == now && self->jump != 0)
         measure_slope(self);
+}
+
+/* Calls function(..., shape). */
+#define BY_SHAPE(self, function, ...)                                                              \
+    do {                                                                                           \
+        switch ((self)->order == 2 && qd_is_low(&(self)->rate) ? 0 : (self)->order) {              \
+        case 0: function(__VA_ARGS__, (shape){2, QD_LOW_DEGREE}); break;                           \
+        case 1: function(__VA_ARGS__, (shape){1, QD_PATH_DEGREE}); break;                          \
+        case 2: function(__VA_ARGS__, (shape){2, QD_PATH_DEGREE}); break;                          \
+        case 3: function(__VA_ARGS__, (shape){3, QD_PATH_DEGREE}); break;                          \
+        default: function(__VA_ARGS__, (shape){QD_MAX_ORDER, QD_PATH_DEGREE});                     \
+        }                                                                                          \
+    } while (0)
+
+static void output(const void *state, qd_context *context) {
+    const integrator *self = state;
+    if (self->is_step_due)
+        BY_SHAPE(self, send_q, self, context);
+}
+
+QD_INLINE void catch_up(integrator *self, double now, shape s) {
+    self->x = value_at(self, s.degree, now);
+}
+
+static void external(void *state, qd_context *context, double elapsed, qd_bag bag) {
+    (void)elapsed;
+    integrator *self = state;
+    double now = qd_now(context);
+    BY_SHAPE(self, catch_up, self, now);
+    take_inputs(self, bag, now);
     if (self->is_restart)
         qd_hold(context, 0);
     else
-        schedule(self, context, now);
+        BY_SHAPE(self, schedule, self, context, now);
 }
 
 static void confluent(void *state, qd_context *context, qd_bag bag) {
     integrator *self = state;
     if (self->is_step_due)
-        step(self, context, qd_now(context));
+        BY_SHAPE(self, step, self, context, qd_now(context));
     external(self, context, 0, bag);
 }
 
@@ -217,7 +242,7 @@ static void start(void *state, qd_context *context) {
     qd_hold(context, 0);
 }
 
-QD_READER(read_state, integrator, value_at(self, now))
+QD_READER(read_state, integrator, value_at(self, QD_PATH_DEGREE, now))
 
 static const qd_atomic_type integrator_type = {
     .state_size = sizeof(integrator),
@@ -229,7 +254,6 @@ static const qd_atomic_type integrator_type = {
     .internal = internal,
     .external = external,
     .confluent = confluent,
-    .self_contained = true,
 };
 
 qd_id qd_add_integrator(qd_model *model, qd_id parent, const char *name,

@@ -3,13 +3,12 @@
 
 #include <stdlib.h>
 
-QD_INLINE double weighted_sum(void *own, const qd_path *inputs, uint32_t count, double now,
-                              qd_path *output) {
-    const double *weights = own;
-    for (uint32_t i = 0; i < count; i++) {
-        qd_path term = qd_path_from(&inputs[i], now);
+QD_INLINE double weighted_sum(qd_arguments given, qd_path *output) {
+    const double *weights = given.own;
+    for (uint32_t i = 0; i < given.count; i++) {
+        qd_path term = qd_terms_from(&given.inputs[i], given.degree, given.now);
         QD_UNROLL
-        for (int k = 0; k < QD_PATH_TERMS; k++)
+        for (int k = 0; k <= given.degree; k++)
             output->c[k] += weights[i] * term.c[k];
         output->spread += fabs(weights[i]) * term.spread;
     }
@@ -43,14 +42,12 @@ qd_id qd_add_gain(qd_model *model, qd_id parent, const char *name, double gain) 
     return qd_add_sum(model, parent, name, &gain, 1);
 }
 
-static double saturated(void *own, const qd_path *inputs, uint32_t count, double now,
-                        qd_path *output) {
-    (void)count;
-    const qd_range *limits = own;
-    qd_path input = qd_path_from(inputs, now);
+static double saturated(qd_arguments given, qd_path *output) {
+    const qd_range *limits = given.own;
+    qd_path input = qd_path_from(given.inputs, given.now);
     double wait = qd_clamp_path(&input, *limits);
     *output = input;
-    return now + wait;
+    return given.now + wait;
 }
 
 static void saturate(void *state, qd_context *context, qd_bag bag) {
@@ -67,11 +64,9 @@ qd_id qd_add_saturation(qd_model *model, qd_id parent, const char *name, double 
             .react = saturate, .count = 1, .own = &limits, .own_size = sizeof limits});
 }
 
-static double chosen(void *own, const qd_path *inputs, uint32_t count, double now,
-                     qd_path *output) {
-    (void)own;
-    const qd_path *control = &inputs[count];
-    *output = qd_path_from(&inputs[control->c[0] != 0], now);
+static double chosen(qd_arguments given, qd_path *output) {
+    const qd_path *control = &given.inputs[given.count];
+    *output = qd_path_from(&given.inputs[control->c[0] != 0], given.now);
     return INFINITY;
 }
 

@@ -94,19 +94,19 @@ static double keep_in_domain(expansion *self, qd_path *x, qd_range domain) {
     return qd_min(time_to_fault, qd_clamp_path(x, domain));
 }
 
-static double function_of(void *own, const qd_path *inputs, uint32_t count, double now,
-                          qd_path *output) {
-    expansion *self = own;
+static double function_of(qd_arguments given, qd_path *output) {
+    expansion *self = given.own;
     const function_row *f = &functions[self->function];
-    qd_path x[2] = {qd_path_from(&inputs[0], now), qd_path_from(&inputs[count - 1], now)};
+    qd_path x[2] = {qd_path_from(&given.inputs[0], given.now),
+                    qd_path_from(&given.inputs[given.count - 1], given.now)};
     double wait = f->domain.high > 0 ? keep_in_domain(self, x, f->domain) : INFINITY;
     apply(f, output, x, (qd_horizon){0, 0});
     double inherited_blur = isfinite(output->spread) ? output->spread : 0;
     x[0].spread = x[1].spread = output->spread = 0;
-    if (qd_degree_of(&x[0]) > 0 || (count > 1 && qd_degree_of(&x[1]) > 0))
-        wait = qd_min(wait, expand(self, x, now, output));
+    if (qd_degree_of(&x[0]) > 0 || (given.count > 1 && qd_degree_of(&x[1]) > 0))
+        wait = qd_min(wait, expand(self, x, given.now, output));
     output->spread += inherited_blur;
-    return now + wait;
+    return given.now + wait;
 }
 
 static void start(void *state, qd_context *context) {
@@ -121,18 +121,19 @@ static void compute(void *state, qd_context *context, qd_bag bag) {
 }
 
 /* Up to the degree that a trajectory holds, a product is exact and never needs renewing. */
-QD_INLINE double product_of(void *own, const qd_path *inputs, uint32_t count, double now,
-                            qd_path *output) {
-    if (qd_degree_of(&inputs[0]) + qd_degree_of(&inputs[1]) > QD_PATH_DEGREE) {
-        qd_path truncated = {.origin = now};
-        double until = function_of(own, inputs, count, now, &truncated);
+QD_INLINE double product_of(qd_arguments given, qd_path *output) {
+    if (2 * given.degree > QD_PATH_DEGREE &&
+        qd_degree_of(&given.inputs[0]) + qd_degree_of(&given.inputs[1]) > QD_PATH_DEGREE) {
+        qd_path truncated = {.origin = given.now};
+        double until = function_of(given, &truncated);
         *output = truncated;
         return until;
     }
-    qd_path a = qd_path_from(&inputs[0], now), b = qd_path_from(&inputs[1], now);
+    qd_path a = qd_terms_from(&given.inputs[0], given.degree, given.now);
+    qd_path b = qd_terms_from(&given.inputs[1], given.degree, given.now);
     QD_UNROLL
     for (int k = 0; k < QD_PATH_TERMS; k++)
-        output->c[k] = qd_terms_product(a.c, QD_PATH_DEGREE, b.c, QD_PATH_DEGREE, k);
+        output->c[k] = qd_terms_product(a.c, given.degree, b.c, given.degree, k);
     output->spread = fabs(a.c[0]) * b.spread + a.spread * (fabs(b.c[0]) + b.spread);
     return INFINITY;
 }
@@ -172,17 +173,15 @@ typedef struct wave {
     double origin;
 } wave;
 
-static double sine_of_time(void *own, const qd_path *inputs, uint32_t count, double now,
-                           qd_path *output) {
-    (void)inputs, (void)count;
-    wave *self = own;
+static double sine_of_time(qd_arguments given, qd_path *output) {
+    wave *self = given.own;
     const qd_sine *sine = &self->sine;
-    double turns = fmod(sine->frequency * self->origin, 1) + fmod(sine->frequency * now, 1);
+    double turns = fmod(sine->frequency * self->origin, 1) + fmod(sine->frequency * given.now, 1);
     qd_path angle = {.c = {2 * M_PI * turns + sine->phase, 2 * M_PI * sine->frequency}};
-    double span = expand(&self->expansion, &angle, now, output);
+    double span = expand(&self->expansion, &angle, given.now, output);
     qd_series_scale(output, output, sine->amplitude, sine->offset,
                     (qd_horizon){QD_PATH_DEGREE, span});
-    return sine->frequency != 0 ? now + span : INFINITY;
+    return sine->frequency != 0 ? given.now + span : INFINITY;
 }
 
 static void start_sine(void *state, qd_context *context) {

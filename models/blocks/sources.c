@@ -5,13 +5,11 @@
 
 #include <float.h>
 
-static double ramp_of_time(void *own, const qd_path *inputs, uint32_t count, double now,
-                           qd_path *output) {
-    (void)inputs, (void)count;
-    const qd_ramp *ramp = own;
+static double ramp_of_time(qd_arguments given, qd_path *output) {
+    const qd_ramp *ramp = given.own;
     double end = qd_time_since(ramp->time, -ramp->duration);
-    bool has_begun = now >= ramp->time, has_ended = now >= end;
-    double risen_for = has_ended ? ramp->duration : qd_max(now - ramp->time, 0);
+    bool has_begun = given.now >= ramp->time, has_ended = given.now >= end;
+    double risen_for = has_ended ? ramp->duration : qd_max(given.now - ramp->time, 0);
     output->c[0] = ramp->offset + ramp->slope * risen_for;
     output->c[1] = has_begun && !has_ended ? ramp->slope : 0;
     if (has_ended)

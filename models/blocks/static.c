@@ -6,15 +6,16 @@
 /* An input may yet be set in a later cycle of this instant, so the block gives it that chance. */
 void qd_static_lack_value(qd_static *self, qd_context *context, qd_bag bag) {
     double now = qd_now(context);
-    if (self->lacks_value && (bag.count == 0 || now > self->output.origin))
+    if (self->lacks_value && (bag.count == 0 || now > self->lacking_since))
         qd_stop(context, QD_STOPPED,
                 "its output has no finite value: an input is at a pole or outside the domain");
-    qd_path_advance(&self->output, QD_PATH_DEGREE, now);
+    self->lacking_since = now;
     self->lacks_value = true;
     qd_hold(context, qd_shortest_wait(now));
 }
 
-QD_READER(read_output, qd_static, qd_path_at(&self->output, now))
+QD_READER(read_output, qd_static,
+          qd_polynomial_at(self->output.coefficients, QD_PATH_DEGREE, now - self->output.origin))
 
 qd_id qd_add_static(qd_model *model, qd_id parent, const char *name, qd_static_design design) {
     uint32_t array_size = design.count > 1 ? design.count : 0;

@@ -5,43 +5,60 @@
 #include "blocks/block.h"
 
 typedef struct qd_static {
-    qd_path output;
-    bool lacks_value;
+    qd_trajectory output;
+    double lacking_since;
+    bool lacks_value, is_constant;
+    bool is_high;   /* an input has exceeded the low degree */
     uint32_t count; /* of the inputs that take trajectories */
     /* The formula's own parameters and memory come first, and the inputs after them. */
     size_t own_size;
     double own[];
 } qd_static;
 
-/* Writes the output around `now`, and returns the time up to which it holds if no input changes. */
-typedef double qd_formula_function(void *own, const qd_path *inputs, uint32_t count, double now,
-                                   qd_path *output);
+typedef struct qd_arguments {
+    void *own;
+    const qd_path *inputs;
+    uint32_t count;
+    int degree; /* that no input exceeds */
+    double now;
+} qd_arguments;
 
-static inline qd_path *qd_static_inputs(qd_static *self) {
-    return (qd_path *)(void *)((char *)self->own + self->own_size);
-}
+/* Writes the output around `now`, and returns the time up to which it holds if no input changes. */
+typedef double qd_block_formula(qd_arguments given, qd_path *output);
 
 void qd_static_lack_value(qd_static *self, qd_context *context, qd_bag bag);
 
-/* The body of react(). */
-QD_INLINE void qd_static_react(qd_static *self, qd_context *context, qd_bag bag,
-                               qd_formula_function *formula) {
-    double now = qd_now(context);
-    qd_path *inputs = qd_static_inputs(self), output = {.origin = now};
-    qd_receive_all(inputs, self->count, bag, now);
-    double until = formula(self->own, inputs, self->count, now, &output);
-    if (!isfinite(qd_polynomial_at(output.c, QD_PATH_DEGREE, 1))) {
+QD_INLINE void qd_static_answer(qd_static *self, qd_context *context, qd_bag bag,
+                                qd_block_formula *formula, qd_arguments given) {
+    qd_path output = {.origin = given.now};
+    double until = formula(given, &output);
+    if (!isfinite(qd_polynomial_at(output.c, given.degree, 1))) {
         qd_static_lack_value(self, context, bag);
         return;
     }
     if (until < INFINITY)
-        qd_hold_until(context, qd_max(until, now + qd_shortest_wait(now)));
-    bool is_same_constant = output.c[0] == self->output.c[0] && now > 0 &&
-                            qd_degree_of(&output) == 0 && qd_degree_of(&self->output) == 0;
+        qd_hold_until(context, qd_max(until, given.now + qd_shortest_wait(given.now)));
+    bool is_constant = output.c[1] == 0 && qd_degree_of(&output) == 0;
+    bool is_old = is_constant && self->is_constant && output.c[0] == self->output.coefficients[0];
+    self->is_constant = is_constant;
     self->lacks_value = false;
-    self->output = output;
-    if (!is_same_constant)
-        qd_send_path(context, 0, &output);
+    qd_write_trajectory(&self->output, &output);
+    if (!is_old)
+        QD_SEND(context, 0, self->output);
+}
+
+/* The body of react(). */
+QD_INLINE void qd_static_react(qd_static *self, qd_context *context, qd_bag bag,
+                               qd_block_formula *formula) {
+    double now = qd_now(context);
+    qd_path *inputs = (void *)((char *)self->own + self->own_size);
+    self->is_high |= !qd_receive_all(inputs, self->count, bag, now);
+    if (self->is_high)
+        qd_static_answer(self, context, bag, formula,
+                         (qd_arguments){self->own, inputs, self->count, QD_PATH_DEGREE, now});
+    else
+        qd_static_answer(self, context, bag, formula,
+                         (qd_arguments){self->own, inputs, self->count, QD_LOW_DEGREE, now});
 }
 
 typedef struct qd_static_design {
