@@ -15,7 +15,7 @@ foreach(folder core qss solvers models io modelica cli)
   target_include_directories(test-${folder} PRIVATE . ${PROJECT_SOURCE_DIR}/core
                              $<TARGET_PROPERTY:qdevs_io,INTERFACE_INCLUDE_DIRECTORIES>
                              ${PROJECT_SOURCE_DIR}/${folder})
-  target_link_libraries(test-${folder} PRIVATE qdevs PkgConfig::criterion m)
+  target_link_libraries(test-${folder} PRIVATE qdevs_internal PkgConfig::criterion m)
   add_test(NAME ${folder} COMMAND test-${folder})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
 endforeach()

@@ -1,0 +1,23 @@
+# Writes qdevs.1, with the commands and options that PROGRAM's help lists.
+function(help_of result)
+  execute_process(COMMAND ${PROGRAM} ${ARGN} --help OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+help_of(overview)
+string(REGEX MATCHALL "\n  qdevs [a-z]+" commands "${overview}")
+list(TRANSFORM commands REPLACE "\n  qdevs " "")
+foreach(command IN LISTS commands)
+  help_of(text ${command})
+  string(REPLACE "\\" "\\e" text "${text}")
+  string(REGEX MATCH "^[^:]*" usage "${text}")
+  string(REGEX REPLACE "^[^:]*: ([^\n]*)" ".SS \"${usage}\"\nTo \\1." text "${text}")
+  string(REGEX REPLACE "\n  (-., --[a-z-]+|--[a-z-]+) ([^ \n]*) +"
+         "\n.TP\n\\\\fB\\1 \\\\fI\\2\\\\fR\n\\\\&" text "${text}")
+  string(REGEX REPLACE "\n\n+([^.])" "\n.PP\n\\1" text "${text}")
+  string(REGEX REPLACE "\n[\n ]+" "\n" text "${text}")
+  string(REPLACE "-" "\\-" text "${text}")
+  string(APPEND COMMANDS "${text}")
+endforeach()
+string(STRIP "${COMMANDS}" COMMANDS)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/qdevs.1.in qdevs.1 @ONLY)
