@@ -128,6 +128,9 @@ qd_status qd_run(const qd_system *system, const qd_settings *settings, const qd_
         return qd_fail(error, QD_REFUSED, "qd_run needs a system");
     run self = {0};
     qd_settings defaults = qd_default_settings(system);
+    if (system->maker->run)
+        return system->maker->run(system, settings ? settings : &defaults, recorder, summary,
+                                  error);
     qd_status status = qd_timeline_init(&self.timeline, settings ? settings : &defaults, recorder,
                                         (qd_layout){.model = system->name, .hash = system->hash},
                                         system->variables, system->variable_count);

@@ -22,6 +22,12 @@ static inline uint64_t qd_hash_mix(uint64_t hash, uint64_t word) {
     return hash ^ (hash >> 32);
 }
 
+static inline uint64_t qd_hash_text(uint64_t hash, const char *text) {
+    for (; *text; text++)
+        hash = qd_hash_mix(hash, (unsigned char)*text);
+    return qd_hash_mix(hash, 0x100);
+}
+
 bool qd_hash_grow(qd_hash_index *index);
 void qd_hash_clear(qd_hash_index *index);
 

@@ -204,4 +204,5 @@ static void destroy(qd_system *system) {
     qd_builder_free(made->builder);
 }
 
-const qd_system_maker qd_callback_maker = {get_program, initialize, destroy};
+const qd_system_maker qd_callback_maker = {
+    .program = get_program, .initialize = initialize, .destroy = destroy};

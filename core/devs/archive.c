@@ -143,10 +143,6 @@ void qd_archive_simulation(qd_archive *archive, qd_simulation *simulation) {
     archive->context = outer;
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text) {
-    return XXH64(text, strlen(text), hash);
-}
-
 uint64_t qd_model_hash(const qd_model *model) {
     uint64_t hash = XXH64(model->row_starts, (model->row_count + 1) * sizeof(uint32_t), 0);
     hash = XXH64(model->routes, model->row_starts[model->row_count] * sizeof(qd_route), hash);
@@ -156,7 +152,7 @@ uint64_t qd_model_hash(const qd_model *model) {
         uint64_t facts[] = {group->count,       group->parent,         group->role,
                             group->kind,        kind->type.state_size, kind->inputs.count,
                             kind->outputs.count};
-        hash = XXH64(facts, sizeof facts, hash_text(hash, group->name));
+        hash = XXH64(facts, sizeof facts, qd_hash_text(hash, group->name));
         for (uint32_t k = 0; k < kind->outputs.run_count; k++)
             hash = qd_hash_mix(hash, kind->outputs.runs[k].port.size);
     }

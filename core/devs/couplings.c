@@ -8,6 +8,14 @@ enum {
     MOST_ROUTES = 1 << 30
 };
 
+void qd_add_coupling(qd_model *model, qd_coupling coupling) {
+    if (model->couplings.count == MOST_ROUTES)
+        qd_model_fail(model, QD_REFUSED, "the model has more couplings than the limit of %d",
+                      MOST_ROUTES);
+    else if (!QD_PUSH(&model->couplings, coupling))
+        qd_model_fail(model, QD_NO_MEMORY, "out of memory");
+}
+
 static qd_status make_coupling(qd_model *model, qd_id from, const char *from_port, qd_id to,
                                const char *to_port, qd_error *error) {
     const qd_group *groups = model->groups.items;
@@ -39,9 +47,8 @@ static qd_status make_coupling(qd_model *model, qd_id from, const char *from_por
     if (target->role == QD_COUPLED)
         coupling.route = (qd_route){
             target->first_row + in.number + (to_output ? 0 : receiver->outputs.count), QD_VIA_ROW};
-    if (model->couplings.count == MOST_ROUTES)
-        return qd_fail(error, QD_REFUSED, "the limit is %d couplings", MOST_ROUTES);
-    return QD_PUSH(&model->couplings, coupling) ? QD_OK : qd_out_of_memory(error);
+    qd_add_coupling(model, coupling);
+    return QD_OK;
 }
 
 static qd_path_text path_or_blank(const qd_model *model, qd_id id) {

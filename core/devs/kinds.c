@@ -14,12 +14,9 @@ static qd_atomic_type without_lists(const qd_atomic_type *type) {
 }
 
 static uint64_t hash_ports(uint64_t hash, const qd_port *port) {
-    for (; port && port->name; port++) {
-        hash = qd_hash_mix(hash, port->size ^ (uint64_t)port->count << 32);
-        for (const char *letter = port->name; *letter; letter++)
-            hash = hash * 31 + (unsigned char)*letter;
-    }
-    return qd_hash_mix(hash, 0);
+    for (; port && port->name; port++)
+        hash = qd_hash_text(hash + port->count, port->name);
+    return hash;
 }
 
 static uint64_t hash_type(const qd_atomic_type *type) {

@@ -38,7 +38,7 @@ void *qd_model_keep(qd_model *model, const void *bytes, size_t size) {
     return copy && bytes ? memcpy(copy, bytes, size) : copy;
 }
 
-static const char *keep_text(qd_model *model, const char *text) {
+const char *qd_keep_text(qd_model *model, const char *text) {
     return qd_model_keep(model, text, strlen(text) + 1);
 }
 
@@ -53,7 +53,7 @@ bool qd_model_possess(qd_model *model, void *thing, void (*destroy)(void *thing)
     return false;
 }
 
-/* ---- Finding and naming components ---- */
+/* ---- Finding components ---- */
 
 const qd_group *qd_group_of(const qd_model *model, uint32_t number) {
     const qd_group *groups = model->groups.items;
@@ -79,35 +79,6 @@ qd_id qd_element(const qd_model *model, qd_id first, uint32_t index) {
     if (!group || index >= group->first + qd_atomics_in(group) - first.number)
         return no_component;
     return (qd_id){first.number + index, first.generation};
-}
-
-/* From the end backwards, since a path may be too long for recursion. */
-size_t qd_write_path(const qd_model *model, const qd_group *group, char *text, size_t capacity) {
-    const qd_group *groups = model->groups.items;
-    size_t length = strlen(group->name);
-    for (const qd_group *inner = group; inner->parent != 0; inner = &groups[inner->parent])
-        length += 1 + strlen(groups[inner->parent].name);
-    for (size_t end = length; capacity > 0; group = &groups[group->parent]) {
-        size_t start = end - strlen(group->name);
-        for (size_t at = start; at <= end && at < capacity; at++)
-            text[at] = (char)(at < end ? group->name[at - start] : '.');
-        if (start == 0)
-            break;
-        end = start - 1;
-    }
-    if (capacity > 0)
-        text[length < capacity ? length : capacity - 1] = '\0';
-    return length;
-}
-
-qd_path_text qd_path_of(const qd_model *model, uint32_t number) {
-    const qd_group *group = qd_group_of(model, number);
-    qd_path_text path;
-    size_t length = qd_write_path(model, group, path.text, sizeof path.text);
-    if (group->role == QD_ARRAY && length < sizeof path.text)
-        (void)snprintf(path.text + length, sizeof path.text - length, "[%u]",
-                       number - group->first);
-    return path;
 }
 
 /* ---- Adding components ---- */
@@ -181,7 +152,7 @@ qd_id qd_add_group(qd_model *model, qd_id parent, qd_group group, const qd_atomi
         qd_fail(error, error->status, "cannot add '%s': %s", group.name, error->message);
         return no_component;
     }
-    group.name = keep_text(model, group.name);
+    group.name = qd_keep_text(model, group.name);
     group.state = group.state ? qd_model_keep(model, group.state, type->state_size) : NULL;
     if (!qd_model_is_open(model) || !QD_PUSH(&model->groups, group))
         return run_out_of_memory(model);
@@ -241,19 +212,6 @@ void qd_set_select(qd_model *model, qd_id coupled, qd_select_function *select, v
 
 /* ---- The model as a whole ---- */
 
-static void keep_assignments(qd_model *model, const qd_assignment *assignments, size_t count) {
-    model->assignments = QD_NEW(&model->arena, qd_model_assignment, count);
-    if (!model->assignments)
-        run_out_of_memory(model);
-    for (size_t i = 0; i < count && qd_model_is_open(model); i++) {
-        if (!assignments || !assignments[i].name)
-            qd_model_fail(model, QD_REFUSED, "assignment %zu has no name", i);
-        else
-            model->assignments[model->assignment_count++].assignment =
-                (qd_assignment){keep_text(model, assignments[i].name), assignments[i].value};
-    }
-}
-
 qd_model *qd_model_create(const char *name, const qd_assignment *assignments,
                           size_t assignment_count) {
     qd_model *model = calloc(1, sizeof *model);
@@ -261,28 +219,14 @@ qd_model *qd_model_create(const char *name, const qd_assignment *assignments,
         return NULL;
     model->settings = qd_default_settings(NULL);
     model->component_count = 1;
-    qd_group root = {keep_text(model, name && name[0] ? name : "model"), .count = 1};
+    qd_group root = {qd_keep_text(model, name && name[0] ? name : "model"), .count = 1};
     if (!root.name || !QD_PUSH(&model->groups, root) || !QD_PUSH(&model->kinds, (qd_kind){0})) {
         qd_model_free(model);
         return NULL;
     }
     give_boundary(model, NULL, NULL);
-    keep_assignments(model, assignments, assignment_count);
+    qd_keep_assignments(model, assignments, assignment_count);
     return model;
-}
-
-double qd_parameter(qd_model *model, const char *name, double value) {
-    if (!name)
-        qd_model_fail(model, QD_REFUSED, "a parameter has no name");
-    if (!qd_model_is_open(model))
-        return value;
-    for (size_t i = 0; i < model->assignment_count; i++) {
-        if (strcmp(model->assignments[i].assignment.name, name) == 0) {
-            model->assignments[i].is_used = true;
-            value = model->assignments[i].assignment.value;
-        }
-    }
-    return value;
 }
 
 qd_settings *qd_model_settings(qd_model *model) {
@@ -290,10 +234,7 @@ qd_settings *qd_model_settings(qd_model *model) {
 }
 
 static void seal(qd_model *model) {
-    for (size_t i = 0; i < model->assignment_count; i++)
-        if (!model->assignments[i].is_used)
-            qd_model_fail(model, QD_REFUSED, "%s has no parameter '%s'",
-                          model->groups.items[0].name, model->assignments[i].assignment.name);
+    qd_check_assignments(model);
     model->is_sealed = model->error.status == QD_OK && qd_flatten_couplings(model) == QD_OK &&
                        qd_rank_reactors(model) == QD_OK;
 }
@@ -340,6 +281,8 @@ void qd_model_free(qd_model *model) {
     free(model->groups.items);
     free(model->couplings.items);
     free(model->selectors.items);
+    free(model->parameters.items);
+    free(model->parameter_index.cells);
     free(model->kind_index.cells);
     free(model->row_starts);
     free(model->routes);

@@ -45,6 +45,7 @@ typedef struct qd_group {
     uint32_t first, count;
     uint32_t parent; /* a group */
     uint32_t first_row;
+    uint32_t width, height; /* of an array that is a grid; else 0 */
     uint16_t kind;
     qd_group_role role;
 } qd_group;
@@ -87,7 +88,8 @@ struct qd_model {
     QD_VECTOR(qd_coupling) couplings;
     QD_VECTOR(qd_selector) selectors;
     QD_VECTOR(qd_possession) possessions;
-    qd_hash_index kind_index;
+    QD_VECTOR(qd_assignment) parameters; /* those asked for, with the values that they got */
+    qd_hash_index kind_index, parameter_index;
     qd_model_assignment *assignments;
     size_t assignment_count;
     uint32_t component_count, row_count;
@@ -115,6 +117,14 @@ qd_id qd_add_group(qd_model *model, qd_id parent, qd_group group, const qd_atomi
 /* The kind of a type, entered if it is new; QD_NO_KIND on failure. */
 uint16_t qd_enter_kind(qd_model *model, const qd_atomic_type *type, qd_error *error);
 
+/* A copy in the model, as from qd_model_keep(). */
+const char *qd_keep_text(qd_model *model, const char *text);
+
+void qd_keep_assignments(qd_model *model, const qd_assignment *assignments, size_t count);
+
+/* Fails the model if nothing has asked for one of them. */
+void qd_check_assignments(qd_model *model);
+
 /* Makes the model free `thing`, at once if that fails. */
 bool qd_model_possess(qd_model *model, void *thing, void (*destroy)(void *thing));
 
@@ -141,11 +151,24 @@ typedef struct qd_path_text {
 /* Writes the dotted path of a group, as snprintf does. That of the model itself is its name. */
 size_t qd_write_path(const qd_model *model, const qd_group *group, char *text, size_t capacity);
 
+/* "path.member", in the arena; NULL if memory is out. */
+const char *qd_keep_path(qd_arena *arena, const qd_model *model, const qd_group *group,
+                         const char *member);
+
+/* Writes the extents of an array, the slowest first, and returns how many there are: 0 to 3. */
+uint32_t qd_extents_of(const qd_group *group, uint32_t *extents);
+
+/* Such as "[2,3]", counted from 1 as in results; empty outside an array. */
+qd_path_text qd_subscript_of(const qd_group *group, uint32_t number);
+
 /* The path of a component, with its subscript, for a message. */
 qd_path_text qd_path_of(const qd_model *model, uint32_t number);
 
 /* Of a sealed model's names, sizes and routes. */
 uint64_t qd_model_hash(const qd_model *model);
+
+/* Of ports that are known to fit. */
+void qd_add_coupling(qd_model *model, qd_coupling coupling);
 
 qd_status qd_flatten_couplings(qd_model *model);
 

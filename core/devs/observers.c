@@ -27,9 +27,7 @@ static size_t write_name(const qd_simulation *simulation, uint32_t number, char 
     length += qd_write_path(simulation->model, group, kept ? name + kept : name, capacity - kept);
     if (number >= simulation->model->component_count)
         return append(name, capacity, length, "#%u", number);
-    if (group->role == QD_ARRAY)
-        return append(name, capacity, length, "[%u]", number - group->first);
-    return length;
+    return append(name, capacity, length, "%s", qd_subscript_of(group, number).text);
 }
 
 qd_path_text qd_name_of(const qd_simulation *simulation, uint32_t number) {

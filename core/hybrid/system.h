@@ -133,6 +133,9 @@ typedef struct qd_system_maker {
     qd_status (*initialize)(const qd_system *system, const qd_program *program,
                             const qd_settings *settings, const qd_frame *frame, double *nominals,
                             qd_error *error);
+    /* For a DEVS model, which has no equations, in the place of those two: all of qd_run(). */
+    qd_status (*run)(const qd_system *system, const qd_settings *settings,
+                     const qd_recorder *recorder, qd_summary *summary, qd_error *error);
     void (*destroy)(qd_system *system); /* frees what is not in the arena */
 } qd_system_maker;
 

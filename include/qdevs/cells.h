@@ -52,8 +52,8 @@ typedef struct qd_cell_space {
 } qd_cell_space;
 
 /* Adds an array of atomics, in which cell (x, y, z) is element x + width * (y + height * z), and
- * returns the first. Each sends its new values from "out" and takes one at once from "set", both of
- * type double. Its probe is "value". */
+ * returns the first. In a plane it is named "name[y + 1,x + 1]". Each sends its new values from
+ * "out" and takes one at once from "set", both of type double. Its probe is "value". */
 QD_API qd_id qd_add_cells(qd_model *model, qd_id parent, const char *name,
                           const qd_cell_space *space);
 

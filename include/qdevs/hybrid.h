@@ -15,13 +15,14 @@ typedef struct qd_trajectory {
 /* Adds a system as one component, which runs under the method of the run's settings. The model
  * frees the system, even if this fails; the same one may be added many times.
  *
- * Its inputs and outputs become ports of their own names, arrays as arrays of ports:
+ * Each scalar input and output becomes a port of its own name, such as "u" or "y[2]":
  * - A Real input takes a double, which it then holds, or a qd_trajectory.
- * - An Integer input takes an int or a double, and a Boolean input a bool or a double.
+ * - An Integer input takes an int or a double. A Boolean one takes a bool, a double, or a signal,
+ *   which makes it true for an instant.
  * - A discrete output sends its value at time 0 and whenever it changes, as the same types. A
- *   Boolean one, such as `hot = T > 900`, also sends a signal each time that it becomes true.
- * - A continuous output sends a qd_trajectory.
- * Its other variables are recorded as "name.variable", and assignments reach them by that name. */
+ *   Boolean one, such as `hot = T > 900`, sends its signal along with each value that is true.
+ * - A continuous output sends a qd_trajectory whenever the last is out of tolerance.
+ * Its variables are recorded as "name.variable", and assignments reach them by that name. */
 QD_API qd_id qd_add_system(qd_model *model, qd_id parent, const char *name, qd_system *system);
 
 /* As qd_run(), for a sealed model: its variables are its atomics' probes and those of its systems.
@@ -29,8 +30,19 @@ QD_API qd_id qd_add_system(qd_model *model, qd_id parent, const char *name, qd_s
 QD_API qd_status qd_run_model(const qd_model *model, const qd_settings *settings,
                               const qd_recorder *recorder, qd_summary *summary, qd_error *error);
 
-/* What a .c file defines for the qdevs command: it adds components to the model that it is given.
- */
+/* Adds components to the model that it is given. A sweep may call it from several threads. */
+typedef void qd_build_function(qd_model *model);
+
+/* What a .c file defines for the qdevs command. */
 QD_API void qd_build(qd_model *model);
+
+/* Builds and seals a model, and presents it as a system, for qd_run(), qd_compare() and the like.
+ * A run with assignments of its own builds it again. Returns NULL on failure. */
+QD_API qd_system *qd_system_build(const char *name, qd_build_function *build,
+                                  const qd_assignment *assignments, size_t assignment_count,
+                                  qd_error *error);
+
+/* The model of such a system; NULL for any other. */
+QD_API const qd_model *qd_system_model(const qd_system *system);
 
 #endif

@@ -36,7 +36,7 @@ QD_API void qd_model_free(qd_model *model);
 QD_API qd_id qd_add_atomic(qd_model *model, qd_id parent, const char *name,
                            const qd_atomic_type *type, const void *state);
 
-/* An array of atomics, named "name[0]" and so on, which share one initial state: see qd_index().
+/* An array of atomics, named "name[1]" and so on, which share one initial state: see qd_index().
  * Returns the first. */
 QD_API qd_id qd_add_atomics(qd_model *model, qd_id parent, const char *name,
                             const qd_atomic_type *type, const void *state, uint32_t count);

@@ -1,0 +1,274 @@
+#include "gateway.h"
+
+#include "hybrid/logic.h"
+#include "hybrid/tracers.h"
+#include "math/polynomial.h"
+#include "methods.h"
+
+#include <limits.h>
+#include <qdevs/hybrid.h>
+#include <string.h>
+
+/* An output is quantized: a piece is sent only when the last one has strayed by a quantum. Without
+ * that, two systems in a loop would answer each other's pieces for ever at one instant. */
+typedef struct outlet {
+    qd_path piece, sent; /* the spread of the latter is its quantum */
+    bool has_sent, is_ready;
+} outlet;
+
+/* Its members are the outputs' alarms. */
+typedef struct qd_outlets {
+    qd_population population;
+    qd_simulation *simulation;
+    const qd_gateway *gateway;
+    uint32_t number; /* of the gateway */
+    outlet *members;
+    uint32_t *ready;
+    uint32_t ready_count;
+} outlets;
+
+static double signed_value(const qd_terminal *terminal, double value) {
+    return terminal->binding.negated ? 0 - value : value;
+}
+
+/* ---- Outputs ---- */
+
+static void make_ready(outlets *self, uint32_t index) {
+    if (!self->members[index].is_ready)
+        self->ready[self->ready_count++] = index;
+    self->members[index].is_ready = true;
+    qd_schedule(&self->simulation->population, self->number, self->population.coordinator->now);
+}
+
+/* When the piece and what was sent of it will be a quantum apart. */
+static double time_of_straying(const outlet *member, double now, double until) {
+    qd_path gap = member->piece, sent = member->sent;
+    qd_path_advance(&gap, QD_PATH_DEGREE, now);
+    qd_path_advance(&sent, QD_PATH_DEGREE, now);
+    double above[QD_PATH_TERMS], below[QD_PATH_TERMS];
+    for (int k = 0; k < QD_PATH_TERMS; k++) {
+        below[k] = gap.c[k] - sent.c[k];
+        above[k] = -below[k];
+    }
+    above[0] += sent.spread;
+    below[0] += sent.spread;
+    if (!(above[0] > 0 && below[0] > 0))
+        return now;
+    return now + qd_min(qd_polynomial_first_fall(above, QD_PATH_DEGREE, until - now),
+                        qd_polynomial_first_fall(below, QD_PATH_DEGREE, until - now));
+}
+
+static void take_piece(void *data, uint32_t index, const qd_piece *piece) {
+    outlets *self = data;
+    const qd_terminal *terminal = &self->gateway->component->outputs.items[index];
+    outlet *member = &self->members[index];
+    double now = piece->path.origin, due = now;
+    member->piece = piece->path;
+    for (int k = 0; k < QD_PATH_TERMS; k++)
+        member->piece.c[k] = signed_value(terminal, piece->path.c[k]);
+    if (member->has_sent && terminal->carriers == 1U << QD_AS_TRAJECTORY)
+        due = time_of_straying(member, now, qd_min(piece->until, self->gateway->plant.duration));
+    else if (member->has_sent && member->piece.c[0] == member->sent.c[0])
+        due = INFINITY;
+    qd_schedule(&self->population, index, due > now ? due : INFINITY);
+    if (due <= now)
+        make_ready(self, index);
+}
+
+static void sound_alarms(qd_population *population, const uint32_t *members, uint32_t count,
+                         double now) {
+    (void)now;
+    for (uint32_t i = 0; i < count; i++)
+        make_ready((outlets *)population, members[i]);
+}
+
+static void describe(const qd_population *population, uint32_t member, char *name,
+                     size_t capacity) {
+    const outlets *self = (const outlets *)population;
+    (void)snprintf(name, capacity, "%s.%s", qd_name_of(self->simulation, self->number).text,
+                   self->gateway->component->outputs.items[member].name);
+}
+
+static qd_path path_to_send(const qd_gateway *gateway, const outlet *member, double now) {
+    qd_path path = member->piece;
+    qd_path_advance(&path, QD_PATH_DEGREE, now);
+    path.spread = qd_max(gateway->plant.atol, gateway->plant.rtol * fabs(path.c[0]));
+    return path;
+}
+
+static void send_as(qd_context *context, uint32_t port, qd_carrier carrier, const outlet *member,
+                    const qd_path *path) {
+    double value = path->c[0];
+    if (carrier == QD_AS_BOOL) {
+        qd_send(context, port, &(bool){value != 0}, sizeof(bool));
+    } else if (carrier == QD_AS_INT && fabs(value) <= INT_MAX) {
+        qd_send(context, port, &(int){(int)value}, sizeof(int));
+    } else if (carrier == QD_AS_INT) {
+        qd_stop(context, QD_STOPPED, "its output %g is too large for an int", value);
+    } else if (carrier == QD_AS_DOUBLE) {
+        QD_SEND(context, port, value);
+    } else if (carrier == QD_AS_TRAJECTORY) {
+        qd_trajectory trajectory = {.origin = path->origin,
+                                    .expiry = INFINITY,
+                                    .blur = 1.001 * qd_max(path->spread, member->sent.spread)};
+        memcpy(trajectory.coefficients, path->c, sizeof path->c);
+        QD_SEND(context, port, trajectory);
+    } else if (value != 0) {
+        qd_send(context, port, NULL, 0);
+    }
+}
+
+static void send_ready(const void *state, qd_context *context) {
+    const qd_gateway *gateway = state;
+    const outlets *self = gateway->outlets;
+    for (uint32_t i = 0; i < self->ready_count; i++) {
+        const qd_terminal *terminal = &gateway->component->outputs.items[self->ready[i]];
+        const outlet *member = &self->members[self->ready[i]];
+        qd_path path = path_to_send(gateway, member, qd_now(context));
+        if (!isfinite(path.c[0]))
+            qd_stop(context, QD_STOPPED, "its output %s has no finite value", terminal->name);
+        uint32_t port = terminal->first_port;
+        for (qd_carrier carrier = 0; carrier < QD_CARRIERS && isfinite(path.c[0]); carrier++)
+            if (terminal->carriers & 1U << carrier)
+                send_as(context, port++, carrier, member, &path);
+    }
+}
+
+static void note_sent(void *state, qd_context *context) {
+    const qd_gateway *gateway = state;
+    for (outlets *self = gateway->outlets; self->ready_count > 0;) {
+        uint32_t index = self->ready[--self->ready_count];
+        outlet *member = &self->members[index];
+        member->sent = path_to_send(gateway, member, qd_now(context));
+        member->has_sent = true;
+        member->is_ready = false;
+        qd_schedule(&self->population, index, INFINITY);
+    }
+}
+
+static qd_status start_outlets(qd_gateway *gateway, const qd_context *context) {
+    static const qd_population_type type = {
+        .stage = QD_SOURCE_STAGE, .transition = sound_alarms, .describe = describe};
+    const qd_terminals *outputs = &gateway->component->outputs;
+    qd_plant *plant = &gateway->plant;
+    outlets *self = gateway->outlets = QD_NEW(&plant->arena, outlets, 1);
+    outlet *members = QD_NEW(&plant->arena, outlet, outputs->count);
+    uint32_t *ready = QD_NEW(&plant->arena, uint32_t, outputs->count);
+    qd_slot *slots = QD_NEW(&plant->arena, qd_slot, outputs->count);
+    QD_TRY(qd_plant_check_memory(plant));
+    *self = (outlets){.simulation = context->simulation,
+                      .gateway = gateway,
+                      .number = context->number,
+                      .members = members,
+                      .ready = ready};
+    for (uint32_t i = 0; i < outputs->count; i++)
+        slots[i] = outputs->items[i].binding.slot;
+    if (outputs->count == 0)
+        return QD_OK;
+    QD_TRY(qd_plant_populate(plant, &self->population, &type, outputs->count));
+    return qd_tracers_start(plant, slots, outputs->count, take_piece, self);
+}
+
+/* ---- Inputs ---- */
+
+static bool is_valid(const qd_trajectory *trajectory, qd_type type, double now) {
+    double sum = 0 * trajectory->origin, value = trajectory->coefficients[0];
+    for (int k = 0; k < QD_PATH_TERMS; k++)
+        sum += 0 * trajectory->coefficients[k];
+    return sum == 0 && trajectory->expiry > now && (type == QD_REAL || value == floor(value)) &&
+           (type != QD_BOOLEAN || value == 0 || value == 1);
+}
+
+static void drive(qd_plant *plant, const qd_terminal *terminal, const qd_trajectory *trajectory,
+                  double now) {
+    qd_slot slot = terminal->binding.slot;
+    qd_path path = {.origin = trajectory->origin}, old = plant->paths[slot];
+    for (int k = 0; k < QD_PATH_TERMS; k++)
+        path.c[k] = signed_value(terminal, trajectory->coefficients[k]);
+    qd_path_advance(&path, QD_PATH_DEGREE, now);
+    qd_path_advance(&old, QD_PATH_DEGREE, now);
+    bool is_new = trajectory->expiry != plant->expiries[slot];
+    for (int k = 0; k < QD_PATH_TERMS; k++)
+        is_new |= path.c[k] != old.c[k];
+    if (is_new)
+        qd_plant_drive(plant, slot, &path, trajectory->expiry,
+                       fabs(path.c[0] - old.c[0]) > trajectory->blur);
+}
+
+static qd_trajectory trajectory_in(const qd_message *message, qd_carrier carrier, double now) {
+    if (carrier == QD_AS_TRAJECTORY)
+        return QD_VALUE(qd_trajectory, *message);
+    double value = carrier == QD_AS_BOOL  ? QD_VALUE(bool, *message)
+                   : carrier == QD_AS_INT ? QD_VALUE(int, *message)
+                                          : QD_VALUE(double, *message);
+    return (qd_trajectory){{value}, now, INFINITY, 0};
+}
+
+static void take_inputs(void *state, qd_context *context, double elapsed, qd_bag bag) {
+    (void)elapsed;
+    qd_gateway *gateway = state;
+    qd_plant *plant = &gateway->plant;
+    const qd_terminals *inputs = &gateway->component->inputs;
+    for (const qd_message *message = bag.messages; message < bag.messages + bag.count; message++) {
+        const qd_terminal *terminal = &inputs->items[inputs->by_port[message->port]];
+        qd_carrier carrier = inputs->carrier_by_port[message->port];
+        if (carrier == QD_AS_SIGNAL) {
+            qd_logic_submit_tick(plant->logic, terminal->binding.slot);
+            continue;
+        }
+        qd_trajectory given = trajectory_in(message, carrier, qd_now(context));
+        if (!is_valid(&given, terminal->type, qd_now(context)))
+            qd_stop(context, QD_STOPPED, "its input %s was sent %g, which is not valid for it",
+                    terminal->name, given.coefficients[0]);
+        else if (terminal->binding.slot < plant->system->leaves_end)
+            drive(plant, terminal, &given, qd_now(context));
+        else
+            qd_plant_set(plant, terminal->binding.slot,
+                         signed_value(terminal, given.coefficients[0]));
+    }
+}
+
+/* ---- The atomic ---- */
+
+static qd_status start_plant(qd_gateway *gateway, const qd_context *context) {
+    qd_simulation *simulation = context->simulation;
+    const qd_component *component = gateway->component;
+    gateway->settings = simulation->settings;
+    gateway->settings.assignments = component->assignments;
+    gateway->settings.assignment_count = component->assignment_count;
+    gateway->settings.seed =
+        qd_hash_mix(simulation->settings.seed, simulation->base + context->number);
+    const qd_method *method = NULL;
+    QD_TRY(qd_method_find(gateway->settings.method, &method, &simulation->coordinator.error));
+    QD_TRY(qd_method_start(method, &gateway->plant, component->system, &gateway->settings,
+                           &simulation->coordinator));
+    simulation->horizon = gateway->plant.duration;
+    return start_outlets(gateway, context);
+}
+
+static void start(void *state, qd_context *context) {
+    qd_error *error = &context->simulation->coordinator.error;
+    if (start_plant(state, context) != QD_OK)
+        qd_fail(error, error->status, "%s: %s",
+                qd_name_of(context->simulation, context->number).text, error->message);
+}
+
+static void destroy(void *state) {
+    qd_plant_free(&((qd_gateway *)state)->plant);
+}
+
+double qd_gateway_read(void *state, const char *name, double now) {
+    qd_plant *plant = &((qd_gateway *)state)->plant;
+    qd_elements found;
+    if (!qd_find_elements(plant->system, name, &found) || found.count != 1)
+        return NAN;
+    qd_terminal variable = {.binding = plant->system->bindings[found.variable][found.first]};
+    return signed_value(&variable, qd_plant_value(plant, now, variable.binding.slot));
+}
+
+const qd_atomic_type qd_gateway_type = {.state_size = sizeof(qd_gateway),
+                                        .start = start,
+                                        .output = send_ready,
+                                        .internal = note_sent,
+                                        .external = take_inputs,
+                                        .destroy = destroy};
