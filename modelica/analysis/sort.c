@@ -1,4 +1,5 @@
 /* Gives each unknown its row, orders the rows, and solves those that can be solved. */
+#include "analysis/demote.h"
 #include "analysis/diagnose.h"
 #include "analysis/solve.h"
 
@@ -54,22 +55,45 @@ static void count_readers(qd_model *model) {
         count_reading(model, model->flat->statements.items[i].value);
 }
 
-qd_status qd_sort_equations(qd_model *model) {
-    uint32_t count = qd_quantity_count(model), row_count = (uint32_t)model->rows.count;
-    uint8_t *needs = QD_NEW(&model->scratch, uint8_t, count);
+static qd_status match(qd_model *model, bool offers_states, qd_matching *matching) {
+    uint8_t *needs = QD_NEW(&model->scratch, uint8_t, qd_quantity_count(model));
     QD_TRY(qd_model_check(model));
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < qd_quantity_count(model); i++)
         needs[i] = (uint8_t)need_of(qd_quantity_at(model, i));
+    if (offers_states)
+        qd_offer_states(model, needs);
+    *matching = (qd_matching){.model = model,
+                              .rows = model->rows.items,
+                              .row_count = (uint32_t)model->rows.count,
+                              .needs = needs};
+    return qd_match(matching, matching->row_count);
+}
 
-    qd_matching matching = {
-        .model = model, .rows = model->rows.items, .row_count = row_count, .needs = needs};
-    QD_TRY(qd_match(&matching, row_count));
+/* As many rows are spare as unknowns are left over, and that is some. */
+static bool is_singular(const qd_matching *matching) {
+    uint32_t spare = 0, missing = 0;
+    for (uint32_t row = 0; row < matching->row_count; row++)
+        spare += matching->unknowns[row] == QD_NONE;
+    for (uint32_t i = 0; spare > 0 && i < qd_quantity_count(matching->model); i++)
+        missing += matching->needs[i] == QD_REQUIRED && matching->row_of[i] == QD_NONE;
+    return spare > 0 && spare == missing;
+}
+
+qd_status qd_sort_equations(qd_model *model) {
+    qd_matching matching;
+    QD_TRY(match(model, false, &matching));
+    if (is_singular(&matching)) {
+        QD_TRY(match(model, true, &matching));
+        QD_TRY(qd_demote_states(&matching));
+        QD_TRY(match(model, false, &matching));
+    }
     QD_TRY(qd_check_matching(&matching));
-    for (uint32_t i = 0; i < count; i++)
-        if (needs[i] == QD_OPTIONAL && matching.row_of[i] == QD_NONE)
+    for (uint32_t i = 0; i < qd_quantity_count(model); i++)
+        if (matching.needs[i] == QD_OPTIONAL && matching.row_of[i] == QD_NONE)
             qd_quantity_at(model, i)->origin = QD_ASSIGNED;
 
-    model->unknowns = qd_arena_copy(&model->arena, matching.unknowns, row_count, sizeof(uint32_t));
+    model->unknowns =
+        qd_arena_copy(&model->arena, matching.unknowns, matching.row_count, sizeof(uint32_t));
     model->blocks = qd_find_blocks(&matching, NULL, &model->arena);
     QD_TRY(qd_model_check(model));
     for (uint32_t block = 0; block < model->blocks.count; block++)

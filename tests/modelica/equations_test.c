@@ -68,6 +68,14 @@ Test(equations, der_of_an_expression_follows_the_chain_rule) {
     EXPECT_LAST(r, "y", cos(2) * 0.75);
 }
 
+Test(equations, der_of_a_variable_that_an_equation_gives) {
+    findings r = RUN("Real a(start = 1), b, gap = b - a, y = u * u, u = sin(time), rates; equation "
+                     "der(a) = -a; der(b) = 2; rates = der(gap) + der(y);");
+    EXPECT_LAST(r, "rates", 2 + exp(-1) + sin(2));
+    cr_expect_eq(r.structure.states, 2);
+    EXPECT_REFUSED("index reduction", "Real x = sin(time), v = der(x), a = der(v);");
+}
+
 Test(equations, an_ideal_diode_is_a_loop_with_a_switch) {
     findings r = RUN("Real s, v, i, charge; Boolean off; equation off = s < 0; "
                      "v = if off then s else 0; i = if off then 0 else s; "
