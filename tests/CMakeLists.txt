@@ -19,3 +19,7 @@ foreach(folder core qss solvers models io modelica cli)
   add_test(NAME ${folder} COMMAND test-${folder})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
 endforeach()
+
+if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
+  add_subdirectory(fuzz)
+endif()

@@ -100,8 +100,7 @@ static qd_value before_the_run(qd_flattener *f, uint32_t scalar, qd_value value,
     if (qd_need_type(f, value, type).variability > QD_PARAMETER)
         qd_refuse(f, "this value for '%s' may depend on parameters and constants only",
                   qd_scalar_name(f, scalar));
-    if (type == QD_INTEGER && value.type == QD_REAL)
-        value = qd_known(QD_INTEGER, qd_need_whole(f, value, "the value of an Integer"));
+    value = qd_convert(f, value, type);
     if (value.kind == QD_KNOWN && isnan(value.number))
         qd_refuse(f, "this value for '%s' is undefined", qd_scalar_name(f, scalar));
     return value;

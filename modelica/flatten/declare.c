@@ -175,7 +175,7 @@ static const char *unit_of(qd_flattener *f, const qd_instance *instance) {
 
 static void check_value(qd_flattener *f, const qd_instance *instance, uint32_t scalar) {
     const qd_scalar *about = qd_scalar_at(f, scalar);
-    if (about->variability <= QD_PARAMETER && about->fixed && instance->is_read &&
+    if (about->variability <= QD_PARAMETER && about->fixed && instance->is_mentioned &&
         !instance->assigned_initially && !about->is_number && !qd_is_present(about->start))
         qd_reject(&f->reader, instance->element->place, "'%s' has no value",
                   qd_scalar_name(f, scalar));
@@ -202,10 +202,23 @@ static void declare(qd_flattener *f, const qd_instance *instance) {
     QD_APPEND(f, &f->flat->variables, declared);
 }
 
+/* The QSS Solver passes over a variable that nothing mentions, and its models have some. */
+static void hold_if_unused(qd_flattener *f, const qd_instance *instance) {
+    if (!f->is_dialect || instance->is_mentioned || instance->prefixes.causality != QD_LOCAL ||
+        instance->prefixes.variability <= QD_PARAMETER || qd_prevailing(f, instance->modifiers))
+        return;
+    for (uint32_t i = instance->first; i < instance->first + instance->count; i++) {
+        qd_scalar_at(f, i)->variability = QD_PARAMETER;
+        qd_scalar_at(f, i)->fixed = true;
+    }
+}
+
 static void declare_all(qd_flattener *f, const qd_instance *instance) {
     qd_tidy(f);
-    if (instance->is_primitive && !instance->is_text)
+    if (instance->is_primitive && !instance->is_text) {
+        hold_if_unused(f, instance);
         declare(f, instance);
+    }
     for (uint32_t i = 0; i < instance->component_count; i++)
         if (qd_exists(instance->components[i]))
             declare_all(f, instance->components[i]);

@@ -23,6 +23,15 @@ static const struct {
     {"CVODE_AM", "cvode-adams"},
 };
 
+bool qd_is_dialect(const qd_class *model) {
+    const qd_modifier *experiment = qd_find_modifier(model->annotation, "experiment");
+    for (const qd_modifier *entry = experiment ? experiment->children : NULL; entry;
+         entry = entry->next)
+        if (strncmp(entry->name, "MMO_", strlen("MMO_")) == 0)
+            return true;
+    return false;
+}
+
 static const qd_syntax *entry_of(const qd_modifier *experiment, const char *name) {
     const qd_modifier *entry = qd_find_modifier(experiment->children, name);
     return entry ? entry->value : NULL;

@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 /* The budget grows with the model. It is there to end loops that never would. */
-static const int64_t basic_budget = 50000000;
+static const int64_t basic_budget = QD_MAX_SCALARS * INT64_C(5) / 2;
 
 void qd_refuse(qd_flattener *f, const char *format, ...) {
     va_list arguments;
@@ -77,6 +77,7 @@ static void flatten(qd_flattener *f, const char *path, const char *text) {
     flat->name = qd_format(&f->reader, &flat->arena, "%s", model_class->element->name);
     flat->place = f->place = model_class->element->place;
     f->model = qd_open_model(f, model_class);
+    f->is_dialect = qd_is_dialect(f->model->scope->definition);
     qd_visit(f, f->model->scope, 0);
 
     qd_size_all(f, f->model);

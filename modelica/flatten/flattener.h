@@ -7,8 +7,12 @@
 
 #include "flatten/instance.h"
 
+/* Also the most elements of an array, and iterations of a loop. A fuzzer is quicker with fewer. */
+#ifndef QD_MAX_SCALARS
+#define QD_MAX_SCALARS 20000000
+#endif
+
 enum {
-    QD_MAX_SCALARS = 20000000, /* also the most elements of an array, and iterations of a loop */
     QD_MAX_DEPTH = 2000,       /* of expressions, statements and definitions within each other */
     QD_MAX_UNROLLED = 100,     /* iterations or recursive calls that the variables decide on */
 };
@@ -98,6 +102,7 @@ struct qd_flattener {
     qd_place first_own_place; /* the built-in texts come before it */
     qd_scope *top;
     qd_instance *model;
+    bool is_dialect; /* the model is written for the QSS Solver, which is more lenient */
     qd_map classes;               /* instances of classes, by scope and element */
     QD_VECTOR(void *) primitives; /* until qd_publish, scalar.variable indexes these */
     bool *assignment_used;
@@ -322,6 +327,7 @@ void qd_override(qd_flattener *f, qd_instance *instance);
 void qd_check_overrides(qd_flattener *f);
 
 /* experiment.c */
+bool qd_is_dialect(const qd_class *model);
 void qd_read_experiment(qd_flattener *f);
 
 /* declare.c: the variable that a primitive instance will be; and the name of one scalar */

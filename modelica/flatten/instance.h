@@ -65,7 +65,7 @@ struct qd_instance {
     bool in_model : 1; /* not a constant of some package, nor a function's variable */
     bool is_primitive : 1, is_text : 1;
     bool is_absent : 1; /* its condition is false */
-    bool is_read : 1, assigned_in_when : 1, assigned_initially : 1;
+    bool is_mentioned : 1, assigned_in_when : 1, assigned_initially : 1;
 };
 
 static inline uint32_t qd_outer_rank(const qd_instance *instance) {

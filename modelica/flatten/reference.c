@@ -72,6 +72,7 @@ static void add_axes(qd_flattener *f, selection *chosen, const qd_dimensions *di
 static qd_value address_in(qd_flattener *f, qd_instance *instance, uint32_t element);
 
 static qd_value address_of_element(qd_flattener *f, qd_instance *instance, uint32_t element) {
+    instance->is_mentioned = true;
     if (instance->is_text)
         return qd_bound_element(f, instance, element);
     if (instance->is_primitive)

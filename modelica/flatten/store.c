@@ -68,9 +68,8 @@ static qd_value read_settled(qd_flattener *f, const qd_instance *owner, const qd
 }
 
 static qd_value read_scalar(qd_flattener *f, uint32_t scalar) {
-    qd_instance *owner = qd_owner_of(f, scalar);
+    const qd_instance *owner = qd_owner_of(f, scalar);
     const qd_scalar *about = qd_scalar_at(f, scalar);
-    owner->is_read = true;
     if (about->variability == QD_CONSTANT && !about->structural) {
         qd_need_known(f, qd_scalar_value(f, scalar), "the value of a constant");
         about = qd_scalar_at(f, scalar);
@@ -134,6 +133,8 @@ qd_value qd_convert(qd_flattener *f, qd_value value, qd_type type) {
         return converted;
     }
     if (qd_need_type(f, value, type).type == QD_REAL && type == QD_INTEGER) {
+        if (f->is_dialect)
+            return qd_truncate(f, value);
         value = qd_settle(f, value);
         if (value.kind == QD_TERM)
             qd_refuse(f, "an Integer cannot take a Real value; round it with integer()");
@@ -185,9 +186,6 @@ static void write_scalar(qd_flattener *f, qd_role role, uint32_t scalar, qd_valu
     qd_scalar *about = qd_scalar_at(f, scalar);
     if (role == QD_ASSIGN && f->at.is_direct && !f->at.is_initial)
         about->variability = QD_DISCRETE;
-    /* The QSS Solver's dialect computes Integer parameters with Real arithmetic. */
-    if (about->variability == QD_PARAMETER && about->type == QD_INTEGER && value.type == QD_REAL)
-        value = qd_truncate(f, qd_need_number(f, value));
     value = qd_convert(f, value, qd_scalar_at(f, scalar)->type);
     if (role == QD_REINIT || !is_tracked(f, qd_owner_of(f, scalar))) {
         qd_add_statement(f, role, scalar, value);
