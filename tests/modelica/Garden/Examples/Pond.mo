@@ -1,0 +1,4 @@
+within Garden.Examples;
+model Pond
+  Tank tank;
+end Pond;

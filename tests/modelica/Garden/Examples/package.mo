@@ -1,0 +1,4 @@
+within Garden;
+package Examples
+  extends Modelica.Icons.ExamplesPackage;
+end Examples;

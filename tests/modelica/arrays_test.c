@@ -1,0 +1,117 @@
+/* Array expressions and the built-in functions, and that the flat model stays small. */
+#include "flat.h"
+#include "support/outcome.h"
+
+#include <stdio.h>
+
+static void expect_value(const char *expression, double expected) {
+    char body[512];
+    (void)snprintf(body, sizeof body,
+                   "parameter Real A[2, 3] = [1, 2, 3; 4, 5, 6], v[:] = {7, 8, 9}; Real y = %s;",
+                   expression);
+    outcome run = RUN(body);
+    cr_expect_float_eq(first_value(&run, "y"), expected, 1e-12, "%s is %g", expression,
+                       first_value(&run, "y"));
+}
+
+Test(arrays, subscripts_and_slices) {
+    expect_value("A[2, end - 1] + v[end]", 14);
+    expect_value("A[2] * v", 122);
+    expect_value("A[:, 3] * {1, 10}", 63);
+    expect_value("v[{3, 1}] * {1, 10}", 79);
+    expect_value("v[end:-2:1] * {1, 10}", 79);
+    expect_value("sum(A[:, 2:3]) + size(v[2:1], 1)", 16);
+    expect_value("v[size(A[end], 1) + end - 4]", 8);
+}
+
+Test(arrays, matrix_arithmetic) {
+    expect_value("{1, 10} * A * v", 1270);
+    expect_value("(A * transpose(A))[1, 2]", 32);
+    expect_value("([1, 1; 1, 0] ^ 10)[1, 2]", 55);
+    expect_value("sum(A .* A) + sum(2 .^ {1, 2}) + sum(6 ./ {2, 3}) + sum(1 .+ v)", 129);
+    expect_value("sum(-v / 2 + 3 * v)", 60);
+    expect_value("cross(v, A[1]) * {1, 10, 100}", 486);
+    expect_value("outerProduct(v, {1, 2})[3, 2] + symmetric([1, 2; 3, 4])[2, 1]", 20);
+}
+
+Test(arrays, constructors) {
+    expect_value("([A; transpose([v])])[3, 2] + ([v, 2 * v])[3, 2]", 26);
+    expect_value("(cat(2, A, [10; 20]))[2, 4] + (cat(1, v, {1}))[4]", 21);
+    expect_value("({10 * i + j for i in 1:2, j in 1:3})[3, 1]", 13);
+    expect_value("sum(fill(v, 2)) + sum(ones(2, 2)) + sum(zeros(3)) + ndims(A)", 54);
+    expect_value("(diagonal(v) + identity(3)) * v * {0, 0, 1}", 90);
+    expect_value("(linspace(1, 2, 5))[2] + size(0:0.1:0.3, 1)", 5.25);
+    expect_value("scalar([3]) + size(vector([1; 2]), 1) + size(matrix(v), 2)", 6);
+}
+
+Test(arrays, reductions) {
+    expect_value("product(v) + min(A) + max(A)", 511);
+    expect_value("sum(i * v[i] for i)", 50);
+    expect_value("sum(A[i] * i for i in 1:2) * {1, 0, 0}", 9);
+    expect_value("max(A[i, j] - j * j for i in 1:2, j in 1:3)", 3);
+    expect_value("sum(i for i in 1:0) + product(i for i in 1:0)", 1);
+    expect_value("sum(v[1 + mod(i, 3)] * i for i in 1:300)", 361100);
+}
+
+Test(arrays, scalar_functions) {
+    expect_value("div(-v[1], 2) + 10 * rem(-v[1], 2) + 100 * mod(-v[1], 2)", 87);
+    expect_value("mod(v[1], -2) + 10 * ceil(-v[1] / 2) + 100 * integer(-v[1] / 2)", -431);
+    expect_value("sign(-v[1]) + sign(0) + log10(1000) + semiLinear(-2, 3, 5)", -8);
+    expect_value("sum(abs(-v)) + homotopy(1, 2) + smooth(0, 4)", 29);
+}
+
+Test(arrays, a_variable_subscript_selects) {
+    const char *body = "parameter Real table[5] = {2, 3, 5, 7, 11}; Integer k = 1 + integer(time);"
+                       "Real area(start = 0); equation der(area) = table[k];";
+    outcome run = RUN(body, .stop = 4.5);
+    EXPECT_LAST(run, "area", 22.5);
+    expect_failure((trial){body, .stop = 6}, QD_STOPPED, "out of the range 1:5");
+}
+
+Test(arrays, a_branch_that_parameters_rule_out_may_be_out_of_range) {
+    outcome run = RUN("parameter Integer k = 0; Real x[2] = {3, 4}, y = if k > 0 then x[3] else x[1];");
+    EXPECT_FIRST(run, "y", 3);
+}
+
+Test(arrays, faults_name_their_cause) {
+    EXPECT_REFUSED("size [2] does not match an array of size [3]",
+                   "Real x[2]; equation x = {1, 2, 3};");
+    EXPECT_REFUSED("needs an array of size [2] here", "Real x[2] = 1;");
+    EXPECT_REFUSED("cannot be multiplied", "Real x = {1, 2} * {1, 2, 3};");
+    EXPECT_REFUSED("too many subscripts", "Real x[2] = {1, 2}, y = x[1, 1];");
+    EXPECT_REFUSED("whole number, not 1.5", "Real x[2] = {1, 2}, y = x[3 / 2];");
+    EXPECT_REFUSED("subscript 0 is out", "Real x[2] = {1, 2}, y = if time > 1 then x[0] else 1;");
+    EXPECT_REFUSED("expected a Boolean", "Real x = if 1 then 2 else 3;");
+    EXPECT_REFUSED("expected a number", "Real x = true + 1;");
+    EXPECT_REFUSED("equality", "Boolean b = time == 1;");
+    EXPECT_REFUSED("must follow from", "Integer n = 2; Real x[n];");
+}
+
+typedef struct sizes {
+    size_t patterns, scalars, longest;
+} sizes;
+
+static sizes sizes_at(double n) {
+    const char *text =
+        "model m parameter Integer n = 1;"
+        "function horner input Real x, c[:]; output Real y = 0;"
+        "  algorithm for k in 1:size(c, 1) loop y := y * x + c[k]; end for; end horner;"
+        "model Cell parameter Real k; Real x; equation der(x) = -k * x; end Cell;"
+        "Cell c[n](k = {sin(i) for i in 1:n}); Real y[n], z = horner(time, y), s;"
+        "equation for i in 1:n loop y[i] = sum(c.x) * cos(i) + sum(c[j].x ^ 2 for j in 1:n); end for;"
+        "algorithm s := 0; for i in 1:n loop s := s + y[i] / i; end for; end m;";
+    qd_modelica_options options = {.assignments = &(qd_assignment){"n", n}, .assignment_count = 1};
+    qd_flat flat = {0};
+    qd_error error;
+    cr_assert_eq(qd_flatten(&flat, "m.mo", text, &options, &error), QD_OK, "%s", error.message);
+    sizes found = {flat.formulas.patterns.count, flat.scalars.count, flat.formulas.longest};
+    qd_flat_free(&flat);
+    return found;
+}
+
+Test(arrays, patterns_do_not_grow_with_the_model) {
+    sizes small = sizes_at(512), large = sizes_at(16384);
+    cr_expect_leq(large.patterns, small.patterns + 4);
+    cr_expect_leq(large.longest, 100);
+    cr_expect_leq(large.scalars, 4 * 16384);
+}
