@@ -84,7 +84,7 @@ static qd_value matrix(qd_flattener *f, const qd_syntax *syntax) {
 }
 
 static qd_value range_array(qd_flattener *f, const qd_syntax *syntax) {
-    qd_range range = qd_range_of(f, syntax);
+    qd_range range = qd_range_of(f, syntax, false);
     qd_value array = qd_new_vector(f, range.count);
     for (uint32_t i = 0; i < range.count; i++)
         array.items->at[i] = qd_range_item(f, &range, i);

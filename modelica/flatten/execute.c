@@ -85,13 +85,41 @@ static void run_while(qd_flattener *f, const qd_task *task) {
     f->at.is_unrolling = is_unrolling;
 }
 
+static void run_open_iteration(qd_flattener *f, const qd_task *task);
+
+static void run_open_body(qd_flattener *f, const qd_task *task) {
+    f->at.is_unrolling = true;
+    if (task->unrolled == QD_MAX_UNROLLED) {
+        give_up(f, task->clause);
+        return;
+    }
+    f->iterators.items[f->iterators.count - 1].value =
+        qd_range_item(f, task->range, task->unrolled);
+    qd_run_clauses(f, task->clause->body);
+    qd_task next = *task;
+    next.unrolled++;
+    if (!f->at.is_dead_end)
+        run_open_iteration(f, &next);
+}
+
+/* For a range whose ends the run decides on. */
+static void run_open_iteration(qd_flattener *f, const qd_task *task) {
+    const qd_range *range = task->range;
+    qd_value index = qd_range_item(f, range, task->unrolled);
+    qd_value is_within =
+        qd_operate(f, range->step > 0 ? QD_AT_MOST : QD_AT_LEAST, false, index, range->last);
+    qd_branch(f, is_within, task, NULL);
+}
+
 static void run_for(qd_flattener *f, const qd_clause *loop) {
     qd_range range = qd_iterator_range(f, loop->left, NULL, loop->body);
-    bool holds_array = range.array.kind == QD_ARRAY;
+    bool holds_array = range.array.kind == QD_ARRAY, is_open = range.count == QD_NONE;
     size_t slot = f->iterators.count;
     QD_APPEND(f, &f->iterators, (qd_iterator){.name = loop->left->label});
     f->holds += holds_array;
-    for (uint32_t i = 0; i < range.count && !qd_is_true(skipping(f)); i++) {
+    if (is_open)
+        run_open_iteration(f, &(qd_task){.run = run_open_body, .clause = loop, .range = &range});
+    for (uint32_t i = 0; !is_open && i < range.count && !qd_is_true(skipping(f)); i++) {
         f->place = loop->place;
         qd_spend(f, 1);
         f->iterators.items[slot].value = qd_range_item(f, &range, i);

@@ -13,8 +13,8 @@
 #endif
 
 enum {
-    QD_MAX_DEPTH = 2000,       /* of expressions, statements and definitions within each other */
-    QD_MAX_UNROLLED = 100,     /* iterations or recursive calls that the variables decide on */
+    QD_MAX_DEPTH = 2000,   /* of expressions, statements and definitions within each other */
+    QD_MAX_UNROLLED = 100, /* iterations or recursive calls that the variables decide on */
 };
 
 typedef struct qd_builtin qd_builtin;
@@ -103,7 +103,7 @@ struct qd_flattener {
     qd_scope *top;
     qd_instance *model;
     bool is_dialect; /* the model is written for the QSS Solver, which is more lenient */
-    qd_map classes;               /* instances of classes, by scope and element */
+    qd_map classes;  /* instances of classes, by scope and element */
     QD_VECTOR(void *) primitives; /* until qd_publish, scalar.variable indexes these */
     bool *assignment_used;
 
@@ -195,11 +195,11 @@ qd_value qd_narrowed_path(qd_flattener *f, qd_value condition);
 
 /* The values of an iterator: those of `array` if it is one, and else evenly spaced numbers. */
 typedef struct qd_range {
-    qd_value array, first;
+    qd_value array, first, last;
     double step;
-    uint32_t count;
+    uint32_t count; /* QD_NONE if the run decides on `first` or `last` */
 } qd_range;
-qd_range qd_range_of(qd_flattener *f, const qd_syntax *syntax);
+qd_range qd_range_of(qd_flattener *f, const qd_syntax *syntax, bool may_be_open);
 /* If no range is written, it is deduced from where `body` or `clauses` use the iterator. */
 qd_range qd_iterator_range(qd_flattener *f, const qd_syntax *range, const qd_syntax *body,
                            const qd_clause *clauses);
@@ -248,6 +248,7 @@ typedef struct qd_task {
     void (*run)(qd_flattener *f, const struct qd_task *task);
     const struct qd_task *next;
     const qd_clause *clause;
+    const qd_range *range;
     qd_value address, value;
     qd_role role;
     uint32_t unrolled;

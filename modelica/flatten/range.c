@@ -19,7 +19,7 @@ static qd_range numbers_from(qd_flattener *f, qd_value first, qd_value step, qd_
         .first = qd_known(type, from), .step = by, .count = steps < 0 ? 0 : (uint32_t)steps + 1};
 }
 
-qd_range qd_range_of(qd_flattener *f, const qd_syntax *syntax) {
+qd_range qd_range_of(qd_flattener *f, const qd_syntax *syntax, bool may_be_open) {
     if (syntax->kind != QD_SYNTAX_RANGE) {
         qd_value array = qd_value_of(f, syntax);
         if (array.kind != QD_ARRAY)
@@ -31,13 +31,24 @@ qd_range qd_range_of(qd_flattener *f, const qd_syntax *syntax) {
     qd_value step = second->next ? qd_value_of(f, second) : qd_known(QD_INTEGER, 1);
     qd_value last = qd_value_of(f, second->next ? second->next : second);
     f->place = syntax->place;
-    return numbers_from(f, first, step, last);
+    first = qd_settle(f, first);
+    last = qd_settle(f, last);
+    if (!may_be_open || (first.kind != QD_TERM && last.kind != QD_TERM))
+        return numbers_from(f, first, step, last);
+    return (qd_range){.first = qd_spill(f, qd_need_number(f, first)),
+                      .last = qd_spill(f, qd_need_number(f, last)),
+                      .step = qd_need_known(f, step, "the step of a range"),
+                      .count = QD_NONE};
 }
 
 qd_value qd_range_item(qd_flattener *f, const qd_range *range, uint32_t index) {
     if (range->array.kind == QD_ARRAY)
         return qd_varying(qd_subarray(f, range->array, 1, index));
-    return qd_varying(qd_known(range->first.type, range->first.number + index * range->step));
+    double distance = index * range->step;
+    qd_type type = distance == floor(distance) ? range->first.type : QD_REAL;
+    if (range->first.kind == QD_KNOWN)
+        return qd_varying(qd_known(type, range->first.number + distance));
+    return qd_calculate2(f, QD_OP_ADD, range->first, qd_varying(qd_known(type, distance)));
 }
 
 /* The size of the dimension that `subscript` stands in, in the part `last` of `name`. */
@@ -90,7 +101,7 @@ static uint32_t extent_in_clauses(qd_flattener *f, const char *iterator, const q
 qd_range qd_iterator_range(qd_flattener *f, const qd_syntax *range, const qd_syntax *body,
                            const qd_clause *clauses) {
     if (range->kind != QD_SYNTAX_OMITTED)
-        return qd_range_of(f, range);
+        return qd_range_of(f, range, !body && f->at.exits);
     uint32_t extent = body ? extent_in_syntax(f, range->label, body)
                            : extent_in_clauses(f, range->label, clauses);
     if (extent == QD_NONE)

@@ -51,10 +51,12 @@ Test(algorithms, a_search_ends_with_its_table) {
 }
 
 Test(algorithms, an_iteration_runs_until_it_has_converged) {
-    outcome run = RUN("function root input Real a; output Real x = 1; algorithm"
-                      "  while abs(x * x - a) > 1e-13 loop x := (x + a / x) / 2; end while; end root;"
-                      "parameter Real p = 2; Real y = root(p), z(start = 0);"
-                      "equation der(z) = root(1 + time);", .stop = 3);
+    outcome run =
+        RUN("function root input Real a; output Real x = 1; algorithm"
+            "  while abs(x * x - a) > 1e-13 loop x := (x + a / x) / 2; end while; end root;"
+            "parameter Real p = 2; Real y = root(p), z(start = 0);"
+            "equation der(z) = root(1 + time);",
+            .stop = 3);
     EXPECT_FIRST(run, "y", sqrt(2));
     EXPECT_LAST(run, "z", 14.0 / 3);
 }
@@ -78,13 +80,15 @@ Test(algorithms, a_range_may_end_at_a_variable) {
 }
 
 Test(algorithms, a_function_guards_its_domain_and_checks_its_input) {
-    outcome run = RUN("function f input Real x; output Real y = 0;"
-                      "  algorithm if x > 0 then y := sqrt(x); end if; end f; Real y = f(4 - 5 * time);");
+    outcome run =
+        RUN("function f input Real x; output Real y = 0;"
+            "  algorithm if x > 0 then y := sqrt(x); end if; end f; Real y = f(4 - 5 * time);");
     EXPECT_FIRST(run, "y", 2);
     EXPECT_LAST(run, "y", 0);
     expect_failure((trial){"function f input Real x; output Real y = x;"
                            "algorithm assert(x < 0.5, \"above \" + String(0.5)); end f;"
-                           "Real y = f(time);"}, QD_STOPPED, "above 0.5");
+                           "Real y = f(time);"},
+                   QD_STOPPED, "above 0.5");
 }
 
 Test(algorithms, a_function_can_be_the_condition_of_a_when) {
@@ -107,11 +111,12 @@ Test(algorithms, a_section_runs_in_order_from_the_start_values) {
 }
 
 Test(algorithms, statements_in_a_when_write_in_place) {
-    outcome run = RUN("Integer x[2](start = {1, 2}), k(start = 0), seen[3], odd;"
-                      "algorithm when sample(0.1, 0.4) then"
-                      "  x := {x[2], x[1]}; k := k + 1; seen[k] := x[1];"
-                      "  if mod(k, 2) == 1 then k := k + 0; odd := odd + 1; else odd := odd + 10; end if;"
-                      "end when;");
+    outcome run =
+        RUN("Integer x[2](start = {1, 2}), k(start = 0), seen[3], odd;"
+            "algorithm when sample(0.1, 0.4) then"
+            "  x := {x[2], x[1]}; k := k + 1; seen[k] := x[1];"
+            "  if mod(k, 2) == 1 then k := k + 0; odd := odd + 1; else odd := odd + 10; end if;"
+            "end when;");
     EXPECT_LAST(run, "x[1]", 2);
     EXPECT_LAST(run, "x[2]", 1);
     EXPECT_LAST(run, "seen[2]", 1);
@@ -128,11 +133,12 @@ Test(algorithms, a_variable_may_be_assigned_within_a_when_and_outside) {
 }
 
 Test(algorithms, an_initial_algorithm_loops_and_branches) {
-    outcome run = RUN("parameter Real p[3], total = 0; Real x; Integer k;"
-                      "initial algorithm k := 0; x := 1;"
-                      "  for i in 1:3 loop p[i] := i * i; if p[i] > 2 then total := total + p[i]; end if;"
-                      "  end for; while x < total loop x := 2 * x; k := k + 1; end while;"
-                      "equation der(x) = 0; when time > 2 then k = 0; end when;");
+    outcome run =
+        RUN("parameter Real p[3], total = 0; Real x; Integer k;"
+            "initial algorithm k := 0; x := 1;"
+            "  for i in 1:3 loop p[i] := i * i; if p[i] > 2 then total := total + p[i]; end if;"
+            "  end for; while x < total loop x := 2 * x; k := k + 1; end while;"
+            "equation der(x) = 0; when time > 2 then k = 0; end when;");
     EXPECT_LAST(run, "x", 16);
     EXPECT_LAST(run, "k", 4);
 }
@@ -160,6 +166,7 @@ Test(algorithms, faults_name_their_cause) {
     EXPECT_REFUSED("parameter or constant", "parameter Real p = 1; algorithm p := 2;");
     EXPECT_REFUSED("must stand in a when", "Real x; equation der(x) = 1; reinit(x, 0);");
     EXPECT_REFUSED("as many equations", "Real x; equation if time > 1 then x = 1; end if;");
-    EXPECT_REFUSED("another when", "equation when time > 1 then when time > 2 then end when; end when;");
+    EXPECT_REFUSED("another when",
+                   "equation when time > 1 then when time > 2 then end when; end when;");
     EXPECT_REFUSED("must cause events", "equation when noEvent(time > 1) then end when;");
 }

@@ -69,7 +69,8 @@ Test(arrays, a_variable_subscript_selects) {
 }
 
 Test(arrays, a_branch_that_parameters_rule_out_may_be_out_of_range) {
-    outcome run = RUN("parameter Integer k = 0; Real x[2] = {3, 4}, y = if k > 0 then x[3] else x[1];");
+    outcome run =
+        RUN("parameter Integer k = 0; Real x[2] = {3, 4}, y = if k > 0 then x[3] else x[1];");
     EXPECT_FIRST(run, "y", 3);
 }
 
@@ -98,7 +99,8 @@ static sizes sizes_at(double n) {
         "  algorithm for k in 1:size(c, 1) loop y := y * x + c[k]; end for; end horner;"
         "model Cell parameter Real k; Real x; equation der(x) = -k * x; end Cell;"
         "Cell c[n](k = {sin(i) for i in 1:n}); Real y[n], z = horner(time, y), s;"
-        "equation for i in 1:n loop y[i] = sum(c.x) * cos(i) + sum(c[j].x ^ 2 for j in 1:n); end for;"
+        "equation for i in 1:n loop y[i] = sum(c.x) * cos(i) + sum(c[j].x ^ 2 for j in 1:n); end "
+        "for;"
         "algorithm s := 0; for i in 1:n loop s := s + y[i] / i; end for; end m;";
     qd_modelica_options options = {.assignments = &(qd_assignment){"n", n}, .assignment_count = 1};
     qd_flat flat = {0};

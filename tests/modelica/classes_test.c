@@ -38,7 +38,8 @@ Test(classes, imports_of_every_form) {
 Test(classes, types_hand_on_their_attributes) {
     qd_error error;
     qd_system *system = read_body("type T = Modelica.SIunits.Velocity(start = 4); type V = T[2];"
-                                  "V v[3] \"speeds\"; equation der(v) = zeros(3, 2);", &error);
+                                  "V v[3] \"speeds\"; equation der(v) = zeros(3, 2);",
+                                  &error);
     cr_assert(system, "%s", error.message);
     const qd_variable *v = qd_system_variable(system, 0);
     cr_expect_str_eq(v->unit, "m/s");
@@ -92,9 +93,10 @@ Test(classes, enumerations_count_index_and_compare) {
 }
 
 Test(classes, a_base_inherited_twice_counts_once) {
-    outcome run = RUN("model A Real x; equation der(x) = 1; end A;"
-                      "model B extends A; Real y = x; end B; model C extends A; Real z = 2 * x; end C;"
-                      "extends B; extends C;");
+    outcome run =
+        RUN("model A Real x; equation der(x) = 1; end A;"
+            "model B extends A; Real y = x; end B; model C extends A; Real z = 2 * x; end C;"
+            "extends B; extends C;");
     EXPECT_LAST(run, "z", 2);
 }
 
@@ -105,10 +107,11 @@ Test(classes, a_base_inherited_twice_counts_once) {
     "model G Pin p; equation p.v = 0; end G; V v; G g;"
 
 Test(classes, flows_change_sign_at_the_border_of_a_component) {
-    outcome run = RUN(PARTS "model Pair Pin p, n; R a(r = 3), b(r = 6); equation connect(p, a.p);"
-                            "  connect(p, b.p); connect(a.n, n); connect(b.n, n); end Pair;"
-                            "Pair pair; R open; equation connect(v.p, pair.p); connect(pair.n, v.n);"
-                            "connect(v.n, g.p); connect(g.p, pair.n); connect(open.p, v.p);");
+    outcome run =
+        RUN(PARTS "model Pair Pin p, n; R a(r = 3), b(r = 6); equation connect(p, a.p);"
+                  "  connect(p, b.p); connect(a.n, n); connect(b.n, n); end Pair;"
+                  "Pair pair; R open; equation connect(v.p, pair.p); connect(pair.n, v.n);"
+                  "connect(v.n, g.p); connect(g.p, pair.n); connect(open.p, v.p);");
     EXPECT_FIRST(run, "pair.p.i", 6);
     EXPECT_FIRST(run, "pair.b.i", 2);
     EXPECT_FIRST(run, "v.i", -6);
@@ -116,10 +119,11 @@ Test(classes, flows_change_sign_at_the_border_of_a_component) {
 }
 
 Test(classes, arrays_of_connectors_and_absent_components) {
-    outcome run = RUN(PARTS "parameter Boolean shunted = false; R r[3](r = {1, 2, 3}), s if shunted;"
-                            "equation connect(r[1:2].n, r[2:3].p); connect(v.p, r[1].p);"
-                            "connect(r[3].n, g.p); connect(v.n, g.p);"
-                            "connect(s.p, v.p); connect(s.n, v.n);");
+    outcome run =
+        RUN(PARTS "parameter Boolean shunted = false; R r[3](r = {1, 2, 3}), s if shunted;"
+                  "equation connect(r[1:2].n, r[2:3].p); connect(v.p, r[1].p);"
+                  "connect(r[3].n, g.p); connect(v.n, g.p);"
+                  "connect(s.p, v.p); connect(s.n, v.n);");
     EXPECT_FIRST(run, "v.i", -2);
     EXPECT_FIRST(run, "r[3].v", 6);
 }
@@ -146,7 +150,8 @@ Test(classes, faults_name_their_cause) {
     EXPECT_REFUSED("another declaration", "model A Real x = 1; end A; extends A; Real x = 2;");
     EXPECT_REFUSED("is absent", "Real a = 1 if false; Real b = a;");
     EXPECT_REFUSED("only connectors", "Real a, b; equation connect(a, b);");
-    EXPECT_REFUSED("cannot be connected", "connector A Real e; flow Real f; end A;"
+    EXPECT_REFUSED("cannot be connected",
+                   "connector A Real e; flow Real f; end A;"
                    "connector B flow Real e; Real f; end B; A a; B b; equation connect(a, b);");
     EXPECT_REFUSED("differ in the size", "model A parameter Integer n; Real x[n] = 1:n; end A;"
                                          "A a[2](n = {1, 2});");

@@ -16,7 +16,8 @@ static qd_error refusal_of(const char *text) {
 
 static char *nested(const char *front, const char *open, const char *middle, const char *close,
                     size_t count) {
-    char *text = malloc(strlen(front) + count * (strlen(open) + strlen(close)) + strlen(middle) + 2);
+    char *text =
+        malloc(strlen(front) + count * (strlen(open) + strlen(close)) + strlen(middle) + 2);
     char *end = stpcpy(text, front);
     for (size_t i = 0; i < count; i++)
         end = stpcpy(end, open);
@@ -70,7 +71,8 @@ Test(syntax, files_from_any_editor_read_alike) {
     const char *texts[] = {
         "model m\n Real x(unit = \"°C\") = 1 \"a\nb\"; // é\nend m;\n",
         "\xEF\xBB\xBFmodel m\r\n\tReal x(unit = \"°C\") = 1 \"a\r\nb\"; // é\r\nend m;",
-        "model m\r Real x(unit = \"\xB0" "C\") = 1 \"a\\n\" + \"b\"; // \xE9\rend m;\r",
+        "model m\r Real x(unit = \"\xB0"
+        "C\") = 1 \"a\\n\" + \"b\"; // \xE9\rend m;\r",
     };
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         qd_error error;
@@ -88,15 +90,15 @@ Test(syntax, a_quoted_name_is_only_a_name) {
 }
 
 Test(syntax, what_is_not_used_does_no_harm) {
-    outcome run = RUN(
-        "connector Port stream Real h; end Port; expandable connector Bus end Bus;"
-        "operator record Z Real re; encapsulated operator '+' end '+'; end Z;"
-        "model Odd extends Nowhere(redeclare package P = Q(a = {1, 2}), break r);"
-        "  inner outer replaceable A.B c constrainedby A.C(d = 1) \"c\";"
-        "  redeclare model extends Base(k = 2) end Base; function g = der(f, x);"
-        "equation y = h(function g(a = 1), 2); when Clock(0.1) then end when; end Odd;"
-        "Real x = 1 annotation(Placement(t(extent = {{-1, 1}, {2, 2}})), __V = (a[_d], [1:n]));"
-        "annotation(Icon(graphics = {Text(s = DynamicSelect(\"a\", b))}));");
+    outcome run =
+        RUN("connector Port stream Real h; end Port; expandable connector Bus end Bus;"
+            "operator record Z Real re; encapsulated operator '+' end '+'; end Z;"
+            "model Odd extends Nowhere(redeclare package P = Q(a = {1, 2}), break r);"
+            "  inner outer replaceable A.B c constrainedby A.C(d = 1) \"c\";"
+            "  redeclare model extends Base(k = 2) end Base; function g = der(f, x);"
+            "equation y = h(function g(a = 1), 2); when Clock(0.1) then end when; end Odd;"
+            "Real x = 1 annotation(Placement(t(extent = {{-1, 1}, {2, 2}})), __V = (a[_d], [1:n]));"
+            "annotation(Icon(graphics = {Text(s = DynamicSelect(\"a\", b))}));");
     EXPECT_FIRST(run, "x", 1);
 }
 
