@@ -1,10 +1,10 @@
 /* Functions, algorithm sections and if-equations. */
-#include "support/outcome.h"
+#include "support/trial.h"
 
 #include <math.h>
 
 Test(algorithms, arguments_and_outputs) {
-    outcome run = RUN("function f input Real x, k = 2 * x, c = 1; output Real a, b, d[2];"
+    findings run = RUN("function f input Real x, k = 2 * x, c = 1; output Real a, b, d[2];"
                       "algorithm a := k + c; b := x; d := {a, -a}; end f;"
                       "function twice = f(c = 0);"
                       "Real p = f(1), q = f(c = 5, x = 2), r, s[2], t[2] = twice({1, 2});"
@@ -17,7 +17,7 @@ Test(algorithms, arguments_and_outputs) {
 }
 
 Test(algorithms, records_and_growing_arrays_in_functions) {
-    outcome run = RUN("record P Real x, y = 5; end P;"
+    findings run = RUN("record P Real x, y = 5; end P;"
                       "function f input P p; output P q; protected Real list[:]; P all[2];"
                       "algorithm for i in 1:3 loop list := cat(1, list, {i * p.x}); end for;"
                       "  all[2].x := sum(list); q.x := sum(all.x); end f;"
@@ -32,7 +32,7 @@ Test(algorithms, break_and_return_follow_the_variables) {
         "  for i in 1:5 loop if i > x then break; end if; y := y + i; end for;"
         "  for i in 1:2 loop if x > 4 then return; end if; end for; y := y + 100; end f;"
         "Real y = f(time);";
-    outcome early = RUN(body, .stop = 3.5), late = RUN(body, .stop = 7);
+    findings early = RUN(body, .stop = 3.5), late = RUN(body, .stop = 7);
     EXPECT_FIRST(early, "y", 100);
     EXPECT_LAST(early, "y", 106);
     EXPECT_LAST(late, "y", 15);
@@ -45,13 +45,13 @@ Test(algorithms, break_and_return_follow_the_variables) {
     "Real z(start = 0); equation der(z) = f(time, [0, 0; 1, 2; 3, 0; 4, 0]);"
 
 Test(algorithms, a_search_ends_with_its_table) {
-    outcome run = RUN(INTERPOLATE, .stop = 3.5);
+    findings run = RUN(INTERPOLATE, .stop = 3.5);
     EXPECT_LAST(run, "z", 3);
     expect_failure((trial){INTERPOLATE, .stop = 5}, QD_STOPPED, "out of the range");
 }
 
 Test(algorithms, an_iteration_runs_until_it_has_converged) {
-    outcome run =
+    findings run =
         RUN("function root input Real a; output Real x = 1; algorithm"
             "  while abs(x * x - a) > 1e-13 loop x := (x + a / x) / 2; end while; end root;"
             "parameter Real p = 2; Real y = root(p), z(start = 0);"
@@ -62,7 +62,7 @@ Test(algorithms, an_iteration_runs_until_it_has_converged) {
 }
 
 Test(algorithms, recursion_on_parameters_and_on_variables) {
-    outcome run = RUN("function fib input Integer n; output Integer y;"
+    findings run = RUN("function fib input Integer n; output Integer y;"
                       "  algorithm y := if n < 2 then n else fib(n - 1) + fib(n - 2); end fib;"
                       "function wrap input Real x; output Real y;"
                       "  algorithm y := if x > 2 then wrap(x - 2) else x; end wrap;"
@@ -72,7 +72,7 @@ Test(algorithms, recursion_on_parameters_and_on_variables) {
 }
 
 Test(algorithms, a_range_may_end_at_a_variable) {
-    outcome run = RUN("function total input Integer n; output Real y = 0;"
+    findings run = RUN("function total input Integer n; output Real y = 0;"
                       "  algorithm for i in 1:n loop y := y + i; end for; end total;"
                       "Real y = total(integer(10.5 * time));");
     EXPECT_FIRST(run, "y", 0);
@@ -80,7 +80,7 @@ Test(algorithms, a_range_may_end_at_a_variable) {
 }
 
 Test(algorithms, a_function_guards_its_domain_and_checks_its_input) {
-    outcome run =
+    findings run =
         RUN("function f input Real x; output Real y = 0;"
             "  algorithm if x > 0 then y := sqrt(x); end if; end f; Real y = f(4 - 5 * time);");
     EXPECT_FIRST(run, "y", 2);
@@ -92,7 +92,7 @@ Test(algorithms, a_function_guards_its_domain_and_checks_its_input) {
 }
 
 Test(algorithms, a_function_can_be_the_condition_of_a_when) {
-    outcome run = RUN("function late input Real t; output Boolean b = t > 0.25; end late;"
+    findings run = RUN("function late input Real t; output Boolean b = t > 0.25; end late;"
                       "discrete Real at; Boolean b = late(time / 2);"
                       "equation when late(time) then at = time; end when;");
     EXPECT_LAST(run, "at", 0.25);
@@ -100,7 +100,7 @@ Test(algorithms, a_function_can_be_the_condition_of_a_when) {
 }
 
 Test(algorithms, a_section_runs_in_order_from_the_start_values) {
-    outcome run = RUN("Real a, b, c(start = 7), d(start = 1), x[2]; equation x[1] = 5;"
+    findings run = RUN("Real a, b, c(start = 7), d(start = 1), x[2]; equation x[1] = 5;"
                       "algorithm a := time; b := a + 1; a := 2 * b; d := d + 1; x[2] := x[1] + 1;"
                       "  if time > 0.5 then c := a; end if;");
     EXPECT_FIRST(run, "c", 7);
@@ -111,7 +111,7 @@ Test(algorithms, a_section_runs_in_order_from_the_start_values) {
 }
 
 Test(algorithms, statements_in_a_when_write_in_place) {
-    outcome run =
+    findings run =
         RUN("Integer x[2](start = {1, 2}), k(start = 0), seen[3], odd;"
             "algorithm when sample(0.1, 0.4) then"
             "  x := {x[2], x[1]}; k := k + 1; seen[k] := x[1];"
@@ -125,7 +125,7 @@ Test(algorithms, statements_in_a_when_write_in_place) {
 }
 
 Test(algorithms, a_variable_may_be_assigned_within_a_when_and_outside) {
-    outcome run = RUN("Integer n(start = 0), wraps(start = 0); algorithm"
+    findings run = RUN("Integer n(start = 0), wraps(start = 0); algorithm"
                       "  when sample(0.05, 0.1) then n := n + 1; end when;"
                       "  if n >= 4 then n := 0; wraps := wraps + 1; end if;");
     EXPECT_LAST(run, "n", 2);
@@ -133,7 +133,7 @@ Test(algorithms, a_variable_may_be_assigned_within_a_when_and_outside) {
 }
 
 Test(algorithms, an_initial_algorithm_loops_and_branches) {
-    outcome run =
+    findings run =
         RUN("parameter Real p[3], total = 0; Real x; Integer k;"
             "initial algorithm k := 0; x := 1;"
             "  for i in 1:3 loop p[i] := i * i; if p[i] > 2 then total := total + p[i]; end if;"
@@ -144,7 +144,7 @@ Test(algorithms, an_initial_algorithm_loops_and_branches) {
 }
 
 Test(algorithms, if_equations_pair_up_in_any_order) {
-    outcome run = RUN("Real x(start = 0), y, z; Boolean b; equation"
+    findings run = RUN("Real x(start = 0), y, z; Boolean b; equation"
                       "  if time < 0.25 then der(x) = 1; b = true; y = 1; z = 0;"
                       "  elseif time < 0.5 then y = 2; b = false; der(x) = 2; z = 0;"
                       "  else b = true; der(x) = 4; y = 3; 2 * z = y; end if;");

@@ -1,6 +1,6 @@
 /* Array expressions and the built-in functions, and that the flat model stays small. */
 #include "flat.h"
-#include "support/outcome.h"
+#include "support/trial.h"
 
 #include <stdio.h>
 
@@ -9,9 +9,9 @@ static void expect_value(const char *expression, double expected) {
     (void)snprintf(body, sizeof body,
                    "parameter Real A[2, 3] = [1, 2, 3; 4, 5, 6], v[:] = {7, 8, 9}; Real y = %s;",
                    expression);
-    outcome run = RUN(body);
-    cr_expect_float_eq(first_value(&run, "y"), expected, 1e-12, "%s is %g", expression,
-                       first_value(&run, "y"));
+    findings run = RUN(body);
+    cr_expect_float_eq(first_of(&run, "y"), expected, 1e-12, "%s is %g", expression,
+                       first_of(&run, "y"));
 }
 
 Test(arrays, subscripts_and_slices) {
@@ -63,13 +63,13 @@ Test(arrays, scalar_functions) {
 Test(arrays, a_variable_subscript_selects) {
     const char *body = "parameter Real table[5] = {2, 3, 5, 7, 11}; Integer k = 1 + integer(time);"
                        "Real area(start = 0); equation der(area) = table[k];";
-    outcome run = RUN(body, .stop = 4.5);
+    findings run = RUN(body, .stop = 4.5);
     EXPECT_LAST(run, "area", 22.5);
     expect_failure((trial){body, .stop = 6}, QD_STOPPED, "out of the range 1:5");
 }
 
 Test(arrays, a_branch_that_parameters_rule_out_may_be_out_of_range) {
-    outcome run =
+    findings run =
         RUN("parameter Integer k = 0; Real x[2] = {3, 4}, y = if k > 0 then x[3] else x[1];");
     EXPECT_FIRST(run, "y", 3);
 }

@@ -1,10 +1,10 @@
 /* Lookup, inheritance, modifiers, components and connections. */
-#include "support/outcome.h"
+#include "support/trial.h"
 
 #include <math.h>
 
 Test(classes, the_outermost_modifier_prevails) {
-    outcome run = RUN("model A parameter Real p = 1, q = 2, r = 3; Real y = 100 * p + 10 * q + r;"
+    findings run = RUN("model A parameter Real p = 1, q = 2, r = 3; Real y = 100 * p + 10 * q + r;"
                       "end A; model B extends A(q = 4, r = 5); end B;"
                       "model C B b(r = 6); end C; model D = C(b.p = 7);"
                       "B b; C c; D d, e(b(q = 8));");
@@ -15,7 +15,7 @@ Test(classes, the_outermost_modifier_prevails) {
 }
 
 Test(classes, a_modifier_is_read_where_it_is_written) {
-    outcome run = RUN("constant Real p = 5; model A parameter Real p = 1; Real y = p; end A;"
+    findings run = RUN("constant Real p = 5; model A parameter Real p = 1; Real y = p; end A;"
                       "model S = A(p = 2 * p); A a(p = p + 1); S s;"
                       "package P constant Real k = 1; model Base Real y = k; end Base; end P;"
                       "model E Real k = 9; extends P.Base; end E; E e;");
@@ -25,7 +25,7 @@ Test(classes, a_modifier_is_read_where_it_is_written) {
 }
 
 Test(classes, imports_of_every_form) {
-    outcome run = RUN("import Modelica.Constants.pi; import K = Modelica.Constants;"
+    findings run = RUN("import Modelica.Constants.pi; import K = Modelica.Constants;"
                       "import Modelica.Units.Conversions.*; import Modelica.Math.{asinh, acosh};"
                       "Real a = pi + K.g_n, b = from_degC(20), c = asinh(-1) + acosh(2);"
                       "Real d = .Modelica.Constants.sigma * 1e8;");
@@ -46,13 +46,13 @@ Test(classes, types_hand_on_their_attributes) {
     cr_expect_str_eq(v->description, "speeds");
     cr_expect(v->rank == 2 && v->extents[0] == 3 && v->extents[1] == 2);
     qd_system_free(system);
-    outcome run = RUN("type V = Real[2](start = {1, 2}); V v[2]; equation der(v) = zeros(2, 2);");
+    findings run = RUN("type V = Real[2](start = {1, 2}); V v[2]; equation der(v) = zeros(2, 2);");
     EXPECT_LAST(run, "v[2,1]", 1);
     EXPECT_LAST(run, "v[1,2]", 2);
 }
 
 Test(classes, each_says_which_dimensions_a_value_spans) {
-    outcome run = RUN("model A Real x[2]; equation der(x) = {0, 0}; end A;"
+    findings run = RUN("model A Real x[2]; equation der(x) = {0, 0}; end A;"
                       "A a[3](each x(start = {1, 2})), b[3](x(each start = {3, 4, 5}));"
                       "A c[2](x(start = [6, 7; 8, 9]));");
     EXPECT_LAST(run, "a[3].x[1]", 1);
@@ -62,7 +62,7 @@ Test(classes, each_says_which_dimensions_a_value_spans) {
 }
 
 Test(classes, nested_arrays_of_components) {
-    outcome run = RUN("model A parameter Real k; Real y = k; end A;"
+    findings run = RUN("model A parameter Real k; Real y = k; end A;"
                       "model B parameter Real base; A a[2](k = {base, 2 * base});"
                       "  Real total = sum(a.y); end B;"
                       "B b[3](base = {1, 10, 100}); Real s = sum(b.a[2].y), t = b[2].a[end].y;");
@@ -72,7 +72,7 @@ Test(classes, nested_arrays_of_components) {
 }
 
 Test(classes, records_are_built_bound_and_equated) {
-    outcome run = RUN("record P Real x = 1, y = 2 * x; end P; record S P ends[2]; end S;"
+    findings run = RUN("record P Real x = 1, y = 2 * x; end P; record S P ends[2]; end S;"
                       "parameter P a = P(x = 3), b = a, c(x = 4); P d;"
                       "parameter S s = S({P(5, 6), a});"
                       "Real u = b.y + 10 * c.y + 100 * s.ends[1].y, w = sum(s.ends.x);"
@@ -85,7 +85,7 @@ Test(classes, records_are_built_bound_and_equated) {
 }
 
 Test(classes, enumerations_count_index_and_compare) {
-    outcome run = RUN("type E = enumeration(low \"l\", mid, high); Real x[E], b[Boolean] = {3, 4};"
+    findings run = RUN("type E = enumeration(low \"l\", mid, high); Real x[E], b[Boolean] = {3, 4};"
                       "E e = if time < 0.5 then E.low else E.high; Real y = x[e] + b[e > E.mid];"
                       "equation for k in E loop x[k] = 10 * Integer(k); end for;");
     EXPECT_FIRST(run, "y", 13);
@@ -93,7 +93,7 @@ Test(classes, enumerations_count_index_and_compare) {
 }
 
 Test(classes, a_base_inherited_twice_counts_once) {
-    outcome run =
+    findings run =
         RUN("model A Real x; equation der(x) = 1; end A;"
             "model B extends A; Real y = x; end B; model C extends A; Real z = 2 * x; end C;"
             "extends B; extends C;");
@@ -107,7 +107,7 @@ Test(classes, a_base_inherited_twice_counts_once) {
     "model G Pin p; equation p.v = 0; end G; V v; G g;"
 
 Test(classes, flows_change_sign_at_the_border_of_a_component) {
-    outcome run =
+    findings run =
         RUN(PARTS "model Pair Pin p, n; R a(r = 3), b(r = 6); equation connect(p, a.p);"
                   "  connect(p, b.p); connect(a.n, n); connect(b.n, n); end Pair;"
                   "Pair pair; R open; equation connect(v.p, pair.p); connect(pair.n, v.n);"
@@ -119,7 +119,7 @@ Test(classes, flows_change_sign_at_the_border_of_a_component) {
 }
 
 Test(classes, arrays_of_connectors_and_absent_components) {
-    outcome run =
+    findings run =
         RUN(PARTS "parameter Boolean shunted = false; R r[3](r = {1, 2, 3}), s if shunted;"
                   "equation connect(r[1:2].n, r[2:3].p); connect(v.p, r[1].p);"
                   "connect(r[3].n, g.p); connect(v.n, g.p);"
@@ -129,7 +129,7 @@ Test(classes, arrays_of_connectors_and_absent_components) {
 }
 
 Test(classes, signals_connect_blocks) {
-    outcome run = RUN("block Gain extends Modelica.Blocks.Interfaces.SISO; parameter Real k;"
+    findings run = RUN("block Gain extends Modelica.Blocks.Interfaces.SISO; parameter Real k;"
                       "  equation y = k * u; end Gain;"
                       "Gain a(k = 2, u = time), b(k = 3); equation connect(a.y, b.u);");
     EXPECT_LAST(run, "b.y", 6);

@@ -1,5 +1,5 @@
 /* The text of a model: tokens, grammar, messages and limits. */
-#include "support/outcome.h"
+#include "support/trial.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,7 +29,7 @@ static char *nested(const char *front, const char *open, const char *middle, con
 }
 
 Test(syntax, operators_bind_as_the_specification_says) {
-    outcome run = RUN("Real a = -2 ^ 2, b = 2 - 3 - 4, c = 24 / 4 / 2, d = 2 * -3, e = 2 ^ -1;"
+    findings run = RUN("Real a = -2 ^ 2, b = 2 - 3 - 4, c = 24 / 4 / 2, d = 2 * -3, e = 2 ^ -1;"
                       "Real f = 1 + 2 * 3 ^ 2, g = 1.e1 + .5 + 2E-1 + 3.;"
                       "Boolean h = not 1 > 2 and false or true, k = not true and false;"
                       "Real p = if false then 1 elseif true then 2 else 3 + 4;");
@@ -85,12 +85,12 @@ Test(syntax, files_from_any_editor_read_alike) {
 }
 
 Test(syntax, a_quoted_name_is_only_a_name) {
-    outcome run = RUN("Real 'x*/\"; %s'(start = 1); equation der('x*/\"; %s') = 2;");
+    findings run = RUN("Real 'x*/\"; %s'(start = 1); equation der('x*/\"; %s') = 2;");
     EXPECT_LAST(run, "'x*/\"; %s'", 3);
 }
 
 Test(syntax, what_is_not_used_does_no_harm) {
-    outcome run =
+    findings run =
         RUN("connector Port stream Real h; end Port; expandable connector Bus end Bus;"
             "operator record Z Real re; encapsulated operator '+' end '+'; end Z;"
             "model Odd extends Nowhere(redeclare package P = Q(a = {1, 2}), break r);"
@@ -130,7 +130,7 @@ Test(syntax, limits_are_stated) {
 
 Test(syntax, a_long_sum_is_no_nesting) {
     char *sum = nested("Real x = ", "", "time", " + time", 9999);
-    outcome run = RUN(sum);
+    findings run = RUN(sum);
     EXPECT_LAST(run, "x", 10000);
     free(sum);
 }
