@@ -63,6 +63,15 @@ static uint32_t message_number(qd_flattener *f, const char *message) {
     return *number;
 }
 
+/* The truth of a Boolean that is kept as a continuous 0 or 1. */
+static qd_value exceeds_half(qd_flattener *f, qd_value value, bool no_event) {
+    bool before = f->at.no_event;
+    f->at.no_event = no_event;
+    qd_value truth = qd_calculate2(f, QD_OP_LESS, qd_known(QD_REAL, 0.5), value);
+    f->at.no_event = before;
+    return truth;
+}
+
 void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *message) {
     f->reach = 0;
     if (role == QD_TERMINATE) {
@@ -72,6 +81,9 @@ void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *mes
         if (qd_is_true(value))
             return;
     }
+    /* What steps without an event would be looked at only when something else causes one. */
+    if (value.variability == QD_CONTINUOUS && !f->at.is_direct && !f->at.is_initial)
+        value = exceeds_half(f, value, false);
     qd_add_statement(f, role, message_number(f, message), value);
 }
 
@@ -164,13 +176,7 @@ qd_value qd_spill(qd_flattener *f, qd_value value) {
     bool is_temporary = f->at.is_direct && kept.variability > QD_PARAMETER;
     uint32_t scalar = is_temporary ? temporary_for(f, kept) : shared_scalar_for(f, kept);
     qd_value result = qd_leaf_value(f, QD_OP_OPERAND, scalar, value.type, kept.variability);
-    if (!steps || value.type != QD_BOOLEAN)
-        return result;
-    bool no_event = f->at.no_event;
-    f->at.no_event = true;
-    result = qd_calculate2(f, QD_OP_LESS, qd_known(QD_REAL, 0.5), result);
-    f->at.no_event = no_event;
-    return result;
+    return steps && value.type == QD_BOOLEAN ? exceeds_half(f, result, true) : result;
 }
 
 qd_value qd_lighten(qd_flattener *f, qd_value value) {

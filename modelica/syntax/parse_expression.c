@@ -144,15 +144,12 @@ static qd_syntax *optional_expression(qd_parser *parser) {
     return qd_parse_expression(parser);
 }
 
-/* "(" [expression] {"," [expression]} ")" subscripts */
+/* "(" [expression] {"," [expression]} ")" */
 static qd_syntax *parenthesis(qd_parser *parser) {
     qd_place place = qd_take(parser).place;
     qd_syntax *items = list_of(parser, optional_expression);
     qd_expect(parser, ")");
-    if (items->next)
-        return wrap(parser, QD_SYNTAX_TUPLE, place, items);
-    items->next = qd_parse_subscripts(parser);
-    return items->next ? wrap(parser, QD_SYNTAX_SUBSCRIPTED, place, items) : items;
+    return items->next ? wrap(parser, QD_SYNTAX_TUPLE, place, items) : items;
 }
 
 /* "{" [entry {"," entry}] "}" */
@@ -213,6 +210,13 @@ static qd_syntax *primary(qd_parser *parser) {
     qd_expected(parser, "an expression");
 }
 
+/* primary subscripts */
+static qd_syntax *subscripted(qd_parser *parser) {
+    qd_syntax *value = primary(parser);
+    value->next = qd_parse_subscripts(parser);
+    return value->next ? wrap(parser, QD_SYNTAX_SUBSCRIPTED, value->place, value) : value;
+}
+
 static const struct joint *joint_ahead(const qd_parser *parser, precedence level) {
     for (size_t i = 0; i < QD_COUNT(joints); i++)
         if (joints[i].level == level && qd_sees(parser, joints[i].symbol))
@@ -238,7 +242,7 @@ static qd_syntax *operand(qd_parser *parser, precedence level) {
 /* chain: operand {joint operand}, with at most one joint in a relation or a power */
 static qd_syntax *chain(qd_parser *parser, precedence level) {
     if (level == PRIMARY)
-        return primary(parser);
+        return subscripted(parser);
     qd_syntax *first = operand(parser, level), *last = first;
     qd_place place = parser->token.place;
     for (const struct joint *joint; (joint = joint_ahead(parser, level));) {

@@ -5,10 +5,10 @@
 
 Test(algorithms, arguments_and_outputs) {
     findings run = RUN("function f input Real x, k = 2 * x, c = 1; output Real a, b, d[2];"
-                      "algorithm a := k + c; b := x; d := {a, -a}; end f;"
-                      "function twice = f(c = 0);"
-                      "Real p = f(1), q = f(c = 5, x = 2), r, s[2], t[2] = twice({1, 2});"
-                      "equation (r, , s) = f(time, 3);");
+                       "algorithm a := k + c; b := x; d := {a, -a}; end f;"
+                       "function twice = f(c = 0);"
+                       "Real p = f(1), q = f(c = 5, x = 2), r, s[2], t[2] = twice({1, 2});"
+                       "equation (r, , s) = f(time, 3);");
     EXPECT_FIRST(run, "p", 3);
     EXPECT_FIRST(run, "q", 9);
     EXPECT_FIRST(run, "r", 4);
@@ -18,10 +18,10 @@ Test(algorithms, arguments_and_outputs) {
 
 Test(algorithms, records_and_growing_arrays_in_functions) {
     findings run = RUN("record P Real x, y = 5; end P;"
-                      "function f input P p; output P q; protected Real list[:]; P all[2];"
-                      "algorithm for i in 1:3 loop list := cat(1, list, {i * p.x}); end for;"
-                      "  all[2].x := sum(list); q.x := sum(all.x); end f;"
-                      "P r = f(P(time));");
+                       "function f input P p; output P q; protected Real list[:]; P all[2];"
+                       "algorithm for i in 1:3 loop list := cat(1, list, {i * p.x}); end for;"
+                       "  all[2].x := sum(list); q.x := sum(all.x); end f;"
+                       "P r = f(P(time));");
     EXPECT_LAST(run, "r.x", 6);
     EXPECT_LAST(run, "r.y", 5);
 }
@@ -47,7 +47,20 @@ Test(algorithms, break_and_return_follow_the_variables) {
 Test(algorithms, a_search_ends_with_its_table) {
     findings run = RUN(INTERPOLATE, .stop = 3.5);
     EXPECT_LAST(run, "z", 3);
-    expect_failure((trial){INTERPOLATE, .stop = 5}, QD_STOPPED, "out of the range");
+    expect_failure((trial){INTERPOLATE, .stop = 5}, QD_STOPPED, "t = 4");
+}
+
+Test(algorithms, no_failure_slips_by_for_want_of_an_event) {
+    const char *loop = "function count input Real x; output Real y = 0;"
+                       "algorithm while y < x loop y := y + 1; end while; end count;"
+                       "Real y = count(200 * time);";
+    const char *window =
+        "Real x; equation der(x) = 1; assert(noEvent(abs(x - 0.5) > 1e-3), \"hit\");";
+    const char *methods[] = {"cvode-bdf", "liqss2"};
+    for (size_t i = 0; i < 2; i++) {
+        expect_failure((trial){.body = loop, .method = methods[i]}, QD_STOPPED, "100 iterations");
+        expect_failure((trial){.body = window, .method = methods[i]}, QD_STOPPED, "hit");
+    }
 }
 
 Test(algorithms, an_iteration_runs_until_it_has_converged) {
@@ -63,18 +76,18 @@ Test(algorithms, an_iteration_runs_until_it_has_converged) {
 
 Test(algorithms, recursion_on_parameters_and_on_variables) {
     findings run = RUN("function fib input Integer n; output Integer y;"
-                      "  algorithm y := if n < 2 then n else fib(n - 1) + fib(n - 2); end fib;"
-                      "function wrap input Real x; output Real y;"
-                      "  algorithm y := if x > 2 then wrap(x - 2) else x; end wrap;"
-                      "parameter Integer n = 12; Real a = fib(n), b = wrap(7.5 * time);");
+                       "  algorithm y := if n < 2 then n else fib(n - 1) + fib(n - 2); end fib;"
+                       "function wrap input Real x; output Real y;"
+                       "  algorithm y := if x > 2 then wrap(x - 2) else x; end wrap;"
+                       "parameter Integer n = 12; Real a = fib(n), b = wrap(7.5 * time);");
     EXPECT_FIRST(run, "a", 144);
     EXPECT_LAST(run, "b", 1.5);
 }
 
 Test(algorithms, a_range_may_end_at_a_variable) {
     findings run = RUN("function total input Integer n; output Real y = 0;"
-                      "  algorithm for i in 1:n loop y := y + i; end for; end total;"
-                      "Real y = total(integer(10.5 * time));");
+                       "  algorithm for i in 1:n loop y := y + i; end for; end total;"
+                       "Real y = total(integer(10.5 * time));");
     EXPECT_FIRST(run, "y", 0);
     EXPECT_LAST(run, "y", 55);
 }
@@ -85,24 +98,24 @@ Test(algorithms, a_function_guards_its_domain_and_checks_its_input) {
             "  algorithm if x > 0 then y := sqrt(x); end if; end f; Real y = f(4 - 5 * time);");
     EXPECT_FIRST(run, "y", 2);
     EXPECT_LAST(run, "y", 0);
-    expect_failure((trial){"function f input Real x; output Real y = x;"
-                           "algorithm assert(x < 0.5, \"above \" + String(0.5)); end f;"
-                           "Real y = f(time);"},
+    expect_failure((trial){.body = "function f input Real x; output Real y = x;"
+                                   "algorithm assert(x < 0.5, \"above \" + String(0.5)); end f;"
+                                   "Real y = f(time);"},
                    QD_STOPPED, "above 0.5");
 }
 
 Test(algorithms, a_function_can_be_the_condition_of_a_when) {
     findings run = RUN("function late input Real t; output Boolean b = t > 0.25; end late;"
-                      "discrete Real at; Boolean b = late(time / 2);"
-                      "equation when late(time) then at = time; end when;");
+                       "discrete Real at; Boolean b = late(time / 2);"
+                       "equation when late(time) then at = time; end when;");
     EXPECT_LAST(run, "at", 0.25);
     EXPECT_LAST(run, "b", 1);
 }
 
 Test(algorithms, a_section_runs_in_order_from_the_start_values) {
     findings run = RUN("Real a, b, c(start = 7), d(start = 1), x[2]; equation x[1] = 5;"
-                      "algorithm a := time; b := a + 1; a := 2 * b; d := d + 1; x[2] := x[1] + 1;"
-                      "  if time > 0.5 then c := a; end if;");
+                       "algorithm a := time; b := a + 1; a := 2 * b; d := d + 1; x[2] := x[1] + 1;"
+                       "  if time > 0.5 then c := a; end if;");
     EXPECT_FIRST(run, "c", 7);
     EXPECT_LAST(run, "c", 4);
     EXPECT_LAST(run, "b", 2);
@@ -126,8 +139,8 @@ Test(algorithms, statements_in_a_when_write_in_place) {
 
 Test(algorithms, a_variable_may_be_assigned_within_a_when_and_outside) {
     findings run = RUN("Integer n(start = 0), wraps(start = 0); algorithm"
-                      "  when sample(0.05, 0.1) then n := n + 1; end when;"
-                      "  if n >= 4 then n := 0; wraps := wraps + 1; end if;");
+                       "  when sample(0.05, 0.1) then n := n + 1; end when;"
+                       "  if n >= 4 then n := 0; wraps := wraps + 1; end if;");
     EXPECT_LAST(run, "n", 2);
     EXPECT_LAST(run, "wraps", 2);
 }
@@ -145,9 +158,9 @@ Test(algorithms, an_initial_algorithm_loops_and_branches) {
 
 Test(algorithms, if_equations_pair_up_in_any_order) {
     findings run = RUN("Real x(start = 0), y, z; Boolean b; equation"
-                      "  if time < 0.25 then der(x) = 1; b = true; y = 1; z = 0;"
-                      "  elseif time < 0.5 then y = 2; b = false; der(x) = 2; z = 0;"
-                      "  else b = true; der(x) = 4; y = 3; 2 * z = y; end if;");
+                       "  if time < 0.25 then der(x) = 1; b = true; y = 1; z = 0;"
+                       "  elseif time < 0.5 then y = 2; b = false; der(x) = 2; z = 0;"
+                       "  else b = true; der(x) = 4; y = 3; 2 * z = y; end if;");
     EXPECT_LAST(run, "x", 2.75);
     EXPECT_LAST(run, "z", 1.5);
 }

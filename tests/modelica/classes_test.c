@@ -5,9 +5,9 @@
 
 Test(classes, the_outermost_modifier_prevails) {
     findings run = RUN("model A parameter Real p = 1, q = 2, r = 3; Real y = 100 * p + 10 * q + r;"
-                      "end A; model B extends A(q = 4, r = 5); end B;"
-                      "model C B b(r = 6); end C; model D = C(b.p = 7);"
-                      "B b; C c; D d, e(b(q = 8));");
+                       "end A; model B extends A(q = 4, r = 5); end B;"
+                       "model C B b(r = 6); end C; model D = C(b.p = 7);"
+                       "B b; C c; D d, e(b(q = 8));");
     EXPECT_FIRST(run, "b.y", 145);
     EXPECT_FIRST(run, "c.b.y", 146);
     EXPECT_FIRST(run, "d.b.y", 746);
@@ -16,9 +16,9 @@ Test(classes, the_outermost_modifier_prevails) {
 
 Test(classes, a_modifier_is_read_where_it_is_written) {
     findings run = RUN("constant Real p = 5; model A parameter Real p = 1; Real y = p; end A;"
-                      "model S = A(p = 2 * p); A a(p = p + 1); S s;"
-                      "package P constant Real k = 1; model Base Real y = k; end Base; end P;"
-                      "model E Real k = 9; extends P.Base; end E; E e;");
+                       "model S = A(p = 2 * p); A a(p = p + 1); S s;"
+                       "package P constant Real k = 1; model Base Real y = k; end Base; end P;"
+                       "model E Real k = 9; extends P.Base; end E; E e;");
     EXPECT_FIRST(run, "a.y", 6);
     EXPECT_FIRST(run, "s.y", 10);
     EXPECT_FIRST(run, "e.y", 1);
@@ -26,9 +26,9 @@ Test(classes, a_modifier_is_read_where_it_is_written) {
 
 Test(classes, imports_of_every_form) {
     findings run = RUN("import Modelica.Constants.pi; import K = Modelica.Constants;"
-                      "import Modelica.Units.Conversions.*; import Modelica.Math.{asinh, acosh};"
-                      "Real a = pi + K.g_n, b = from_degC(20), c = asinh(-1) + acosh(2);"
-                      "Real d = .Modelica.Constants.sigma * 1e8;");
+                       "import Modelica.Units.Conversions.*; import Modelica.Math.{asinh, acosh};"
+                       "Real a = pi + K.g_n, b = from_degC(20), c = asinh(-1) + acosh(2);"
+                       "Real d = .Modelica.Constants.sigma * 1e8;");
     EXPECT_FIRST(run, "a", M_PI + 9.80665);
     EXPECT_FIRST(run, "b", 293.15);
     EXPECT_FIRST(run, "c", asinh(-1) + acosh(2));
@@ -53,8 +53,8 @@ Test(classes, types_hand_on_their_attributes) {
 
 Test(classes, each_says_which_dimensions_a_value_spans) {
     findings run = RUN("model A Real x[2]; equation der(x) = {0, 0}; end A;"
-                      "A a[3](each x(start = {1, 2})), b[3](x(each start = {3, 4, 5}));"
-                      "A c[2](x(start = [6, 7; 8, 9]));");
+                       "A a[3](each x(start = {1, 2})), b[3](x(each start = {3, 4, 5}));"
+                       "A c[2](x(start = [6, 7; 8, 9]));");
     EXPECT_LAST(run, "a[3].x[1]", 1);
     EXPECT_LAST(run, "b[3].x[1]", 5);
     EXPECT_LAST(run, "b[1].x[2]", 3);
@@ -63,9 +63,9 @@ Test(classes, each_says_which_dimensions_a_value_spans) {
 
 Test(classes, nested_arrays_of_components) {
     findings run = RUN("model A parameter Real k; Real y = k; end A;"
-                      "model B parameter Real base; A a[2](k = {base, 2 * base});"
-                      "  Real total = sum(a.y); end B;"
-                      "B b[3](base = {1, 10, 100}); Real s = sum(b.a[2].y), t = b[2].a[end].y;");
+                       "model B parameter Real base; A a[2](k = {base, 2 * base});"
+                       "  Real total = sum(a.y); end B;"
+                       "B b[3](base = {1, 10, 100}); Real s = sum(b.a[2].y), t = b[2].a[end].y;");
     EXPECT_FIRST(run, "b[3].total", 300);
     EXPECT_FIRST(run, "s", 222);
     EXPECT_FIRST(run, "t", 20);
@@ -73,10 +73,10 @@ Test(classes, nested_arrays_of_components) {
 
 Test(classes, records_are_built_bound_and_equated) {
     findings run = RUN("record P Real x = 1, y = 2 * x; end P; record S P ends[2]; end S;"
-                      "parameter P a = P(x = 3), b = a, c(x = 4); P d;"
-                      "parameter S s = S({P(5, 6), a});"
-                      "Real u = b.y + 10 * c.y + 100 * s.ends[1].y, w = sum(s.ends.x);"
-                      "record Q Real x, y; end Q; Q q; equation q = Q(y = time, x = 7);");
+                       "parameter P a = P(x = 3), b = a, c(x = 4); P d;"
+                       "parameter S s = S({P(5, 6), a});"
+                       "Real u = b.y + 10 * c.y + 100 * s.ends[1].y, w = sum(s.ends.x);"
+                       "record Q Real x, y; end Q; Q q; equation q = Q(y = time, x = 7);");
     EXPECT_FIRST(run, "u", 686);
     EXPECT_FIRST(run, "w", 8);
     EXPECT_FIRST(run, "d.y", 2);
@@ -86,8 +86,8 @@ Test(classes, records_are_built_bound_and_equated) {
 
 Test(classes, enumerations_count_index_and_compare) {
     findings run = RUN("type E = enumeration(low \"l\", mid, high); Real x[E], b[Boolean] = {3, 4};"
-                      "E e = if time < 0.5 then E.low else E.high; Real y = x[e] + b[e > E.mid];"
-                      "equation for k in E loop x[k] = 10 * Integer(k); end for;");
+                       "E e = if time < 0.5 then E.low else E.high; Real y = x[e] + b[e > E.mid];"
+                       "equation for k in E loop x[k] = 10 * Integer(k); end for;");
     EXPECT_FIRST(run, "y", 13);
     EXPECT_LAST(run, "y", 34);
 }
@@ -130,8 +130,8 @@ Test(classes, arrays_of_connectors_and_absent_components) {
 
 Test(classes, signals_connect_blocks) {
     findings run = RUN("block Gain extends Modelica.Blocks.Interfaces.SISO; parameter Real k;"
-                      "  equation y = k * u; end Gain;"
-                      "Gain a(k = 2, u = time), b(k = 3); equation connect(a.y, b.u);");
+                       "  equation y = k * u; end Gain;"
+                       "Gain a(k = 2, u = time), b(k = 3); equation connect(a.y, b.u);");
     EXPECT_LAST(run, "b.y", 6);
 }
 

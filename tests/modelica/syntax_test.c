@@ -30,9 +30,9 @@ static char *nested(const char *front, const char *open, const char *middle, con
 
 Test(syntax, operators_bind_as_the_specification_says) {
     findings run = RUN("Real a = -2 ^ 2, b = 2 - 3 - 4, c = 24 / 4 / 2, d = 2 * -3, e = 2 ^ -1;"
-                      "Real f = 1 + 2 * 3 ^ 2, g = 1.e1 + .5 + 2E-1 + 3.;"
-                      "Boolean h = not 1 > 2 and false or true, k = not true and false;"
-                      "Real p = if false then 1 elseif true then 2 else 3 + 4;");
+                       "Real f = 1 + 2 * 3 ^ 2, g = 1.e1 + .5 + 2E-1 + 3.;"
+                       "Boolean h = not 1 > 2 and false or true, k = not true and false;"
+                       "Real p = if false then 1 elseif true then 2 else 3 + 4;");
     EXPECT_FIRST(run, "a", -4);
     EXPECT_FIRST(run, "b", -5);
     EXPECT_FIRST(run, "c", 3);
