@@ -81,14 +81,26 @@ static void split_unit(heading *head) {
     *opening = '\0';
 }
 
+/* Also takes the unit from a name such as "time_ms" or "t/s". */
+static bool names_time(heading *head) {
+    static const char *const names[] = {"time", "t", "seconds", "timestamp"};
+    size_t length = strcspn(head->name, "_/");
+    bool found = false;
+    for (size_t i = 0; i < QD_COUNT(names); i++)
+        found |= strlen(names[i]) == length &&
+                 (length == 1 ? strncmp : strncasecmp)(head->name, names[i], length) == 0;
+    if (found && head->name[length])
+        (void)snprintf(head->unit, sizeof head->unit, "%.60s", head->name + length + 1);
+    return found;
+}
+
 static heading read_heading(const reader *self, const char *cell) {
     heading head = {.variable = NULL};
     (void)snprintf(head.name, sizeof head.name, "%s", cell + strspn(cell, "# "));
     if (!variable_named(self, head.name))
         split_unit(&head);
     head.variable = variable_named(self, head.name);
-    head.is_time = self->timed && !head.variable &&
-                   (strcasecmp(head.name, "time") == 0 || strcmp(head.name, "t") == 0);
+    head.is_time = self->timed && !head.variable && names_time(&head);
     return head;
 }
 
@@ -123,7 +135,7 @@ static bool choose_time(reader *self, const qd_sheet_row *row) {
         if (read_heading(self, row->cells[i]).is_time)
             self->time_cell = i;
     heading head = read_heading(self, row->cells[self->time_cell]);
-    if (head.variable || !*head.name)
+    if (!head.is_time)
         return refuse(self, row->number, "the header has no column named time");
     if (*head.unit && strcmp(head.unit, "s") != 0 && strncmp(head.unit, "sec", 3) != 0)
         return refuse(self, row->number, "time must be in s, not in %s", head.unit);

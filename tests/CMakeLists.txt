@@ -16,10 +16,23 @@ foreach(folder core qss solvers models io modelica cli)
                              $<TARGET_PROPERTY:qdevs_io,INTERFACE_INCLUDE_DIRECTORIES>
                              ${PROJECT_SOURCE_DIR}/${folder})
   target_link_libraries(test-${folder} PRIVATE qdevs_internal PkgConfig::criterion m)
+  foreach(call malloc calloc realloc aligned_alloc strdup pwrite ftruncate rename)
+    target_link_options(test-${folder} PRIVATE LINKER:--wrap=${call}) # for support/faults.c
+  endforeach()
   add_test(NAME ${folder} COMMAND test-${folder})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
 endforeach()
 
 if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
   add_subdirectory(fuzz)
+endif()
+
+# The command's tests read its files as users do, with the Python that has Debian's h5py.
+find_program(QDEVS_PYTHON python3 HINTS /usr/bin REQUIRED)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+add_dependencies(test-cli qdevs-cli)
+target_link_libraries(test-cli PRIVATE PkgConfig::jansson)
+target_compile_definitions(test-cli PRIVATE QD_PYTHON="${QDEVS_PYTHON}")
+if(QDEVS_MPI AND MPIEXEC_EXECUTABLE)
+  target_compile_definitions(test-cli PRIVATE QD_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 endif()

@@ -12,6 +12,10 @@ struct qd_h5_user {
     int dimension;
 };
 
+enum {
+    MOST_ROOT_ATTRIBUTES = 100
+};
+
 static const unsigned in_order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
 
 void qd_h5_silence(void) {
@@ -51,6 +55,8 @@ void qd_h5_create(qd_h5 *h5, const qd_draft *draft) {
     hid_t access = make_access_list(h5, draft), creation = H5Pcreate(H5P_FILE_CREATE);
     qd_h5_check(h5, H5Pset_link_creation_order(creation, in_order));
     qd_h5_check(h5, H5Pset_obj_track_times(creation, false));
+    /* In the root's header, since adding one to an index takes writes that a kill could part. */
+    qd_h5_check(h5, H5Pset_attr_phase_change(creation, MOST_ROOT_ATTRIBUTES, 0));
     if (h5->cause == 0)
         h5->file = qd_h5_check(h5, H5Fcreate(draft->partial, H5F_ACC_TRUNC, creation, access));
     H5Pclose(creation);

@@ -1,0 +1,201 @@
+#include "support/command.h"
+
+#include <math.h>
+#include <signal.h>
+#include <unistd.h>
+
+TestSuite(run, .init = prepare_folder, .fini = leave_scratch);
+
+static const char ramps[] = "model ramps Real x[2000](each start = 0); equation "
+                            "for i in 1:2000 loop der(x[i]) = i; end for; end ramps;";
+static const char long_run[] = "qdevs run ramps.mo --method qss2 --stop 1e7 --interval 1";
+
+Test(run, writes_hdf5_named_like_the_model_and_a_summary) {
+    EXPECT(0, "qdevs run ball.mo --set e=0.9 --stop 1 --json");
+    cr_assert(printed("events") == 1 && printed("end_time") == 1 && printed("steps") > 0);
+    cr_assert(printed("seconds.wall") > 0 && printed("seconds.setup") > 0 &&
+              printed("seconds.simulate") >= 0);
+    EXPECT(0, "qdevs export ball.h5 --record v --start 1");
+    qd_table *last = read_csv("ball.csv");
+    cr_assert_float_eq(last->values[0], 1.9 * sqrt(2 * 9.81) - 9.81, 1e-9);
+    qd_table_free(last);
+}
+
+Test(run, refuses_a_faulty_command_line_and_keeps_the_earlier_result) {
+    static const char *const faults[][2] = {{"--rtol x", "--rtol takes a number"},
+                                            {"--interval 0", "above 0"},
+                                            {"--stop", "--stop needs a value"},
+                                            {"--stpo 1", "no option --stpo"},
+                                            {"-x", "no option -x"},
+                                            {"--set e", "NAME=NUMBER"},
+                                            {"--set f=1", "f"},
+                                            {"--method euler", "euler"},
+                                            {"--record w", "'w'"},
+                                            {"--seed -1", "whole number"},
+                                            {"--plot a.gif", "a.gif"},
+                                            {"--plot a.png --view side", "side"},
+                                            {"--input none.csv", "none.csv"},
+                                            {"--start 2 --stop 1", "stop"},
+                                            {"-o a.txt", ".h5 or .csv"},
+                                            {"-o none/a.h5", "No such file"}};
+    write_text("ball.h5", "earlier");
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+        EXPECT(2, "qdevs run ball.mo %s", faults[i][0]);
+        SAYS("err", faults[i][1]);
+    }
+    cr_assert_str_eq(text_of("ball.h5"), "earlier");
+    cr_assert_not(exists("ball.h5.partial"));
+    EXPECT(2, "qdevs run");
+    EXPECT(2, "qdevs walk ball.mo");
+    EXPECT(0, "qdevs run --help");
+    SAYS("out", "cvode-bdf");
+}
+
+Test(run, follows_measured_inputs) {
+    write_text("m.mo", "model m input Real u; Real x(start = 0); equation der(x) = u; end m;");
+    write_text("u.csv", "Bench 3\r\ntime;u\r\n0;0\r\n1;1\r\n1;0,5\r\n2;0,5\r\n");
+    EXPECT(0, "qdevs run m.mo --input u.csv --stop 2 --interval 1 --record x -o m.csv");
+    qd_table *got = read_csv("m.csv");
+    cr_assert(fabs(got->values[1] - 0.5) < 1e-6 && fabs(got->values[2] - 1) < 1e-6);
+    qd_table_free(got);
+}
+
+Test(run, can_be_resampled_exactly_and_verified) {
+    EXPECT(0, "qdevs run ball.mo --method qss3 --exact --interval 1 --verify --json");
+    cr_assert_lt(printed("verification.errors.0.relative"), 1e-6);
+    EXPECT(0, "qdevs export ball.h5 --interval 0.01 --stop 1 --record h,bounces");
+    qd_table *got = read_csv("ball.csv");
+    cr_assert_eq(got->row_count, 101);
+    double landing = sqrt(2 / 9.81);
+    for (size_t row = 0; row <= 100; row++) {
+        double t = (double)row / 100, since = t - landing;
+        double h =
+            since < 0 ? 1 - 4.905 * t * t : 0.8 * 9.81 * landing * since - 4.905 * since * since;
+        cr_assert(got->times[row] == t && fabs(got->values[2 * row] - h) < 1e-9 &&
+                  got->values[2 * row + 1] == (since > 0));
+    }
+    qd_table_free(got);
+}
+
+Test(run, plots_beside_any_result_and_keeps_it_without_gnuplot) {
+    EXPECT(0, "qdevs run ball.mo -o a.csv --plot a.svg --view activity && ls -d a.*");
+    SAYS("out", "rows\na.csv\na.svg\n");
+    SAYS("a.svg", "height h (m)");
+    EXPECT(0, "qdevs run ball.mo -o b.h5 && qdevs run ball.mo --set e=0.9 -o c.h5 && qdevs plot "
+              "b.h5 c.h5 -o -");
+    SAYS("out", "velocity v (m/s)");
+    EXPECT(1,
+           "mkdir bin && ln -s $(command -v cc; command -v as; command -v ld) bin; "
+           "PATH=%s:$PWD/bin qdevs run ball.mo --plot d.png",
+           QD_PROGRAM_DIR);
+    SAYS("err", "gnuplot-nox");
+    cr_assert(exists("ball.h5"));
+}
+
+Test(run, keeps_quoted_names_as_they_are) {
+    write_text(
+        "m.mo",
+        "model m Real 'a/b, \"c\" %41'(start = 2); equation der('a/b, \"c\" %41') = 0; end m;");
+    EXPECT(0, "qdevs run m.mo --interval 1 && qdevs export m.h5");
+    cr_assert_str_eq(text_of("m.csv"), "time,\"'a/b, \"\"c\"\" %41'\"\n0,2\n1,2\n");
+}
+
+static qd_status check_ramps(void *wrong, double time, const double *values, qd_error *error) {
+    (void)error;
+    for (int i = 0; i < 2000; i++)
+        *(int *)wrong += !(fabs(values[i] - (i + 1) * time) <= 1e-9 * (i + 1) * time);
+    return QD_OK;
+}
+
+/* Of a run that did not finish. */
+static uint64_t count_right_rows(const char *path) {
+    qd_error error;
+    qd_result *result = qd_result_open(path, &error);
+    cr_assert(result, "%s", error.message);
+    int wrong = 0;
+    cr_assert_eq(qd_result_replay(result, NULL, &(qd_recorder){&wrong, .row = check_ramps}, &error),
+                 QD_OK, "%s", error.message);
+    cr_assert(wrong == 0 && !qd_result_contents(result)->summary.complete);
+    uint64_t rows = qd_result_contents(result)->layout.row_count;
+    qd_result_close(result);
+    return rows;
+}
+
+Test(run, closes_its_file_when_interrupted) {
+    write_text("ramps.mo", ramps);
+    const int signals[] = {SIGINT, SIGTERM};
+    for (int i = 0; i < 2; i++) {
+        cr_assert_eq(signal_command(long_run, "ramps.h5.partial", 1 << 20, 0, signals[i]), 130);
+        SAYS("err", "interrupted");
+        cr_assert_gt(count_right_rows("ramps.h5"), 0);
+        cr_assert_not(exists("ramps.h5.partial"));
+    }
+}
+
+/* QDEVS_KILLS sets how often. */
+Test(run, leaves_only_right_rows_when_killed) {
+    write_text("ramps.mo", ramps);
+    write_text("ramps.h5", "earlier");
+    const char *asked = getenv("QDEVS_KILLS");
+    unsigned seed = 1;
+    for (long left = asked ? strtol(asked, NULL, 10) : 10; left > 0; left--) {
+        (void)unlink("ramps.h5.partial");
+        unsigned delay = (unsigned)rand_r(&seed) % (asked ? 400000 : 40000);
+        cr_assert_eq(signal_command(long_run, "ramps.h5.partial", 5 << 20, delay, SIGKILL),
+                     -SIGKILL);
+        cr_assert_gt(count_right_rows("ramps.h5.partial"), 0);
+    }
+    cr_assert_str_eq(text_of("ramps.h5"), "earlier");
+}
+
+Test(run, reports_a_file_that_cannot_grow) {
+    write_text("ramps.mo", ramps);
+    write_text("ramps.h5", "earlier");
+    EXPECT(1, "ulimit -f 12000; %s", long_run);
+    SAYS("err", "cannot write ramps.h5.partial: File too large");
+    cr_assert_gt(count_right_rows("ramps.h5.partial"), 0);
+    cr_assert_str_eq(text_of("ramps.h5"), "earlier");
+    EXPECT(1, "ulimit -f 1000; %s -o ramps.csv", long_run);
+    qd_table_free(read_csv("ramps.csv.partial"));
+}
+
+Test(run, names_a_missing_compiler) {
+    write_text("ball.h5", "earlier");
+    cr_assert_neq(shell("CC=no-such-cc XDG_CACHE_HOME=$PWD qdevs run ball.mo"), 0);
+    SAYS("err", "no-such-cc");
+    cr_assert_str_eq(text_of("ball.h5"), "earlier");
+}
+
+Test(run, shares_one_cache_among_processes_and_mends_a_damaged_entry) {
+    EXPECT(0,
+           "export XDG_CACHE_HOME=$PWD/cache; mkdir cache;"
+           "seq 6 | xargs -P 6 -I N qdevs run ball.mo -o N.csv &&"
+           "find cache -type f -size +1 -exec truncate -s 700 {} + && qdevs run ball.mo -o 0.csv &&"
+           "for n in $(seq 6); do cmp 0.csv $n.csv || exit 1; done");
+}
+
+Test(run, is_checked_without_running) {
+    EXPECT(0, "qdevs check ball.mo --json");
+    cr_assert(printed("states") == 2 && printed("parameters") == 2 && printed("conditions") == 1);
+    EXPECT(0, "qdevs check cases/nonlinear_loop.mo");
+    SAYS("out", "a loop of");
+    EXPECT(2, "qdevs check cases/refuse_missing_equation.mo");
+    cr_assert_not(exists("ball.h5"));
+}
+
+Test(run, is_compared_across_methods) {
+    EXPECT(0, "qdevs compare cases/decay.mo --methods qss2,cvode-bdf --tols 1e-3,1e-6 --json -o "
+              "c.csv --plot c.svg");
+    cr_assert(printed("runs.1.rtol") == 1e-6 &&
+              printed("runs.1.error") < printed("runs.0.error") / 100);
+    cr_assert(printed("runs.3.steps") > 0 && printed("runs.3.seconds") > 0);
+    SAYS("c.csv", "method,rtol,atol,error,mean_error,");
+    SAYS("c.csv", "\ncvode-bdf,1e-6,");
+    SAYS("c.svg", "CPU time (s)");
+    EXPECT(
+        0,
+        "qdevs compare cases/ball.mo --stop 3 --reference cases/ball.csv --methods qss3 -o c.h5");
+    SAYS("out", "--method qss3");
+    EXPECT(2, "qdevs plot c.h5");
+    SAYS("err", "holds a comparison");
+}

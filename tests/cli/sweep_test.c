@@ -1,0 +1,119 @@
+#include "support/command.h"
+
+#include <math.h>
+#include <signal.h>
+
+static void set_up(void) {
+    prepare_folder();
+    write_text("line.mo",
+               "model line parameter Real a = 1, b = 0; parameter Integer n = 2; Real x(start = "
+               "b), y[n], total = sum(y);"
+               "equation der(x) = a; y = fill(x, n); assert(x < 100, \"too far\"); end line;");
+}
+
+TestSuite(sweep, .init = set_up, .fini = leave_scratch);
+
+#define PYTHON(code)                                                                               \
+    EXPECT(0, "%s -c 'import h5py, numpy as np\nf = h5py.File(\"line-sweep.h5\")\n%s'", QD_PYTHON, \
+           code)
+
+Test(sweep, runs_every_combination_in_order) {
+    write_text("cases.csv", "b\n10\n20\n");
+    EXPECT(0, "qdevs sweep line.mo --cases cases.csv --vary a=0.3:-0.1:0 --seeds 2 --seed 5 --json "
+              "--plot s.svg");
+    cr_assert(printed("cases") == 16 && fabs(printed("last.x.mean") - 15.15) < 1e-9);
+    SAYS("s.svg", "median");
+    PYTHON("assert list(f[\"a\"][:9]) == [0.3, 0.3, 0.2, 0.2, 0.1, 0.1, 0, 0, 0.3]\n"
+           "assert list(f[\"b\"]) == [10] * 8 + [20] * 8 and list(f[\"run-seed\"]) == [5, 6] * 8\n"
+           "assert np.allclose(f[\"y\"][:, :, 1], f[\"b\"][:][:, None] + np.outer(f[\"a\"], "
+           "f[\"time\"]))");
+    EXPECT(0, "qdevs export line-sweep.h5 --run 15 --record x --start 1 -o x.csv");
+    cr_assert_str_eq(text_of("x.csv"), "time,x\n1,20\n");
+}
+
+Test(sweep, puts_one_sample_in_each_stratum) {
+    EXPECT(0, "qdevs sweep line.mo --vary a=0..1 --vary b=-5..5 --samples 200 --interval 1");
+    PYTHON("a, b = f[\"a\"][:], f[\"b\"][:]\n"
+           "assert sorted((a * 200).astype(int)) == sorted(((b + 5) * 20).astype(int)) == "
+           "list(range(200))\n"
+           "assert abs(np.corrcoef(a, b)[0, 1]) < 0.25");
+}
+
+Test(sweep, records_a_failed_case_and_goes_on) {
+    EXPECT(1, "qdevs sweep line.mo --vary a=1,250,3 --interval 0.25 --json");
+    SAYS("err", "run 1 is the first of 1 that failed");
+    cr_assert(fabs(printed("last.x.mean") - 2) < 1e-9 &&
+              fabs(printed("last.x.deviation") - sqrt(2)) < 1e-9);
+    PYTHON(
+        "assert list(f[\"run-status\"]) == [0, 1, 0] and np.allclose(f[\"run-end\"], [1, 0.4, 1])\n"
+        "assert np.allclose(f[\"x\"][1], [0, 62.5] + [np.nan] * 3, equal_nan=True)\n"
+        "assert list(f[\"failed-runs/run\"]) == [1] and b\"too far\" in "
+        "f[\"failed-runs/reason\"][0]");
+}
+
+Test(sweep, varies_the_size_of_an_array) {
+    EXPECT(0, "qdevs sweep line.mo --vary n=1:3 --record total --json");
+    cr_assert(fabs(printed("last.total.least") - 1) < 1e-9 &&
+              fabs(printed("last.total.greatest") - 3) < 1e-9);
+}
+
+Test(sweep, refuses_what_no_case_can_run) {
+    static const char *const faults[] = {"",
+                                         "--vary a",
+                                         "--vary a=1,,2",
+                                         "--vary a=2:1:1",
+                                         "--vary a=1:0:2",
+                                         "--vary c=1,2",
+                                         "--vary a=1 --vary a=2",
+                                         "--vary a=0..1",
+                                         "--vary a=0:1e-12:1",
+                                         "--vary a=1 --method euler",
+                                         "--vary a=1 -o a.csv"};
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        EXPECT(2, "qdevs sweep line.mo %s", faults[i]);
+    cr_assert_not(exists("line-sweep.h5") || exists("line-sweep.h5.partial"));
+}
+
+#define MANY "qdevs sweep line.mo --vary a=50..110 --samples 3000"
+
+static void assert_same_as_one_thread(void) {
+    EXPECT(1, MANY " --threads 1 -o plain.h5");
+    PYTHON("g = h5py.File(\"plain.h5\")\n"
+           "assert f.attrs[\"complete\"] and f[\"x\"].shape == (3000, 501) and "
+           "len(f[\"failed-runs/run\"]) == 500\n"
+           "for name in [n for n in g if n != \"failed-runs\"] + [\"failed-runs/run\", "
+           "\"failed-runs/reason\"]:\n"
+           "    assert f[name][:].tobytes() == g[name][:].tobytes(), name");
+}
+
+Test(sweep, is_the_same_on_any_number_of_threads) {
+    EXPECT(1, MANY " --threads 5");
+    assert_same_as_one_thread();
+}
+
+Test(sweep, resumes_after_a_kill_and_after_an_interruption) {
+    cr_assert_eq(signal_command(MANY, "line-sweep.h5.partial", 5 << 20, 0, SIGKILL), -SIGKILL);
+    cr_assert_eq(signal_command(MANY, "line-sweep.h5.partial", 15 << 20, 0, SIGTERM), 130);
+    SAYS("err", "resuming");
+    EXPECT(1, MANY " --json");
+    cr_assert(printed("resumed") > 500 && printed("done") == 3000 && printed("failed") == 500);
+    assert_same_as_one_thread();
+}
+
+Test(sweep, starts_again_if_the_cases_have_changed) {
+    cr_assert_eq(signal_command(MANY, "line-sweep.h5.partial", 5 << 20, 0, SIGKILL), -SIGKILL);
+    EXPECT(1, MANY " --set b=1 --json");
+    cr_assert_eq(printed("resumed"), 0);
+}
+
+#ifdef QD_MPIEXEC
+/* Open MPI keeps memory to the end, by design. */
+Test(sweep, is_the_same_across_ranks) {
+    EXPECT(1,
+           "ASAN_OPTIONS=detect_leaks=0 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+           "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_btl=self,vader "
+           "OMPI_MCA_plm_rsh_agent=false " QD_MPIEXEC " -n 3 " MANY " --json");
+    cr_assert_eq(printed("ranks"), 3);
+    assert_same_as_one_thread();
+}
+#endif

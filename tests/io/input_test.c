@@ -1,0 +1,102 @@
+#include "support/faults.h"
+#include "support/scratch.h"
+#include "support/simulate.h"
+
+#include <criterion/criterion.h>
+#include <qdevs/table.h>
+#include <string.h>
+
+static qd_system *model;
+static qd_error error;
+
+static void set_up(void) {
+    enter_scratch();
+    model = read_model(
+        "model m input Real u(unit = \"V\"); input Boolean on[2]; parameter Real k = 1; Real x;"
+        "equation der(x) = if on[2] then k * u else 0; end m;");
+}
+
+static void tear_down(void) {
+    qd_system_free(model);
+    leave_scratch();
+}
+
+TestSuite(input, .init = set_up, .fini = tear_down);
+
+static qd_table *read_table(const char *text) {
+    write_text("in.csv", text);
+    return qd_table_read("in.csv", model, &error);
+}
+
+Test(input, reads_the_same_however_it_was_saved) {
+    static const char *const forms[] = {
+        "time,u,on[2]\n0,1.5,0\n0.5,-2000,1\n",
+        "\xEF\xBB\xBFtime,u,on[2]\r\n0,1.5,0\r\n0.5,-2000,1",
+        "time;u;on[2]\r0;1,5;0\r0,5;-2e3;1\r",
+        "time\tu\ton[2]\n0\t1.5\tFALSE\n.5\t-2000\tTrue\n",
+        "\"time\",\"u\",\"on[2]\"\n\"0\",\" 1.5\",\"0\"\n\"0.5\",\"-2000\",\"1\"\n",
+        "Bench 3, day 2; raw\n\nTime (s), u [V], on[2],,\n,,\n0, 1.5, 0,,\n\n0.5, -2000, 1\n,,\n",
+        "u,remark,t,on[2]\n1.5,\"cold, \"\"dry\"\"\",0,0\n-2000,,0.5,1\n",
+        "# seconds,u,on[2]\n0,1.5,0\n0.5,-2000,1\n",
+    };
+    for (size_t i = 0; i < QD_COUNT(forms); i++) {
+        qd_table *table = read_table(forms[i]);
+        cr_assert(table, "form %zu: %s", i, error.message);
+        cr_assert(table->row_count == 2 && table->column_count == 2, "form %zu", i);
+        cr_assert(strcmp(table->names[0], "u") == 0 && strcmp(table->names[1], "on[2]") == 0);
+        const double *values = table->values;
+        cr_assert(table->times[0] == 0 && table->times[1] == 0.5 && values[0] == 1.5 &&
+                      values[1] == 0 && values[2] == -2000 && values[3] == 1,
+                  "form %zu", i);
+        qd_table_free(table);
+    }
+}
+
+Test(input, refuses_a_fault_with_its_row) {
+    static const char *const faults[][2] = {
+        {"time,u\r\n\r\n1,1\r\n0,2\r\n", "row 4: time runs backwards, from 1 to 0"},
+        {"time,u,x\n0,,1\n", "row 2: there is no value for u"},
+        {"time,u\n0,1\n1\n", "row 3: there is no value for u"},
+        {"time,u\n0,1,5\n", "row 2: there are 3 cells, but the header has 2"},
+        {"time,u\n0,nan\n", "row 2: 'nan' is not a number"},
+        {"time,u\n0,1e999\n", "row 2: '1e999' is not a number"},
+        {"time;u\n0;1.234,5\n", "row 2: '1.234,5' is not a number"},
+        {"time;u\n0;1,5\n1;1.234\n", "row 2: a number has a comma, but one in row 3 has a point"},
+        {"time,u\n0,\"1,234\"\n", "row 2: a comma may mark decimals or thousands"},
+        {"time (ms),u\n0,1\n", "row 1: time must be in s, not in ms"},
+        {"time_ms,u\n0,1\n", "row 1: time must be in s, not in ms"},
+        {"time,u (mV)\n0,1\n", "row 1: u is in mV here, but in V in the model"},
+        {"time,u,u\n0,1,2\n", "row 1: there are two columns named u"},
+        {"u,x\n0,1\n", "row 1: the header has no column named time"},
+        {"sample,u\n0,1\n", "row 1: the header has no column named time"},
+        {"time,u\n", "row 1: there are no rows below the header"},
+        {"0,1\n1,2\n", "has no header"},
+        {"", "has no header"},
+    };
+    for (size_t i = 0; i < QD_COUNT(faults); i++) {
+        cr_assert_null(read_table(faults[i][0]), "%s", faults[i][0]);
+        cr_assert(error.status == QD_REFUSED && strstr(error.message, faults[i][1]), "%s",
+                  error.message);
+    }
+}
+
+Test(input, of_cases_has_no_time_and_no_unknown_name) {
+    write_text("cases.csv", "k\n1,5\n2\n");
+    qd_table *table = qd_table_read_cases("cases.csv", model, &error);
+    cr_assert(table && table->row_count == 2 && table->values[0] == 1.5);
+    qd_table_free(table);
+    write_text("cases.csv", "k,kk\n1,2\n");
+    cr_assert_null(qd_table_read_cases("cases.csv", model, &error));
+    cr_assert(strstr(error.message, "nothing named kk"));
+}
+
+Test(input, reports_each_failed_allocation) {
+    write_text("in.csv", "time,u\n0,1\n");
+    qd_table *table = NULL;
+    for (long count = 0; !table; count++) {
+        plant_fault(ALLOCATION, count);
+        table = qd_table_read("in.csv", model, &error);
+        cr_assert(fault_struck() ? !table && error.status == QD_NO_MEMORY : table != NULL);
+    }
+    qd_table_free(table);
+}
