@@ -28,7 +28,7 @@ uint32_t qd_assemble_place(qd_assembly *assembly, qd_place place) {
 static qd_slot number_kind(qd_assembly *assembly, qd_kind kind, qd_slot next) {
     const qd_model *model = assembly->model;
     for (uint32_t i = 0; i < qd_quantity_count(model); i++)
-        if (model->is_live[i] && qd_quantity_at(model, i)->kind == kind &&
+        if (qd_quantity_at(model, i)->is_live && qd_quantity_at(model, i)->kind == kind &&
             assembly->slots[i] == QD_NONE)
             assembly->slots[i] = next++;
     return next;
@@ -59,7 +59,7 @@ static void number_slots(qd_assembly *assembly) {
 static size_t count_live(const qd_model *model, qd_origin origin) {
     size_t count = 0;
     for (uint32_t i = model->scalar_count; i < qd_quantity_count(model); i++)
-        count += model->is_live[i] && qd_quantity_at(model, i)->origin == origin;
+        count += qd_quantity_at(model, i)->is_live && qd_quantity_at(model, i)->origin == origin;
     return count;
 }
 
@@ -73,9 +73,9 @@ static qd_status list_memories_clocks_and_delays(qd_assembly *assembly) {
     QD_TRY(qd_assembly_check(assembly));
     for (uint32_t i = model->scalar_count; i < qd_quantity_count(model); i++) {
         const qd_quantity *it = qd_quantity_at(model, i);
-        if (model->is_live[i] && it->origin == QD_REMEMBERED)
+        if (it->is_live && it->origin == QD_REMEMBERED)
             memories[system->memory_count++] = (qd_memory){slots[it->partner], slots[i]};
-        if (!model->is_live[i] || (it->origin != QD_SAMPLED && it->origin != QD_DELAYED))
+        if (!it->is_live || (it->origin != QD_SAMPLED && it->origin != QD_DELAYED))
             continue;
         qd_slot first = slots[qd_argument_of(model, it->definition, 0)];
         qd_slot second = slots[qd_argument_of(model, it->definition, 1)];

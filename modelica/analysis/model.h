@@ -44,7 +44,8 @@ typedef struct qd_quantity {
     bool is_made_up : 1; /* neither declared, nor der() or pre() of what is */
     bool is_inlined : 1; /* readers may take its definition in its place */
     bool in_loop : 1;
-    unsigned readers : 4; /* formulas that read it once the rows are solved, up to 15 */
+    bool is_live : 1;     /* it needs a slot */
+    unsigned readers : 3; /* formulas that read it once the rows are solved, up to 7 */
 } qd_quantity;
 
 /* target = formula, or 0 = formula if the target is QD_NONE. */
@@ -101,7 +102,6 @@ typedef struct qd_model {
     qd_statements tasks;
     uint32_t first_action;
     uint32_t *action_order; /* of the tasks from first_action on */
-    uint8_t *is_live;       /* by quantity: whether it needs a slot */
 } qd_model;
 
 static inline qd_quantity *qd_quantity_at(const qd_model *model, uint32_t quantity) {
@@ -187,6 +187,7 @@ qd_status qd_pose_initialization(qd_model *model);
 qd_status qd_plan_initialization(qd_model *model);
 qd_status qd_simplify(qd_model *model);
 qd_status qd_list_tasks(qd_model *model);
+qd_status qd_merge_patterns(qd_model *model);
 qd_status qd_order_actions(qd_model *model);
 
 #endif

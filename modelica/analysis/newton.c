@@ -15,6 +15,7 @@ typedef struct solver {
     const qd_step *steps, *end;
     uint32_t *unknowns; /* their cells */
     sunindextype size;
+    bool is_linear; /* one factorization then does, and a second step mends its round-off */
     SUNContext context;
     N_Vector guess, solution, unknown_scales, residual_scales;
     SUNMatrix matrix;
@@ -103,9 +104,12 @@ static bool create(solver *s) {
     /* It goes on until the steps vanish; whether that is a solution is judged here. */
     return s->kinsol && !KINInit(s->kinsol, evaluate_residuals, s->guess) &&
            !KINSetUserData(s->kinsol, s) && !KINSetLinearSolver(s->kinsol, s->klu, s->matrix) &&
-           !KINSetJacFn(s->kinsol, evaluate_slopes) && !KINSetMaxSetupCalls(s->kinsol, 1) &&
+           !KINSetJacFn(s->kinsol, evaluate_slopes) &&
+           !KINSetMaxSetupCalls(s->kinsol, s->is_linear ? 10 : 1) &&
            !KINSetFuncNormTol(s->kinsol, DBL_MIN) && !KINSetScaledStepTol(s->kinsol, 1e-14) &&
-           !KINSetMaxNewtonStep(s->kinsol, 1e100) && !KINSetNumMaxIters(s->kinsol, 1000);
+           !KINSetMaxNewtonStep(s->kinsol, 1e100) &&
+           !KINSetNumMaxIters(s->kinsol, s->is_linear ? 2 : 1000) &&
+           !KINSetNoResMon(s->kinsol, true);
 }
 
 static void destroy(solver *s) {
@@ -175,6 +179,7 @@ static bool search(solver *s) {
 
 qd_status qd_solve_loop(const qd_workspace *work, const qd_step *loop) {
     solver s = {.work = work, .steps = loop + 1, .end = loop + 1 + loop->target};
+    s.is_linear = qd_step_value(work, loop) != 0;
     s.unknowns = malloc(loop->target * sizeof *s.unknowns);
     for (const qd_step *step = s.steps; s.unknowns && step < s.end; step++)
         if (step->kind == QD_STEP_RESIDUAL)

@@ -42,7 +42,7 @@ static qd_status define_block(qd_model *model, uint32_t block) {
 static void count_reading(qd_model *model, qd_formula formula) {
     QD_EACH_OPERAND(operand, model, formula) {
         qd_quantity *quantity = qd_quantity_at(model, *operand);
-        if (quantity->readers < 15)
+        if (quantity->readers < 7)
             quantity->readers++;
     }
 }

@@ -8,9 +8,9 @@ typedef struct worklist {
 } worklist;
 
 static void keep(worklist *work, uint32_t quantity) {
-    if (work->model->is_live[quantity])
+    if (qd_quantity_at(work->model, quantity)->is_live)
         return;
-    work->model->is_live[quantity] = true;
+    qd_quantity_at(work->model, quantity)->is_live = true;
     work->items[work->count++] = quantity;
 }
 
@@ -44,7 +44,7 @@ static void find_live(worklist *work) {
         const qd_quantity *quantity = qd_quantity_at(model, i);
         if (i < model->scalar_count && !quantity->is_made_up)
             keep_with_sources(work, model->aliases[i].scalar);
-        else if (quantity->in_loop || quantity->kind == QD_KIND_STATE || model->is_live[i])
+        else if (quantity->in_loop || quantity->kind == QD_KIND_STATE || quantity->is_live)
             keep_with_sources(work, i);
     }
 }
@@ -60,7 +60,7 @@ static uint32_t level_of(const qd_model *model, uint32_t block, const uint32_t *
     uint32_t level = 0;
     QD_EACH (row, &model->blocks, block) {
         const qd_quantity *quantity = qd_quantity_at(model, model->unknowns[*row]);
-        if (!model->is_live[model->unknowns[*row]] || quantity->kind != QD_KIND_ALGEBRAIC)
+        if (!quantity->is_live || quantity->kind != QD_KIND_ALGEBRAIC)
             return 0;
         QD_EACH_OPERAND(operand, model, quantity->definition)
         level = levels[*operand] > level ? levels[*operand] : level;
@@ -121,7 +121,6 @@ static qd_status add_condition(qd_model *model, uint32_t condition) {
 
 qd_status qd_list_tasks(qd_model *model) {
     uint32_t count = qd_quantity_count(model);
-    model->is_live = QD_NEW(&model->arena, uint8_t, count);
     worklist work = {model, QD_NEW(&model->scratch, uint32_t, count), 0};
     QD_TRY(qd_model_check(model));
     find_live(&work);
@@ -136,7 +135,7 @@ qd_status qd_list_tasks(qd_model *model) {
     QD_RELEASE(&model->flat->statements);
     for (uint32_t i = 0; i < count; i++) {
         const qd_quantity *quantity = qd_quantity_at(model, i);
-        if (!model->is_live[i] || quantity->kind != QD_KIND_DISCRETE)
+        if (!quantity->is_live || quantity->kind != QD_KIND_DISCRETE)
             continue;
         if (quantity->origin == QD_WATCHED)
             QD_TRY(add_condition(model, i));

@@ -113,6 +113,14 @@ Test(equations, shapes_do_not_grow_with_the_size) {
     cr_expect_leq(shapes_of_chain(50000), 30);
 }
 
+Test(equations, those_that_differ_in_numbers_alone_share_a_shape) {
+    findings r = RUN("Real a, b, c, d, e; equation der(a) = 2 - 3 * a; der(b) = 4 - 5 * b; "
+                     "der(c) = 6 - 7 * c; der(d) = 8 - 9 * d; der(e) = 3 - 2 * e;");
+    EXPECT_LAST(r, "a", 2.0 / 3 * (1 - exp(-3)));
+    EXPECT_LAST(r, "e", 1.5 * (1 - exp(-2)));
+    cr_expect_eq(r.structure.shapes, 1);
+}
+
 Test(equations, faults_of_structure_are_named) {
     EXPECT_REFUSED("lacks 2 equations: nothing determines a, b", "Real a, b, c = a + b;");
     EXPECT_REFUSED("m.mo:4:1: error: the model has 1 equation too many: others, such as that at "
