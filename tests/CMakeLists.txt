@@ -36,3 +36,18 @@ target_compile_definitions(test-cli PRIVATE QD_PYTHON="${QDEVS_PYTHON}")
 if(QDEVS_MPI AND MPIEXEC_EXECUTABLE)
   target_compile_definitions(test-cli PRIVATE QD_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 endif()
+
+# The examples go into the library's tests, each with a name of its own for qd_build().
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/models/examples/*.c)
+target_sources(test-models PRIVATE ${examples})
+foreach(example IN LISTS examples)
+  get_filename_component(name ${example} NAME_WE)
+  set_source_files_properties(${example} PROPERTIES COMPILE_DEFINITIONS qd_build=build_${name})
+endforeach()
+
+# Programs that are built without a sanitizer cannot use a library that has one.
+if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
+  add_test(NAME packaging COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/install.sh
+                                  ${PROJECT_BINARY_DIR})
+  set_tests_properties(packaging PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+endif()

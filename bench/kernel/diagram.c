@@ -17,5 +17,5 @@ void build_diagram(qd_model *model, const char *method) {
     qd_couple(model, dx, "out", x, "in");
     qd_couple(model, dy, "out", y, "in");
     if (model)
-        *qd_model_settings(model) = (qd_settings){.rtol = 1e-6, .atol = 1e-6, .stop = 150};
+        *qd_model_settings(model) = (qd_settings){.atol = 1e-6, .stop = 150};
 }

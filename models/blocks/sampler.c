@@ -7,13 +7,20 @@ enum {
     TRIGGER
 };
 
+/* Systems of equations send their first values a few cycles into a run, so a tick at its start
+ * waits for this many. */
+enum {
+    SETTLING_CYCLES = 32
+};
+
 typedef struct sampler {
     double period;
     qd_ticks ticks;
     uint64_t next;
     qd_path input;
     double held;
-    bool has_news, has_heard, has_sampled;
+    bool has_news;
+    unsigned first_cycles; /* those at time 0 so far */
 } sampler;
 
 static double next_tick(const sampler *self) {
@@ -37,21 +44,18 @@ static void external(void *state, qd_context *context, double elapsed, qd_bag ba
     (void)elapsed;
     sampler *self = state;
     double now = qd_now(context);
-    bool samples = now >= next_tick(self);
+    bool is_patient = now == 0 && self->first_cycles++ < SETTLING_CYCLES;
+    bool samples = now >= next_tick(self) && !is_patient;
     self->next += samples;
     for (size_t i = 0; i < bag.count; i++) {
-        if (bag.messages[i].port == TRIGGER) {
+        if (bag.messages[i].port == TRIGGER)
             samples = true;
-            continue;
-        }
-        qd_receive(&self->input, bag.messages[i], bag.messages[i].port == TRAJECTORY, now);
-        /* The first sample of a run is taken again if it came before the input's first value. */
-        samples |= now == 0 && self->has_sampled && !self->has_heard;
-        self->has_heard = true;
+        else
+            qd_receive(&self->input, bag.messages[i], bag.messages[i].port == TRAJECTORY, now);
     }
     if (samples) {
         self->held = qd_path_at(&self->input, now);
-        self->has_news = self->has_sampled = true;
+        self->has_news = true;
     }
     qd_hold_until(context, self->has_news ? now : next_tick(self));
 }

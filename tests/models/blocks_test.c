@@ -1,5 +1,7 @@
 #include "support/rig.h"
 
+#include <qdevs/modelica.h>
+
 RIGGED_SUITE(blocks);
 
 static const char *const methods[] = {
@@ -289,4 +291,34 @@ Test(blocks, misuse_names_the_block) {
     assert_refused("pulse", "width");
     qd_add_transport_delay(model, QD_ROOT, "pipe", 0, 0);
     assert_refused("pipe", "positive");
+}
+
+static qd_id equations(const char *text) {
+    qd_error error;
+    qd_system *system = qd_modelica_read("equations", text, NULL, &error);
+    cr_assert_not_null(system, "%s", error.message);
+    return qd_add_system(model, QD_ROOT, "system", system);
+}
+
+Test(blocks, a_loop_may_pass_through_a_system_under_any_method) {
+    const char *const kinds[] = {"auto", "qss2", "cvode-bdf", "gsl-rkf45"};
+    for (size_t i = 0; i < COUNT(kinds); i++, rig_reset()) {
+        settings.method = kinds[i];
+        settings.rtol = 1e-7; /* a multistep method starts afresh at each step of the integrator */
+        settings.stop = 10;
+        qd_id system = equations("model M input Real v; output Real x(start = 1); "
+                                 "equation der(x) = v; end M;");
+        qd_id minus = qd_add_gain(model, QD_ROOT, "minus", -1);
+        qd_couple(model, system, "x", minus, "in");
+        feed(feed(minus, integrator("v", 0), "in"), system, "v");
+        const tape *samples =
+            record(feed(minus, qd_add_sampler(model, QD_ROOT, "s", 1), "in"), "out");
+        const tape *rises =
+            record(feed(minus, qd_add_comparator(model, QD_ROOT, "above", 0.5), "in"), "rise");
+        advance(10);
+        cr_assert_eq(samples->count, 11);
+        for (int k = 0; k <= 10; k++)
+            assert_near(samples->jobs[k].value, -cos(k), 1e-4);
+        ASSERT_TIMES(rises, 1e-4, 2 * M_PI / 3, 8 * M_PI / 3);
+    }
 }

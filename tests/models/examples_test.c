@@ -1,0 +1,215 @@
+/* Each example against theory, or against a solution by the classic Runge-Kutta rule. */
+#include "support/rig.h"
+
+#include <string.h>
+
+RIGGED_SUITE(examples);
+
+typedef void builder(qd_model *);
+builder build_gpt, build_mm1, build_furnace, build_network, build_converter, build_fire,
+    build_epidemic;
+
+static void load(builder *build) {
+    build(model);
+    settings = *qd_model_settings(model);
+}
+
+/* A point of an equation y' = f(y, input). */
+typedef struct point {
+    double t, y[3];
+} point;
+
+typedef void rates(const double *y, double input, double *dy);
+
+static point step(rates *f, point from, double input, double h) {
+    const double reach[] = {0, 0.5, 0.5, 1}, weights[] = {1, 2, 2, 1};
+    point to = from;
+    double slope[3] = {0}, y[3];
+    for (int stage = 0; stage < 4; stage++) {
+        for (int i = 0; i < 3; i++)
+            y[i] = from.y[i] + reach[stage] * h * slope[i];
+        f(y, input, slope);
+        for (int i = 0; i < 3; i++)
+            to.y[i] += h / 6 * weights[stage] * slope[i];
+    }
+    to.t += h;
+    return to;
+}
+
+/* Goes on until `end`, or until `margin`, if there is one, is no longer positive. */
+static point solve(rates *f, point p, double input, double h, double end, double margin(point)) {
+    for (double least = 1e-9 * h; p.t < end - least && h > least;) {
+        point next = step(f, p, input, fmin(h, end - p.t));
+        if (margin && margin(next) <= 0)
+            h /= 2;
+        else
+            p = next;
+    }
+    return p;
+}
+
+Test(examples, gpt_serves_every_third_job) {
+    load(build_gpt);
+    qd_id transducer = find("transducer");
+    const tape *solved = record(find("processor"), "out");
+    advance(120);
+    cr_assert_eq(solved->count, 17);
+    for (int k = 0; k < 17; k++)
+        cr_assert_eq(solved->times[k], 7 + 6 * k);
+    cr_assert_eq(probe(transducer, "turnaround"), 5);
+    cr_assert_eq(probe(transducer, "throughput"), 17.0 / 120);
+}
+
+Test(examples, mm1_agrees_with_queueing_theory) {
+    load(build_mm1);
+    advance(500000);
+    assert_near(probe(find("waiting"), "mean"), 2.25, 0.12);
+    assert_near(probe(find("stay"), "mean"), 4, 0.15);
+    assert_near(probe(find("stay"), "p50"), 4 * M_LN2, 0.1);
+    assert_near(probe(find("stay"), "p95"), 4 * log(20), 0.6);
+}
+
+static void furnace(const double *y, double is_loaded, double *dy) {
+    dy[0] = is_loaded * 2e-11 * (pow(y[1], 4) - pow(y[0], 4));
+    dy[1] = (1500 - y[1]) / 20 - 0.1 * dy[0];
+}
+
+static double heat_to_go(point p) {
+    return 1200 - p.y[0];
+}
+
+Test(examples, the_furnace_has_the_same_departures_under_all_methods) {
+    for (size_t m = 0; qd_method_name(m); m++, rig_reset()) {
+        load(build_furnace);
+        settings.method = qd_method_name(m);
+        if (strstr(settings.method, "qss1"))
+            settings.rtol = 1e-4; /* a first order takes a step for each quantum */
+        const tape *in = record(find("caster"), "out"), *out = record(find("crane"), "out");
+        advance(480);
+        cr_assert_gt(out->count, 15, "%s", settings.method);
+        point p = {0, {300, 1500}};
+        for (size_t i = 0; i < out->count; i++) {
+            p = solve(furnace, p, 0, 0.02, in->times[i], NULL);
+            p.y[0] = 300;
+            p = solve(furnace, p, 1, 0.02, INFINITY, heat_to_go);
+            cr_assert(fabs(out->times[i] - p.t) < 10 * settings.rtol * p.t, "%s: %.9g, not %.9g",
+                      settings.method, out->times[i], p.t);
+        }
+    }
+}
+
+static void pendulum(const double *y, double torque, double *dy) {
+    dy[0] = y[1];
+    dy[1] = sin(y[0]) + torque;
+}
+
+Test(examples, the_networked_plant_follows_the_packets_that_arrive) {
+    load(build_network);
+    const tape *packets = record(find("link"), "out");
+    advance(8);
+    cr_assert(packets->count > 50 && packets->count < 75);
+
+    double errors[81], torque = 0;
+    uint64_t newest = 0;
+    size_t next = 0;
+    point p = {0, {0.5, 0}};
+    for (int k = 0; k <= 80; k++) {
+        for (; next < packets->count && packets->times[next] < k / 10.0; next++) {
+            p = solve(pendulum, p, torque, 0.005, packets->times[next], NULL);
+            newest = newest > packets->jobs[next].number ? newest : packets->jobs[next].number;
+            torque = -errors[newest - 1];
+            assert_near(packets->jobs[next].value, errors[packets->jobs[next].number - 1], 2e-5);
+        }
+        p = solve(pendulum, p, torque, 0.005, k / 10.0, NULL);
+        errors[k] = 3 * p.y[0] + 2 * p.y[1];
+    }
+    assert_near(probe(find("plant"), "angle"), p.y[0], 1e-5);
+    cr_assert_lt(fabs(p.y[0]), 0.01);
+}
+
+static void buck(const double *y, double voltage, double *dy) {
+    dy[0] = (voltage - y[1]) / 1e-3;
+    dy[1] = (y[0] - y[1] / 3) / 1e-4;
+    dy[2] = 30 * (12 - y[1]);
+}
+
+/* Time is counted from the start of the period. */
+static double duty_to_go(point p) {
+    return p.y[2] - p.t / 1e-4;
+}
+
+Test(examples, the_converter_follows_a_switched_solution) {
+    load(build_converter);
+    qd_id current = find("i"), voltage = find("v");
+    point p = {0};
+    for (int period = 0; period < 250; period++) {
+        p.t = 0;
+        p = solve(buck, p, period < 100 ? 24 : 18, 2e-6, 1e-4, duty_to_go);
+        p = solve(buck, p, 0, 2e-6, 1e-4, NULL);
+        advance((period + 1) / 1e4);
+        assert_near(probe(current, "out"), p.y[0], 5e-5);
+        assert_near(probe(voltage, "out"), p.y[1], 1e-4);
+    }
+    assert_near(p.y[1], 12, 0.05);
+}
+
+enum {
+    SIDE = 40
+};
+
+static bool is_grass(int x, int y) {
+    return x >= 0 && x < SIDE && y >= 0 && y < SIDE && hypot(x - 22, y - 20) >= 6;
+}
+
+/* One pass of Bellman and Ford's rule. Returns whether it found a quicker way. */
+static bool relax(double ignitions[SIDE][SIDE]) {
+    bool has_changed = false;
+    for (int i = 0; i < SIDE * SIDE * 9; i++) {
+        int x = i / 9 % SIDE, y = i / 9 / SIDE, east = i % 3 - 1, north = i / 3 % 3 - 1;
+        if ((!east && !north) || !is_grass(x, y) || !is_grass(x + east, y + north))
+            continue;
+        double length = hypot(east, north), *there = &ignitions[y + north][x + east];
+        double arrival = ignitions[y][x] + length * length / (length + 0.6 * east);
+        has_changed |= arrival < *there;
+        *there = fmin(*there, arrival);
+    }
+    return has_changed;
+}
+
+Test(examples, the_fire_takes_the_quickest_ways) {
+    double ignitions[SIDE][SIDE];
+    for (int i = 0; i < SIDE * SIDE; i++)
+        ignitions[i / SIDE][i % SIDE] = i == 18 * SIDE + 8 ? 0 : INFINITY;
+    while (relax(ignitions))
+        ;
+    load(build_fire);
+    qd_id first = find("cell[1,1]");
+    advance(INFINITY);
+    int burnt = -1;
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        bool burns = is_grass(i % SIDE, i / SIDE);
+        burnt += burns;
+        assert_near(probe(qd_element(model, first, (uint32_t)i), "value"),
+                    burns ? ignitions[i / SIDE][i % SIDE] : -2, 1e-12);
+    }
+    cr_assert_eq(probe(find("burnt"), "count"), burnt);
+}
+
+Test(examples, the_epidemic_settles_where_the_flows_balance) {
+    load(build_epidemic);
+    qd_id town = find("town");
+    double susceptible = 0, ill = 0, all = 0;
+    const int samples = 500;
+    for (int k = 0; k < samples; k++) {
+        advance(300 + 2 * k);
+        double s = probe(town, "susceptible"), i = probe(town, "ill");
+        susceptible += s / samples;
+        ill += i / samples;
+        all += (s + i + probe(town, "immune")) / samples;
+    }
+    /* 7.84 = 0.001 S I + 0.02 S, and 0.16 + 0.001 S I = 0.12 I, give S = 400 - 6 I. */
+    double balance = (280 + sqrt(280 * 280 + 4 * 6 * 160)) / 12;
+    assert_near(all, 400, 15);
+    assert_near(ill, balance, 3);
+    assert_near(susceptible, 400 - 6 * balance, 10);
+}
