@@ -11,8 +11,9 @@ typedef struct compiled {
     qd_program program;
     qd_request request;
     qd_arena arena;
-    qd_kernel *kernels;   /* by routine */
-    qd_sampler *samplers; /* likewise */
+    qd_kernel *kernels; /* by routine, as are the next two */
+    qd_routine_use *uses;
+    qd_sampler *samplers;
     qd_loop_solver *solvers;
     size_t solver_count;
     qd_rates rates;
@@ -44,11 +45,13 @@ static bool make_routines(qd_programs *programs, const qd_definition *definition
         if (!QD_PUSH(&routines->list, routine))
             return false;
     }
+    for (uint32_t node = 0; node < system->node_count; node++)
+        routines->list.items[system->nodes[node].shape].use_count++;
     for (uint32_t s = 0; s < system->shape_count; s++)
         if (definitions[s].residuals &&
             !(QD_PUSH(&programs->loops, (qd_loop){0}) &&
               qd_make_loop(&programs->loops.items[programs->loops.count - 1], &system->shapes[s],
-                           definitions[s].residuals, routines)))
+                           definitions[s].residuals, routines->list.items[s].use_count, routines)))
             return false;
     return true;
 }
@@ -88,6 +91,12 @@ void qd_programs_free(qd_programs *programs) {
     free(programs);
 }
 
+enum {
+    MANY_USES = 8
+};
+
+#define COMPOSED (QD_NONE - 1)
+
 /* The numbers of a kernel's functions; QD_NONE for those that it lacks. */
 typedef struct members {
     uint32_t quantized, diagonal, exact, value, gradient;
@@ -97,7 +106,24 @@ static bool has_series(const qd_shape *shape) {
     return shape->role <= QD_FLOOR;
 }
 
-static members emit_kernel(qd_emitter *out, const qd_routine *routine, qd_request request) {
+/* What may still be spent on generating series kernels, in coefficients: a thousand take a quarter
+ * of a second to compile. Those beyond it are composed. Steps and conditions have the larger share.
+ */
+typedef struct allowances {
+    size_t quantized, exact;
+} allowances;
+
+static uint32_t emit_series(qd_emitter *out, const qd_routine *routine, int leaf_degree, int degree,
+                            size_t *allowance) {
+    size_t cost = routine->pattern.term_count * ((size_t)degree + 1);
+    if (cost > *allowance && routine->is_inlinable)
+        return COMPOSED;
+    *allowance -= cost < *allowance ? cost : *allowance;
+    return qd_emit_series(out, routine, leaf_degree, degree);
+}
+
+static members emit_kernel(qd_emitter *out, const qd_routine *routine, qd_request request,
+                           allowances *left) {
     members made = {QD_NONE, QD_NONE, QD_NONE, QD_NONE, QD_NONE};
     if (is_loop(routine))
         return made;
@@ -108,29 +134,46 @@ static members emit_kernel(qd_emitter *out, const qd_routine *routine, qd_reques
         return made;
     made.gradient = qd_emit_gradient(out, routine);
     if (request.rate_degree >= 0 && !qd_is_condition(shape->role))
-        made.quantized =
-            qd_emit_series(out, routine, request.quantized_degree, request.rate_degree);
+        made.quantized = emit_series(out, routine, request.quantized_degree, request.rate_degree,
+                                     &left->quantized);
     if (request.rate_degree >= 0 && is_derivative && shape->reads_self &&
         shape->leaves_end == shape->continuous_end)
         made.diagonal = qd_emit_diagonal(out, routine, request.quantized_degree);
     if (!is_derivative || (request.rates && shape->form != QD_AFFINE))
-        made.exact = qd_emit_series(out, routine, request.path_degree, request.path_degree);
+        made.exact = emit_series(out, routine, request.path_degree, request.path_degree,
+                                 qd_is_condition(shape->role) ? &left->quantized : &left->exact);
     return made;
+}
+
+/* A routine that serves many nodes is likely to repay its compilation, so those draw on more. */
+static void emit_kernels(qd_emitter *out, const qd_programs *programs, qd_request request,
+                         members *made) {
+    allowances few = {4000, 1500}, many = {20000, 10000};
+    for (size_t r = 0; r < programs->routines.list.count; r++) {
+        const qd_routine *routine = &programs->routines.list.items[r];
+        made[r] =
+            emit_kernel(out, routine, request, routine->use_count >= MANY_USES ? &many : &few);
+    }
 }
 
 static qd_any_function *function_at(qd_any_function *const *table, uint32_t number) {
     return number == QD_NONE ? NULL : table[number];
 }
 
-static qd_kernel link_kernel(const members *made, const qd_routine *routine,
+static qd_series_function *series_at(qd_any_function *const *table, uint32_t number,
+                                     qd_series_function *composed) {
+    return number == COMPOSED ? composed : (qd_series_function *)function_at(table, number);
+}
+
+static qd_kernel link_kernel(const members *made, const qd_routine_use *use,
                              qd_any_function *const *table) {
     return (qd_kernel){
-        .quantized = (qd_series_function *)function_at(table, made->quantized),
+        .quantized = series_at(table, made->quantized, qd_compose_quantized),
         .diagonal = (qd_diagonal_function *)function_at(table, made->diagonal),
-        .exact = (qd_series_function *)function_at(table, made->exact),
+        .exact = series_at(table, made->exact, qd_compose_exact),
         .value = (qd_value_function *)function_at(table, made->value),
         .gradient = (qd_value_function *)function_at(table, made->gradient),
-        .context = routine,
+        .context = use,
     };
 }
 
@@ -178,7 +221,8 @@ static void link_program(const qd_programs *programs, compiled *code, const memb
     *program = (qd_program){.kernels = code->kernels, .release = release};
     for (size_t r = 0; r < programs->routines.list.count; r++) {
         const qd_routine *routine = &programs->routines.list.items[r];
-        code->kernels[r] = link_kernel(&made[r], routine, table);
+        code->uses[r] = (qd_routine_use){&qd_series_runtime, routine, code->request};
+        code->kernels[r] = link_kernel(&made[r], &code->uses[r], table);
         if (routine->shape.form == QD_OPAQUE && has_series(&routine->shape)) {
             code->samplers[r] = (qd_sampler){code->kernels[r], &routine->shape, code->request, 0};
             code->kernels[r] = qd_sampling_kernel(&code->samplers[r]);
@@ -196,19 +240,19 @@ static void link_program(const qd_programs *programs, compiled *code, const memb
 }
 
 static qd_status compile(const qd_programs *programs, compiled *code, qd_error *error) {
-    const qd_routine *routines = programs->routines.list.items;
     size_t count = programs->routines.list.count;
     members *made = QD_NEW(&code->arena, members, count);
     code->kernels = QD_NEW(&code->arena, qd_kernel, count);
+    code->uses = QD_NEW(&code->arena, qd_routine_use, count);
     code->samplers = QD_NEW(&code->arena, qd_sampler, count);
     code->solvers = QD_NEW(&code->arena, qd_loop_solver, programs->loops.count);
     if (code->arena.exhausted)
         return qd_out_of_memory(error);
     qd_emitter out = {0};
-    for (size_t r = 0; r < count; r++)
-        made[r] = emit_kernel(&out, &routines[r], code->request);
+    emit_kernels(&out, programs, code->request, made);
     if (code->request.rates)
-        qd_emit_rates(&out, &code->rates, programs->system, routines, code->kernels);
+        qd_emit_rates(&out, &code->rates, programs->system, programs->routines.list.items,
+                      code->kernels);
     qd_any_function *const *table = NULL;
     qd_status status = qd_load_emitted(&out, &code->module, &table, error);
     qd_emitter_free(&out);

@@ -274,6 +274,10 @@ package math "As in the QSS Solver's dialect. Random numbers follow the run's se
     input Real sigma;
     output Real y = sigma * sqrt(-2 * log(1 - unitRandom())) * cos(2 * Modelica.Constants.pi * unitRandom());
   end normal;
+  function fabs
+    input Real x;
+    output Real y = abs(x);
+  end fabs;
   function pow
     input Real a, b;
     output Real y = a ^ b;

@@ -13,10 +13,23 @@ static const char prelude[] = {
 #include "prelude.inc"
 };
 
+static const char *const math_functions[] = {
+    "pow(double, double)", "exp(double)",  "log(double)",  "sin(double)",  "cos(double)",
+    "tan(double)",         "asin(double)", "acos(double)", "atan(double)", "atan2(double, double)",
+    "sinh(double)",        "cosh(double)", "tanh(double)",
+};
+
+/* This C library has them for vectors too, so that they do not keep a loop scalar. */
+#if defined __x86_64__ && __GLIBC__ == 2 && __GLIBC_MINOR__ >= 35
+#define VECTOR_VARIANTS "__attribute__((simd(\"notinbranch\")))"
+#else
+#define VECTOR_VARIANTS ""
+#endif
+
 /* Past these sizes of text, optimising costs more time than it is likely to save. */
 enum {
-    MAX_BYTES_AT_O2 = 250 << 10,
-    MAX_BYTES_AT_O1 = 2 << 20,
+    MAX_BYTES_AT_O2 = 1 << 20,
+    MAX_BYTES_AT_O1 = 3 << 20,
 };
 
 void qd_emitter_free(qd_emitter *out) {
@@ -49,8 +62,11 @@ void qd_put_text(qd_emitter *out, const char *text) {
 }
 
 static void start_file(qd_emitter *out) {
-    if (!out->text.count)
-        append(out, prelude, sizeof prelude);
+    if (out->text.count)
+        return;
+    append(out, prelude, sizeof prelude);
+    for (size_t i = 0; i < QD_COUNT(math_functions); i++)
+        qd_put(out, "double %s %s;\n", math_functions[i], VECTOR_VARIANTS);
 }
 
 void qd_begin_function(qd_emitter *out, const char *type, const char *parameters) {

@@ -26,16 +26,6 @@ typedef struct writer {
     uint32_t spread_count;
 } writer;
 
-static const char *const library_names[QD_OP_IF + 1] = {
-    [QD_OP_DIVIDE] = "divide", [QD_OP_POWER] = "power", [QD_OP_SQRT] = "sqrt",
-    [QD_OP_EXP] = "exp",       [QD_OP_LOG] = "log",     [QD_OP_TAN] = "tan",
-    [QD_OP_ASIN] = "asin",     [QD_OP_ACOS] = "acos",   [QD_OP_ATAN] = "atan",
-    [QD_OP_ATAN2] = "atan2",   [QD_OP_SINH] = "sinh",   [QD_OP_COSH] = "cosh",
-    [QD_OP_TANH] = "tanh",     [QD_OP_ABS] = "abs",     [QD_OP_MIN] = "min",
-    [QD_OP_MAX] = "max",       [QD_OP_FLOOR] = "floor", [QD_OP_LESS] = "less",
-    [QD_OP_EQUAL] = "equal",   [QD_OP_IF] = "choose",   [QD_OP_LESS_EQUAL] = "less_equal",
-};
-
 static bool is_scalar(const model *x) {
     return x->degree == 0 && !x->spread;
 }
@@ -245,7 +235,12 @@ static void put_library_call(writer *w, model *y, const qd_term *term) {
         loses_range |= input->spread || input->degree > w->degree;
     }
     uint32_t n = y->name;
-    qd_put(w->out, "qd_path p%u[1];\nrun->%s(p%u", n, library_names[term->op], n);
+    qd_put(w->out, "qd_path p%u[1];\n", n);
+    if (term->op == QD_OP_IF)
+        qd_put(w->out, "run->choose(p%u", n);
+    else
+        qd_put(w->out, "run->%s[%d](p%u", qd_arity(term->op) == 1 ? "unary" : "binary", term->op,
+               n);
     for (unsigned k = 0; k < qd_arity(term->op); k++)
         qd_put(w->out, ", p%u", term->inputs[k]);
     qd_put(w->out, ", over);\n");

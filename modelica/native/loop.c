@@ -100,7 +100,7 @@ static bool find_sparsity(qd_loop *loop, qd_arena *arena) {
 }
 
 bool qd_make_loop(qd_loop *loop, const qd_shape *shape, const qd_residual *residuals,
-                  qd_routines *routines) {
+                  size_t node_count, qd_routines *routines) {
     *loop = (qd_loop){.shape = *shape,
                       .first_unknown = shape->operand_count - shape->results,
                       .rows = QD_NEW(&routines->arena, qd_loop_row, shape->results)};
@@ -108,6 +108,8 @@ bool qd_make_loop(qd_loop *loop, const qd_shape *shape, const qd_residual *resid
     bool made = loop->rows != NULL;
     for (uint32_t i = 0; made && i < shape->results; i++)
         made = make_row(&b, &loop->rows[i], &residuals[i]);
+    for (uint32_t i = 0; made && i < shape->results; i++)
+        routines->list.items[loop->rows[i].routine].use_count += node_count;
     free(b.variants.items);
     free(b.index.cells);
     return made && find_sparsity(loop, &routines->arena);

@@ -32,7 +32,7 @@ typedef struct qd_routines {
 
 /* Adds to the routines. False if memory is out; free the ordering either way. */
 bool qd_make_loop(qd_loop *loop, const qd_shape *shape, const qd_residual *residuals,
-                  qd_routines *routines);
+                  size_t node_count, qd_routines *routines);
 
 /* The last solution of an unknown. */
 typedef struct qd_guess {

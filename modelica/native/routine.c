@@ -110,7 +110,7 @@ bool qd_make_routine(qd_routine *routine, const qd_shape *shape, const qd_patter
         terms[i] = rewrite(graph, shape, positions, &pattern->terms[i], terms);
     qd_expr root = terms[pattern->term_count - 1].expr;
     free(terms);
-    *routine = (qd_routine){.runtime = &qd_series_runtime, .shape = *shape};
+    *routine = (qd_routine){.shape = *shape};
     return keep(routine, graph, root, arena) && qd_classify_routine(routine);
 }
 

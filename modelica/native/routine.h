@@ -17,9 +17,9 @@ enum {
 };
 
 typedef struct qd_routine {
-    const qd_runtime *runtime;
     qd_shape shape;
     qd_pattern pattern;
+    size_t use_count;          /* by nodes, or by the rows of a loop */
     bool is_inlinable;         /* its value needs nothing of the library, and so no kernel */
     const uint32_t *positions; /* among the node's operands, of each of the pattern's */
 } qd_routine;
@@ -40,9 +40,20 @@ qd_expr qd_expand_routine(qd_graph *graph, const qd_routine *routine);
 
 extern const qd_runtime qd_series_runtime;
 
-/* What qd_runtime.confine or a sampler needs at the start of frame->scratch. */
+/* The context of a routine's kernel under one request. */
+typedef struct qd_routine_use {
+    const qd_runtime *runtime;
+    const qd_routine *routine;
+    qd_request request;
+} qd_routine_use;
+
+/* Series kernels for any routine that is inlinable, which call the library for every term. */
+qd_series_function qd_compose_quantized, qd_compose_exact;
+
+/* What its kernel needs at the start of frame->scratch: a range and then a path for each term, or
+ * else a sampler's room. */
 static inline size_t qd_routine_scratch(const qd_routine *routine) {
-    return routine->pattern.term_count * sizeof(qd_interval) +
+    return routine->pattern.term_count * (sizeof(qd_interval) + sizeof(qd_path)) +
            qd_sampler_work_bytes(&routine->shape);
 }
 

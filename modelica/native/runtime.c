@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+static const qd_routine *routine_of(const qd_kernel *kernel) {
+    return ((const qd_routine_use *)kernel->context)->routine;
+}
+
 static qd_interval exactly(double value) {
     return qd_interval_of(value, value);
 }
@@ -82,7 +86,7 @@ static qd_interval range_of_term(const qd_series_call *call, const qd_routine *r
 static void confine(qd_series_call *call, unsigned term, qd_path *y) {
     if (isnan(y->c[0]))
         return;
-    const qd_routine *routine = call->kernel->context;
+    const qd_routine *routine = routine_of(call->kernel);
     qd_interval *ranges = call->frame->scratch;
     for (; call->ranged <= term; call->ranged++)
         ranges[call->ranged] =
@@ -94,7 +98,7 @@ static double invoke(const qd_kernel *kernel, const qd_argument_list *list, doub
     double arguments[QD_MAX_CALL_SIZE], *first = arguments + QD_MAX_CALL_SIZE;
     for (; list->rest; list = list->rest)
         *--first = list->last;
-    const qd_routine *routine = kernel->context;
+    const qd_routine *routine = routine_of(kernel);
     return qd_invoke(routine->pattern.terms[(size_t)list->last].callee, first, result);
 }
 
@@ -103,26 +107,26 @@ static double draw(const qd_frame *frame, double stream, double time) {
 }
 
 const qd_runtime qd_series_runtime = {
-    .sqrt = qd_series_sqrt,
-    .exp = qd_series_exp,
-    .log = qd_series_log,
-    .tan = qd_series_tan,
-    .asin = qd_series_asin,
-    .acos = qd_series_acos,
-    .atan = qd_series_atan,
-    .sinh = qd_series_sinh,
-    .cosh = qd_series_cosh,
-    .tanh = qd_series_tanh,
-    .abs = qd_series_abs,
-    .floor = qd_series_floor,
-    .divide = qd_series_divide,
-    .power = qd_series_power,
-    .atan2 = qd_series_atan2,
-    .min = qd_series_min,
-    .max = qd_series_max,
-    .less = qd_series_less,
-    .less_equal = qd_series_less_equal,
-    .equal = qd_series_equal,
+    .unary = {[QD_OP_SQRT] = qd_series_sqrt,
+              [QD_OP_EXP] = qd_series_exp,
+              [QD_OP_LOG] = qd_series_log,
+              [QD_OP_TAN] = qd_series_tan,
+              [QD_OP_ASIN] = qd_series_asin,
+              [QD_OP_ACOS] = qd_series_acos,
+              [QD_OP_ATAN] = qd_series_atan,
+              [QD_OP_SINH] = qd_series_sinh,
+              [QD_OP_COSH] = qd_series_cosh,
+              [QD_OP_TANH] = qd_series_tanh,
+              [QD_OP_ABS] = qd_series_abs,
+              [QD_OP_FLOOR] = qd_series_floor},
+    .binary = {[QD_OP_DIVIDE] = qd_series_divide,
+               [QD_OP_POWER] = qd_series_power,
+               [QD_OP_ATAN2] = qd_series_atan2,
+               [QD_OP_MIN] = qd_series_min,
+               [QD_OP_MAX] = qd_series_max,
+               [QD_OP_LESS] = qd_series_less,
+               [QD_OP_LESS_EQUAL] = qd_series_less_equal,
+               [QD_OP_EQUAL] = qd_series_equal},
     .sincos = qd_series_sincos,
     .choose = qd_series_if,
     .confine = confine,

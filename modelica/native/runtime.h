@@ -6,6 +6,10 @@
 #include "hybrid/kernel.h"
 #include "math/series.h"
 
+enum {
+    QD_RUNTIME_OPS = 48
+};
+
 /* A call of a series kernel. */
 typedef struct qd_series_call {
     const qd_kernel *kernel;
@@ -25,8 +29,8 @@ typedef struct qd_argument_list {
 
 /* A generated kernel's context starts with a pointer to this. */
 typedef struct qd_runtime {
-    qd_series_unary *sqrt, *exp, *log, *tan, *asin, *acos, *atan, *sinh, *cosh, *tanh, *abs, *floor;
-    qd_series_binary *divide, *power, *atan2, *min, *max, *less, *less_equal, *equal;
+    qd_series_unary *unary[QD_RUNTIME_OPS]; /* by qd_op, as is the next */
+    qd_series_binary *binary[QD_RUNTIME_OPS];
     void (*sincos)(qd_path *sine, qd_path *cosine, const qd_path *x, qd_horizon over);
     void (*choose)(qd_path *y, const qd_path *condition, const qd_path *then,
                    const qd_path *otherwise, qd_horizon over);

@@ -3,6 +3,7 @@
 
 #include "expression.h"
 #include "math/polynomial.h"
+#include "native/routine.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -33,6 +34,7 @@ typedef struct bench {
     double values[OPERANDS], work[4096];
     qd_path paths[CONTINUOUS];
     qd_frame frame;
+    bool composes;
 } bench;
 
 static double uniform(bench *b, double low, double high) {
@@ -160,7 +162,8 @@ Test(kernels, values_and_slopes_match_the_interpreter) {
 static qd_path series_of(bench *b, uint32_t s, double t, double span) {
     qd_path result = {0};
     const qd_kernel *kernel = &b->program->kernels[s];
-    kernel->quantized(kernel, &b->frame, operands, t, span, &result);
+    (b->composes ? qd_compose_quantized : kernel->quantized)(kernel, &b->frame, operands, t, span,
+                                                             &result);
     cr_assert(result.origin == t && result.spread >= 0, "shape %u", s);
     return result;
 }
@@ -183,8 +186,8 @@ static double sampled_error(bench *b, uint32_t s, const qd_path *series, double 
     return worst;
 }
 
-static void check_enclosures(int leaf_degree, int degree) {
-    bench b = {0};
+static void check_enclosures(int leaf_degree, int degree, bool composed) {
+    bench b = {.composes = composed};
     compile_random(&b, leaf_degree, degree);
     int short_spans = 0, tight = 0;
     for (uint32_t trial = 0; trial < 150 * SHAPES; trial++) {
@@ -210,17 +213,21 @@ static void check_enclosures(int leaf_degree, int degree) {
 }
 
 Test(kernels, enclose_at_order_1) {
-    check_enclosures(0, 0);
+    check_enclosures(0, 0, false);
+    check_enclosures(0, 0, true);
 }
 
 Test(kernels, enclose_at_order_2) {
-    check_enclosures(1, 1);
+    check_enclosures(1, 1, false);
+    check_enclosures(1, 1, true);
 }
 
 Test(kernels, enclose_at_order_3_with_an_extra_term) {
-    check_enclosures(2, 3);
+    check_enclosures(2, 3, false);
+    check_enclosures(2, 3, true);
 }
 
 Test(kernels, enclose_at_the_highest_degree) {
-    check_enclosures(5, 5);
+    check_enclosures(5, 5, false);
+    check_enclosures(5, 5, true);
 }
