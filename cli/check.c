@@ -2,6 +2,8 @@
 #include "job.h"
 #include "report.h"
 
+#include <errno.h>
+#include <qdevs/hybrid.h>
 #include <string.h>
 
 enum {
@@ -64,11 +66,41 @@ static void report_system(const options *given, const qd_system *system) {
         printf("  %s: a loop of %zu in %s\n", loops[i].place, loops[i].size, loops[i].unknowns);
 }
 
+static void report_devs_model(const options *given, const qd_system *system) {
+    qd_model_size model = qd_model_measure(qd_system_model(system));
+    qd_structure sizes = qd_system_structure(system);
+    const size_row rows[] = {
+        {"parameters", "parameters", sizes.parameters},
+        {"variables", "variables", sizes.variables},
+        {"atomics", "atomics", model.atomics},
+        {"coupled_models", "coupled models", model.coupled_models},
+        {"routes", "couplings, once flattened", model.routes},
+    };
+    json_t *report = report_sizes(given, qd_system_name(system), rows, COUNT(rows));
+    if (given->json)
+        print_json(report);
+}
+
+static qd_status write_graph(const char *path, const qd_model *model, qd_error *error) {
+    if (!model)
+        return fail(error, QD_REFUSED, "--graph draws the couplings of a .c model");
+    FILE *file = fopen(path, "w");
+    qd_status status = file ? qd_model_draw(model, file, error) : QD_OK;
+    if (!file || (fclose(file) != 0 && status == QD_OK))
+        return fail(error, QD_IO_FAILED, "cannot write %s: %s", path, strerror(errno));
+    return status;
+}
+
 int check_command(const options *given) {
     job loaded;
     qd_error error;
     qd_status status = load_job(given, &loaded, &error);
-    if (status == QD_OK)
+    const qd_model *model = qd_system_model(loaded.system);
+    if (status == QD_OK && given->graph)
+        status = write_graph(given->graph, model, &error);
+    if (status == QD_OK && model)
+        report_devs_model(given, loaded.system);
+    else if (status == QD_OK)
         report_system(given, loaded.system);
     free_job(&loaded);
     return conclude(status, &error);

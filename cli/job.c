@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "c_model.h"
 #include "report.h"
 
 #include <math.h>
@@ -28,20 +29,24 @@ static qd_settings settings_for(const qd_system *system, const options *given) {
     return settings;
 }
 
-static qd_status make_model(job *made, assignment_list assignments, qd_error *error) {
+static qd_status make_model(job *made, qd_module *module, assignment_list assignments,
+                            qd_error *error) {
     const options *given = made->given;
     qd_modelica_options reading = {.model = given->model,
                                    .libraries = given->files.items + 1,
                                    .library_count = given->files.count - 1,
                                    .assignments = assignments.items,
                                    .assignment_count = assignments.count};
-    made->system = qd_modelica_load(given->files.items[0], &reading, error);
+    made->system = module ? build_c_model(given, module, assignments, error)
+                          : qd_modelica_load(given->files.items[0], &reading, error);
     return made->system ? QD_OK : error->status;
 }
 
 qd_status load_job(const options *given, job *loaded, qd_error *error) {
     *loaded = (job){.given = given};
-    TRY(make_model(loaded, given->assignments, error));
+    if (is_c_file(given->files.items[0]) && !(loaded->module = compile_c_model(given, error)))
+        return error->status;
+    TRY(make_model(loaded, loaded->module, given->assignments, error));
     loaded->settings = settings_for(loaded->system, given);
     if (given->input && !(loaded->inputs = qd_table_read(given->input, loaded->system, error)))
         return error->status;
@@ -52,6 +57,7 @@ qd_status load_job(const options *given, job *loaded, qd_error *error) {
 void free_job(job *loaded) {
     qd_table_free(loaded->inputs);
     qd_system_free(loaded->system);
+    qd_module_free(loaded->module);
 }
 
 const char *job_name(const job *loaded) {
@@ -64,7 +70,7 @@ qd_status run_job(const job *loaded, const qd_settings *settings, const qd_recor
 }
 
 bool is_structural(const job *loaded, const char *name) {
-    return qd_modelica_is_structural(loaded->system, name);
+    return loaded->module || qd_modelica_is_structural(loaded->system, name);
 }
 
 qd_status run_variant(const job *loaded, const qd_assignment *assignments, size_t count,
@@ -77,7 +83,7 @@ qd_status run_variant(const job *loaded, const qd_assignment *assignments, size_
     memcpy(mempcpy(all.items, common->items, common->count * sizeof *all.items), assignments,
            count * sizeof *all.items);
     job variant = {.given = loaded->given};
-    qd_status status = make_model(&variant, all, error);
+    qd_status status = make_model(&variant, loaded->module, all, error);
     if (status == QD_OK)
         status = run_job(&variant, settings, recorder, summary, error);
     free_job(&variant);

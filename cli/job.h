@@ -5,11 +5,13 @@
 #include "options.h"
 
 #include <limits.h>
+#include <qdevs/module.h>
 #include <qdevs/table.h>
 #include <qdevs/writer.h>
 
 typedef struct job {
     const options *given;
+    qd_module *module; /* of a .c file */
     qd_system *system;
     qd_table *inputs;
     qd_settings settings;

@@ -71,6 +71,7 @@ static const option_row table[] = {
     {"input", "FILE.csv", TEXT, SIMULATING, AT(input), "time series for the model's inputs"},
     {"seed", "N", WHOLE, SIMULATING, AT(seed), "seed of the random numbers (0)"},
     {"threads", "N", WHOLE, SIMULATING, AT(threads), "the most threads to use (the cores there are)"},
+    {"graph", "FILE.dot", TEXT, CHECK, AT(graph), "write a .c model's couplings for Graphviz"},
     {"output", "FILE", TEXT, RUN, AT(output), ".h5 or .csv (MODEL's name with .h5)"},
     {"output", "FILE", TEXT, COMPARE, AT(output), "also write the table, as .csv or .h5"},
     {"output", "FILE", TEXT, SWEEP, AT(output), ".h5 (MODEL's name with -sweep.h5)"},

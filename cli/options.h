@@ -40,6 +40,7 @@ typedef struct options {
     bool exact, verify, json, help;
     const char *plot, *view, *title;
     const char *methods, *tolerances, *reference; /* of compare */
+    const char *graph;                            /* of check */
     double budget;
     text_list varied; /* of sweep */
     const char *cases;
