@@ -16,7 +16,8 @@ enum {
     FETCHED = 1,
     CHANGED = 2,
     CHANGED_IN_PASS = 4,
-    SUBMITTED = 8
+    SUBMITTED = 8,
+    TICKING = 16
 };
 enum {
     QUEUED = 1,
@@ -266,8 +267,11 @@ static void prepare_next_pass(qd_logic *logic) {
         unmark(&logic->slot_marks[slot], CHANGED_IN_PASS);
         assign(logic, logic->previous[slot], logic->values[slot]);
     }
-    while (logic->ticks.count > 0)
-        assign(logic, take_last(&logic->ticks), 0);
+    while (logic->ticks.count > 0) {
+        qd_slot tick = take_last(&logic->ticks);
+        unmark(&logic->slot_marks[tick], TICKING);
+        assign(logic, tick, 0);
+    }
     commit_submissions(logic);
     take_snapshots(logic);
 }
@@ -357,7 +361,8 @@ void qd_logic_submit(qd_logic *logic, qd_slot slot, double value) {
 }
 
 void qd_logic_submit_tick(qd_logic *logic, qd_slot tick) {
-    append(&logic->ticks, tick);
+    if (mark(&logic->slot_marks[tick], TICKING))
+        append(&logic->ticks, tick);
     qd_logic_submit(logic, tick, 1);
 }
 
@@ -393,7 +398,7 @@ static void allocate(qd_logic *logic, qd_arena *arena) {
     } rooms[] = {
         {&logic->snapshots, system->memory_count},
         {&logic->submitted, slots},
-        {&logic->ticks, system->clock_count},
+        {&logic->ticks, slots - system->continuous_end},
         {&logic->pulses, actions},
         {&logic->fetched, system->leaves_end},
         {&logic->changed_in_pass, system->memory_count},

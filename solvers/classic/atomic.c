@@ -34,7 +34,7 @@ typedef struct classic {
     qd_curve *curves;
     int degree;
     bool *is_traced;
-    double *first_rates;
+    double *first_rates, *other_rates;
 } classic;
 
 static const qd_dense *dense_of(classic *self) {
@@ -139,10 +139,35 @@ static bool has_strayed(const classic *self, uint32_t input, double now) {
     return false;
 }
 
+static bool rates_differ(classic *self, uint32_t input, double t) {
+    qd_ode *ode = &self->ode;
+    const qd_stepper *stepper = self->stepper;
+    qd_path used = ode->input_paths[input];
+    qd_ode_rates(ode, t, stepper->after, self->first_rates);
+    ode->input_paths[input] = ode->plant->paths[ode->inputs[input]];
+    qd_ode_rates(ode, t, stepper->after, self->other_rates);
+    ode->input_paths[input] = used;
+    for (uint32_t i = 0; i < ode->size; i++)
+        if (!(fabs(self->other_rates[i] - self->first_rates[i]) * (stepper->end - stepper->begin) <=
+              0.1 * qd_ode_tolerance(ode, i, stepper->after[i])))
+            return true;
+    return false;
+}
+
+/* Whether the states would notice before the step ends. The short steps with which a multistep
+ * method restarts do not, or two systems in a loop would keep each other at order one. Only an
+ * input from outside is put to this test: it comes before the frame holds an event's values. */
+static bool would_notice(classic *self, uint32_t input, double now) {
+    double end = self->stepper->end;
+    return self->ode.inputs[input] < self->ode.plant->system->state_count ||
+           rates_differ(self, input, end) || rates_differ(self, input, (now + end) / 2);
+}
+
 static void follow(qd_integrator *integrator, double now, qd_slot leaf) {
     classic *self = (classic *)integrator;
-    if (self->restarts || now >= self->stands_until ||
-        !has_strayed(self, qd_find_slot(self->ode.inputs, self->ode.input_count, leaf), now))
+    uint32_t input = qd_find_slot(self->ode.inputs, self->ode.input_count, leaf);
+    if (self->restarts || now >= self->stands_until || !has_strayed(self, input, now) ||
+        !would_notice(self, input, now))
         return;
     double lasted = now - self->stepper->begin, length = self->stepper->end - self->stepper->begin;
     self->longest_step_for_inputs = qd_max(lasted, length / 4);
@@ -382,6 +407,7 @@ static classic *make_classic(qd_plant *plant, const qd_stepper_type *type, qd_pa
     stepper->before = qd_stepper_array(stepper);
     stepper->after = qd_stepper_array(stepper);
     self->first_rates = qd_stepper_array(stepper);
+    self->other_rates = qd_stepper_array(stepper);
     return arena->exhausted ? NULL : self;
 }
 
