@@ -1,9 +1,12 @@
 /* What keeps a quantized state right where its band alone would not: a derivative that departs from
  * its Taylor polynomial, and a q that strays outside a function's domain. */
+#include "hybrid/settings.h"
 #include "states.h"
 
 enum {
     BISECTIONS = 160,
+    DOMAIN_REACH = 4, /* quanta by which x may be outside a domain through error alone */
+
     SUSPICION_A_DOUBT = 4,
     MOST_SUSPICION = 50000
 };
@@ -61,7 +64,7 @@ static qd_slot leaf_of(qd_states *states, qd_slot state, uint32_t index) {
     return index < closure.leaf_count ? closure.leaves[index] : QD_NONE;
 }
 
-/* Holds q at the point of its band that is nearest to x and gives the derivative a value. */
+/* Holds q at the point within `offset` that is nearest to x and gives the derivative a value. */
 static bool pin_to_domain(qd_states *states, qd_slot state, qd_slot leaf, double offset,
                           double now) {
     qd_path *q = &states->quantized[leaf], original = *q;
@@ -76,13 +79,21 @@ static bool pin_to_domain(qd_states *states, qd_slot state, qd_slot leaf, double
         *(has_rate(states, state, now) ? &inside : &outside) = q->c[0];
     }
     q->c[0] = inside;
+    qd_states_set_band(states, leaf, q->spread + fabs(inside - original.c[0]));
     return true;
 }
 
 static bool pin_any(qd_states *states, qd_slot state, double now) {
+    const qd_plant *plant = states->integrator.plant;
     qd_slot leaf = 0;
     for (uint32_t i = 0; (leaf = leaf_of(states, state, i)) != QD_NONE; i++) {
-        double reach = states->quantized[leaf].spread / QD_BAND;
+        /* Its error dates from when it was larger. */
+        double size =
+            qd_max(fabs(states->quantized[leaf].c[0]),
+                   qd_min(plant->atol / qd_default_atol(plant->rtol), 1) * plant->nominals[leaf]);
+        double reach = DOMAIN_REACH * qd_plant_quantum(plant, leaf, size);
+        if (!(states->members[leaf].flags & QD_IS_STATE))
+            continue;
         if (pin_to_domain(states, state, leaf, reach, now) ||
             pin_to_domain(states, state, leaf, -reach, now))
             return true;

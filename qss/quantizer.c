@@ -25,6 +25,6 @@ static qd_profile make_profile(qd_family family, int order) {
 qd_quantizer qd_quantizer_make(qd_family family, int order, double longest_step) {
     return (qd_quantizer){.family = family,
                           .profile = make_profile(family, order),
-                          .damped = make_profile(QD_LIQSS, order),
+                          .homing = make_profile(QD_LIQSS, order),
                           .least_rate = 1 / longest_step};
 }

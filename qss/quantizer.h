@@ -33,8 +33,9 @@ typedef struct qd_profile {
 
 typedef struct qd_quantizer {
     qd_family family;
-    qd_profile profile, damped;
-    double least_rate; /* 1 / the longest step */
+    qd_profile profile, homing; /* the family's, and that of LIQSS */
+    double least_rate;          /* 1 / the longest step */
+
 } qd_quantizer;
 
 qd_quantizer qd_quantizer_make(qd_family family, int order, double longest_step);
@@ -43,6 +44,8 @@ qd_quantizer qd_quantizer_make(qd_family family, int order, double longest_step)
 typedef struct qd_plan {
     double span;
     bool is_firm;
+    bool is_settled; /* q rests on the state's moving equilibrium */
+    double offset;   /* |p| at first, which may be a little more than the quantum */
 } qd_plan;
 
 /* The n-th root: exact at n = 1, 2 and 4, and otherwise up to 1 % too large. */
@@ -63,48 +66,75 @@ QD_INLINE double qd_root(double x, int n) {
     return ((n - 1) * root + x / power) * (1.0 / n);
 }
 
-/* With x' = a q + u, the q that moves with the equilibrium. Solved from the top down, since the
- * other way multiplies round-off by a at each order. */
-QD_INLINE void qd_follow_equilibrium(int n, double a, const double *u, double *q) {
+/* The rate w = 1 / h at which a profile is about as large as the quantum. Its size is r / G(w), and
+ * G is close to, and above, its leading weight * (w - lag a)^n. */
+QD_INLINE double qd_profile_rate(const qd_profile *profile, int n, double a, double r,
+                                 double quantum) {
+    return qd_root(fabs(r) * (profile->inverse_lead / quantum), n) + profile->lag * a;
+}
+
+/* The coefficients of the p that follows a profile at the rate w, where `r` is the n-th derivative
+ * that x would have if it were not quantized. */
+QD_INLINE void qd_profile_terms(const qd_profile *profile, int n, double a, double r, double w,
+                                double *p) {
+    double g = profile->weights[0], power = 1;
+    QD_UNROLL
+    for (int k = 0; k <= n; k++) {
+        p[k] = ((n - k) % 2 ? -power : power) * profile->sizes[k];
+        g = k > 0 ? profile->weights[k] * power - a * g : g;
+        power *= w;
+    }
+    double size = r / g;
+    QD_UNROLL
+    for (int k = 0; k <= n; k++)
+        p[k] *= size;
+}
+
+/* The q with which x' = a q + u gives that p. */
+QD_INLINE void qd_solve_upwards(int n, double a, const double *u, const double *p, double x,
+                                double *q) {
+    q[0] = x - p[0];
+    QD_UNROLL
+    for (int k = 1; k < n; k++)
+        q[k] = (a * q[k - 1] + u[k - 1]) * (1.0 / k) - p[k];
+}
+
+/* The same for a step longer than 1 / |a|, where the other way would multiply round-off by a h at
+ * each order. */
+QD_INLINE void qd_solve_downwards(int n, double a, const double *u, const double *p, double *q) {
     double inverse = 1 / a, above = 0;
     QD_UNROLL
     for (int k = n - 1; k >= 0; k--)
-        q[k] = above = ((k + 1) * above - u[k]) * inverse;
+        q[k] = above = ((k + 1) * (above + p[k + 1]) - u[k]) * inverse;
 }
 
-/* Chooses the rate w = 1 / h at which the profile is as large as a quantum allows, and the q that
- * makes p follow it. `r` is the n-th derivative that x would have if it were not quantized. */
-QD_INLINE double qd_follow_profile(const qd_profile *profile, int n, double least_rate, double a,
-                                   double r, const double *u, double x, double quantum, double *q) {
-    /* The size is r / G(w), where G is close to, and above, its leading weight * (w - lag a)^n. */
-    double w = qd_root(fabs(r) * profile->inverse_lead / quantum, n) + profile->lag * a;
-    w = qd_max(w, least_rate);
-    double g = profile->weights[0], power = 1, p[QD_MAX_ORDER] = {0};
-    QD_UNROLL
-    for (int k = 0; k < n; k++) {
-        p[k] = ((n - k) % 2 ? -power : power) * profile->sizes[k];
-        power *= w;
-        g = profile->weights[k + 1] * power - a * g;
-    }
-    double size = qd_max(-quantum, qd_min(r / g, quantum));
-    q[0] = x - size * p[0];
-    QD_UNROLL
-    for (int k = 1; k < n; k++)
-        q[k] = (a * q[k - 1] + u[k - 1]) * (1.0 / k) - size * p[k];
-    return w;
+/* Near its equilibrium a stiff state must not be given an offset q: that would excite its
+ * neighbours, and they it, for ever. So q goes onto the equilibrium, and x is drawn there, if it is
+ * not close already, so slowly that steps grow many times over. `distance` is in quanta. */
+QD_INLINE qd_plan qd_settle(const qd_quantizer *quantizer, int n, const double *x, const double *u,
+                            double a, double r, double distance, double age, double *q) {
+    double p[QD_MAX_ORDER + 1] = {0}, w = distance > 0.3 ? qd_min(0.05 / age, -0.1 * a) : 0;
+    qd_profile_terms(&quantizer->homing, n, a, r, w, p);
+    qd_solve_downwards(n, a, u, p, q);
+    return (qd_plan){1 / w, w > 0, true, fabs(x[0] - q[0])};
 }
 
-/* Replaces q. Both x and q are expanded around the present; `a` is the slope of x' in q. */
-QD_INLINE qd_plan qd_quantize(const qd_quantizer *quantizer, int n, const double *x, double a,
-                              double quantum, double *q) {
-    /* A state that feeds its own growth must be renewed even while it is below its quantum. */
-    double least_rate = qd_max(2 * a, quantizer->least_rate);
+/* Replaces q, which has lasted for `age`. Both x and q are expanded around the present; `a` is the
+ * slope of x' in q. */
+QD_INLINE qd_plan qd_quantize(
+    const qd_quantizer *quantizer, int n, const double *x, double a, double quantum, double age,
+    double *q) { /* A state that feeds its own growth must be renewed however small it is. While its
+                  * quantum is no measure for it, these many steps in an e-folding keep the error of
+                  * each below 1e-4. */
+    static const double steps_while_small[QD_MAX_ORDER] = {100, 40, 10, 4};
+    double growth = a * (fabs(x[0]) < 100 * quantum ? steps_while_small[n - 1] : 2);
+    double least_rate = qd_max(growth, quantizer->least_rate);
     if (quantizer->family == QD_TEXTBOOK) {
         QD_UNROLL
         for (int k = 0; k < n; k++)
             q[k] = x[k];
         double w = qd_max(qd_root(fabs(x[n]) / quantum, n) / 2, least_rate);
-        return (qd_plan){1 / w, w == 2 * a};
+        return (qd_plan){.span = 1 / w, .is_firm = w == growth};
     }
 
     double u[QD_MAX_ORDER], r = x[0], factorial = 1, reach = quantum;
@@ -116,15 +146,13 @@ QD_INLINE qd_plan qd_quantize(const qd_quantizer *quantizer, int n, const double
         reach *= -a;
     }
     /* `reach` is the r up to which the equilibrium lies within a quantum of x. */
-    bool is_damped = a < 0 && fabs(r) < 4 * reach;
-    if (is_damped && fabs(r) <= reach) {
-        qd_follow_equilibrium(n, a, u, q);
-        q[0] = qd_max(x[0] - quantum, qd_min(q[0], x[0] + quantum));
-        return (qd_plan){INFINITY, false};
-    }
-    const qd_profile *profile = is_damped ? &quantizer->damped : &quantizer->profile;
-    double w = qd_follow_profile(profile, n, least_rate, a, r, u, x[0], quantum, q);
-    return (qd_plan){1 / w, is_damped || quantizer->family == QD_LIQSS || w == 2 * a};
+    if (a < 0 && fabs(r) < 1.6 * reach)
+        return qd_settle(quantizer, n, x, u, a, r, fabs(r) / reach, age, q);
+    double p[QD_MAX_ORDER + 1] = {0};
+    double w = qd_max(qd_profile_rate(&quantizer->profile, n, a, r, quantum), least_rate);
+    qd_profile_terms(&quantizer->profile, n, a, r, w, p);
+    qd_solve_upwards(n, a, u, p, x[0], q);
+    return (qd_plan){1 / w, quantizer->family == QD_LIQSS || w == growth, false, fabs(p[0])};
 }
 
 #endif

@@ -68,8 +68,7 @@ void qd_signal_schedule(qd_states *states, qd_slot signal, double now) {
         wait = span = qd_min(wait, span / 4);
         p = path_of(states, signal, now, span);
     }
-    uint8_t *flags = &states->members[signal].flags;
-    *flags = (uint8_t)((*flags & ~QD_IS_FIRM) | (wait == exit && exit < whole ? QD_IS_FIRM : 0));
+    qd_set_flag(&states->members[signal], QD_IS_FIRM, wait == exit && exit < whole);
     double due = is_out ? now : now + qd_max(wait, shortest);
     qd_schedule(&states->integrator.population, signal, wait < whole ? due : INFINITY);
 }

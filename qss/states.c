@@ -21,26 +21,26 @@ void qd_states_expand(qd_states *states, uint32_t node, double now, double span,
     qd_expand_alone(evaluator, &states->frame, QD_QUANTIZED, node, now, span, result);
 }
 
-double qd_states_diagonal(qd_states *states, qd_slot state, double now) {
+double qd_states_slope(qd_states *states, qd_slot state, qd_slot leaf, double now) {
     qd_closure closure = qd_closure_of(&states->evaluator, state);
-    uint32_t own = 0;
+    uint32_t position = 0;
     for (uint32_t i = 0; i < closure.leaf_count; i++) {
-        qd_slot leaf = closure.leaves[i];
-        states->frame.values[leaf] = qd_path_at(&states->quantized[leaf], now);
-        own = leaf == state ? i : own;
+        qd_slot read = closure.leaves[i];
+        states->frame.values[read] = qd_path_at(&states->quantized[read], now);
+        position = read == leaf ? i : position;
     }
-    return qd_leaf_slopes(&states->evaluator, &states->frame, state, now)[own];
+    return qd_leaf_slopes(&states->evaluator, &states->frame, state, now)[position];
 }
 
 /* Makes a state's q a copy of x's leading terms, with the band that suits its value. */
 static void copy_path(qd_states *states, qd_slot state, double now) {
     qd_plant *plant = states->integrator.plant;
     qd_path *x = &plant->paths[state], *q = &states->quantized[state];
+    qd_slave_release(states, state);
     qd_path_advance(x, QD_PATH_DEGREE, now);
     memcpy(q->c, x->c, (size_t)states->order * sizeof *q->c);
     q->origin = now;
-    q->spread = QD_BAND * qd_plant_quantum(plant, state, x->c[0]);
-    x->spread = QD_STRAY * q->spread;
+    qd_states_set_band(states, state, qd_plant_quantum(plant, state, x->c[0]));
 }
 
 /* Gives a state whose x has been replaced one more correct term. */
@@ -59,7 +59,7 @@ void qd_states_resend(qd_states *states, qd_slot member, double now) {
     if (states->members[member].flags & QD_IS_STATE)
         states->integrator.plant->expiries[member] = INFINITY;
     states->members[member].flags |= QD_IS_PRESET;
-    states->members[member].flags &= (uint8_t)~QD_IS_FIRM;
+    states->members[member].flags &= (uint16_t)~QD_IS_FIRM;
     qd_schedule(&states->integrator.population, member, now);
 }
 
@@ -69,6 +69,14 @@ void qd_states_restart(qd_states *states, qd_slot member, double now) {
     else
         qd_signal_reset(states, member, now);
     qd_states_resend(states, member, now);
+}
+
+/* Has a state take a step in the next cycle. */
+static void hasten(qd_states *states, qd_slot state, double now) {
+    states->members[state].flags |= QD_IS_FIRM;
+    states->members[state].stumbles = 0;
+    states->integrator.plant->expiries[state] = now;
+    qd_schedule(&states->integrator.population, state, now);
 }
 
 static void read_states(qd_integrator *integrator, double t, const qd_slot *slots, uint32_t count,
@@ -96,14 +104,17 @@ static void disturb(qd_integrator *integrator, double now, const qd_disturbance 
         if (!owns(states, jumped[i]))
             continue;
         refine_path(states, jumped[i], now);
+        hasten(states, jumped[i], now);
         qd_activate(&integrator->population, jumped[i]);
         QD_EACH (reader, &states->readers, jumped[i])
             qd_activate(&integrator->population, *reader);
         qd_plant_publish(plant, jumped[i], now, true);
     }
     for (uint32_t i = 0; i < disturbance->bent_count; i++)
-        if (owns(states, disturbance->bent[i]))
+        if (owns(states, disturbance->bent[i])) {
             qd_activate(&integrator->population, disturbance->bent[i]);
+            qd_slave_release(states, disturbance->bent[i]);
+        }
 }
 
 static void follow(qd_integrator *integrator, double now, qd_slot leaf) {
@@ -161,14 +172,16 @@ static void launch(qd_integrator *integrator, double now) {
     for (uint32_t i = 0; i < part.count; i++)
         copy_path(states, part.states[i], now);
     reset_signals(states, now);
-    for (int round = 1; round < states->order; round++) {
+    for (int round = 0; round < states->order; round++) {
         for (uint32_t i = 0; i < part.count; i++)
             refine_path(states, part.states[i], now);
         reset_signals(states, now);
     }
     for (qd_slot member = 0; member < plant->system->continuous_end; member++)
-        if (states->members[member].flags & (QD_IS_STATE | QD_IS_SIGNAL))
+        if (states->members[member].flags & QD_IS_SIGNAL)
             qd_states_resend(states, member, now);
+    for (uint32_t i = 0; i < part.count; i++)
+        hasten(states, part.states[i], now);
 }
 
 qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
@@ -185,6 +198,7 @@ qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
         .patience = method.family == QD_TEXTBOOK ? 0.01 : 0.25,
         .frame = plant->frame,
         .quantized = QD_NEW(arena, qd_path, system->continuous_end),
+        .slaves = QD_NEW(arena, qd_slave, system->state_count),
         .members = QD_NEW(arena, qd_member, system->continuous_end),
 
     };

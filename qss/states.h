@@ -18,10 +18,16 @@ enum {
     QD_IS_FIRM = 32,       /* it requantizes when it is next due, whatever p is */
     QD_IS_PRESET = 64,     /* q is new already, and only has to be sent */
     QD_IS_SAMPLED = 128,   /* its equation is opaque, or reads one that is */
+    QD_IS_AFFINE = 256,
+    QD_MAY_BE_SLAVED = 512, /* it is affine, and has not been found unfit since it was bent */
+    QD_IS_SLAVED = 1024,
 };
 
+/* A state may be slaved if the run lasts this many of its time constants. */
+#define QD_VERY_STIFF 1e6
+
 typedef struct qd_member {
-    uint8_t flags;
+    uint16_t flags;
     uint8_t stumbles;   /* steps in a row that were too short for the clock */
     uint16_t suspicion; /* that its derivative keeps jumping without an event */
 } qd_member;
@@ -37,11 +43,41 @@ typedef struct qd_states {
     qd_path *quantized; /* a state's has its band as the spread */
     qd_member *members;
     qd_rows readers;
+    struct qd_slave *slaves; /* by state */
 
 } qd_states;
 
 /* Two paths of x in one band differ by less than this many bands, sampling included. */
 #define QD_STRAY 3
+
+static inline void qd_set_flag(qd_member *member, unsigned flag, bool is_set) {
+    member->flags = (uint16_t)((member->flags & ~flag) | (is_set ? flag : 0));
+}
+
+QD_INLINE void qd_states_set_band(qd_states *states, qd_slot state, double quantum) {
+    states->quantized[state].spread = QD_BAND * quantum;
+    states->integrator.plant->paths[state].spread = QD_STRAY * QD_BAND * quantum;
+}
+
+/* How far a state's transition has to look ahead. */
+QD_INLINE double qd_states_span(const qd_plant *plant, qd_slot state, double now) {
+    return qd_max(qd_min(plant->expiries[state], plant->duration) - now,
+                  qd_shortest_span(plant, now));
+}
+
+/* Ends the transition of a state whose new path holds for `wait` of that span. */
+QD_INLINE void qd_states_commit(qd_states *states, qd_slot state, double now, double span,
+                                double wait, bool is_imminent) {
+    qd_plant *plant = states->integrator.plant;
+    if (is_imminent || wait < span) {
+        bool outlasts_run = wait == span && plant->expiries[state] >= plant->duration;
+        plant->expiries[state] =
+            outlasts_run ? INFINITY : now + qd_max(wait, qd_shortest_span(plant, now));
+        qd_schedule(&states->integrator.population, state, plant->expiries[state]);
+    }
+    if (plant->audiences[state] & (is_imminent ? 0xFF : ~QD_WATCHED))
+        qd_plant_publish(plant, state, now, is_imminent);
+}
 
 /* steps.c: the output and transition of this order, for this processor. */
 const qd_population_type *qd_states_type(int order);
@@ -52,8 +88,8 @@ void qd_states_connect(qd_states *states, qd_part part, qd_arena *arena);
 /* Evaluates a member's equation on the quantized paths. */
 void qd_states_expand(qd_states *states, uint32_t node, double now, double span, qd_path *result);
 
-/* The slope of an indirect state's derivative in the state itself. */
-double qd_states_diagonal(qd_states *states, qd_slot state, double now);
+/* The slope of a state's derivative in a leaf that it reads. */
+double qd_states_slope(qd_states *states, qd_slot state, qd_slot leaf, double now);
 
 /* Has a member send its q as it is in the next cycle, and then look ahead afresh. */
 void qd_states_resend(qd_states *states, qd_slot member, double now);
@@ -79,6 +115,23 @@ void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *ra
 void qd_states_stop_stumbling(qd_states *states, qd_slot state, double now);
 void qd_states_describe(const qd_population *population, uint32_t member, char *name,
                         size_t capacity);
+
+/* What slaves.c keeps of a slaved state. */
+typedef struct qd_slave {
+    qd_path integral; /* what x would be */
+    double slope;     /* of its derivative in itself */
+    double limit;     /* on the integral's distance from q */
+} qd_slave;
+
+/* Slaves a state that has just settled, if its readers allow it. */
+void qd_slave_enter(qd_states *states, qd_slot state, double slope, double now);
+void qd_slave_step(qd_states *states, qd_slot state, double now);
+
+/* Returns false, having released the state, if it needs an ordinary transition. */
+bool qd_slave_update(qd_states *states, qd_slot state, double now, bool is_imminent);
+
+/* Frees a state whose equation has changed, and lets it be slaved anew. */
+void qd_slave_release(qd_states *states, qd_slot state);
 
 /* Requantizes a signal if it needs it, and tells whether it did. */
 bool qd_signal_step(qd_states *states, qd_slot signal, double now);

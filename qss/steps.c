@@ -3,7 +3,8 @@
 #include "states.h"
 
 enum {
-    MAX_STUMBLES = 16
+    MAX_STUMBLES = 16,
+    FEW_READERS = 8
 };
 
 QD_INLINE void expand(qd_states *states, qd_slot state, double now, double span, qd_path *rate) {
@@ -14,13 +15,13 @@ QD_INLINE void expand(qd_states *states, qd_slot state, double now, double span,
 }
 
 QD_INLINE double diagonal(qd_states *states, qd_slot state, double now) {
-    uint8_t flags = states->members[state].flags;
+    uint16_t flags = states->members[state].flags;
     if (!(flags & QD_READS_ITSELF))
         return 0;
     const qd_system *system = states->evaluator.system;
     const qd_kernel *kernel = &states->evaluator.kernels[system->nodes[state].shape];
     double a = flags & QD_IS_INDIRECT
-                   ? qd_states_diagonal(states, state, now)
+                   ? qd_states_slope(states, state, state, now)
                    : kernel->diagonal(kernel, &states->frame, qd_operands_of(system, state), now);
     return fabs(a) < 1e60 ? a : 0;
 }
@@ -50,21 +51,28 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
 
     double quantum = qd_plant_quantum(plant, state, x[0]);
     double a = diagonal(states, state, now);
-    qd_plan plan = qd_quantize(&states->quantizer, n, x, a, quantum, q);
+
+    qd_plan plan = qd_quantize(&states->quantizer, n, x, a, quantum, age, q);
     states->integrator.stiff_steps += a * age < -0.3;
     QD_UNROLL
     for (int k = 0; k < n; k++)
         quantized->c[k] = q[k];
     quantized->origin = now;
-    quantized->spread = QD_BAND * quantum;
-    path->spread = QD_STRAY * QD_BAND * quantum;
+    qd_states_set_band(states, state, qd_max(quantum, plan.offset));
     plant->expiries[state] = now + plan.span;
-    member->flags = (uint8_t)((member->flags & ~QD_IS_FIRM) | (plan.is_firm ? QD_IS_FIRM : 0));
+    qd_set_flag(member, QD_IS_FIRM, plan.is_firm);
     member->stumbles = age > 2 * qd_shortest_span(plant, now) ? 0 : member->stumbles + 1;
     if (member->stumbles > MAX_STUMBLES)
         qd_states_stop_stumbling(states, state, now);
     states->integrator.steps++;
+    if (plan.is_settled && (member->flags & QD_MAY_BE_SLAVED) &&
+        -a * plant->duration > QD_VERY_STIFF)
+        qd_slave_enter(states, state, a, now);
     return true;
+}
+
+QD_INLINE bool is_ordinary(uint16_t flags) {
+    return (flags & (QD_IS_STATE | QD_IS_PRESET | QD_IS_SLAVED)) == QD_IS_STATE;
 }
 
 QD_INLINE void send_all(qd_population *population, int n, const uint32_t *members, uint32_t count,
@@ -72,13 +80,16 @@ QD_INLINE void send_all(qd_population *population, int n, const uint32_t *member
     qd_states *states = (qd_states *)population;
     for (uint32_t i = 0; i < count; i++) {
         qd_slot member = members[i];
-        uint8_t *flags = &states->members[member].flags;
+        uint16_t *flags = &states->members[member].flags;
         bool is_new = true;
-        if ((*flags & (QD_IS_STATE | QD_IS_PRESET)) == QD_IS_STATE)
+        if (is_ordinary(*flags))
             is_new = step(states, n, member, now);
-        else if (!(*flags & QD_IS_PRESET))
+        else if (*flags & QD_IS_PRESET)
+            *flags &= (uint16_t)~QD_IS_PRESET;
+        else if (*flags & QD_IS_SLAVED)
+            qd_slave_step(states, member, now);
+        else
             is_new = qd_signal_step(states, member, now);
-        *flags &= (uint8_t)~QD_IS_PRESET;
         if (is_new)
             QD_EACH (reader, &states->readers, member)
                 qd_activate(population, *reader);
@@ -91,7 +102,7 @@ QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool 
     const qd_path *quantized = &states->quantized[state];
     qd_path *path = &plant->paths[state], rate;
     double shortest = qd_shortest_span(plant, now), band = quantized->spread;
-    double span = qd_max(qd_min(plant->expiries[state], plant->duration) - now, shortest);
+    double span = qd_states_span(plant, state, now);
     double reach = span;
     if (states->members[state].flags & QD_IS_SAMPLED)
         reach = qd_states_sample(states, state, now, span, &rate);
@@ -121,13 +132,7 @@ QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool 
     for (int k = 0; k <= n + 1; k++)
         path->c[k] = x[k];
     path->origin = now;
-    if (is_imminent || wait < span) {
-        bool outlasts_run = wait == span && plant->expiries[state] >= plant->duration;
-        plant->expiries[state] = outlasts_run ? INFINITY : now + qd_max(wait, shortest);
-        qd_schedule(&states->integrator.population, state, plant->expiries[state]);
-    }
-    if (plant->audiences[state] & (is_imminent ? 0xFF : ~QD_WATCHED))
-        qd_plant_publish(plant, state, now, is_imminent);
+    qd_states_commit(states, state, now, span, wait, is_imminent);
 }
 
 QD_INLINE void update_all(qd_population *population, int n, const uint32_t *members, uint32_t count,
@@ -136,16 +141,55 @@ QD_INLINE void update_all(qd_population *population, int n, const uint32_t *memb
     states->integrator.evaluations += count;
     for (uint32_t i = 0; i < count; i++) {
         qd_slot member = members[i];
-        uint8_t flags = states->members[member].flags;
-        if ((flags & (QD_IS_STATE | QD_IS_PRESET)) == QD_IS_STATE)
-            update(states, n, member, now, population->causes[member] & QD_IMMINENT);
-        else if (!(flags & QD_IS_PRESET))
-            qd_signal_schedule(states, member, now);
+        uint16_t flags = states->members[member].flags;
+        bool is_imminent = population->causes[member] & QD_IMMINENT;
+        if (!is_ordinary(flags)) {
+            if (flags & QD_IS_PRESET)
+                continue;
+            if (!(flags & QD_IS_STATE)) {
+                qd_signal_schedule(states, member, now);
+                continue;
+            }
+            if (qd_slave_update(states, member, now, is_imminent))
+                continue;
+        }
+        update(states, n, member, now, is_imminent);
     }
     qd_integrator_report(&states->integrator);
 }
 
-/* The two functions above with their loops unrolled for one order and one kind of processor. */
+QD_INLINE void prefetch_member(const qd_states *states, qd_slot member) {
+    const qd_plant *plant = states->integrator.plant;
+    __builtin_prefetch(&states->quantized[member]);
+    __builtin_prefetch(&states->members[member]);
+    __builtin_prefetch(&plant->paths[member]);
+    __builtin_prefetch(&plant->expiries[member]);
+    __builtin_prefetch(&plant->system->nodes[member]);
+}
+
+/* In rounds, so that the misses of a round overlap and give the next one its addresses. */
+static void prefetch(qd_population *population, const uint32_t *members, uint32_t count,
+                     double now) {
+    (void)now;
+    const qd_states *states = (const qd_states *)population;
+    const qd_plant *plant = states->integrator.plant;
+    for (uint32_t i = 0; i < count; i++) {
+        prefetch_member(states, members[i]);
+        __builtin_prefetch(&states->readers.starts[members[i]]);
+        __builtin_prefetch(&plant->nominals[members[i]]);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(&states->readers.items[states->readers.starts[members[i]]]);
+        if (members[i] < plant->system->state_count)
+            __builtin_prefetch(qd_operands_of(plant->system, members[i]));
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (qd_row_length(&states->readers, members[i]) <= FEW_READERS)
+            QD_EACH (reader, &states->readers, members[i])
+                prefetch_member(states, *reader);
+}
+
+/* send_all and update_all with their loops unrolled for one order and one kind of processor. */
 #define SPECIALIZE(name, n, processor)                                                             \
     processor static void name##_send(qd_population *population, const uint32_t *members,          \
                                       uint32_t count, double now) {                                \
@@ -158,7 +202,8 @@ QD_INLINE void update_all(qd_population *population, int n, const uint32_t *memb
     static const qd_population_type name = {.stage = QD_INTEGRATOR_STAGE,                          \
                                             .output = name##_send,                                 \
                                             .transition = name##_update,                           \
-                                            .describe = qd_states_describe}
+                                            .describe = qd_states_describe,                        \
+                                            .prefetch = prefetch}
 
 #ifdef __x86_64__
 #define WITH_FMA __attribute__((target("avx2,fma,bmi")))

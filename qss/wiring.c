@@ -22,12 +22,14 @@ static void choose_cuts(const qd_system *system, bool *cuts, uint8_t *widths) {
 
 static void classify(qd_states *states, qd_slot member, uint32_t node) {
     const qd_shape *shape = qd_shape_of(states->evaluator.system, node);
-    uint8_t *flags = &states->members[member].flags;
+    uint16_t *flags = &states->members[member].flags;
     if (shape->leaves_end < shape->continuous_end)
         *flags |= QD_IS_INDIRECT;
     qd_form form = qd_form_of(&states->evaluator, node);
     if (form != QD_GENERAL)
         *flags |= form == QD_OPAQUE ? QD_IS_SAMPLED : QD_IS_POLYNOMIAL;
+    if (form == QD_AFFINE)
+        *flags |= QD_IS_AFFINE;
     qd_closure closure = qd_closure_of(&states->evaluator, node);
     for (uint32_t i = 0; i < closure.leaf_count; i++) {
         qd_slot leaf = closure.leaves[i];
@@ -42,7 +44,7 @@ static void classify(qd_states *states, qd_slot member, uint32_t node) {
 static qd_slot member_of(const qd_states *states, uint32_t node) {
     const qd_system *system = states->evaluator.system;
     qd_slot target = system->nodes[node].target;
-    uint8_t wanted = node < system->state_count ? QD_IS_STATE : QD_IS_SIGNAL;
+    unsigned wanted = node < system->state_count ? QD_IS_STATE : QD_IS_SIGNAL;
     return states->members[target].flags & wanted ? target : QD_NONE;
 }
 

@@ -28,15 +28,28 @@ static inline qd_range qd_condition_range(qd_role role, double value) {
  * does, round-off apart, just after it has entered. */
 qd_exit qd_first_exit(const qd_path *path, qd_range range, double span);
 
-/* A bound from below on how far the path stays inside the range over `span`. */
-static inline double qd_clearance(const qd_path *path, qd_range range, double span) {
-    double fall = 0, rise = 0;
+/* A time up to which the path surely stays more than `margin` inside the range: infinite if it
+ * does so for all of `span`. Much cheaper than the exit itself. */
+static inline double qd_safe_time(const qd_path *path, qd_range range, double margin, double span) {
+    double hull[QD_PATH_TERMS], least = path->c[0], most = least, rise = 0, fall = 0;
+    qd_polynomial_hull(path->c, span, hull);
     QD_UNROLL
-    for (int k = QD_PATH_DEGREE; k > 0; k--) {
-        fall = qd_min(0, (fall + path->c[k]) * span);
-        rise = qd_max(0, (rise + path->c[k]) * span);
+    for (int k = 1; k < QD_PATH_TERMS; k++) {
+        least = qd_min(least, hull[k]);
+        most = qd_max(most, hull[k]);
     }
-    return qd_min(path->c[0] + fall - range.low, range.high - path->c[0] - rise);
+    double low = range.low + margin, high = range.high - margin;
+    if (least > low && most < high)
+        return __builtin_inf();
+    if (!(hull[0] > low && hull[0] < high))
+        return 0;
+    QD_UNROLL
+    for (int k = 1; k < QD_PATH_TERMS; k++) {
+        double slope = (hull[k] - hull[0]) * ((double)QD_PATH_DEGREE / k);
+        rise = qd_max(rise, slope);
+        fall = qd_max(fall, -slope);
+    }
+    return span * qd_min((high - hull[0]) / rise, (hull[0] - low) / fall);
 }
 
 #endif

@@ -17,7 +17,11 @@ enum {
     CHANGED = 2,
     CHANGED_IN_PASS = 4,
     SUBMITTED = 8,
+<<<<<<< Updated upstream
     TICKING = 16
+=======
+    RESTARTS = 16
+>>>>>>> Stashed changes
 };
 enum {
     QUEUED = 1,
@@ -283,6 +287,8 @@ static void iterate(qd_logic *logic) {
         fetch(logic, logic->changes[i].slot);
         logic->values[logic->changes[i].slot] = logic->changes[i].before;
     }
+    for (uint32_t i = 0; i < logic->jumped.count; i++)
+        fetch(logic, logic->jumped.items[i]);
     take_snapshots(logic);
     commit_submissions(logic);
     uint64_t passes = 0;
@@ -306,7 +312,8 @@ static void settle_changes(qd_logic *logic) {
         if (logic->values[change.slot] == change.before)
             continue;
         logic->changes[kept++] = change;
-        if (change.slot < logic->system->leaves_end)
+        if (change.slot < logic->system->leaves_end &&
+            mark(&logic->slot_marks[change.slot], RESTARTS))
             append(&logic->jumped, change.slot);
     }
     logic->change_count = kept;
@@ -320,8 +327,8 @@ static void announce(qd_logic *logic) {
     for (qd_integrator *it = plant->integrators; it && disturbs; it = it->next)
         if (it->is_active)
             it->type->disturb(it, logic->now, &disturbance);
-    if (disturbance.bent_count > 0)
-        qd_watchers_note_bend(plant->watchers, logic->now);
+    if (disturbs && disturbance.bent_count == 0)
+        qd_watchers_note_reset(plant->watchers, logic->now);
     plant->events += disturbs || logic->has_acted;
 
     qd_event event = {logic->now, logic->changes, logic->stale.items, logic->change_count,
@@ -369,6 +376,11 @@ void qd_logic_submit_tick(qd_logic *logic, qd_slot tick) {
 void qd_logic_submit_jump(qd_logic *logic, qd_slot input, double before, double after) {
     note_change(logic, input, before);
     qd_logic_submit(logic, input, after);
+}
+
+void qd_logic_submit_restart(qd_logic *logic, qd_slot leaf) {
+    if (leaf < logic->system->state_count && mark(&logic->slot_marks[leaf], RESTARTS))
+        append(&logic->jumped, leaf);
 }
 
 /* Integrators know best what a leaf's jump means for derivatives, so those are left out. */

@@ -18,4 +18,7 @@ void qd_logic_submit_tick(qd_logic *logic, qd_slot tick);
 /* The same for an input whose path has already been replaced. */
 void qd_logic_submit_jump(qd_logic *logic, qd_slot input, double before, double after);
 
+/* Has the owner of a leaf start it afresh after this event, as if it had jumped. */
+void qd_logic_submit_restart(qd_logic *logic, qd_slot leaf);
+
 #endif

@@ -17,6 +17,11 @@ enum {
     SAMPLED_SPANS = 500
 };
 
+enum {
+    MOST_REFINEMENTS = 3,
+    BITS_A_REFINEMENT = 7
+};
+
 struct qd_follower {
     qd_integrator *integrator;
     struct qd_follower *next;
@@ -182,6 +187,18 @@ void qd_plant_publish(qd_plant *plant, qd_slot leaf, double now, bool is_step) {
         for (qd_listener *listener = plant->listeners; listener; listener = listener->next)
             if (listener->path)
                 listener->path(listener, leaf, now, is_step);
+}
+
+void qd_plant_refine(qd_plant *plant, bool is_finer) {
+    bool has_room =
+        plant->refinements < MOST_REFINEMENTS && !(plant->rtol > 0 && plant->rtol < 1e-11);
+    int change = is_finer ? has_room : -(int)plant->refinements;
+    plant->refinements = is_finer ? plant->refinements + has_room : 0;
+    plant->rtol = ldexp(plant->rtol, -BITS_A_REFINEMENT * change);
+    plant->atol = ldexp(plant->atol, -BITS_A_REFINEMENT * change);
+    plant->is_crowded = is_finer;
+    if (is_finer && plant->supervisor)
+        qd_activate(plant->supervisor, 0);
 }
 
 void qd_plant_read(qd_plant *plant, double t, const qd_slot *leaves, uint32_t count) {

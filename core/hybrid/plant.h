@@ -98,6 +98,8 @@ struct qd_plant {
     qd_evaluator evaluator;
     qd_frame frame; /* its continuous values are scratch: read them before use */
     double rtol, atol, duration;
+    bool is_crowded;      /* with events, since the supervisor last looked */
+    unsigned refinements; /* by which the tolerances are finer than asked, while events crowd */
     qd_request request;
     const char *method, *reason; /* as in qd_summary */
     uint64_t events;
@@ -144,6 +146,10 @@ static inline double qd_plant_quantum(const qd_plant *plant, qd_slot leaf, doubl
     double relative = plant->rtol * __builtin_fabs(value);
     return relative > absolute ? relative : absolute;
 }
+
+/* Makes the tolerances finer by another factor, as far as doubles allow, and wakes the supervisor;
+ * or else restores them. */
+void qd_plant_refine(qd_plant *plant, bool is_finer);
 
 /* No path is cut shorter than this. What an enclosure cannot decide within it is stepped over. */
 static inline double qd_shortest_span(const qd_plant *plant, double now) {

@@ -25,6 +25,13 @@ void qd_system_free(qd_system *system) {
     qd_arena_free(&arena);
 }
 
+uint32_t qd_count_conditions(const qd_system *system) {
+    uint32_t count = 0;
+    for (uint32_t node = system->first_action; node < system->node_count; node++)
+        count += qd_is_condition(qd_shape_of(system, node)->role);
+    return count;
+}
+
 static bool opens_brackets(const qd_variable *variable, uint32_t k) {
     return k == 0 || variable->subscript_at[k - 1] != variable->subscript_at[k];
 }

@@ -198,6 +198,8 @@ static inline const char *qd_place_of(const qd_system *system, uint32_t node) {
     return system->places[system->node_places[node]];
 }
 
+uint32_t qd_count_conditions(const qd_system *system);
+
 /* Neighbouring elements of one variable. */
 typedef struct qd_elements {
     uint32_t variable, first, count;

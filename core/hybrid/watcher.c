@@ -18,6 +18,32 @@ typedef struct outlook {
     double spread; /* the widest of theirs */
 } outlook;
 
+static bool reads_time(const qd_system *system, uint32_t node, const qd_closure *closure) {
+    bool reads = qd_shape_of(system, node)->reads_time;
+    for (uint32_t i = 0; i < closure->node_count; i++)
+        reads |= qd_shape_of(system, closure->nodes[i])->reads_time;
+    return reads;
+}
+
+qd_watcher qd_watcher_make(qd_plant *plant, uint32_t node) {
+    qd_evaluator *evaluator = &plant->evaluator;
+    double value = plant->frame.values[plant->system->nodes[node].target];
+    qd_watcher watcher = {.range =
+                              qd_condition_range(qd_shape_of(plant->system, node)->role, value),
+                          .kind = QD_WATCH_CURVED,
+                          .is_stale = true,
+                          .node = node};
+    if (qd_form_of(evaluator, node) != QD_AFFINE)
+        return watcher;
+    qd_closure closure = qd_closure_of(evaluator, node);
+    watcher.kind = closure.leaf_count == 0 ? QD_WATCH_ALARM : QD_WATCH_AFFINE;
+    if (closure.leaf_count == 1 && !reads_time(evaluator->system, node, &closure)) {
+        watcher.kind = QD_WATCH_LEVEL;
+        watcher.leaf = closure.leaves[0];
+    }
+    return watcher;
+}
+
 static qd_closure load_leaves(qd_plant *plant, const qd_watcher *w, double now) {
     qd_closure closure = qd_closure_of(&plant->evaluator, w->node);
     for (uint32_t i = 0; i < closure.leaf_count; i++)
@@ -26,6 +52,8 @@ static qd_closure load_leaves(qd_plant *plant, const qd_watcher *w, double now) 
 }
 
 double qd_watcher_value(qd_plant *plant, const qd_watcher *watcher, double now) {
+    if (watcher->kind == QD_WATCH_LEVEL && !watcher->is_stale)
+        return watcher->gain * qd_path_at(&plant->paths[watcher->leaf], now) + watcher->offset;
     qd_closure closure = load_leaves(plant, watcher, now);
     qd_evaluate_closure(&plant->evaluator, &plant->frame, &closure, now);
     return qd_evaluate_alone(&plant->evaluator, &plant->frame, watcher->node, now);
@@ -43,7 +71,11 @@ static double gain_of(qd_plant *plant, const qd_watcher *w, double now) {
 double qd_watcher_resolution(qd_plant *plant, const qd_watcher *watcher, double now) {
     if (watcher->kind == QD_WATCH_ALARM)
         return 0;
-    double gain = watcher->gain >= 0 ? watcher->gain : gain_of(plant, watcher, now), quantum = 0;
+    if (watcher->kind == QD_WATCH_LEVEL)
+        return fabs(watcher->gain) *
+               qd_plant_quantum(plant, watcher->leaf, plant->paths[watcher->leaf].c[0]);
+    double gain = watcher->kind == QD_WATCH_AFFINE ? watcher->gain : gain_of(plant, watcher, now),
+           quantum = 0;
     qd_closure closure = qd_closure_of(&plant->evaluator, watcher->node);
     for (uint32_t i = 0; i < closure.leaf_count; i++) {
         qd_slot leaf = closure.leaves[i];
@@ -52,16 +84,43 @@ double qd_watcher_resolution(qd_plant *plant, const qd_watcher *watcher, double 
     return gain * quantum;
 }
 
-/* Expands z over `span`. Returns false, having stopped the run, if it has no value. */
-static bool expand(qd_plant *plant, const qd_watcher *w, double t, double span, qd_path *z) {
-    *z = (qd_path){0};
-    qd_expand(&plant->evaluator, &plant->frame, plant->paths, QD_EXACT, w->node, t, span, z);
+static void refresh(qd_plant *plant, qd_watcher *w, double now) {
+    w->is_stale = false;
+    w->span = FLT_MAX;
+    if (w->kind == QD_WATCH_AFFINE)
+        w->gain = gain_of(plant, w, now);
+    if (w->kind == QD_WATCH_LEVEL) {
+        plant->frame.values[w->leaf] = 0;
+        w->offset = qd_evaluate(&plant->evaluator, &plant->frame, w->node, now);
+        w->gain = qd_leaf_slopes(&plant->evaluator, &plant->frame, w->node, now)[0];
+    }
+}
+
+/* Returns false, having stopped the run, if z has no value. */
+static bool has_value(qd_plant *plant, const qd_watcher *w, const qd_path *z) {
     if (!isnan(z->c[0]))
         return true;
     qd_plant_stop(plant, plant->coordinator->now, w->node,
                   "%s is not a number; check its arguments' domains",
                   qd_plant_node_name(plant, w->node).text);
     return false;
+}
+
+static bool expand(qd_plant *plant, const qd_watcher *w, double t, double span, qd_path *z) {
+    *z = (qd_path){0};
+    qd_expand(&plant->evaluator, &plant->frame, plant->paths, QD_EXACT, w->node, t, span, z);
+    return has_value(plant, w, z);
+}
+
+static bool expand_level(qd_plant *plant, const qd_watcher *w, double now, qd_path *z) {
+    const qd_path *path = &plant->paths[w->leaf];
+    qd_polynomial_shift(path->c, QD_PATH_DEGREE, now - path->origin, z->c);
+    QD_UNROLL
+    for (int k = 0; k < QD_PATH_TERMS; k++)
+        z->c[k] *= w->gain;
+    z->c[0] += w->offset;
+    z->origin = now;
+    return has_value(plant, w, z);
 }
 
 static qd_forecast forecast_of(const qd_path *z, qd_exit exit) {
@@ -76,7 +135,7 @@ static qd_forecast forecast_alarm(qd_plant *plant, const qd_watcher *w, double n
     qd_path z;
     if (!expand(plant, w, 0, plant->duration, &z) || z.c[1] == 0)
         return nothing;
-    qd_range range = qd_watcher_range(plant, w);
+    qd_range range = w->range;
     double time = ((z.c[1] > 0 ? range.high : range.low) - z.c[0]) / z.c[1];
     if (!(time <= plant->duration))
         return nothing;
@@ -93,31 +152,35 @@ static outlook look_out(const qd_plant *plant, const qd_closure *closure, double
 }
 
 /* A z that is already outside has got there by round-off or by a jump without an event. */
-static bool has_slipped_out(qd_watcher *w, const qd_path *z, qd_range range) {
+static bool has_slipped_out(qd_watcher *w, const qd_path *z) {
+    qd_range range = w->range;
     bool is_inside = z->c[0] >= range.low && z->c[0] <= range.high;
-    bool is_clear = z->origin - w->crossings.last > BLURS_TO_GET_CLEAR * qd_time_blur(z->origin);
-    if (is_inside || !w->has_been_inside) {
-        w->has_been_inside |= is_inside && is_clear;
+    bool is_clearly_out =
+        !is_inside && w->kind == QD_WATCH_LEVEL &&
+        qd_max(range.low - z->c[0], z->c[0] - range.high) >
+            2 * w->residual + 0x1p-40 * (fabs(w->offset) + z->origin * fabs(z->c[1]));
+    if (is_inside || !(w->has_been_inside || is_clearly_out)) {
+        double age = z->origin - w->crossings.last;
+        w->has_been_inside |= is_inside && age > BLURS_TO_GET_CLEAR * qd_time_blur(z->origin);
         return false;
     }
     w->forecast = forecast_of(z, (qd_exit){0, z->c[0] < range.low ? -1 : 1});
     return true;
 }
 
-/* Returns whether z is so far from its edges that changes within its leaves' spread cannot take it
- * there. */
-static bool forecast_affine(qd_plant *plant, qd_watcher *w, outlook ahead, double now, qd_path *z) {
-    qd_range range = qd_watcher_range(plant, w);
-    if (!expand(plant, w, now, ahead.span, z) || has_slipped_out(w, z, range))
-        return false;
-    double clearance = qd_clearance(z, range, ahead.span);
-    if (!(clearance > 0)) {
-        w->forecast = forecast_of(z, qd_first_exit(z, range, ahead.span));
-        return false;
+/* While z is far from its edges, changes within its leaves' spread cannot take it there, so the
+ * watcher sleeps until it comes near. Returns whether it does. */
+static bool sleeps(qd_watcher *w, const qd_path *z, outlook ahead, bool has_woken) {
+    double margin = fabs(w->gain) * ahead.spread;
+    bool may_sleep = margin < INFINITY && !has_woken;
+    double safe = qd_safe_time(z, w->range, may_sleep ? margin : 0, ahead.span);
+    if (may_sleep && safe > 0) {
+        w->forecast.time = z->origin + safe;
+        return true;
     }
-    if (w->gain < 0)
-        w->gain = (float)gain_of(plant, w, now);
-    return clearance > w->gain * ahead.spread;
+    if (safe < INFINITY)
+        w->forecast = forecast_of(z, qd_first_exit(z, w->range, ahead.span));
+    return false;
 }
 
 /* How long the enclosure of z is certain to stay inside the range. From the edge itself nothing is
@@ -135,7 +198,8 @@ static double certain_span(const qd_path *z, qd_range range, double span) {
  * them, until the polynomial is the function to round-off. */
 static bool try_span(const qd_plant *plant, qd_watcher *w, const qd_path *z, double span) {
     double now = z->origin, shortest = qd_shortest_span(plant, now);
-    qd_range range = qd_watcher_range(plant, w);
+    qd_range range = w->range;
+    double size = qd_max(fabs(z->c[0]), fabs(qd_polynomial_at(z->c, QD_PATH_DEGREE, span)));
     w->scale = (float)qd_max(qd_min(fabs(z->c[0]), FLT_MAX), w->scale);
     double noise = DBL_EPSILON * (qd_min(w->scale, 1) + plant->atol + now * fabs(z->c[1]));
     if (z->spread <= noise || span <= shortest) {
@@ -144,7 +208,10 @@ static bool try_span(const qd_plant *plant, qd_watcher *w, const qd_path *z, dou
         w->span = (float)(SPAN_GROWTH * span);
         return true;
     }
-    double certain = z->spread < INFINITY ? certain_span(z, range, span) : 0;
+    /* A loose enclosure may be hiding the end of a function's domain. */
+    double certain = z->spread * LEAST_USE_OF_SPAN * 2 <= qd_max(w->scale, size)
+                         ? certain_span(z, range, span)
+                         : 0;
     if (certain < span / LEAST_USE_OF_SPAN)
         return false;
     double rest = certain < span ? qd_min(qd_first_exit(z, range, span).after, span) - certain : 0;
@@ -156,8 +223,7 @@ static bool try_span(const qd_plant *plant, qd_watcher *w, const qd_path *z, dou
 static void forecast_curved(qd_plant *plant, qd_watcher *w, outlook ahead, double now, qd_path *z) {
     double shortest = qd_shortest_span(plant, now);
     double span = qd_max(qd_min(w->span, ahead.span), shortest);
-    while (expand(plant, w, now, span, z) && !has_slipped_out(w, z, qd_watcher_range(plant, w)) &&
-           !try_span(plant, w, z, span))
+    while (expand(plant, w, now, span, z) && !has_slipped_out(w, z) && !try_span(plant, w, z, span))
         span = qd_max(span / SPAN_GROWTH, shortest);
     /* A leaf's next path renews this one anyway. */
     if (w->forecast.direction == 0 && w->forecast.time >= now + ahead.span)
@@ -165,17 +231,23 @@ static void forecast_curved(qd_plant *plant, qd_watcher *w, outlook ahead, doubl
 }
 
 double qd_watcher_look_ahead(qd_plant *plant, qd_watcher *watcher, double now) {
+    if (watcher->is_stale)
+        refresh(plant, watcher, now);
     if (watcher->kind == QD_WATCH_ALARM) {
         watcher->forecast = forecast_alarm(plant, watcher, now);
         return -1;
     }
-    qd_closure closure = qd_closure_of(&plant->evaluator, watcher->node);
+    bool is_level = watcher->kind == QD_WATCH_LEVEL, has_woken = watcher->forecast.time == now;
+    qd_closure closure = is_level ? (qd_closure){.leaves = &watcher->leaf, .leaf_count = 1}
+                                  : qd_closure_of(&plant->evaluator, watcher->node);
     outlook ahead = look_out(plant, &closure, now);
     qd_path z;
     watcher->forecast = nothing;
     if (watcher->kind == QD_WATCH_CURVED)
         forecast_curved(plant, watcher, ahead, now, &z);
-    else if (forecast_affine(plant, watcher, ahead, now, &z))
+    else if ((is_level ? expand_level(plant, watcher, now, &z)
+                       : expand(plant, watcher, now, ahead.span, &z)) &&
+             !has_slipped_out(watcher, &z) && sleeps(watcher, &z, ahead, has_woken))
         return -1;
     for (uint32_t i = 0; i < closure.leaf_count; i++)
         plant->audiences[closure.leaves[i]] |= QD_WATCHED_CLOSELY;

@@ -8,6 +8,7 @@
 
 typedef enum qd_watch_kind {
     QD_WATCH_ALARM,  /* affine in time alone */
+    QD_WATCH_LEVEL,  /* affine in one leaf alone, the commonest kind, which needs no kernel */
     QD_WATCH_AFFINE, /* its path is exact */
     QD_WATCH_CURVED, /* its path is an enclosure, and is renewed before that can hide a crossing */
 } qd_watch_kind;
@@ -15,26 +16,29 @@ typedef enum qd_watch_kind {
 typedef struct qd_forecast {
     double time;      /* infinite if nothing happens before a leaf has a new path */
     float speed;      /* |dz/dt| then */
-    int8_t direction; /* of the crossing; 0 if only the enclosure runs out */
+    int8_t direction; /* of the crossing; 0 if it is only time to look again */
 } qd_forecast;
 
+/* What a level needs comes first, in one cache line. */
 typedef struct qd_watcher {
-    qd_forecast forecast;
+    _Alignas(64) qd_forecast forecast;
+    qd_range range; /* in which the condition keeps its value */
+    double gain;   /* the slopes' magnitudes added up, if they are constant; a level's has a sign */
+    double offset; /* of a level: z = gain * leaf + offset */
+    qd_slot leaf;
+    uint8_t kind;
+    bool is_stale;        /* an event has concerned it since these were computed */
+    bool has_been_inside; /* clear of the edge by which it entered */
+    bool is_waiting;      /* for the rendezvous of its crossing */
     qd_crossings crossings;
     float residual; /* |z| at the last crossing: a z this small has not moved */
-    float gain;     /* if affine: its slopes' magnitudes, added up; negative if unknown */
     float span;     /* if curved: what its next path should try to cover */
     float scale;    /* if curved: the largest |z| seen */
     uint32_t node;
-    uint8_t kind;
-    bool has_been_inside; /* clear of the edge by which it entered */
-    bool is_waiting;      /* for the rendezvous of its crossing */
 } qd_watcher;
 
-static inline qd_range qd_watcher_range(const qd_plant *plant, const qd_watcher *watcher) {
-    return qd_condition_range(qd_shape_of(plant->system, watcher->node)->role,
-                              plant->frame.values[plant->system->nodes[watcher->node].target]);
-}
+/* A watcher that has yet to look ahead. */
+qd_watcher qd_watcher_make(qd_plant *plant, uint32_t node);
 
 /* Renews the forecast from the leaves' paths, and asks to hear of those that matter closely.
  * Returns |dz/dt| if z is on the move at an edge, and else a negative number. */

@@ -8,7 +8,9 @@
 #include <stdio.h>
 
 enum {
-    MAX_POSTPONEMENTS = 4
+    MAX_POSTPONEMENTS = 4,
+    CROWDED_TO_RESTART = 8,
+    CROWDED_TO_REFINE = 64
 };
 
 /* Crossings whose times differ by round-off make one event. So a watcher comes due a little early,
@@ -19,10 +21,11 @@ struct qd_watchers {
     qd_watcher *members;
     uint32_t *member_of; /* by action */
     qd_rows by_leaf;
-    qd_rows alarms; /* one row */
+    qd_rows alarms;            /* one row */
+    const qd_watcher *crowded; /* the one for whose sake the quanta are finer */
     double rendezvous;
-    int postponements; /* of this rendezvous */
-    double next_alarm, last_bend;
+
+    double next_alarm, last_reset;
 };
 
 static void stop_at_zeno_point(qd_plant *plant, const qd_watcher *w, double now) {
@@ -33,6 +36,22 @@ static void stop_at_zeno_point(qd_plant *plant, const qd_watcher *w, double now)
                   qd_plant_node_name(plant, w->node).text);
 }
 
+/* How far z has come past the edge that it is to cross. */
+static double overshoot_of(qd_plant *plant, const qd_watcher *w, double t) {
+    double z = qd_watcher_value(plant, w, t);
+    return w->forecast.direction > 0 ? z - w->range.high : w->range.low - z;
+}
+
+/* A crossing waits the few ulps that z may need to be on its new side in floating point too, so
+ * that `if x > 0 then sqrt(x)` is safe. */
+static double time_past_edge(qd_plant *plant, const qd_watcher *w, double time) {
+    for (int i = 0;
+         i < MAX_POSTPONEMENTS && time != w->crossings.last && overshoot_of(plant, w, time) < 0;
+         i++)
+        time += time * DBL_EPSILON * (1 << i);
+    return time;
+}
+
 static void schedule(qd_watchers *watchers, uint32_t member, double now) {
     qd_watcher *w = &watchers->members[member];
     double due = w->forecast.time;
@@ -40,9 +59,11 @@ static void schedule(qd_watchers *watchers, uint32_t member, double now) {
         watchers->next_alarm = qd_min(watchers->next_alarm, due);
     } else if (w->forecast.direction) {
         double early = due - qd_time_blur(due) / 4;
-        w->is_waiting = early <= now;
-        if (w->is_waiting)
-            watchers->rendezvous = qd_max(qd_max(due, now), watchers->rendezvous);
+        if (early <= now && !w->is_waiting) {
+            w->is_waiting = true;
+            due = time_past_edge(watchers->plant, w, qd_max(due, now));
+            watchers->rendezvous = qd_max(due, watchers->rendezvous);
+        }
         due = w->is_waiting ? watchers->rendezvous : early;
     }
     qd_schedule(&watchers->population, member, due);
@@ -51,7 +72,7 @@ static void schedule(qd_watchers *watchers, uint32_t member, double now) {
 /* A condition that has always rebounded must not sink in for want of resolution. */
 static void check_rebound(qd_watchers *watchers, const qd_watcher *w, double speed, double now) {
     bool goes_on = speed >= 0 && w->forecast.time > now + qd_time_blur(now);
-    if (goes_on && !w->crossings.has_rebounded && watchers->last_bend != now &&
+    if (goes_on && !w->crossings.has_rebounded && watchers->last_reset == now &&
         qd_crossings_sink(&w->crossings, now, speed,
                           qd_watcher_resolution(watchers->plant, w, now)))
         stop_at_zeno_point(watchers->plant, w, now);
@@ -68,41 +89,37 @@ static void plan(qd_watchers *watchers, uint32_t member, double now) {
         schedule(watchers, member, now);
 }
 
-/* How far z has come past the edge that it is to cross. */
-static double overshoot_of(qd_plant *plant, const qd_watcher *w, double now) {
-    qd_range range = qd_watcher_range(plant, w);
-    double z = qd_watcher_value(plant, w, now);
-    return w->forecast.direction > 0 ? z - range.high : range.low - z;
-}
-
-/* An event waits the few ulps that z may need to be on its new side in floating point too, so that
- * `if x > 0 then sqrt(x)` is safe. */
-static void measure_overshoots(qd_watchers *watchers, const uint32_t *members, uint32_t count,
-                               double now) {
-    bool falls_short = false;
-    for (uint32_t i = 0; i < count; i++) {
-        qd_watcher *w = &watchers->members[members[i]];
-        if (!w->is_waiting && w->kind != QD_WATCH_ALARM)
-            continue;
-        double overshoot = overshoot_of(watchers->plant, w, now);
-        w->residual = (float)(1.01 * fabs(overshoot));
-        falls_short |= w->is_waiting && overshoot < 0 && w->crossings.last != now;
+/* Crossings may crowd merely because of errors within the tolerances. Before that counts as
+ * chatter, the states involved start afresh from their true values, then with finer quanta, and a
+ * supervisor may try other methods. */
+static void resist_crowding(qd_watchers *watchers, const qd_watcher *w) {
+    qd_plant *plant = watchers->plant;
+    unsigned crowded = w->crossings.crowded;
+    if (crowded == 0 && watchers->crowded == w) {
+        qd_plant_refine(plant, false);
+        watchers->crowded = NULL;
     }
-    if (watchers->rendezvous > now)
+    if (crowded < CROWDED_TO_RESTART)
         return;
-    if (falls_short && watchers->postponements < MAX_POSTPONEMENTS)
-        watchers->rendezvous = now + now * DBL_EPSILON * (1 << watchers->postponements++);
-    else
-        watchers->postponements = 0;
+    qd_closure closure = qd_closure_of(&plant->evaluator, w->node);
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        qd_logic_submit_restart(plant->logic, closure.leaves[i]);
+    if (crowded % CROWDED_TO_REFINE == 0) {
+        qd_plant_refine(plant, true);
+        watchers->crowded = w;
+    }
 }
 
 static void cross(qd_plant *plant, qd_watcher *w, double now) {
     qd_slot target = plant->system->nodes[w->node].target;
+    double value = plant->frame.values[target] + w->forecast.direction;
+    w->residual = (float)(1.01 * fabs(overshoot_of(plant, w, now)));
     if (qd_crossings_chatter(&w->crossings, now, w->forecast.speed,
-                             qd_watcher_resolution(plant, w, now)))
+                             qd_watcher_resolution(plant, w, now), plant->duration))
         stop_at_zeno_point(plant, w, now);
     else
-        qd_logic_submit(plant->logic, target, plant->frame.values[target] + w->forecast.direction);
+        qd_logic_submit(plant->logic, target, value);
+    w->range = qd_condition_range(qd_shape_of(plant->system, w->node)->role, value);
     w->forecast = (qd_forecast){.time = INFINITY};
     w->has_been_inside = false;
 }
@@ -110,12 +127,14 @@ static void cross(qd_plant *plant, qd_watcher *w, double now) {
 static void send_crossings(qd_population *population, const uint32_t *members, uint32_t count,
                            double now) {
     qd_watchers *watchers = (qd_watchers *)population;
-    measure_overshoots(watchers, members, count, now);
+
     for (uint32_t i = 0; i < count; i++) {
         qd_watcher *w = &watchers->members[members[i]];
         if (w->kind == QD_WATCH_ALARM ? w->forecast.direction != 0
-                                      : w->is_waiting && watchers->rendezvous <= now)
+                                      : w->is_waiting && watchers->rendezvous <= now) {
             cross(watchers->plant, w, now);
+            resist_crowding(watchers, w);
+        }
     }
 }
 
@@ -138,25 +157,38 @@ void qd_watchers_alert(qd_watchers *watchers, qd_slot leaf) {
         qd_activate(&watchers->population, *member);
 }
 
+/* The event that a crossing causes must not undo it by round-off, even if it rescales z. */
+static bool has_stayed_on_edge(qd_plant *plant, const qd_watcher *w, double now, double z) {
+    double outside = qd_max(w->range.low - z, z - w->range.high);
+    if (outside < 0 || !w->crossings.has_crossed ||
+        now - w->crossings.last > qd_time_blur(fabs(plant->frame.start) + now))
+        return false;
+    const double *slopes = qd_leaf_slopes(&plant->evaluator, &plant->frame, w->node, now);
+    qd_closure closure = qd_closure_of(&plant->evaluator, w->node);
+    double size = 0;
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        size += fabs(slopes[i] * plant->frame.values[closure.leaves[i]]);
+    return outside <= qd_max(16 * DBL_EPSILON * size, w->residual);
+}
+
 double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z) {
-    const qd_plant *plant = watchers->plant;
+    qd_plant *plant = watchers->plant;
     uint32_t member = watchers->member_of[node - plant->system->first_action];
     qd_watcher *w = &watchers->members[member];
     qd_activate(&watchers->population, member);
-    w->gain = -1;
+    w->is_stale = true;
     w->has_been_inside = false;
-    w->span = FLT_MAX;
 
-    qd_range range = qd_watcher_range(plant, w);
-    bool is_fresh = w->crossings.has_crossed &&
-                    now - w->crossings.last <= qd_time_blur(fabs(plant->frame.start) + now);
-    if (is_fresh && z >= range.low - w->residual && z <= range.high + w->residual)
+    if (has_stayed_on_edge(plant, w, now, z))
         return plant->frame.values[plant->system->nodes[node].target];
-    return qd_condition_value(qd_shape_of(plant->system, node)->role, z);
+    qd_role role = qd_shape_of(plant->system, node)->role;
+    double value = qd_condition_value(role, z);
+    w->range = qd_condition_range(role, value);
+    return value;
 }
 
-void qd_watchers_note_bend(qd_watchers *watchers, double now) {
-    watchers->last_bend = now;
+void qd_watchers_note_reset(qd_watchers *watchers, double now) {
+    watchers->last_reset = now;
 }
 
 double qd_watchers_next_alarm(qd_watchers *watchers) {
@@ -172,12 +204,6 @@ double qd_watchers_next_alarm(qd_watchers *watchers) {
             next = qd_min(next, w->forecast.time);
     }
     return watchers->next_alarm = next;
-}
-
-static qd_watch_kind kind_of(qd_evaluator *evaluator, uint32_t node) {
-    if (qd_form_of(evaluator, node) != QD_AFFINE)
-        return QD_WATCH_CURVED;
-    return qd_closure_of(evaluator, node).leaf_count > 0 ? QD_WATCH_AFFINE : QD_WATCH_ALARM;
 }
 
 static void index_members(qd_watchers *watchers, uint32_t count) {
@@ -199,6 +225,19 @@ static void index_members(qd_watchers *watchers, uint32_t count) {
                 qd_rows_add(&watchers->alarms, 0, member);
 }
 
+static void prefetch(qd_population *population, const uint32_t *members, uint32_t count,
+                     double now) {
+    (void)now;
+    const qd_watchers *watchers = (const qd_watchers *)population;
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(&watchers->members[members[i]].node);
+    for (uint32_t i = 0; i < count; i++) {
+        const qd_watcher *w = &watchers->members[members[i]];
+        __builtin_prefetch(&watchers->plant->system->nodes[w->node]);
+        __builtin_prefetch(&watchers->plant->paths[w->leaf]);
+    }
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     const qd_watchers *watchers = (const qd_watchers *)population;
@@ -211,11 +250,12 @@ qd_status qd_watchers_start(qd_plant *plant) {
     static const qd_population_type type = {.stage = QD_WATCHER_STAGE,
                                             .output = send_crossings,
                                             .transition = plan_all,
-                                            .describe = describe};
+                                            .describe = describe,
+                                            .prefetch = prefetch};
     const qd_system *system = plant->system;
     uint32_t actions = system->node_count - system->first_action, count = 0;
     qd_watchers *watchers = plant->watchers = QD_NEW(&plant->arena, qd_watchers, 1);
-    qd_watcher *members = QD_NEW(&plant->arena, qd_watcher, actions);
+    qd_watcher *members = QD_NEW(&plant->arena, qd_watcher, qd_count_conditions(system));
     uint32_t *member_of = QD_NEW(&plant->arena, uint32_t, actions);
 
     QD_TRY(qd_plant_check_memory(plant));
@@ -224,14 +264,13 @@ qd_status qd_watchers_start(qd_plant *plant) {
         if (!qd_is_condition(qd_shape_of(system, node)->role))
             continue;
         member_of[node - system->first_action] = count;
-        members[count++] = (qd_watcher){
-            .node = node, .kind = kind_of(&plant->evaluator, node), .gain = -1, .span = FLT_MAX};
+        members[count++] = qd_watcher_make(plant, node);
     }
     *watchers = (qd_watchers){.plant = plant,
                               .members = members,
                               .member_of = member_of,
 
-                              .last_bend = -1};
+                              .last_reset = -1};
     index_members(watchers, count);
     QD_TRY(qd_plant_populate(plant, &watchers->population, &type, count));
     for (uint32_t member = 0; member < count; member++)

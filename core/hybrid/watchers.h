@@ -15,8 +15,8 @@ void qd_watchers_alert(qd_watchers *watchers, qd_slot leaf);
 /* The value of a condition whose function an event has moved to `z`. */
 double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z);
 
-/* An event has changed a derivative. */
-void qd_watchers_note_bend(qd_watchers *watchers, double now);
+/* An event has made states jump, and has changed no derivative's mode. */
+void qd_watchers_note_reset(qd_watchers *watchers, double now);
 
 /* When a condition on time alone next changes. */
 double qd_watchers_next_alarm(qd_watchers *watchers);

@@ -4,11 +4,13 @@ enum {
     CROWDED_LIMIT = 2000,
     SHRINKAGE = 1000, /* of the time between crossings, before small ones count as crowded */
     BLURS_APART = 100,
+    MOST_FAINT_CROSSINGS = 10000000,
     REBOUNDS_NEEDED = 2,
     RESOLUTIONS_APART = 1000,
 };
 
-bool qd_crossings_chatter(qd_crossings *crossings, double now, double speed, double resolution) {
+bool qd_crossings_chatter(qd_crossings *crossings, double now, double speed, double resolution,
+                          double end) {
     double interval = now - crossings->last;
     bool is_instant = crossings->has_crossed && interval <= qd_time_blur(now);
     if (!is_instant && crossings->has_just_flown)
@@ -21,7 +23,9 @@ bool qd_crossings_chatter(qd_crossings *crossings, double now, double speed, dou
         crossings->longest = (float)interval;
 
     bool is_faint = speed * interval < resolution && interval * SHRINKAGE < crossings->longest;
-    bool is_crowded = is_faint || interval <= BLURS_APART * qd_time_blur(now);
+    /* Faint crossings that do no rebounding are harmless as long as the run can finish. */
+    bool is_harmful = crossings->rebounds > 0 || interval * MOST_FAINT_CROSSINGS < end - now;
+    bool is_crowded = (is_faint && is_harmful) || interval <= BLURS_APART * qd_time_blur(now);
     crossings->crowded = is_crowded ? crossings->crowded + 1 : 0;
     crossings->has_rebounded = is_instant && !crossings->has_rebounded;
     crossings->last = now;

@@ -24,11 +24,11 @@ static inline double qd_time_blur(double time) {
 }
 
 /* Notes a crossing at a rate of change `speed`, by a function that is known to within
- * `resolution`. Returns whether the condition chatters. */
-bool qd_crossings_chatter(qd_crossings *crossings, double now, double speed, double resolution);
-
-/* Whether a function that goes on through its threshold now, having always rebounded from it, does
- * so only because its rebounds have become too small to resolve. */
+ * `resolution`. Returns whether the condition chatters, in a run that is to last until `end`. */
+bool qd_crossings_chatter(qd_crossings *crossings, double now, double speed, double resolution,
+                          double end); /* Whether a function that goes on through its threshold now,
+                                        * having always rebounded from it, does so only because its
+                                        * rebounds have become too small to resolve. */
 bool qd_crossings_sink(const qd_crossings *crossings, double now, double speed, double resolution);
 
 #endif

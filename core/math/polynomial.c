@@ -2,7 +2,6 @@
  * forms above the second degree lose roots to cancellation. */
 #include "math/polynomial.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdbool.h>
 
@@ -10,21 +9,37 @@ enum {
     MAX_ITERATIONS = 200
 };
 
-static void differentiate(const double *c, int degree, double *slope) {
-    for (int k = 1; k <= degree; k++)
-        slope[k - 1] = k * c[k];
+/* Its fifth power is still a number. */
+#define LONGEST_SPAN 1e40
+
+/* Within this file every polynomial has all its terms, so that loops unroll. */
+typedef struct quintic {
+    double c[QD_PATH_TERMS];
+} quintic;
+
+static double value_at(const quintic *p, double t) {
+    return qd_polynomial_at(p->c, QD_PATH_DEGREE, t);
 }
 
-/* The root between `low` and `high`, over which the polynomial is monotone. */
-static double refine(const double *c, const double *slope, int degree, double low, double high) {
-    bool positive_below = qd_polynomial_at(c, degree, low) > 0;
-    double t = low, stride = INFINITY;
+static quintic differentiate(const quintic *p) {
+    quintic slope = {0};
+    for (int k = 1; k < QD_PATH_TERMS; k++)
+        slope.c[k - 1] = k * p->c[k];
+    return slope;
+}
+
+/* The one root between `low` and `high`, starting from `t`. */
+static double refine(const quintic *p, bool falls, double low, double high, double t) {
+    quintic slope = differentiate(p);
+    double stride = INFINITY;
     for (int i = 0; i < MAX_ITERATIONS; i++) {
-        double value = qd_polynomial_at(c, degree, t);
-        *((value > 0) == positive_below ? &low : &high) = t;
-        double next = t - value / qd_polynomial_at(slope, degree - 1, t);
-        if (value == 0 || fabs(next - t) <= 2 * DBL_EPSILON * t)
-            return t;
+        double value = value_at(p, t);
+        double next = t - value / qd_polynomial_at(slope.c, QD_PATH_DEGREE - 1, t);
+        /* Each step squares the error, so one this small leaves only round-off. */
+        if (value == 0 || fabs(next - t) <= 0x1p-32 * t)
+            return value == 0 ? t : next;
+        low = (value > 0) == falls ? t : low;
+        high = (value > 0) == falls ? high : t;
         if (!(next > low && next < high && fabs(next - t) < 0.5 * stride))
             next = low > 0 ? sqrt(low) * sqrt(high) : high / 8;
         if (!(next > low && next < high))
@@ -35,48 +50,57 @@ static double refine(const double *c, const double *slope, int degree, double lo
     return t;
 }
 
-static bool keeps_its_sign(const double *c, int degree, double span) {
-    double magnitude[QD_PATH_TERMS] = {0};
-    for (int k = 0; k <= degree; k++)
-        magnitude[k] = c[0] < 0 ? -c[k] : c[k];
-    return qd_polynomial_floor(magnitude, degree, span) > 0;
-}
+static int find_roots(const quintic *p, double span, double *roots, int wanted);
 
-/* Up to `wanted` of the points in (0, span] where the sign changes, in order. */
-static int find_roots(const double *c, int degree, double span, double *roots, int wanted) {
-    if (degree == 0 || keeps_its_sign(c, degree, span))
-        return 0;
-    if (degree == 1) {
-        roots[0] = -c[0] / c[1];
-        return roots[0] > 0 && roots[0] <= span;
-    }
-    double slope[QD_PATH_TERMS] = {0}, ends[QD_PATH_TERMS];
-    differentiate(c, degree, slope);
-    int turns = find_roots(slope, degree - 1, span, ends, degree - 1);
+static int find_roots_between_turns(const quintic *p, double span, double *roots, int wanted) {
+    quintic slope = differentiate(p);
+    double ends[QD_PATH_TERMS];
+    int turns = find_roots(&slope, span, ends, QD_PATH_DEGREE - 1), count = 0;
     ends[turns] = span;
-
-    int count = 0;
-    double low = 0, before = c[0];
+    double low = 0, before = p->c[0];
     for (int i = 0; i <= turns && count < wanted; i++) {
-        double after = qd_polynomial_at(c, degree, ends[i]);
-        bool touches = after == 0 && i == turns;
-        if (before != 0 && (touches || (after != 0 && (before > 0) != (after > 0))))
-            roots[count++] = refine(c, slope, degree, low, ends[i]);
-        if (after != 0) {
-            low = ends[i];
-            before = after;
-        }
+        double after = value_at(p, ends[i]);
+        if (before != 0 && after == 0 && i == turns)
+            roots[count++] = span;
+        if (after == 0)
+            continue;
+        if (before != 0 && (before > 0) != (after > 0))
+            roots[count++] = refine(p, before > 0, low, ends[i], low);
+        low = ends[i];
+        before = after;
     }
     return count;
 }
 
+/* Up to `wanted` of the points in (0, span] where the sign changes, in order. */
+static int find_roots(const quintic *p, double span, double *roots, int wanted) {
+    double hull[QD_PATH_TERMS];
+    qd_polynomial_hull(p->c, span, hull);
+    int changes = 0, first = 0;
+    QD_UNROLL
+    for (int k = QD_PATH_DEGREE; k > 0; k--) {
+        bool differs = (hull[k] > 0) != (hull[k - 1] > 0);
+        changes += differs;
+        first = differs ? k - 1 : first;
+    }
+    if (changes == 0)
+        return 0;
+    if (changes > 1 || hull[0] == 0 || hull[QD_PATH_DEGREE] == 0)
+        return find_roots_between_turns(p, span, roots, wanted);
+    double share = (first + hull[first] / (hull[first] - hull[first + 1])) / QD_PATH_DEGREE;
+    roots[0] = refine(p, hull[0] > 0, 0, span, share * span);
+    return 1;
+}
+
 double qd_polynomial_first_fall(const double *c, int degree, double span) {
-    while (degree > 0 && c[degree] == 0)
-        degree--;
     for (; degree > 0 && c[0] == 0; degree--)
         c++;
     if (c[0] < 0)
         return 0;
+    quintic p;
+    QD_UNROLL
+    for (int k = 0; k < QD_PATH_TERMS; k++)
+        p.c[k] = k <= degree ? c[k] : 0;
     double root = 0;
-    return find_roots(c, degree, span, &root, 1) ? root : INFINITY;
+    return find_roots(&p, qd_min(span, LONGEST_SPAN), &root, 1) ? root : INFINITY;
 }

@@ -46,13 +46,22 @@ QD_INLINE void qd_polynomial_shift(const double *c, int degree, double t, double
         shifted[k] = s[k];
 }
 
-/* A lower bound over [0, span]. */
-QD_INLINE double qd_polynomial_floor(const double *c, int degree, double span) {
-    double fall = 0;
+/* The Bernstein coefficients of a quintic over [0, span]. It lies in the convex hull of the points
+ * (k span / 5, hull[k]), and changes sign no more often than they do. */
+QD_INLINE void qd_polynomial_hull(const double *c, double span, double *hull) {
+    static const double inverse_binomials[QD_PATH_TERMS] = {1, 0.2, 0.1, 0.1, 0.2, 1};
+    double power = 1;
     QD_UNROLL
-    for (int k = degree; k > 0; k--)
-        fall = qd_min(0, (fall + c[k]) * span);
-    return c[0] + fall;
+    for (int k = 0; k < QD_PATH_TERMS; k++) {
+        hull[k] = c[k] * inverse_binomials[k] * power;
+        power *= span;
+    }
+    QD_UNROLL
+    for (int low = 1; low < QD_PATH_TERMS; low++) {
+        QD_UNROLL
+        for (int k = QD_PATH_DEGREE; k >= low; k--)
+            hull[k] += hull[k - 1];
+    }
 }
 
 QD_INLINE double qd_path_at(const qd_path *path, double t) {

@@ -68,10 +68,11 @@ QD_INLINE qd_plan quantize(const integrator *self, shape s, double now, qd_path 
     integrate(&rate, s.degree, value_at(self, s.degree, now), x);
     double quantum = qd_quantum(self->tolerance, x[0]);
     *q = qd_terms_from(&self->q, s.n - 1, now);
-    q->spread = QD_BAND * quantum;
-    if (self->has_slope && !self->is_restart)
-        return qd_quantize(&self->quantizer, s.n, x, self->slope, quantum, q->c);
-    return qd_quantize(&copier, s.n, x, self->slope, quantum, q->c);
+    bool is_shaped = self->has_slope && !self->is_restart;
+    qd_plan plan = qd_quantize(is_shaped ? &self->quantizer : &copier, s.n, x, self->slope, quantum,
+                               now - self->q.origin, q->c);
+    q->spread = QD_BAND * qd_max(quantum, plan.offset);
+    return plan;
 }
 
 QD_INLINE void send_q(const integrator *self, qd_context *context, shape s) {
@@ -85,7 +86,7 @@ QD_INLINE void step(integrator *self, qd_context *context, double now, shape s) 
     double age = now - self->q.origin;
     self->plan = quantize(self, s, now, &q);
     if (now == 0) /* An early second step measures the slope. */
-        self->plan = (qd_plan){0x1p-30 * self->duration, true};
+        self->plan = (qd_plan){.span = 0x1p-30 * self->duration, .is_firm = true};
     self->stumbles = age <= 2 * qd_shortest_wait(now) && !self->is_restart ? self->stumbles + 1 : 0;
     if (self->stumbles > MAX_STUMBLES)
         qd_stop(context, QD_STOPPED,
@@ -109,7 +110,7 @@ QD_INLINE void step(integrator *self, qd_context *context, double now, shape s) 
 static void measure_slope(integrator *self) {
     self->slope = (self->rate.c[0] - self->rate_before) / self->jump;
     if (2 * self->slope * self->plan.span > 1 && self->slope > 0)
-        self->plan = (qd_plan){0.5 / self->slope, true};
+        self->plan = (qd_plan){.span = 0.5 / self->slope, .is_firm = true};
 }
 
 /* How far to look for the band's edge: to the end of the plan, and then ever further. */

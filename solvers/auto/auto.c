@@ -87,7 +87,8 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_part part
     qd_plant *plant = self->plant;
     made->price = price_of(self, kind, part.count);
     if (kind == QUANTIZED)
-        return qd_qss_make(plant, qd_auto_quantizer(plant->rtol), part, &made->integrator);
+        return qd_qss_make(plant, (qd_qss_method){QD_LEGENDRE, plant->request.rate_degree}, part,
+                           &made->integrator);
     const qd_stepper_type *explicit = prefers_high_order(plant) ? &qd_dop853 : &qd_dopri5;
     return qd_classic_make(plant, kind == IMPLICIT ? &qd_cvode_bdf : explicit, part,
                            &made->integrator);
@@ -269,6 +270,18 @@ static findings close_window(supervisor *self) {
     return (findings){running->rate, steps / time, (now.events - then.events) / time, is_stiff};
 }
 
+/* An explicit solver at its limit of stability rings within the tolerance, which can pass for
+ * chatter. Returns whether another has taken over. */
+static bool flee_crowd(supervisor *self) {
+    self->plant->is_crowded = false;
+    if (self->running == IMPLICIT || self->contenders[IMPLICIT].is_ruled_out ||
+        !make_contender(self, IMPLICIT))
+        return false;
+    self->contenders[self->running].spent_then = 8 * self->spent;
+    launch(self, self->champion = IMPLICIT);
+    return true;
+}
+
 static void review(qd_population *population, const uint32_t *members, uint32_t count, double now) {
     (void)members, (void)count, (void)now;
     supervisor *self = (supervisor *)population;
@@ -276,6 +289,8 @@ static void review(qd_population *population, const uint32_t *members, uint32_t 
         return;
     findings seen = close_window(self);
     bool is_trial = self->running != self->champion;
+    if (self->plant->is_crowded && flee_crowd(self))
+        return;
     if (self->is_warming_up) {
         self->is_warming_up = false;
         open_window(self,

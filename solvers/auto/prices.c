@@ -4,13 +4,6 @@ enum {
     SAMPLE_SIZE = 16
 };
 
-uint32_t qd_count_conditions(const qd_system *system) {
-    uint32_t count = 0;
-    for (uint32_t node = system->first_action; node < system->node_count; node++)
-        count += qd_is_condition(qd_shape_of(system, node)->role);
-    return count;
-}
-
 static void add_node(qd_traits *traits, const qd_shape *shape, double weight) {
     static const struct {
         double value, series;

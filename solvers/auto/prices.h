@@ -18,7 +18,6 @@ typedef struct qd_traits {
     double conditions;    /* the system's, in all */
 } qd_traits;
 
-uint32_t qd_count_conditions(const qd_system *system);
 qd_traits qd_traits_of(qd_plant *plant);
 
 qd_price qd_quantized_price(const qd_traits *traits, uint32_t states);

@@ -26,7 +26,7 @@ static void expect_end(const char *text, double stop, const char *record, const 
 static void expect_stop(const char *text, double stop, double at, const char *words) {
     qd_system *system = read_model(text);
     for (size_t i = 0; i < QD_COUNT(methods); i++) {
-        outcome run = simulate(system, settings_for(methods[i], 1e-6, stop, NULL));
+        outcome run = simulate(system, settings_for(methods[i], 1e-8, stop, NULL));
         cr_expect_eq(run.status, QD_STOPPED, "%s went on", methods[i]);
         cr_expect(strstr(run.error.message, words) && strstr(run.error.message, "test.mo:"),
                   "%s: %s", methods[i], run.error.message);
