@@ -12,7 +12,7 @@ foreach(folder core qss solvers models io modelica cli)
   target_compile_definitions(test-${folder} PRIVATE _GNU_SOURCE
                              QD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                              QD_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-  target_include_directories(test-${folder} PRIVATE . ${PROJECT_SOURCE_DIR}/core
+  target_include_directories(test-${folder} PRIVATE . ${PROJECT_SOURCE_DIR}/core ${PROJECT_SOURCE_DIR}/qss
                              $<TARGET_PROPERTY:qdevs_io,INTERFACE_INCLUDE_DIRECTORIES>
                              ${PROJECT_SOURCE_DIR}/${folder})
   target_link_libraries(test-${folder} PRIVATE qdevs_internal PkgConfig::criterion m)

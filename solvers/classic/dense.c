@@ -2,6 +2,7 @@
 
 #include "math/polynomial.h"
 
+#include <float.h>
 #include <math.h>
 
 double qd_curve_at(const qd_curve *curve, int degree, double s) {
@@ -17,8 +18,17 @@ qd_combination qd_dense_at(const qd_dense *dense, double s, double *weights) {
     return (qd_combination){dense->base, dense->factor, weights, dense->columns, dense->count};
 }
 
+/* Curves are handled in a few fixed degrees, for which the loops unroll. Their other terms are 0.
+ */
+enum {
+    MIDDLE_DEGREE = 8,
+    HIGHEST_DEGREE = QD_DENSE_TERMS - 1
+};
+
+#define QD_UNROLL_CURVE _Pragma("GCC unroll 13")
+
 QD_INLINE void sum_curves(const qd_dense *dense, size_t index, int degree, qd_curve *curve) {
-    double first = dense->columns[0][index], c[QD_DENSE_TERMS];
+    double first = dense->columns[0][index], c[QD_DENSE_TERMS] = {0};
     for (int k = 1; k <= degree; k++)
         c[k] = first * dense->weights[0].c[k];
     for (int j = 1; j < dense->count; j++) {
@@ -32,47 +42,63 @@ QD_INLINE void sum_curves(const qd_dense *dense, size_t index, int degree, qd_cu
 }
 
 void qd_dense_curve(const qd_dense *dense, size_t index, qd_curve *curve) {
-    *curve = (qd_curve){0};
-    if (dense->degree <= 4)
-        sum_curves(dense, index, 4, curve);
-    else if (dense->degree <= 8)
-        sum_curves(dense, index, 8, curve);
+    if (dense->degree <= QD_PATH_DEGREE)
+        sum_curves(dense, index, QD_PATH_DEGREE, curve);
+    else if (dense->degree <= MIDDLE_DEGREE)
+        sum_curves(dense, index, MIDDLE_DEGREE, curve);
     else
-        sum_curves(dense, index, QD_DENSE_TERMS - 1, curve);
+        sum_curves(dense, index, HIGHEST_DEGREE, curve);
 }
 
-/* Makes `c` a polynomial in u, where s = from + u * (to - from). */
-static void zoom(double *c, int degree, double from, double to) {
-    for (int low = 0; low < degree && from != 0; low++)
+qd_window qd_window_of(double from, double to, double span) {
+    qd_window window = {from, to - from, {1}};
+    double rate = 1 / span;
+    for (int k = 1; k < QD_PATH_TERMS; k++)
+        window.rates[k] = qd_min(window.rates[k - 1] * rate, DBL_MAX);
+    return window;
+}
+
+/* Makes `c` a polynomial in u, which goes from 0 to 1 across the window. */
+QD_INLINE void zoom(double *c, int degree, const qd_window *window) {
+    QD_UNROLL_CURVE
+    for (int low = 0; low < degree; low++) {
+        QD_UNROLL_CURVE
         for (int k = degree - 1; k >= low; k--)
-            c[k] += c[k + 1] * from;
+            c[k] += c[k + 1] * window->from;
+    }
     double power = 1;
+    QD_UNROLL_CURVE
     for (int k = 1; k <= degree; k++)
-        c[k] *= power *= to - from;
+        c[k] *= power *= window->width;
 }
 
 /* The path is the remainder after division by u^2 (u - 1)^2 (u^2 - u + a), where a makes that
  * divisor the smallest on [0, 1] of all with double roots at both ends. */
-double qd_fit_path(const qd_curve *curve, int degree, double from, double to, double span,
-                   qd_path *path) {
+QD_INLINE double fit(const qd_curve *curve, int degree, const qd_window *window, qd_path *path) {
     const double a = 0.2236, divisor[] = {0, 0, a, -1 - 2 * a, 3 + a, -3}, divisor_bound = 1.66e-3;
-    qd_curve piece = *curve;
-    if (to - from < 1)
-        zoom(piece.c, degree, from, to);
-    double quotient_bound = 0;
+    double c[QD_DENSE_TERMS], quotient_bound = 0;
+    QD_UNROLL_CURVE
+    for (int k = 0; k <= degree; k++)
+        c[k] = curve->c[k];
+    if (window->width < 1)
+        zoom(c, degree, window);
+    QD_UNROLL_CURVE
     for (int top = degree; top > QD_PATH_DEGREE; top--) {
         for (int k = 2; k < QD_PATH_TERMS; k++)
-            piece.c[top - QD_PATH_TERMS + k] -= piece.c[top] * divisor[k];
-        quotient_bound += fabs(piece.c[top]);
+            c[top - QD_PATH_TERMS + k] -= c[top] * divisor[k];
+        quotient_bound += fabs(c[top]);
     }
-    /* Term by term, since a high power of a short span overflows. */
-    double rate = 1 / span;
-    for (int k = 0; k < QD_PATH_TERMS; k++) {
-        path->c[k] = piece.c[k];
-        for (int power = 0; power < k; power++)
-            path->c[k] *= rate;
-    }
+    for (int k = 0; k < QD_PATH_TERMS; k++)
+        path->c[k] = c[k] * window->rates[k];
     return divisor_bound * quotient_bound;
+}
+
+double qd_fit_path(const qd_curve *curve, int degree, const qd_window *window, qd_path *path) {
+    if (degree <= QD_PATH_DEGREE)
+        return fit(curve, QD_PATH_DEGREE, window, path);
+    if (degree <= MIDDLE_DEGREE)
+        return fit(curve, MIDDLE_DEGREE, window, path);
+    return fit(curve, HIGHEST_DEGREE, window, path);
 }
 
 qd_curve qd_curve_with_roots(const double *nodes, int count, int skipped) {

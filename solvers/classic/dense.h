@@ -29,13 +29,20 @@ typedef struct qd_dense {
 /* y(s) as a combination, which refers to `weights`, an array of QD_DENSE_COLUMNS. */
 qd_combination qd_dense_at(const qd_dense *dense, double s, double *weights);
 
-/* The curve of one state. */
+/* The curve of one state. Terms above the degree are zero as far as qd_fit_path() reads them. */
 void qd_dense_curve(const qd_dense *dense, size_t index, qd_curve *curve);
 
-/* Fits a path, but for its origin, to a curve from s = from to s = to, which take `span` of time.
- * It has the curve's values and slopes at both ends. Returns a bound of the difference between. */
-double qd_fit_path(const qd_curve *curve, int degree, double from, double to, double span,
-                   qd_path *path);
+/* A stretch of a step, from s = from on. */
+typedef struct qd_window {
+    double from, width;
+    double rates[QD_PATH_TERMS]; /* the powers of one over the time that it takes */
+} qd_window;
+
+qd_window qd_window_of(double from, double to, double span);
+
+/* Fits a path's coefficients to a curve in a window, with the curve's values and slopes at both
+ * ends. Returns a bound of the difference in between. */
+double qd_fit_path(const qd_curve *curve, int degree, const qd_window *window, qd_path *path);
 
 /* The product of (s - nodes[j]) over all j but `skipped`, which may be -1. */
 qd_curve qd_curve_with_roots(const double *nodes, int count, int skipped);

@@ -4,6 +4,10 @@
 
 #include <math.h>
 
+enum {
+    MOST_TRIES = 400 /* of spans within one step */
+};
+
 /* A derivative that is a polynomial over each such part of a step holds no pulse that the solver's
  * samples miss. */
 static const double finest_part = 1.0 / 8;
@@ -11,7 +15,7 @@ static const double finest_part = 1.0 / 8;
 static const double widest_gap = 0.2;
 
 void qd_guard_init(qd_guard *guard, const qd_ode *ode) {
-    *guard = (qd_guard){.ode = ode, .longest_step = INFINITY};
+    *guard = (qd_guard){.ode = ode};
     if (ode->form < QD_GENERAL)
         return;
     qd_plant *plant = ode->plant;
@@ -50,16 +54,16 @@ static double spread_alone(const qd_guard *guard, uint32_t node, double t, doubl
     return spread_of(guard, node, t, span);
 }
 
-/* The height of a pulse that would leave its state within the tolerance. */
-static double allowance_of(const qd_guard *guard, uint32_t node, double step) {
+/* The error that one step may leave in a state. */
+static double tolerance_of(const qd_guard *guard, uint32_t node, double end) {
     const qd_ode *ode = guard->ode;
-    double value = ode->plant->paths[node].c[0];
-    return qd_ode_tolerance(ode, qd_ode_index(ode, node), value) / (widest_gap * step);
+    const qd_path *path = &ode->plant->paths[node];
+    double value = qd_max(fabs(path->c[0]), fabs(qd_path_at(path, end)));
+    return ode->leniency * qd_ode_tolerance(ode, qd_ode_index(ode, node), value);
 }
 
-/* How fast a state forgets a push: a stiff one is moved by a pulse's height, not by its area. */
-static double damping_of(const qd_guard *guard, uint32_t node, double t) {
-    qd_plant *plant = guard->ode->plant;
+/* Returns where the node's own state is among the leaves of its closure, or QD_NONE. */
+static uint32_t load_leaves(qd_plant *plant, uint32_t node, double t) {
     qd_closure closure = qd_closure_of(&plant->evaluator, node);
     uint32_t self = QD_NONE;
     for (uint32_t i = 0; i < closure.leaf_count; i++) {
@@ -67,62 +71,114 @@ static double damping_of(const qd_guard *guard, uint32_t node, double t) {
         plant->frame.values[leaf] = qd_path_at(&plant->paths[leaf], t);
         self = leaf == node ? i : self;
     }
+    return self;
+}
+
+/* How fast a state forgets a push: a stiff one is moved by a pulse's height, not by its area. */
+static double damping_of(const qd_guard *guard, uint32_t node, double t) {
+    qd_plant *plant = guard->ode->plant;
+    uint32_t self = load_leaves(plant, node, t);
     if (self == QD_NONE)
         return 0;
     const double *slopes = qd_leaf_slopes(&plant->evaluator, &plant->frame, node, t);
     return isfinite(slopes[self]) ? qd_max(-slopes[self], 0) : 0;
 }
 
+/* By Gauss's rule, which is exact for the degree of an enclosure's polynomial. */
+static double integral_of(qd_plant *plant, uint32_t node, double t, double span) {
+    const double offset = 0.7745966692414834, weights[] = {5.0 / 18, 8.0 / 18, 5.0 / 18};
+    double mean = 0;
+    for (int k = 0; k < 3; k++) {
+        double time = t + span * (1 + (k - 1) * offset) / 2;
+        load_leaves(plant, node, time);
+        mean += weights[k] * qd_evaluate(&plant->evaluator, &plant->frame, node, time);
+    }
+    return span * mean;
+}
+
+/* A derivative whose enclosure over a whole step is too wide. */
+typedef struct suspect {
+    const qd_guard *guard;
+    uint32_t node;
+    double begin, end, tolerance;
+} suspect;
+
+static bool is_smooth_over(const suspect *s, double t, double span) {
+    return spread_alone(s->guard, s->node, t, span) * widest_gap * (s->end - s->begin) <=
+           s->tolerance;
+}
+
+static bool is_smooth_in_parts(const suspect *s) {
+    double length = s->end - s->begin, done = 0, part = 0.5;
+    while (done < 1 && part >= finest_part) {
+        if (is_smooth_over(s, s->begin + done * length, part * length))
+            done += part;
+        else
+            part /= 2;
+    }
+    return done >= 1;
+}
+
 /* Where no enclosure exists, however short, the solver's own error test is all there is. */
-static bool is_boundless(const qd_guard *guard, uint32_t node, double t, double span) {
-    double shortest = qd_max(0x1p-30 * span, 1024 * qd_shortest_span(guard->ode->plant, t));
-    return span <= shortest || (isinf(spread_alone(guard, node, t, shortest)) &&
-                                isinf(spread_alone(guard, node, t + span / 2, shortest)));
+static bool is_boundless(const suspect *s, double shortest) {
+    double length = s->end - s->begin, span = qd_max(0x1p-30 * length, shortest);
+    return span < length / 1024 &&
+           isinf(spread_alone(s->guard, s->node, s->begin + 0.3 * length, span)) &&
+           isinf(spread_alone(s->guard, s->node, s->begin + 0.7 * length, span));
 }
 
-static void shorten(qd_guard *guard, uint32_t node, double step) {
-    if (step < guard->longest_step) {
-        guard->longest_step = step;
-        guard->culprit = node;
-    }
-}
-
-/* Goes over a derivative in ever shorter spans. Returns how far it stands. */
-static double examine(qd_guard *guard, uint32_t node, double from, double to, double step) {
-    double allowance = allowance_of(guard, node, step);
-    allowance *= 1 + widest_gap * step * damping_of(guard, node, from);
-    double t = from, span = (to - from) / 2;
-    while (to - t > 1e-9 * step) {
-        if (spread_alone(guard, node, t, qd_min(span, to - t)) <= allowance) {
-            t = qd_min(t + span, to);
-            if (t == t + span)
-                break;
-        } else if (span > finest_part * step * 1.01) {
-            span /= 2;
-        } else if (is_boundless(guard, node, t, span)) {
-            return to;
-        } else {
-            shorten(guard, node, 2 * finest_part * step);
-            return t;
+/* How far the state's path agrees with the integral of its derivative. */
+static double agrees_until(const suspect *s, double shortest) {
+    qd_plant *plant = s->guard->ode->plant;
+    const qd_path *path = &plant->paths[s->node];
+    double length = s->end - s->begin, t = s->begin, span = finest_part * length;
+    double value = qd_path_at(path, t);
+    for (int tries = 0; t < s->end && tries < MOST_TRIES; tries++) {
+        double next = qd_min(t + span, s->end);
+        double doubt = spread_alone(s->guard, s->node, t, next - t) * (next - t);
+        if (doubt > s->tolerance * qd_max(span / (widest_gap * length), 0.1) && span > shortest) {
+            span /= 4;
+            continue;
         }
+        value += integral_of(plant, s->node, t, next - t);
+        if (!(fabs(value - qd_path_at(path, next)) <= s->tolerance / widest_gap))
+            break;
+        t = next;
+        span *= 2;
     }
-    if (span < to - from)
-        shorten(guard, node, qd_max(0.8 * span / finest_part, 0.8 * step));
-    return to;
+    return t;
 }
 
-double qd_guard_check(qd_guard *guard, double from, double to, double step) {
+/* Returns `end`, an earlier end to try, or `begin`. The clock's shortest steps may cross a jump as
+ * best they can, but not a pole. */
+static double examine(const qd_guard *guard, uint32_t node, double begin, double end) {
+    double length = end - begin, shortest = 4 * qd_shortest_span(guard->ode->plant, end);
+    suspect s = {guard, node, begin, end, tolerance_of(guard, node, end)};
+    s.tolerance *= 1 + widest_gap * length * damping_of(guard, node, begin);
+    if (is_smooth_in_parts(&s) || is_boundless(&s, shortest))
+        return end;
+    double agreed = agrees_until(&s, shortest);
+    if (agreed == end)
+        return end;
+    if (length < 512 * shortest)
+        return isinf(spread_alone(guard, node, begin, length)) ? begin : end;
+    return begin + qd_min(qd_max(agreed - begin, length / 8), 0.8 * length);
+}
+
+double qd_guard_check(qd_guard *guard, double begin, double end) {
     qd_plant *plant = guard->ode->plant;
+    double length = end - begin;
     qd_expand_closure(&plant->evaluator, &plant->frame, plant->paths, QD_EXACT, &guard->closure,
-                      from, to - from);
+                      begin, length);
     uint32_t suspect_count = 0;
     for (uint32_t i = 0; i < guard->count; i++) {
         uint32_t node = guard->nodes[i];
-        if (spread_of(guard, node, from, to - from) > allowance_of(guard, node, step))
+        if (spread_of(guard, node, begin, length) * widest_gap * length >
+            tolerance_of(guard, node, end))
             guard->suspects[suspect_count++] = node;
     }
-    double stands = to;
-    for (uint32_t i = 0; i < suspect_count && stands > from; i++)
-        stands = examine(guard, guard->suspects[i], from, stands, step);
+    double stands = end;
+    for (uint32_t i = 0; i < suspect_count && stands == end; i++)
+        stands = examine(guard, guard->suspects[i], begin, end);
     return stands;
 }

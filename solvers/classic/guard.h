@@ -1,6 +1,6 @@
 /* Keeps a solver from stepping over a narrow pulse in a derivative, which none of its samples need
- * hit. A step stands as far as enclosures show each derivative to be, within the tolerance, a few
- * polynomials long. Affine and polynomial derivatives need no guard. */
+ * hit. Enclosures show that a derivative is smooth over a step. Where they do not, it is integrated
+ * as finely as they ask for, and the step has to agree. Polynomial derivatives need no guard. */
 #ifndef QD_SOLVERS_GUARD_H
 #define QD_SOLVERS_GUARD_H
 
@@ -12,16 +12,13 @@ typedef struct qd_guard {
     uint32_t count;
     qd_closure closure; /* of those */
     uint32_t *suspects;
-
-    double longest_step; /* that is likely to stand */
-    uint32_t culprit;    /* the derivative that last shortened it */
 } qd_guard;
 
 /* Everything lives in the plant's arena: check that afterwards. */
 void qd_guard_init(qd_guard *guard, const qd_ode *ode);
 
-/* How far the stretch [from, to] of a step of length `step` stands: `to` if all is well. The plant
- * must have the paths of the closure's leaves for it. */
-double qd_guard_check(qd_guard *guard, double from, double to, double step);
+/* Returns `end` if the step stands, an earlier end to try, or `begin` if there is no way on. The
+ * plant must have the paths of the guarded states and of the closure's leaves for it. */
+double qd_guard_check(qd_guard *guard, double begin, double end);
 
 #endif

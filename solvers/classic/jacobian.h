@@ -10,7 +10,6 @@ typedef struct qd_jacobian {
     uint32_t *columns; /* by entry */
     double *entries;
     uint32_t *destinations; /* row after row, for each leaf of its closure: an entry or QD_NONE */
-
 } qd_jacobian;
 
 /* Lives in the plant's arena. Fails the run if memory is out or the entries are too many. */

@@ -75,6 +75,7 @@ void qd_ode_init(qd_ode *ode, qd_plant *plant, qd_part part, uint64_t *evaluatio
         .closure = qd_keep_closure(plant, part.states, part.count),
         .rtol = qd_max(plant->rtol, least_rtol),
         .atols = QD_NEW(arena, double, part.count),
+        .leniency = 1,
         .fault_time = -INFINITY,
         .fault_states = QD_NEW(arena, double, part.count),
     };
@@ -135,59 +136,4 @@ void qd_ode_rates_or(qd_ode *ode, double t, const double *y, const double *fallb
         return;
     for (uint32_t i = 0; i < ode->size; i++)
         rates[i] = isfinite(rates[i]) ? rates[i] : fallback[i];
-}
-
-/* The first node on the way to the derivatives that is not finite at the fault. */
-static uint32_t faulty_node(const qd_ode *ode, double *rates) {
-    qd_plant *plant = ode->plant;
-    rates_node_by_node(ode, ode->fault_time, ode->fault_states, rates);
-    for (uint32_t i = 0; i < ode->size; i++) {
-        if (isfinite(rates[i]))
-            continue;
-        qd_closure closure = qd_closure_of(&plant->evaluator, ode->states[i]);
-        for (uint32_t k = 0; k < closure.node_count; k++)
-            if (!isfinite(plant->frame.values[plant->system->nodes[closure.nodes[k]].target]))
-                return closure.nodes[k];
-        return ode->states[i];
-    }
-    return QD_NONE;
-}
-
-/* The state that crosses its tolerance the fastest. */
-static uint32_t fastest_state(const qd_ode *ode, const double *y, const double *rates) {
-    uint32_t fastest = 0;
-    double highest = 0;
-    for (uint32_t i = 0; i < ode->size; i++) {
-        double speed = fabs(rates[i]) / qd_ode_tolerance(ode, i, y[i]);
-        fastest = speed > highest ? i : fastest;
-        highest = qd_max(speed, highest);
-    }
-    return fastest;
-}
-
-void qd_ode_give_up(qd_ode *ode, double t, const double *y, double *rates) {
-    qd_plant *plant = ode->plant;
-    qd_ode_rates(ode, t, y, rates);
-    uint32_t index = fastest_state(ode, y, rates);
-    qd_slot state = ode->states[index];
-    qd_name name = qd_slot_name(plant->system, state);
-    double rate = rates[index];
-    if (rate * y[index] > 0 && fabs(y[index]) > 1e4 * plant->nominals[state] &&
-        y[index] / rate < 1e-6 * plant->duration + 1e-2 * t) {
-        qd_plant_stop(plant, t, state,
-                      "%s grows without bound: it has reached %.3g. Check its equation for a "
-                      "missing limit or a wrong sign",
-                      name.text, y[index]);
-        return;
-    }
-    uint32_t node = ode->fault_time >= t ? faulty_node(ode, rates) : QD_NONE;
-    if (node != QD_NONE)
-        qd_plant_stop(plant, t, node,
-                      "%s has no finite value from here on; check its arguments' domains",
-                      qd_plant_node_name(plant, node).text);
-    else
-        qd_plant_stop(plant, t, state,
-                      "the step is too small for the clock: %s is %.6g and changes at a rate of "
-                      "%.3g. Look for a singularity, or loosen the tolerances",
-                      name.text, y[index], rate);
 }

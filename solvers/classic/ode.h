@@ -12,6 +12,7 @@ typedef struct qd_ode {
     qd_form form;       /* the wildest of its derivatives */
     qd_closure closure; /* of all of them */
     double rtol, *atols;
+    double leniency; /* how many times its tolerance the error test lets one state be off */
     uint64_t *evaluations;
 
     /* The leaves that it reads and does not own, and the paths that f takes them to follow. */
@@ -53,8 +54,5 @@ bool qd_ode_finite_rates(qd_ode *ode, double t, const double *y, double *rates);
 
 /* For dense output, which cannot be retried: a rate that is not finite is taken from `fallback`. */
 void qd_ode_rates_or(qd_ode *ode, double t, const double *y, const double *fallback, double *rates);
-
-/* Stops the run, saying why no step can be taken from y at t. `rates` is scratch. */
-void qd_ode_give_up(qd_ode *ode, double t, const double *y, double *rates);
 
 #endif

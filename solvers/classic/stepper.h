@@ -37,6 +37,10 @@ double *qd_stepper_array(const qd_stepper *stepper);
 /* A cautious length for a first step from `before`, where the derivatives are `rates`. */
 double qd_first_step(const qd_stepper *stepper, const double *rates);
 
+static inline double qd_step_fraction(const qd_stepper *stepper, double t) {
+    return (t - stepper->begin) / (stepper->end - stepper->begin);
+}
+
 /* Sets `end` by the proposal. False if that is too short for the clock. */
 static inline bool qd_stepper_aim(qd_stepper *stepper, double limit) {
     double begin = stepper->begin, length = stepper->proposal;

@@ -11,19 +11,30 @@ enum {
     BLOCK = 32
 };
 
+#define QD_WHOLE_BLOCK _Pragma("GCC unroll 32")
+
 QD_VECTORIZED static void combine_blocks(const qd_combination *sum, size_t size, double *result) {
+    static const double zeros[BLOCK];
+    const qd_combination own = *sum; /* which the stores cannot change */
     for (size_t first = 0; first + BLOCK <= size; first += BLOCK) {
-        double total[BLOCK] = {0};
-        for (int j = 0; j < sum->count; j++) {
-            const double weight = sum->weights[j], *column = sum->columns[j] + first;
-            for (int i = 0; i < BLOCK && weight != 0; i++)
-                total[i] += weight * column[i];
+        double total[BLOCK];
+        QD_WHOLE_BLOCK
+        for (size_t i = 0; i < BLOCK; i++)
+            total[i] = own.weights[0] * own.columns[0][first + i];
+        for (int j = 1; j < own.count; j++) {
+            if (own.weights[j] == 0)
+                continue;
+            QD_WHOLE_BLOCK
+            for (size_t i = 0; i < BLOCK; i++)
+                total[i] += own.weights[j] * own.columns[j][first + i];
         }
-        for (int i = 0; i < BLOCK; i++)
-            total[i] *= sum->factor;
-        for (int i = 0; i < BLOCK && sum->base; i++)
-            total[i] += sum->base[first + (size_t)i];
-        memcpy(result + first, total, sizeof total);
+        const double *base = own.base ? own.base + first : zeros;
+        QD_WHOLE_BLOCK
+        for (size_t i = 0; i < BLOCK; i++)
+            total[i] = base[i] + own.factor * total[i];
+        QD_WHOLE_BLOCK
+        for (size_t i = 0; i < BLOCK; i++)
+            result[first + i] = total[i];
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h> /* which tells the C library */
 
 /* Compiles a function for several processors, of which the loader picks one. The variants round
  * alike. ThreadSanitizer is not ready by the time that the loader picks. */

@@ -1,5 +1,5 @@
 /* CVODE: BDF with Newton's method and KLU, or Adams with fixed-point iteration. */
-#include "classic/jacobian.h"
+#include "steppers/residual.h"
 #include "steppers/sundials.h"
 
 #include <cvode/cvode.h>
@@ -9,6 +9,7 @@
 typedef struct cvode {
     qd_sundials sundials;
     qd_jacobian jacobian;
+    double *rates, *slopes; /* scratch */
     SUNMatrix matrix;
     SUNLinearSolver linear_solver;
     SUNNonlinearSolver fixed_point;
@@ -43,13 +44,14 @@ static bool attach_klu(cvode *self) {
     qd_sundials *sundials = &self->sundials;
     const qd_jacobian *jacobian = &self->jacobian;
     uint32_t size = sundials->stepper.ode->size, count = jacobian->starts[size];
-    self->matrix = SUNSparseMatrix(size, size, count, CSR_MAT, sundials->context);
+    self->matrix = SUNSparseMatrix((sunindextype)size, (sunindextype)size, (sunindextype)count,
+                                   CSR_MAT, sundials->context);
     if (!self->matrix)
         return false;
     for (uint32_t row = 0; row <= size; row++)
-        SM_INDEXPTRS_S(self->matrix)[row] = jacobian->starts[row];
+        SM_INDEXPTRS_S(self->matrix)[row] = (sunindextype)jacobian->starts[row];
     for (uint32_t i = 0; i < count; i++)
-        SM_INDEXVALS_S(self->matrix)[i] = jacobian->columns[i];
+        SM_INDEXVALS_S(self->matrix)[i] = (sunindextype)jacobian->columns[i];
     self->linear_solver = SUNLinSol_KLU(sundials->view, self->matrix, sundials->context);
     if (!self->linear_solver)
         return false;
@@ -82,12 +84,27 @@ static qd_status create(qd_stepper *stepper) {
     cvode *self = (cvode *)stepper;
     const cvode_method *method = stepper->type->method;
     stepper->misses_first_slope = true;
+    self->rates = qd_stepper_array(stepper);
+    self->slopes = qd_stepper_array(stepper);
     if (method->formulas == CV_BDF)
         QD_TRY(qd_jacobian_init(&self->jacobian, stepper->ode));
     for (int k = 0; k <= method->highest_order; k++)
         self->derivatives[k] = qd_stepper_array(stepper);
     return qd_sundials_outcome(&self->sundials,
                                qd_sundials_init(&self->sundials) && make_integrator(self, method));
+}
+
+/* CVODE accepts its last iterate unseen, though it could not go on from outside a domain. */
+static bool is_sound(cvode *self) {
+    qd_stepper *stepper = &self->sundials.stepper;
+    bool is_bdf = self->linear_solver != NULL;
+    if (stepper->ode->form < (is_bdf ? QD_POLYNOMIAL : QD_GENERAL))
+        return true;
+    if (!qd_ode_finite_rates(stepper->ode, stepper->end, stepper->after, self->rates))
+        return false;
+    N_Vector slopes = qd_sundials_view(&self->sundials, self->slopes);
+    return !is_bdf || (CVodeGetDky(self->sundials.memory, stepper->end, 1, slopes) == 0 &&
+                       qd_residual_passes(stepper, &self->jacobian, self->rates, self->slopes));
 }
 
 static bool attempt(qd_sundials *sundials, double limit, bool restarts, double first_step) {
@@ -103,10 +120,7 @@ static bool attempt(qd_sundials *sundials, double limit, bool restarts, double f
     if (CVode(memory, limit, after, &stepper->end, CV_ONE_STEP) < 0)
         return false;
     stepper->proposal = stepper->end - stepper->begin;
-    /* CVODE accepts its last iterate unseen, and could not go on from outside a domain. */
-    double *rates = ((cvode *)sundials)->derivatives[1];
-    return stepper->ode->form < QD_GENERAL ||
-           qd_ode_finite_rates(stepper->ode, stepper->end, stepper->after, rates);
+    return is_sound((cvode *)sundials);
 }
 
 static bool step(qd_stepper *stepper, double limit, bool restarts) {

@@ -1,16 +1,16 @@
 /* GSL's stiff methods. Their dense output goes through values alone, since a stiff derivative
  * magnifies any error: msbdf's through its last steps, and bsimp's through steps that it takes to
  * the Chebyshev points of a longer one. */
-#include "classic/jacobian.h"
 #include "math/polynomial.h"
 #include "steppers/gsl.h"
+#include "steppers/residual.h"
 
 #include <math.h>
 #include <string.h>
 
 enum {
     BSIMP_POINTS = 9,
-    MSBDF_POINTS = 6,
+    MSBDF_POINTS = 5,
     MAX_POINTS = BSIMP_POINTS
 };
 
@@ -23,6 +23,7 @@ typedef struct implicit_gsl {
     /* The solution at some times besides the step's start. */
     double *points[MAX_POINTS], times[MAX_POINTS];
     int point_count;
+    double last_begin;
     qd_curve weights[MAX_POINTS];
 } implicit_gsl;
 
@@ -105,43 +106,62 @@ static void interpolate_points(implicit_gsl *self, int count) {
         self->weights[j] = qd_lagrange_curve(nodes, count + 1, j);
 }
 
+static void set_point(implicit_gsl *self, int j, double t, const double *y) {
+    self->times[j] = t;
+    memcpy(self->points[j], y, self->gsl.stepper.ode->size * sizeof *y);
+}
+
+/* Its points are the step's end, and then the starts of earlier steps from the last one back. */
+static void interpolate_msbdf(qd_stepper *stepper) {
+    implicit_gsl *self = (implicit_gsl *)stepper;
+    int order = (int)gsl_odeiv2_step_order(self->gsl.driver.s);
+    set_point(self, 0, stepper->end, stepper->after);
+    interpolate_points(self, order < self->point_count ? order : self->point_count);
+}
+
+static bool is_sound(implicit_gsl *self) {
+    qd_stepper *stepper = &self->gsl.stepper;
+    interpolate_msbdf(stepper);
+    for (uint32_t i = 0; i < stepper->ode->size; i++) {
+        qd_curve curve;
+        qd_dense_curve(&stepper->dense, i, &curve);
+        self->scratch[i] = 0;
+        for (int k = 1; k <= stepper->dense.degree; k++)
+            self->scratch[i] += k * curve.c[k] / (stepper->end - stepper->begin);
+    }
+    return qd_residual_passes(stepper, &self->jacobian, self->rates, self->scratch);
+}
+
 static bool attempt_msbdf(qd_gsl *gsl, double *y) {
     double begin = gsl->stepper.begin;
     return gsl_odeiv2_step_apply(gsl->driver.s, begin, gsl->stepper.end - begin, y, gsl->errors,
                                  NULL, ((implicit_gsl *)gsl)->rates, &gsl->system) == GSL_SUCCESS;
 }
 
-static void set_point(implicit_gsl *self, int j, double t, const double *y) {
-    self->times[j] = t;
-    memcpy(self->points[j], y, self->gsl.stepper.ode->size * sizeof *y);
-}
-
-/* The points are the step's end, and then the starts of earlier steps from the last one back. */
-static bool step_msbdf(qd_stepper *stepper, double limit, bool restarts) {
-    implicit_gsl *self = (implicit_gsl *)stepper;
-    if (restarts) {
-        gsl_odeiv2_step_reset(self->gsl.driver.s);
-        if (!qd_ode_finite_rates(stepper->ode, stepper->begin, stepper->before, self->rates))
-            return false;
-        self->point_count = 1;
-        stepper->proposal = qd_min(stepper->proposal, qd_first_step(stepper, self->rates));
-    } else {
-        for (int j = MSBDF_POINTS - 2; j > 1; j--) {
-            qd_swap_arrays(&self->points[j], &self->points[j - 1]);
-            self->times[j] = self->times[j - 1];
-        }
-        set_point(self, 1, self->times[MSBDF_POINTS - 1], stepper->after);
-        self->point_count += self->point_count < MSBDF_POINTS - 1;
-    }
-    self->times[MSBDF_POINTS - 1] = stepper->begin;
+static bool first_step_msbdf(implicit_gsl *self, double limit) {
+    qd_stepper *stepper = &self->gsl.stepper;
+    gsl_odeiv2_step_reset(self->gsl.driver.s);
+    if (!qd_ode_finite_rates(stepper->ode, stepper->begin, stepper->before, self->rates))
+        return false;
+    self->point_count = 1;
+    stepper->proposal = qd_min(stepper->proposal, qd_first_step(stepper, self->rates));
     return qd_gsl_step(&self->gsl, attempt_msbdf, limit, self->rates);
 }
 
-static void interpolate_msbdf(qd_stepper *stepper) {
+static bool step_msbdf(qd_stepper *stepper, double limit, bool restarts) {
     implicit_gsl *self = (implicit_gsl *)stepper;
-    int order = (int)gsl_odeiv2_step_order(self->gsl.driver.s);
-    set_point(self, 0, stepper->end, stepper->after);
-    interpolate_points(self, order < self->point_count ? order : self->point_count);
+    double last_begin = self->last_begin;
+    self->last_begin = stepper->begin;
+    if (restarts)
+        return first_step_msbdf(self, limit);
+    for (int j = MSBDF_POINTS - 1; j > 1; j--) {
+        qd_swap_arrays(&self->points[j], &self->points[j - 1]);
+        self->times[j] = self->times[j - 1];
+    }
+    set_point(self, 1, last_begin, stepper->after);
+    self->point_count += self->point_count < MSBDF_POINTS;
+    return qd_gsl_step(&self->gsl, attempt_msbdf, limit, self->rates) &&
+           (is_sound(self) || first_step_msbdf(self, limit));
 }
 
 /* bsimp fails a step that changes a state by a large multiple of its value, so it could not leave
@@ -150,7 +170,7 @@ static bool apply_bsimp(implicit_gsl *self, double from, double to, double *y) {
     qd_gsl *gsl = &self->gsl;
     const qd_ode *ode = gsl->stepper.ode;
     for (uint32_t i = 0; i < ode->size; i++) {
-        double reach = fabs((to - from) * self->rates[i]) + 1e9 * ode->atols[i];
+        double reach = fabs((to - from) * self->rates[i]) + 1e3 * ode->atols[i];
         self->offsets[i] = fabs(y[i]) < reach ? copysign(reach, y[i]) : 0;
         y[i] += self->offsets[i];
     }

@@ -64,10 +64,12 @@ static bool make_context(SUNContext *context) {
 }
 
 bool qd_sundials_init(qd_sundials *sundials) {
+    /* Its norm is a root mean square. */
+    sundials->stepper.ode->leniency = sqrt(sundials->stepper.ode->size);
     if (!make_context(&sundials->context))
         return false;
-    N_Vector view = sundials->view =
-        N_VMake_Serial(sundials->stepper.ode->size, sundials->stepper.after, sundials->context);
+    N_Vector view = sundials->view = N_VMake_Serial((sunindextype)sundials->stepper.ode->size,
+                                                    sundials->stepper.after, sundials->context);
     if (!view)
         return false;
     view->ops->nvlinearsum = linear_sum;

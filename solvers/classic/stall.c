@@ -1,0 +1,70 @@
+#include "classic/stall.h"
+
+#include "classic/failure.h"
+
+#include <math.h>
+
+enum {
+    CONVINCING_FINDINGS = 12
+};
+
+/* As parts of the run. */
+static const double chattering_step = 1e-7, creeping_step = 1e-11;
+
+void qd_stall_init(qd_stall *stall, const qd_stepper *stepper) {
+    *stall = (qd_stall){0};
+    if (stepper->ode->form < QD_GENERAL)
+        return;
+    stall->rates = qd_stepper_array(stepper);
+    stall->moved = qd_stepper_array(stepper);
+    for (int side = 0; side < 2; side++) {
+        stall->far[side] = qd_stepper_array(stepper);
+        stall->near[side] = qd_stepper_array(stepper);
+    }
+}
+
+/* The derivatives as they are if the states go straight back or on for `span`. */
+static void probe(const qd_stall *stall, const qd_stepper *stepper, double span,
+                  double *const sides[2]) {
+    for (int side = 0; side < 2; side++) {
+        qd_combination moved = {stepper->before, side ? span : -span, (const double[]){1},
+                                (const double *const[]){stall->rates}, 1};
+        qd_combine(&moved, stepper->ode->size, stall->moved);
+        qd_ode_rates(stepper->ode, stepper->begin, stall->moved, sides[side]);
+    }
+}
+
+/* Across a jump, a derivative changes much, and as much over a short way as over a long one. */
+static uint32_t jumping_state(const qd_stall *stall, const qd_stepper *stepper) {
+    const qd_ode *ode = stepper->ode;
+    qd_ode_rates(ode, stepper->begin, stepper->before, stall->rates);
+    double span = 100 / qd_error_ratio(stall->rates, stepper->before, stepper->before, ode->rtol,
+                                       ode->atols, ode->size);
+    probe(stall, stepper, span, stall->near);
+    probe(stall, stepper, 10 * span, stall->far);
+    for (uint32_t i = 0; i < ode->size; i++) {
+        double near = fabs(stall->near[1][i] - stall->near[0][i]);
+        if (near > 0.1 * fabs(stall->rates[i]) &&
+            near > 0.7 * fabs(stall->far[1][i] - stall->far[0][i]))
+            return ode->states[i];
+    }
+    return QD_NONE;
+}
+
+void qd_stall_test(qd_stall *stall, const qd_stepper *stepper) {
+    qd_ode *ode = stepper->ode;
+    double now = stepper->begin, since = stall->last_test;
+    double mean_step = (now - since) / QD_STEPS_BETWEEN_STALL_TESTS / ode->plant->duration;
+    stall->last_test = now;
+    if (!stall->rates)
+        return;
+    bool is_at_edge = mean_step < creeping_step && ode->fault_time >= since;
+    uint32_t state = mean_step < chattering_step ? jumping_state(stall, stepper) : QD_NONE;
+    stall->findings = is_at_edge || state != QD_NONE ? stall->findings + 1 : 0;
+    if (stall->findings < CONVINCING_FINDINGS)
+        return;
+    if (is_at_edge)
+        qd_stop_at_fault(ode, now, stepper->before, stall->rates);
+    else
+        qd_plant_stop_chatter(ode->plant, now, state);
+}

@@ -1,0 +1,131 @@
+#include "classic/trace.h"
+
+#include "math/polynomial.h"
+
+#include <math.h>
+
+enum {
+    MAX_PIECES = 64
+};
+
+/* The part of the tolerance that a path may stray from the dense output. */
+static const double path_tolerance = 0.25;
+
+void qd_trace_init(qd_trace *trace, const qd_stepper *stepper) {
+    qd_arena *arena = &stepper->ode->plant->arena;
+    uint32_t size = stepper->ode->size;
+    *trace = (qd_trace){
+        .stepper = stepper,
+        .indices = QD_NEW(arena, uint32_t, size),
+        .is_traced = QD_NEW(arena, bool, size),
+        .curves = QD_NEW(arena, qd_curve, size),
+        .first_rates = qd_stepper_array(stepper),
+    };
+}
+
+static void add_index(qd_trace *trace, uint32_t index) {
+    if (index != QD_NONE && !trace->is_traced[index]) {
+        trace->is_traced[index] = true;
+        trace->indices[trace->count++] = index;
+    }
+}
+
+void qd_trace_add(qd_trace *trace, const qd_slot *slots, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        add_index(trace, qd_ode_index(trace->stepper->ode, slots[i]));
+}
+
+void qd_trace_add_audiences(qd_trace *trace) {
+    const qd_ode *ode = trace->stepper->ode;
+    for (uint32_t i = 0; i < ode->size && trace->count < ode->size; i++)
+        if (ode->plant->audiences[ode->states[i]])
+            add_index(trace, i);
+}
+
+/* Puts the paths over [now, until] into the plant. Returns the worst misfit over its tolerance. */
+static double fit_paths(const qd_trace *trace, double now, double until) {
+    const qd_stepper *stepper = trace->stepper;
+    const qd_ode *ode = stepper->ode;
+    qd_window window =
+        qd_window_of(qd_step_fraction(stepper, now), qd_step_fraction(stepper, until), until - now);
+    double worst = 0;
+    for (uint32_t i = 0; i < trace->count; i++) {
+        uint32_t index = trace->indices[i];
+        qd_path *path = &ode->plant->paths[ode->states[index]];
+        double misfit = qd_fit_path(&trace->curves[i], trace->degree, &window, path);
+        path->origin = now;
+        path->spread = INFINITY;
+        double size = qd_max(fabs(stepper->before[index]), fabs(stepper->after[index]));
+        if (misfit > 0)
+            worst = qd_max(misfit / qd_ode_tolerance(ode, index, size), worst);
+    }
+    return worst;
+}
+
+/* After an event, watchers tell a rebound from chatter by the slope with which a path starts. */
+static void correct_first_slopes(qd_trace *trace) {
+    const qd_stepper *stepper = trace->stepper;
+    qd_ode_rates(stepper->ode, stepper->begin, stepper->before, trace->first_rates);
+    for (uint32_t i = 0; i < trace->count; i++) {
+        double *c = trace->curves[i].c;
+        double slope = (stepper->end - stepper->begin) * trace->first_rates[trace->indices[i]];
+        c[2] += c[1] - slope;
+        c[1] = slope;
+    }
+}
+
+/* The misfit of a piece falls with the sixth power of its length. */
+static unsigned pieces_for(const qd_stepper *stepper, double misfit) {
+    double shortest = 16 * qd_shortest_span(stepper->ode->plant, stepper->end);
+    unsigned pieces = 1;
+    for (; pieces < MAX_PIECES && (pieces + 1) * shortest < stepper->end - stepper->begin;
+         pieces++) {
+        double cube = pieces * pieces * pieces;
+        if (!(misfit > path_tolerance * cube * cube))
+            break;
+    }
+    return pieces;
+}
+
+void qd_trace_step(qd_trace *trace, bool is_first) {
+    const qd_stepper *stepper = trace->stepper;
+    trace->pieces = 1;
+    if (trace->count == 0)
+        return;
+    trace->degree = stepper->dense.degree > 2 ? stepper->dense.degree : 2;
+    for (uint32_t i = 0; i < trace->count; i++)
+        qd_dense_curve(&stepper->dense, trace->indices[i], &trace->curves[i]);
+    if (is_first && stepper->misses_first_slope)
+        correct_first_slopes(trace);
+    trace->pieces = pieces_for(stepper, fit_paths(trace, stepper->begin, stepper->end));
+}
+
+static void publish(const qd_trace *trace, double now, double expiry) {
+    const qd_ode *ode = trace->stepper->ode;
+    for (uint32_t i = 0; i < trace->count; i++) {
+        qd_slot state = ode->states[trace->indices[i]];
+        ode->plant->expiries[state] = expiry;
+        if (ode->plant->audiences[state])
+            qd_plant_publish(ode->plant, state, now, true);
+    }
+}
+
+double qd_trace_piece(qd_trace *trace, double now) {
+    const qd_stepper *stepper = trace->stepper;
+    double until = stepper->end;
+    if (trace->pieces > 1) {
+        double length = (stepper->end - stepper->begin) / trace->pieces;
+        until = now + 1.5 * length > until ? until : now + length;
+        fit_paths(trace, now, until);
+    }
+    publish(trace, now, until);
+    return until;
+}
+
+void qd_trace_stand_still(qd_trace *trace, double now, double until) {
+    const qd_ode *ode = trace->stepper->ode;
+    for (uint32_t i = 0; i < trace->count; i++)
+        ode->plant->paths[ode->states[trace->indices[i]]] = (qd_path){
+            .c = {trace->stepper->after[trace->indices[i]]}, .origin = now, .spread = INFINITY};
+    publish(trace, now, until);
+}

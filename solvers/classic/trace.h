@@ -1,0 +1,34 @@
+/* Turns a stepper's dense output into the plant's paths, for the states that need them. A step of
+ * a high order takes several paths in turn, its pieces. */
+#ifndef QD_SOLVERS_TRACE_H
+#define QD_SOLVERS_TRACE_H
+
+#include "classic/stepper.h"
+
+typedef struct qd_trace {
+    const qd_stepper *stepper;
+    uint32_t *indices, count; /* in y */
+    bool *is_traced;
+    qd_curve *curves; /* of the present step, in the order of the indices */
+    int degree;
+    unsigned pieces;
+    double *first_rates;
+} qd_trace;
+
+/* Everything lives in the plant's arena: check that afterwards. */
+void qd_trace_init(qd_trace *trace, const qd_stepper *stepper);
+
+/* Ignores slots that are not the stepper's states. */
+void qd_trace_add(qd_trace *trace, const qd_slot *slots, uint32_t count);
+void qd_trace_add_audiences(qd_trace *trace);
+
+/* Takes up the stepper's dense output, and gives the plant rough paths over the whole step. */
+void qd_trace_step(qd_trace *trace, bool is_first);
+
+/* Publishes the piece of that step that starts `now`, and returns where it ends. */
+double qd_trace_piece(qd_trace *trace, double now);
+
+/* Publishes paths that stay at stepper->after. */
+void qd_trace_stand_still(qd_trace *trace, double now, double until);
+
+#endif
