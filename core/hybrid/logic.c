@@ -17,11 +17,8 @@ enum {
     CHANGED = 2,
     CHANGED_IN_PASS = 4,
     SUBMITTED = 8,
-<<<<<<< Updated upstream
-    TICKING = 16
-=======
-    RESTARTS = 16
->>>>>>> Stashed changes
+    TICKING = 16,
+    RESTARTS = 32
 };
 enum {
     QUEUED = 1,
