@@ -119,7 +119,10 @@ void qd_states_rescue(qd_states *states, qd_slot state, double now) {
 void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *rate, double wait) {
     qd_plant *plant = states->integrator.plant;
     uint16_t *suspicion = &states->members[state].suspicion;
-    if (wait < 1e-8 * plant->duration && rate->spread > fabs(rate->c[0]) / 2)
+    qd_path old = plant->paths[state];
+    qd_path_advance(&old, QD_PATH_DEGREE, rate->origin);
+    if (wait < QD_TINY_STEP * rate->origin &&
+        rate->spread + fabs(rate->c[0] - old.c[1]) > fabs(rate->c[0]) / 2)
         *suspicion += SUSPICION_A_DOUBT;
     else if (*suspicion > 0)
         --*suspicion;

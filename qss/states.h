@@ -23,6 +23,9 @@ enum {
     QD_IS_SLAVED = 1024,
 };
 
+/* As a share of the time so far: a run could not go on with such steps. */
+#define QD_TINY_STEP 1e-8
+
 /* A state may be slaved if the run lasts this many of its time constants. */
 #define QD_VERY_STIFF 1e6
 

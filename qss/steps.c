@@ -125,7 +125,8 @@ QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool 
     }
     if (!(rate.spread * wait <= band))
         wait = qd_states_trust(states, state, &rate, span, wait);
-    if (!(states->members[state].flags & QD_IS_POLYNOMIAL))
+    if (!(states->members[state].flags & QD_IS_POLYNOMIAL) &&
+        (wait < QD_TINY_STEP * now || states->members[state].suspicion > 0))
         qd_states_check_chatter(states, state, &rate, wait);
 
     QD_UNROLL

@@ -165,10 +165,13 @@ static bool has_stayed_on_edge(qd_plant *plant, const qd_watcher *w, double now,
         return false;
     const double *slopes = qd_leaf_slopes(&plant->evaluator, &plant->frame, w->node, now);
     qd_closure closure = qd_closure_of(&plant->evaluator, w->node);
-    double size = 0;
-    for (uint32_t i = 0; i < closure.leaf_count; i++)
+    double size = 0, gain = 0;
+    for (uint32_t i = 0; i < closure.leaf_count; i++) {
         size += fabs(slopes[i] * plant->frame.values[closure.leaves[i]]);
-    return outside <= qd_max(16 * DBL_EPSILON * size, w->residual);
+        gain += fabs(slopes[i]);
+    }
+    double rescaling = w->gain != 0 ? qd_max(gain / fabs(w->gain), 1) : 1;
+    return outside <= 16 * DBL_EPSILON * size + rescaling * w->residual;
 }
 
 double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z) {
