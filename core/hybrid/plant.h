@@ -140,6 +140,12 @@ qd_status qd_plant_populate(qd_plant *plant, qd_population *population,
 
 void qd_plant_listen(qd_plant *plant, qd_listener *listener);
 
+/* Whether program->rates evaluates the derivatives of just these states. */
+static inline bool qd_plant_sweeps(const qd_plant *plant, uint32_t state_count) {
+    return state_count == plant->system->state_count && plant->program->rates &&
+           !plant->system->whole;
+}
+
 /* The finest difference that the tolerances resolve in a leaf of this size. */
 static inline double qd_plant_quantum(const qd_plant *plant, qd_slot leaf, double value) {
     double absolute = plant->atol * plant->nominals[leaf];

@@ -179,7 +179,7 @@ static void take_memories_and_clocks(qd_split *split, shares *from, uint32_t par
 static qd_status share_program(const qd_system *system, qd_request request,
                                const qd_program **program, qd_error *error) {
     (void)request, (void)error;
-    *program = &((const subsystem *)system)->split->program;
+    *program = ((const subsystem *)system)->split->program;
     return QD_OK;
 }
 
@@ -247,8 +247,7 @@ qd_status qd_split_initialize(qd_split *split, const qd_settings *settings, qd_r
     const qd_system *whole = split->whole;
     const qd_program *program = NULL;
     QD_TRY(whole->maker->program(whole, request, &program, error));
-    split->program = *program;
-    split->program.rates = NULL;
+    split->program = program;
     split->values = QD_NEW(arena, double, whole->slot_count);
     split->nominals = QD_NEW(arena, double, whole->leaves_end);
     qd_frame frame = {.values = split->values,

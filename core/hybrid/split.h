@@ -10,7 +10,7 @@ typedef struct qd_split {
     uint32_t count;
     uint32_t *part_of; /* by slot of the whole; parameters are in part 0, and copied where read */
     qd_slot *slot_in_part;
-    qd_program program;
+    const qd_program *program;
     double *values, *nominals; /* of the whole, after initialization */
 } qd_split;
 
@@ -22,7 +22,8 @@ void qd_split_system(qd_split *split, const qd_system *whole, qd_arena *arena);
 qd_status qd_split_initialize(qd_split *split, const qd_settings *settings, qd_request request,
                               qd_arena *arena, qd_error *error);
 
-/* A part shares the whole's shapes and kernels, has no variables and no `rates`. */
+/* A part shares the whole's shapes and program, whose `rates` do not apply to it. It has no
+ * variables. */
 const qd_system *qd_split_part(const qd_split *split, uint32_t part);
 
 #endif

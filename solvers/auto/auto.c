@@ -77,7 +77,7 @@ bool qd_auto_starts_quantized(const qd_system *system) {
 }
 
 static qd_price price_of(const supervisor *self, contender_kind kind, uint32_t states) {
-    bool is_swept = states == self->all.count && self->plant->program->rates;
+    bool is_swept = qd_plant_sweeps(self->plant, states);
     if (kind == EXPLICIT || kind == IMPLICIT)
         return qd_classic_price(&self->traits, states, is_swept, kind == IMPLICIT);
     return qd_quantized_price(&self->traits, states);
@@ -162,11 +162,23 @@ static double measure_activity(supervisor *self) {
     return (double)active / self->all.count;
 }
 
+/* The share of the states among which a quantizer's steps would be spread, were they even. */
+static double measure_participation(const supervisor *self, double step_rate) {
+    const qd_plant *plant = self->plant;
+    double sum = 0, squares = 0;
+    for (qd_slot state = 0; state < self->all.count; state++) {
+        double rate = qd_min(1 / (plant->expiries[state] - plant->paths[state].origin), step_rate);
+        sum += rate;
+        squares += rate * rate;
+    }
+    return qd_max(sum * sum / squares, 1) / self->all.count;
+}
+
 /* A guess at a rival's rate, from what the running contender has seen. */
 static double forecast(const supervisor *self, contender_kind rival, const findings *seen,
                        double activity) {
     bool is_quantized = self->running == QUANTIZED || self->running == MIXED;
-    double sweeps = is_quantized ? seen->step_rate / self->all.count : seen->step_rate;
+    double sweeps = is_quantized ? seen->step_rate / (activity * self->all.count) : seen->step_rate;
     double sweep = sweep_cost(self, rival);
     switch (rival) {
     case QUANTIZED:
@@ -199,8 +211,9 @@ static double expect(const supervisor *self, contender_kind rival, const finding
 }
 
 static contender_kind pick_rival(supervisor *self, const findings *seen) {
-    double activity =
-        self->running == EXPLICIT || self->running == IMPLICIT ? measure_activity(self) : 1;
+    double activity = self->running == EXPLICIT || self->running == IMPLICIT
+                          ? measure_activity(self)
+                          : measure_participation(self, seen->step_rate);
     double rest_of_run = seen->rate * (self->plant->duration - self->plant->coordinator->now);
     contender_kind best = self->running;
     double lowest = HOPELESS * seen->rate;

@@ -47,7 +47,7 @@ qd_price qd_classic_price(const qd_traits *traits, uint32_t states, bool is_swep
         double matrix = states * (20 + 10 * traits->leaves);
         price.step += 600 + matrix;
         price.event += 3 * matrix;
-        price.launch += 30000 + 15 * matrix;
+        price.launch += 30000 + 30 * matrix;
     }
     return price;
 }

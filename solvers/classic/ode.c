@@ -110,7 +110,7 @@ static void rates_node_by_node(const qd_ode *ode, double t, const double *y, dou
 
 void qd_ode_rates(const qd_ode *ode, double t, const double *y, double *rates) {
     *ode->evaluations += ode->size;
-    if (!ode->is_whole || !ode->plant->program->rates) {
+    if (!qd_plant_sweeps(ode->plant, ode->size)) {
         rates_node_by_node(ode, t, y, rates);
         return;
     }
