@@ -91,10 +91,6 @@ void qd_programs_free(qd_programs *programs) {
     free(programs);
 }
 
-enum {
-    MANY_USES = 8
-};
-
 #define COMPOSED (QD_NONE - 1)
 
 /* The numbers of a kernel's functions; QD_NONE for those that it lacks. */
@@ -145,14 +141,12 @@ static members emit_kernel(qd_emitter *out, const qd_routine *routine, qd_reques
     return made;
 }
 
-/* A routine that serves many nodes is likely to repay its compilation, so those draw on more. */
 static void emit_kernels(qd_emitter *out, const qd_programs *programs, qd_request request,
                          members *made) {
     allowances few = {4000, 1500}, many = {20000, 10000};
     for (size_t r = 0; r < programs->routines.list.count; r++) {
         const qd_routine *routine = &programs->routines.list.items[r];
-        made[r] =
-            emit_kernel(out, routine, request, routine->use_count >= MANY_USES ? &many : &few);
+        made[r] = emit_kernel(out, routine, request, qd_is_popular(routine) ? &many : &few);
     }
 }
 

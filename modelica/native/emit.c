@@ -28,6 +28,7 @@ static const char *const math_functions[] = {
 
 /* Past these sizes of text, optimising costs more time than it is likely to save. */
 enum {
+    MAX_BYTES_WITH_COLD_CODE = 150 << 10,
     MAX_BYTES_AT_O2 = 1 << 20,
     MAX_BYTES_AT_O1 = 3 << 20,
 };
@@ -75,6 +76,14 @@ void qd_begin_function(qd_emitter *out, const char *type, const char *parameters
     qd_put(out, "static %s f%zu", type, out->functions.count);
     out->body = out->text.count;
     qd_put(out, "(%s) {\ndouble *values = frame->values, start = frame->start;\n", parameters);
+}
+
+void qd_begin_cold_function(qd_emitter *out, const char *type, const char *parameters) {
+    size_t head = out->text.count;
+    if (head > MAX_BYTES_WITH_COLD_CODE)
+        qd_put(out, "__attribute__((optimize(0), optnone)) ");
+    qd_begin_function(out, type, parameters);
+    out->head = head > MAX_BYTES_WITH_COLD_CODE ? head : out->head;
 }
 
 static bool is_same_text(const void *emitter, uint32_t function, const void *key) {

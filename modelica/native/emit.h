@@ -29,6 +29,8 @@ void qd_put_text(qd_emitter *out, const char *text);
 /* A function has the parameters `frame` and `t`, and its body sees `values` and `start` of the
  * frame. The end returns its number in the table. */
 void qd_begin_function(qd_emitter *out, const char *type, const char *parameters);
+/* The same for one that is seldom called, and so is not optimised in a long file. */
+void qd_begin_cold_function(qd_emitter *out, const char *type, const char *parameters);
 uint32_t qd_end_function(qd_emitter *out);
 
 /* Compiles and loads the file. The table is valid until the module is freed. */

@@ -117,6 +117,11 @@ uint32_t qd_emit_value(qd_emitter *out, const qd_routine *routine) {
     return qd_end_function(out);
 }
 
+static void begin_slopes(qd_emitter *out, const qd_routine *routine, const char *type,
+                         const char *parameters) {
+    (qd_is_popular(routine) ? qd_begin_function : qd_begin_cold_function)(out, type, parameters);
+}
+
 /* A slope that does not exist, as that of sqrt at zero, is of more use to a solver as zero. */
 static void put_slope(qd_emitter *out, const qd_routine *routine, qd_expr slope) {
     uint32_t name = name_of(out, slope);
@@ -135,7 +140,7 @@ uint32_t qd_emit_gradient(qd_emitter *out, const qd_routine *routine) {
     qd_expr root = qd_expand_routine(&out->graph, routine);
     for (uint32_t k = 0; k < count; k++)
         slopes[k] = qd_differentiate(&out->graph, root, qd_operand(&out->graph, k));
-    qd_begin_function(out, "void", QD_KERNEL_PARAMETERS ", double *restrict results");
+    begin_slopes(out, routine, "void", QD_KERNEL_PARAMETERS ", double *restrict results");
     put_expressions(out, routine, slopes, count, write_value, NULL);
     for (uint32_t k = 0; k < count; k++) {
         qd_put(out, "results[%u] = ", k);
@@ -168,7 +173,7 @@ uint32_t qd_emit_diagonal(qd_emitter *out, const qd_routine *routine, int leaf_d
     qd_expr root = qd_expand_routine(&out->graph, routine);
     qd_expr slope = qd_differentiate(&out->graph, root, qd_operand(&out->graph, 0));
     path_reader reader = {routine->shape.leaves_end, leaf_degree};
-    qd_begin_function(out, "double", QD_KERNEL_PARAMETERS);
+    begin_slopes(out, routine, "double", QD_KERNEL_PARAMETERS);
     put_expressions(out, routine, &slope, 1, write_path_value, &reader);
     qd_put(out, "return ");
     put_slope(out, routine, slope);

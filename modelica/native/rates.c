@@ -181,7 +181,8 @@ static void write_tabled(qd_emitter *out, const void *context, uint32_t position
 static uint32_t emit_table_loop(const planner *p, const task *first) {
     const qd_routine *routine = &p->routines[first->shape];
     uint32_t *known = &p->table_functions[first->shape];
-    if (*known || !routine->is_inlinable)
+    /* For a few nodes, the kernel's own function is nearly as fast, and is there already. */
+    if (*known || !routine->is_inlinable || !qd_is_popular(routine))
         return *known - 1;
     sample of = sample_of(p, first, first);
     begin_batch_function(p->out);

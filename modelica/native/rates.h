@@ -20,8 +20,7 @@ typedef struct qd_rates {
     QD_VECTOR(qd_slot) slots;
 } qd_rates;
 
-/* `routines` and `kernels` go by shape; a shape whose routine is not inlinable runs through its
- * kernel. The kernels need not be filled in yet. */
+/* `routines` and `kernels` go by shape. The kernels need not be filled in yet. */
 void qd_emit_rates(qd_emitter *out, qd_rates *rates, const qd_system *system,
                    const qd_routine *routines, const qd_kernel *kernels);
 void qd_link_rates(qd_rates *rates, qd_any_function *const *table);

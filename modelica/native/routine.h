@@ -24,6 +24,11 @@ typedef struct qd_routine {
     const uint32_t *positions; /* among the node's operands, of each of the pattern's */
 } qd_routine;
 
+/* Whether it serves so many nodes that it is likely to repay a long compilation. */
+static inline bool qd_is_popular(const qd_routine *routine) {
+    return routine->use_count >= 8;
+}
+
 /* `positions` is as in qd_routine, or NULL if the orders agree. The routine's arrays are put in
  * `arena`. False if memory is out. */
 bool qd_make_routine(qd_routine *routine, const qd_shape *shape, const qd_pattern *pattern,

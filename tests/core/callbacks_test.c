@@ -1,4 +1,5 @@
 #include "support/every_family.h"
+#include "support/faults.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -302,4 +303,22 @@ Test(callbacks, a_null_builder_means_no_memory) {
     qd_when(NULL, qd_add_clock(NULL, 0, 1), copy, QD_SYMBOLS(x), QD_SYMBOLS(x));
     cr_expect_null(qd_builder_finish(NULL, &error));
     cr_expect_eq(error.status, QD_NO_MEMORY);
+}
+
+Test(callbacks, each_failed_allocation_is_reported) {
+    bool struck = true;
+    for (long successes = 0; struck; successes++) {
+        plant_fault(ALLOCATION, successes);
+        qd_builder *b = qd_builder_create("rod", NULL);
+        qd_symbol y = qd_add_odeiv(b, "T", &(qd_odeiv){.function = rod, .dimension = CELLS}, NULL);
+        qd_when(b, qd_add_clock(b, 0, 0.5), count, (qd_symbols){0}, QD_SYMBOLS(y));
+        qd_end_when(b, qd_add_condition(b, "hot", same, QD_SYMBOLS(y)), "hot");
+        qd_error error = {0};
+        qd_system *system = qd_builder_finish(b, &error);
+        qd_settings settings = settings_for("qss2", 1e-2, 0.01, NULL);
+        qd_status status = system ? qd_run(system, &settings, NULL, NULL, &error) : error.status;
+        struck = fault_struck();
+        cr_assert_eq(status, struck ? QD_NO_MEMORY : QD_OK, "%ld: %s", successes, error.message);
+        qd_system_free(system);
+    }
 }

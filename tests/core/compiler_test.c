@@ -1,48 +1,31 @@
 #include "base/compiler.h"
 
 #include "base/cache.h"
+#include "support/scratch.h"
 
 #include <criterion/criterion.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <glob.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/qdevs-compiler-XXXXXX";
-
-static void write_file(const char *name, const char *text, mode_t mode) {
-    FILE *file = fopen(name, "w");
-    cr_assert(file && fputs(text, file) >= 0 && fclose(file) == 0 && chmod(name, mode) == 0);
-}
-
 /* The compiler is a script that adds a byte to the file `calls` each time. */
 static void set_up(void) {
-    cr_assert(mkdtemp(folder) && chdir(folder) == 0);
-    write_file("counting", "#!/bin/sh\nprintf x >> calls\nexec cc \"$@\"\n", S_IRWXU);
-    write_file("calls", "", S_IRWXU);
-    setenv("XDG_CACHE_HOME", folder, 1);
+    enter_scratch();
+    write_text("counting", "#!/bin/sh\nprintf x >> calls\nexec cc \"$@\"\n");
+    qd_file_name folder;
+    cr_assert(chmod("counting", S_IRWXU) == 0 && getcwd(folder.text, sizeof folder.text));
+    setenv("XDG_CACHE_HOME", folder.text, 1);
     setenv("CC", "./counting -DEXTRA=2", 1);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
+TestSuite(compiler, .init = set_up, .fini = leave_scratch);
 
-static void tear_down(void) {
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-TestSuite(compiler, .init = set_up, .fini = tear_down);
-
-static long calls(void) {
-    struct stat status;
-    return stat("calls", &status) == 0 ? status.st_size : -1;
+static size_t calls(void) {
+    return strlen(text_of("calls"));
 }
 
 static int answer_of(qd_module *module) {
@@ -95,7 +78,7 @@ Test(compiler, a_cache_that_others_can_write_is_not_used) {
 
 Test(compiler, the_oldest_entries_make_room) {
     cr_assert_eq(mkdir("qdevs", S_IRWXU), 0);
-    write_file("qdevs/old.so", "", S_IRWXU);
+    write_text("qdevs/old.so", "");
     cr_assert_eq(truncate("qdevs/old.so", 1 << 30), 0);
     cr_assert_eq(utimensat(AT_FDCWD, "qdevs/old.so", (struct timespec[2]){{1, 0}, {1, 0}}, 0), 0);
     cr_expect(compile_answer() == 42 && compile_answer() == 42 && calls() == 1);
@@ -119,15 +102,15 @@ Test(compiler, a_missing_compiler_is_named) {
 }
 
 Test(compiler, a_file_is_compiled_whatever_its_name) {
-    write_file("part.h", "#define PART 5\n", S_IRWXU);
-    write_file("-o $(x) y.c", "#include \"part.h\"\nconst int answer = PART + MORE;\n", S_IRWXU);
+    write_text("part.h", "#define PART 5\n");
+    write_text("-o $(x) y.c", "#include \"part.h\"\nconst int answer = PART + MORE;\n");
     cr_expect_eq(answer_of(qd_module_load("-o $(x) y.c", (const char *[]){"-DMORE=1", NULL}, NULL)),
                  6);
 }
 
 Test(compiler, a_faulty_file_is_refused_in_the_compilers_words) {
     qd_error error;
-    write_file("faulty.c", "\nint answer = undeclared;\n", S_IRWXU);
+    write_text("faulty.c", "\nint answer = undeclared;\n");
     cr_expect_null(qd_module_load("faulty.c", NULL, &error));
     cr_expect(error.status == QD_REFUSED && strstr(error.message, "faulty.c:2"), "%s",
               error.message);

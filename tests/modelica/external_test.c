@@ -1,8 +1,10 @@
 #include "support/every_family.h"
+#include "support/scratch.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 Test(external, a_function_of_the_c_library) {
     expect_end(
@@ -58,6 +60,24 @@ Test(external, a_when_calls_once_each_time) {
     cr_expect_eq(last_value(&run, 0), 506);
     forget(&run);
     qd_system_free(system);
+}
+
+Test(external, files_are_found_within_the_package, .init = enter_scratch, .fini = leave_scratch) {
+    cr_assert(mkdir("Top", S_IRWXU) == 0 && mkdir("Top/Inner", S_IRWXU) == 0 &&
+              mkdir("Top/Inner/c code", S_IRWXU) == 0);
+    write_text("Top/package.mo", "package Top end Top;");
+    write_text("Top/Inner/c code/twice.c", "double twice(double u) { return 2 * u; }");
+    write_text(
+        "Top/Inner/package.mo",
+        "within Top; package Inner function twice input Real u; output Real y; external \"C\" "
+        "annotation(Include = \"#include \\\"twice.c\\\"\", Library = \"m\","
+        "IncludeDirectory = \"modelica://Top.Inner/c code\"); end twice;"
+        "model M Real x; equation der(x) = twice(time); end M; end Inner;");
+    qd_error error;
+    qd_system *system =
+        qd_modelica_load("Top", &(qd_modelica_options){.model = "Top.Inner.M"}, &error);
+    cr_assert_not_null(system, "%s", error.message);
+    expect_end(system, "x", 3, 9, 1e-5);
 }
 
 static void expect_refusal(const char *text, const char *words) {

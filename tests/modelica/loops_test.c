@@ -1,8 +1,10 @@
+#include "hybrid/evaluator.h"
+#include "math/polynomial.h"
 #include "support/every_family.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
 Test(loops, a_linear_loop_with_a_varying_matrix) {
     /* a = x / (1 + t) */
@@ -73,4 +75,48 @@ Test(loops, a_solution_that_ends_stops_the_run) {
         forget(&run);
     }
     qd_system_free(system);
+}
+
+/* The model's one state has a derivative that is an unknown of its one loop. */
+static void expect_series_and_slope(const char *text) {
+    qd_system *system = read_model(text);
+    const qd_program *program = NULL;
+    cr_assert_eq(system->maker->program(system, (qd_request){2, 3, 4, false}, &program, NULL),
+                 QD_OK);
+    qd_arena arena = {0};
+    qd_evaluator evaluator;
+    qd_evaluator_init(&evaluator, system, program->kernels, &arena);
+    qd_path *paths = QD_NEW(&arena, qd_path, system->continuous_end), series = {0};
+    qd_frame frame = {.values = QD_NEW(&arena, double, system->slot_count),
+                      .paths = paths,
+                      .scratch = qd_new_scratch(program, &arena)};
+    qd_settings settings = qd_default_settings(system);
+    cr_assert_eq(system->maker->initialize(system, program, &settings, &frame, &(double){0}, NULL),
+                 QD_OK);
+    unsigned short seed[3] = {0};
+    for (int trial = 0; trial < 200; trial++) {
+        double span = pow(10, 2.5 * erand48(seed) - 2.5), t = 0;
+        paths[0] = (qd_path){.c = {2 * erand48(seed), 2 * erand48(seed) - 1, erand48(seed)}};
+        qd_expand(&evaluator, &frame, paths, QD_QUANTIZED, 0, 0, span, &series);
+        cr_assert(span > 0.05 || series.spread < 300 * pow(span, 4), "%g at %g", series.spread,
+                  span);
+        for (int i = 20; i >= 0; i--) {
+            frame.values[0] = qd_path_at(&paths[0], t = span * i / 20);
+            double error = qd_evaluate(&evaluator, &frame, 0, t) - qd_path_at(&series, t);
+            cr_assert_leq(fabs(error), series.spread + 1e-12, "trial %d", trial);
+        }
+        double slope = qd_leaf_slopes(&evaluator, &frame, 0, 0)[0];
+        cr_assert_float_eq(slope * paths[0].c[1], series.c[1], 1e-10);
+    }
+    program->release(program, &frame);
+    qd_arena_free(&arena);
+    qd_system_free(system);
+}
+
+Test(loops, series_enclose_the_solution_and_agree_with_the_slope) {
+    expect_series_and_slope("model m Real x, a, b; equation der(x) = a;"
+                            "a + a ^ 3 + b = sin(x); exp(b) - a = 1 + x; end m;");
+    expect_series_and_slope("model m Real x, v[20]; equation der(x) = v[3];"
+                            "3 * v[1] = v[2] + exp(x); 3 * v[20] = v[19]; for i in 2:19 loop "
+                            "3 * v[i] + 0.1 * v[i] ^ 3 = v[i - 1] - v[i + 1] * x; end for; end m;");
 }

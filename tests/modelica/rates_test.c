@@ -1,5 +1,6 @@
 /* All rates at once against the kernels of the single nodes. */
 #include "hybrid/evaluator.h"
+#include "support/faults.h"
 #include "support/simulate.h"
 
 #include <criterion/criterion.h>
@@ -64,4 +65,19 @@ Test(rates, of_a_chain_and_of_loops) {
         "model m constant Integer n = 300; Real x[n], a[n], z[n]; equation a[1] = x[1];"
         "for i in 2:n loop a[i] = cos(a[i - 1]) + x[i]; end for; for i in 1:n loop "
         "z[i] + exp(z[i]) = a[i] * x[i]; der(x[i]) = z[i] - a[i]; end for; end m;");
+}
+
+Test(rates, each_failed_allocation_while_compiling_is_reported) {
+    qd_system *system = read_model("model m Real x[400], z; equation z + exp(z) = x[1]; "
+                                   "der(x) = -z * x; end m;");
+    bool struck = true;
+    for (long successes = 0; struck; successes++) {
+        const qd_program *program = NULL;
+        plant_fault(ALLOCATION, successes);
+        qd_status status =
+            system->maker->program(system, (qd_request){1, 2, 3, true}, &program, NULL);
+        struck = fault_struck() && status != QD_OK; /* tidying the cache may fail unseen */
+        cr_assert_eq(status, struck ? QD_NO_MEMORY : QD_OK);
+    }
+    qd_system_free(system);
 }
