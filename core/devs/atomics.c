@@ -22,23 +22,31 @@ __attribute__((noinline)) static bool make_room(qd_simulation *simulation, size_
     return false;
 }
 
-HOT bool has_room(qd_simulation *simulation, size_t deliveries) {
-    return simulation->deliveries.count + deliveries <= simulation->deliveries.capacity ||
-           make_room(simulation, deliveries);
-}
-
-HOT void deliver(qd_simulation *simulation, qd_route route, uint32_t sender, uint32_t value) {
-    qd_atomic *receiver = &simulation->atomics[route.receiver];
-    size_t index = simulation->deliveries.count++;
-    uint32_t earlier = receiver->bag;
-    simulation->deliveries.items[index] = (qd_delivery){earlier, route.port, sender, value};
-    receiver->bag = (uint32_t)index;
-    qd_activate(&simulation->population, route.receiver);
+/* Receivers whose bags have been alike so far go on sharing one list, so a broadcast costs little
+ * more than a write for each. */
+HOT void deliver(qd_simulation *simulation, const qd_route *routes, size_t count, uint32_t sender,
+                 uint32_t value) {
+    size_t index = simulation->deliveries.count - 1;
+    if (index + count >= simulation->deliveries.capacity && !make_room(simulation, count))
+        return;
+    qd_atomic *atomics = simulation->atomics;
+    qd_delivery latest = {.port = UINT32_MAX, sender, value};
+    for (const qd_route *route = routes; route < routes + count; route++) {
+        uint32_t receiver = route->receiver, earlier = atomics[receiver].bag;
+        if (route->port != latest.port || earlier != latest.earlier) {
+            latest.earlier = earlier;
+            latest.port = route->port;
+            simulation->deliveries.items[++index] = latest;
+        }
+        atomics[receiver].bag = (uint32_t)index;
+        if (earlier == 0)
+            qd_activate(&simulation->population, receiver);
+    }
+    simulation->deliveries.count = index + 1;
 }
 
 void qd_deliver(qd_simulation *simulation, qd_route route, uint32_t sender, uint32_t value) {
-    if (has_room(simulation, 1))
-        deliver(simulation, route, sender, value);
+    deliver(simulation, &route, 1, sender, value);
 }
 
 HOT void route_value(qd_simulation *simulation, const qd_atomic *atomic, uint32_t port,
@@ -49,10 +57,7 @@ HOT void route_value(qd_simulation *simulation, const qd_atomic *atomic, uint32_
     }
     const qd_model *model = simulation->model;
     const uint32_t *bounds = &model->row_starts[atomic->rows + port];
-    const qd_route *route = &model->routes[bounds[0]], *end = &model->routes[bounds[1]];
-    if (has_room(simulation, bounds[1] - bounds[0]))
-        for (; route < end; route++)
-            deliver(simulation, *route, sender, value);
+    deliver(simulation, &model->routes[bounds[0]], bounds[1] - bounds[0], sender, value);
 }
 
 void qd_route_value(qd_simulation *simulation, const qd_atomic *atomic, uint32_t port,
@@ -100,6 +105,12 @@ HOT void copy_value(void *to, const void *from, size_t size) {
         memcpy(to, from, size);
 }
 
+HOT bool leads_nowhere(const qd_simulation *simulation, const qd_atomic *atomic, uint32_t port) {
+    const uint32_t *starts = simulation->model->row_starts;
+    size_t row = (size_t)atomic->rows + port;
+    return !(atomic->rows & QD_REWIRED) && starts[row] == starts[row + 1];
+}
+
 void qd_send(qd_context *context, uint32_t port, const void *value, size_t size) {
     qd_simulation *simulation = context->simulation;
     const qd_ports *outputs = &simulation->kinds[context->atomic->kind].outputs;
@@ -108,6 +119,8 @@ void qd_send(qd_context *context, uint32_t port, const void *value, size_t size)
         refuse_sending(context, port, size);
         return;
     }
+    if (leads_nowhere(simulation, context->atomic, port) && !simulation->is_watched)
+        return;
     /* Even a signal takes a cell, since the places of values tell the order of sending. */
     qd_value_store *store = simulation->values;
     uint32_t cells = (uint32_t)(size / sizeof *store->cells) + 1, first = store->count;
@@ -209,16 +222,25 @@ static qd_bag gather_bag(qd_context *context) {
         return (qd_bag){&context->lone_message, 1};
     }
     qd_message *end = context->bag.items + context->bag.capacity, *first = end;
-    for (uint32_t at = context->atomic->bag; at != 0; at = deliveries[at].earlier)
-        *--first = message_of(simulation, &deliveries[at]);
-    sort_messages(first, (size_t)(end - first));
-    return (qd_bag){first, (size_t)(end - first)};
+    const qd_value_cell *cells = simulation->values->cells;
+    uint32_t later_sender = UINT32_MAX, ties_or_swaps = 0;
+    for (const qd_delivery *at = &deliveries[context->atomic->bag]; at != deliveries;
+         at = &deliveries[at->earlier]) {
+        *--first = (qd_message){&cells[at->value], at->port, at->sender};
+        ties_or_swaps += at->sender >= later_sender;
+        later_sender = at->sender;
+    }
+    if (ties_or_swaps > 0)
+        sort_messages(first, (size_t)(end - first));
+    context->gathered_from = context->atomic->bag;
+    return context->gathered = (qd_bag){first, (size_t)(end - first)};
 }
 
 HOT qd_bag open_full_bag(qd_context *context) {
     const qd_delivery *latest = &context->simulation->deliveries.items[context->atomic->bag];
     if (latest->earlier != 0)
-        return gather_bag(context);
+        return context->gathered_from == context->atomic->bag ? context->gathered
+                                                              : gather_bag(context);
     context->lone_message = message_of(context->simulation, latest);
     return (qd_bag){&context->lone_message, 1};
 }
@@ -313,7 +335,7 @@ static void make_transitions(qd_population *population, const uint32_t *numbers,
         transit_with_care(simulation, numbers, count);
     }
     simulation->deliveries.count = 1;
-    simulation->own_values.count = 0;
+    simulation->own_values.count = context->gathered_from = 0;
     if (context->is_ending)
         qd_conclude(context);
 }
@@ -340,6 +362,13 @@ void qd_conclude(qd_context *context) {
 
 /* ---- The population ---- */
 
+static void prefetch_atomic(const qd_simulation *simulation, uint32_t number) {
+    const qd_population *population = &simulation->population;
+    __builtin_prefetch(&simulation->atomics[number]);
+    __builtin_prefetch(&population->causes[number]);
+    __builtin_prefetch(&simulation->coordinator.agenda.nodes[population->first_id + number]);
+}
+
 /* Each loop follows one pointer further, so that the misses of all the atomics overlap. */
 static void prefetch(qd_population *population, const uint32_t *numbers, uint32_t count,
                      double now) {
@@ -347,28 +376,23 @@ static void prefetch(qd_population *population, const uint32_t *numbers, uint32_
     const qd_simulation *simulation = (const qd_simulation *)population;
     const qd_model *model = simulation->model;
     const qd_atomic *atomics = simulation->atomics;
+    for (uint32_t i = 0; i < count; i++)
+        prefetch_atomic(simulation, numbers[i]);
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(atomics[numbers[i]].state);
     if (simulation->structure.lives)
         return;
-    for (uint32_t i = 0; i < count; i++) {
-        __builtin_prefetch(&population->causes[numbers[i]]);
-        __builtin_prefetch(atomics[numbers[i]].state);
+    for (uint32_t i = 0; i < count; i++)
         __builtin_prefetch(&model->row_starts[atomics[numbers[i]].rows]);
-    }
     for (uint32_t i = 0; i < count; i++)
         __builtin_prefetch(&model->routes[model->row_starts[atomics[numbers[i]].rows]]);
-#ifndef NOPF
     for (uint32_t i = 0; i < count; i++) {
         const qd_atomic *atomic = &atomics[numbers[i]];
         const uint32_t *starts = &model->row_starts[atomic->rows];
         uint32_t end = starts[simulation->kinds[atomic->kind].outputs.count];
-        for (uint32_t at = *starts; at < end && at < *starts + PREFETCHED_ROUTES; at++) {
-            uint32_t receiver = model->routes[at].receiver;
-            __builtin_prefetch(&atomics[receiver]);
-            __builtin_prefetch(
-                &population->coordinator->agenda.nodes[population->first_id + receiver]);
-        }
+        for (uint32_t at = *starts; at < end && at < *starts + PREFETCHED_ROUTES; at++)
+            prefetch_atomic(simulation, model->routes[at].receiver);
     }
-#endif
 }
 
 static void describe(const qd_population *population, uint32_t number, char *name,

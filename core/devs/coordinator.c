@@ -6,7 +6,8 @@
 
 enum {
     PAGE = 64, /* ids; all those of a page belong to one population */
-    MOST_PREFETCHED = 128
+    MOST_PREFETCHED = 1024,
+    PREFETCHED_TOGETHER = 128
 };
 
 /* Zero-time cycles count as endless once a chain could have passed through every atomic several
@@ -97,16 +98,16 @@ __attribute__((cold)) static void fail_endless(qd_coordinator *coordinator, uint
 }
 
 static void prefetch(qd_coordinator *coordinator, const uint32_t *ids, uint32_t count) {
-    uint32_t members[MOST_PREFETCHED];
     const uint32_t *end = ids + (count < MOST_PREFETCHED ? count : MOST_PREFETCHED);
-    while (ids < end) {
+    while (ids < end && *ids != 0) {
         qd_population *population = owner_of(coordinator, *ids);
-        for (count = 0; ids < end && *ids - population->first_id < population->size; ids++)
-            members[count++] = *ids - population->first_id;
-        if (count == 0)
-            return; /* a seat has been given up since */
+        uint32_t members[PREFETCHED_TOGETHER], taken = 0;
+        for (; ids < end && taken < PREFETCHED_TOGETHER &&
+               *ids - population->first_id < population->size;
+             ids++)
+            members[taken++] = *ids - population->first_id;
         if (population->type->prefetch)
-            population->type->prefetch(population, members, count, coordinator->now);
+            population->type->prefetch(population, members, taken, coordinator->now);
     }
 }
 
@@ -115,7 +116,7 @@ double qd_coordinator_next(qd_coordinator *coordinator) {
     if (coordinator->populations.count == 0)
         return INFINITY;
     double next = qd_agenda_search(agenda);
-    if (agenda->arrivals > 0 && agenda->tournament.occupants[0] != 0)
+    if (agenda->arrivals > 0)
         prefetch(coordinator, agenda->tournament.occupants, agenda->arrivals);
     return next;
 }

@@ -62,6 +62,7 @@ static void transit_chunk(void *data, size_t task, unsigned worker) {
     qd_context *context = &crew->hands[worker].context;
     context->simulation = crew->simulation;
     context->phase = QD_CHANGING;
+    context->gathered_from = 0;
     context->now = crew->simulation->context.now;
     size_t first = crew->first + task * crew->chunk, end = first + crew->chunk;
     transit_range(crew, context, first, end < crew->count ? end : crew->count);

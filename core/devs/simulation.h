@@ -22,7 +22,8 @@ typedef struct qd_atomic {
     uint16_t kind;
 } qd_atomic;
 
-/* A message on its way. Those for one receiver form a list, from the latest back. */
+/* A message on its way. Those for one receiver form a list, from the latest back, which other
+ * receivers may share. */
 typedef struct qd_delivery {
     uint32_t earlier, port, sender;
     uint32_t value; /* the first of its cells */
@@ -55,6 +56,8 @@ struct qd_context {
     double next; /* what the atomic has asked for; negative to keep its time */
     qd_message lone_message;
     QD_VECTOR(qd_message) bag;
+    qd_bag gathered; /* what that holds: in this cycle, the list from `gathered_from` */
+    uint32_t gathered_from;
 
     /* Of the failures in a cycle that of the lowest number counts, so threads make no difference.
      */
