@@ -125,6 +125,12 @@ static inline const uint32_t *qd_formula_operands(const qd_formulas *formulas, q
     return formulas->operands.items + formula.operands;
 }
 
+/* How much of the pool of operands a formula takes. */
+static inline uint32_t qd_formula_words(const qd_formulas *formulas, qd_formula formula) {
+    const qd_pattern *pattern = qd_pattern_of(formulas, formula);
+    return pattern->operand_count + 2 * pattern->datum_count;
+}
+
 static inline double qd_datum_at(const qd_pattern *pattern, const uint32_t *operands,
                                  uint32_t position) {
     double datum = 0;

@@ -86,6 +86,7 @@ qd_value qd_bound_element(qd_flattener *f, qd_instance *instance, uint32_t eleme
     if (!applied)
         qd_refuse(f, "the string '%s' needs a value where it is declared",
                   qd_full_name(f, instance));
+    f->irregularities++;
     qd_place place = f->place;
     qd_context before = qd_visit(f, applied->scope, 0);
     qd_value value =

@@ -26,13 +26,16 @@ uint32_t qd_make_up(qd_flattener *f, qd_type type, qd_variability variability) {
     return qd_add_scalars(f, scalar, 1);
 }
 
-static void add_equation(qd_flattener *f, bool is_initial, qd_value left, qd_value right) {
-    qd_equations *list = is_initial ? &f->flat->initial_equations : &f->flat->equations;
+void qd_append_equation(qd_flattener *f, qd_equations *list, qd_equation equation) {
     if (list->count == QD_MAX_SCALARS)
         qd_refuse(f, "the model exceeds the limit of %d equations", QD_MAX_SCALARS);
-    qd_value both = qd_calculate2(f, QD_OP_EQUATION, left, right);
-    qd_equation equation = {qd_formula_of(f, &f->flat->formulas, both), f->at.clause};
     QD_APPEND(f, list, equation);
+}
+
+static void add_equation(qd_flattener *f, bool is_initial, qd_value left, qd_value right) {
+    qd_value both = qd_calculate2(f, QD_OP_EQUATION, left, right);
+    qd_append_equation(f, is_initial ? &f->flat->initial_equations : &f->flat->equations,
+                       (qd_equation){qd_formula_of(f, &f->flat->formulas, both), f->at.clause});
 }
 
 void qd_add_equation(qd_flattener *f, qd_value left, qd_value right) {
@@ -101,11 +104,6 @@ uint32_t qd_add_guard(qd_flattener *f, qd_value condition) {
     return guard;
 }
 
-static uint32_t formula_words(const qd_formulas *formulas, qd_formula formula) {
-    const qd_pattern *pattern = qd_pattern_of(formulas, formula);
-    return pattern->operand_count + 2 * pattern->datum_count;
-}
-
 static bool is_same_spill(const void *flattener, uint32_t item, const void *key) {
     const qd_flattener *f = flattener;
     const qd_formulas *formulas = &f->flat->formulas;
@@ -113,7 +111,7 @@ static bool is_same_spill(const void *flattener, uint32_t item, const void *key)
     return a->formula.pattern == b->formula.pattern && a->is_initial == b->is_initial &&
            memcmp(qd_formula_operands(formulas, a->formula),
                   qd_formula_operands(formulas, b->formula),
-                  formula_words(formulas, a->formula) * sizeof(uint32_t)) == 0;
+                  qd_formula_words(formulas, a->formula) * sizeof(uint32_t)) == 0;
 }
 
 static uint32_t scalar_for(qd_flattener *f, qd_value value, qd_formula formula) {
@@ -137,7 +135,7 @@ static uint32_t shared_scalar_for(qd_flattener *f, qd_value value) {
     qd_spilled spill = {.formula = qd_formula_of(f, formulas, value),
                         .is_initial = f->at.is_initial && value.variability > QD_PARAMETER};
     uint64_t hash = spill.formula.pattern;
-    for (uint32_t i = 0; i < formula_words(formulas, spill.formula); i++)
+    for (uint32_t i = 0; i < qd_formula_words(formulas, spill.formula); i++)
         hash = qd_hash_mix(hash, qd_formula_operands(formulas, spill.formula)[i]);
     uint32_t fresh = (uint32_t)f->spills.count;
     uint32_t found = qd_hash_enter(&f->spill_index, hash, fresh, is_same_spill, f, &spill);
@@ -164,6 +162,7 @@ qd_value qd_spill(qd_flattener *f, qd_value value) {
     if (value.kind != QD_TERM || (value.weight == 1 && !may_change))
         return value;
     qd_spend(f, STEPS_PER_SPILL);
+    f->irregularities++;
     qd_value kept = value;
     if (value.is_partial && f->at.path.kind == QD_TERM) {
         kept = qd_choose(f, f->at.path, value, qd_known(value.type, 0));

@@ -111,22 +111,33 @@ static void run_open_iteration(qd_flattener *f, const qd_task *task) {
     qd_branch(f, is_within, task, NULL);
 }
 
-static void run_for(qd_flattener *f, const qd_clause *loop) {
-    qd_range range = qd_iterator_range(f, loop->left, NULL, loop->body);
-    bool holds_array = range.array.kind == QD_ARRAY, is_open = range.count == QD_NONE;
-    size_t slot = f->iterators.count;
-    QD_APPEND(f, &f->iterators, (qd_iterator){.name = loop->left->label});
-    f->holds += holds_array;
-    if (is_open)
-        run_open_iteration(f, &(qd_task){.run = run_open_body, .clause = loop, .range = &range});
-    for (uint32_t i = 0; !is_open && i < range.count && !qd_is_true(skipping(f)); i++) {
+static void run_iterations(qd_flattener *f, const qd_clause *loop, const qd_range *range) {
+    bool may_repeat = range->count > 2 * QD_SAMPLED_ITERATIONS && qd_may_repeat(f, loop);
+    qd_progress since = qd_progress_of(f);
+    for (uint32_t i = 0, sampled = 0; i < range->count && !qd_is_true(skipping(f)); i++) {
         f->place = loop->place;
         qd_spend(f, 1);
-        f->iterators.items[slot].value = qd_range_item(f, &range, i);
+        f->iterators.items[f->iterators.count - 1].value = qd_range_item(f, range, i);
         qd_run_clauses(f, loop->body);
+        if (may_repeat && ++sampled == QD_SAMPLED_ITERATIONS && i + 2 < range->count) {
+            i += qd_repeat(f, since, range->count - i - 2);
+            since = qd_progress_of(f);
+            sampled = 0;
+        }
     }
+}
+
+static void run_for(qd_flattener *f, const qd_clause *loop) {
+    qd_range range = qd_iterator_range(f, loop->left, NULL, loop->body);
+    bool holds_array = range.array.kind == QD_ARRAY;
+    QD_APPEND(f, &f->iterators, (qd_iterator){.name = loop->left->label});
+    f->holds += holds_array;
+    if (range.count == QD_NONE)
+        run_open_iteration(f, &(qd_task){.run = run_open_body, .clause = loop, .range = &range});
+    else
+        run_iterations(f, loop, &range);
     f->holds -= holds_array;
-    f->iterators.count = slot;
+    f->iterators.count--;
 }
 
 static void run_loop(qd_flattener *f, const qd_clause *loop) {

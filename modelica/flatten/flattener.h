@@ -129,7 +129,8 @@ struct qd_flattener {
     QD_VECTOR(double) numbers, work; /* the first by scalar, for those that are settled */
 
     uint32_t depth, instance_count, section_count, dead_end_count, occasion_count;
-    int64_t budget; /* steps that are left */
+    size_t irregularities; /* counts spills, and uses of the values of arrays of parameters */
+    int64_t budget;        /* steps that are left */
 };
 
 /* flattener.c */
@@ -303,6 +304,22 @@ void qd_run_scope(qd_flattener *f, qd_scope *scope,
                   void (*run)(qd_flattener *, const qd_section *));
 void qd_run_clauses(qd_flattener *f, const qd_clause *clauses);
 qd_task qd_task_of(const qd_clause *clauses);
+
+/* repeat.c */
+
+enum {
+    QD_SAMPLED_ITERATIONS =
+        3 /* two give the distances; the third shows that they are no accident */
+};
+typedef struct qd_progress {
+    size_t equations;
+    size_t others; /* grows with anything that is not the same in each iteration */
+} qd_progress;
+qd_progress qd_progress_of(const qd_flattener *f);
+bool qd_may_repeat(const qd_flattener *f, const qd_clause *loop);
+/* Continues the iterations that were sampled `since`, and returns by how many. Their subscripts
+ * are unchecked, so the last iteration of the loop must not be among them. */
+uint32_t qd_repeat(qd_flattener *f, qd_progress since, uint32_t most);
 
 /* equations.c */
 

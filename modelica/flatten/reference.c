@@ -226,7 +226,8 @@ static qd_value follow_instance(qd_flattener *f, qd_instance *instance, qd_part 
     const qd_instance *here = f->at.scope->instance;
     bool is_foreign = instance->parent != here;
     uint32_t outer = qd_element_in(instance->home, here, f->at.element);
-    selection chosen = {0};
+    selection chosen; /* not cleared as a whole, which would take longer than the rest */
+    chosen.rank = 0;
     for (;; part = part->next, instance = qd_look_into(f, instance, part)) {
         f->place = part->place;
         if (instance->is_class) {

@@ -59,6 +59,7 @@ static bool settle_formula(qd_flattener *f, const qd_formulas *store, qd_formula
 qd_value qd_settle(qd_flattener *f, qd_value value) {
     if (value.kind != QD_TERM || value.variability > QD_PARAMETER)
         return value;
+    f->irregularities++;
     qd_formula probe = qd_formula_of(f, &f->probes, value);
     double number = 0;
     bool settled = settle_formula(f, &f->probes, probe, &number);

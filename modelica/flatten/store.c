@@ -61,6 +61,7 @@ void qd_finish_algorithm(qd_flattener *f) {
 
 /* A number that is the same wherever it is read may be written into the compiled code. */
 static qd_value read_settled(qd_flattener *f, const qd_instance *owner, const qd_scalar *about) {
+    f->irregularities += owner->count > 1;
     qd_value number = qd_known(about->type, about->number);
     bool is_literal =
         owner->count == 1 && !about->is_set && (owner->parent == f->model || !owner->in_model);

@@ -150,6 +150,7 @@ const char *qd_describe(qd_flattener *f, qd_value value);
 
 uint32_t qd_add_scalars(qd_flattener *f, qd_scalar scalar, uint32_t count);
 uint32_t qd_make_up(qd_flattener *f, qd_type type, qd_variability variability);
+void qd_append_equation(qd_flattener *f, qd_equations *list, qd_equation equation);
 void qd_add_equation(qd_flattener *f, qd_value left, qd_value right);
 void qd_add_statement(qd_flattener *f, qd_role role, uint32_t target, qd_value value);
 void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *message);

@@ -3,6 +3,7 @@
 #include "support/trial.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static void expect_value(const char *expression, double expected) {
     char body[512];
@@ -86,6 +87,56 @@ Test(arrays, faults_name_their_cause) {
     EXPECT_REFUSED("expected a number", "Real x = true + 1;");
     EXPECT_REFUSED("equality", "Boolean b = time == 1;");
     EXPECT_REFUSED("must follow from", "Integer n = 2; Real x[n];");
+}
+
+static qd_flat flat_loop(const char *range, const char *equation) {
+    char text[512];
+    (void)snprintf(
+        text, sizeof text,
+        "model m Real x[200], y[200, 3]; constant Real c[:] = {mod(k, 9) for k in 1:200};"
+        "equation for i in %s loop %s; end for; end m;",
+        range, equation);
+    qd_flat flat = {0};
+    qd_error error;
+    cr_assert_eq(qd_flatten(&flat, "m.mo", text, NULL, &error), QD_OK, "%s", error.message);
+    return flat;
+}
+
+static bool have_same_equations(const qd_flat *a, const qd_flat *b) {
+    bool same = a->equations.count == b->equations.count;
+    for (size_t i = 0; same && i < a->equations.count; i++) {
+        qd_formula left = a->equations.items[i].formula, right = b->equations.items[i].formula;
+        same = left.pattern == right.pattern &&
+               memcmp(qd_formula_operands(&a->formulas, left),
+                      qd_formula_operands(&b->formulas, right),
+                      qd_formula_words(&a->formulas, left) * sizeof(uint32_t)) == 0;
+    }
+    return same;
+}
+
+/* A loop over an array takes no shortcut, and one over a range may. */
+Test(arrays, the_shortcut_through_a_loop_changes_nothing) {
+    const char *subscripts[] = {
+        "i", "i + 1", "2 * i",     "41 - i",        "3 * (41 - i) - 1",  "17",
+        "1", "2",     "max(i, 9)", "1 + mod(i, 7)", "div(i * i, 9) + 1", "integer(c[i]) + 1"};
+    const char *factors[] = {"2",      "i",        "c[i]", "(if c[i] > 0 then 1 else 0)",
+                             "sum(x)", "sum(y[i])"};
+    unsigned seed = 1;
+    for (int round = 0; round < 300; round++) {
+        const char *at[4];
+        for (size_t i = 0; i < QD_COUNT(at); i++)
+            at[i] = subscripts[(size_t)rand_r(&seed) % (round % 3 ? 8 : QD_COUNT(subscripts))];
+        char equation[256];
+        (void)snprintf(equation, sizeof equation,
+                       "der(x[%s]) = max(x[%s], x[%s]) * %s; y[i] = -y[%s]", at[0], at[1], at[2],
+                       factors[(size_t)rand_r(&seed) % QD_COUNT(factors)], at[3]);
+        qd_flat quick = flat_loop("1:40", equation), slow = flat_loop("vector(1:40)", equation);
+        cr_expect(have_same_equations(&quick, &slow), "%s", equation);
+        qd_flat_free(&quick);
+        qd_flat_free(&slow);
+    }
+    EXPECT_REFUSED("out of the range", "Real x[50], y[50]; equation y = x;"
+                                       "for i in 1:50 loop der(x[i]) = x[i + 3]; end for;");
 }
 
 typedef struct sizes {
