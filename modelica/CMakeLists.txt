@@ -22,5 +22,6 @@ target_include_directories(qdevs_modelica PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # Generated code includes no file. It starts with the text of these headers.
 qdevs_embed(prelude core/math/path.h core/math/interval.h core/math/series.h core/hybrid/kernel.h
             modelica/native/runtime.h)
-qdevs_embed(library modelica/flatten/library.mo)
-qdevs_embed(units modelica/flatten/units.mo)
+foreach(name predefined Modelica SI math)
+  qdevs_embed(${name} modelica/built_in/${name}.mo)
+endforeach()

@@ -20,21 +20,25 @@ static qd_place next_place(const qd_sources *sources) {
 }
 
 static uint32_t copy_with_plain_line_ends(char *copy, const char *text, size_t length) {
-    uint32_t count = 0;
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] != '\r')
-            copy[count++] = text[i];
-        else if (i + 1 == length || text[i + 1] != '\n')
-            copy[count++] = '\n';
+    const char *end = text + length;
+    char *to = copy;
+    for (const char *stop; (stop = memchr(text, '\r', (size_t)(end - text)));) {
+        to = mempcpy(to, text, (size_t)(stop - text));
+        *to++ = '\n';
+        text = stop + 1 + (stop + 1 < end && stop[1] == '\n');
     }
-    return count;
+    return (uint32_t)((char *)mempcpy(to, text, (size_t)(end - text)) - copy);
 }
 
 static bool note_lines(qd_sources *sources, const qd_source *file) {
-    for (uint32_t i = 0; i <= file->length; i++)
-        if ((i == 0 || file->text[i - 1] == '\n') && !QD_PUSH(&sources->lines, file->first + i))
+    for (uint32_t start = 0;;) {
+        if (!QD_PUSH(&sources->lines, file->first + start))
             return false;
-    return true;
+        const char *end = memchr(file->text + start, '\n', file->length - start);
+        if (!end)
+            return true;
+        start = (uint32_t)(end + 1 - file->text);
+    }
 }
 
 qd_status qd_sources_add(qd_sources *sources, const char *name, const char *text, size_t length,

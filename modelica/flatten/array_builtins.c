@@ -1,4 +1,4 @@
-/* The built-in functions of arrays. Those that Modelica can express are in library.mo. */
+/* The built-in functions of arrays. Those that Modelica can express are in built_in/. */
 #include "flatten/flattener.h"
 
 #include <float.h>

@@ -12,12 +12,30 @@ enum {
     MODELS_LISTED = 8
 };
 
-static const char library_text[] = {
-#include "library.inc"
-    '\0'};
-static const char units_text[] = {
-#include "units.inc"
-    '\0'};
+/* The built-in texts are the first sources. Most models need few of them parsed. */
+enum {
+    PREDEFINED,
+    MODELICA,
+    UNITS,
+    MATH,
+    BUILT_IN_COUNT
+};
+
+static const char *const built_in_texts[] = {
+    (const char[]){
+#include "predefined.inc"
+        '\0'},
+    (const char[]){
+#include "Modelica.inc"
+        '\0'},
+    (const char[]){
+#include "SI.inc"
+        '\0'},
+    (const char[]){
+#include "math.inc"
+        '\0'},
+};
+static const char built_in_names[][9] = {"", "Modelica", "SI", "math"};
 
 #define KEEP(f, ...) qd_format(&(f)->reader, &(f)->reader.arena, __VA_ARGS__)
 
@@ -53,13 +71,18 @@ static qd_element *new_package(qd_flattener *f, const char *name, qd_place place
     return element;
 }
 
-static void add_unread(qd_flattener *f, const qd_element *package, const char *name,
-                       const char *path) {
-    if (qd_find_element(&f->reader, package->definition, name))
+static void add_unread(qd_flattener *f, qd_class *owner, const char *name, const char *path,
+                       qd_place place) {
+    if (qd_find_element(&f->reader, owner, name))
         return;
-    qd_element *element = new_package(f, name, package->place);
+    qd_element *element = new_package(f, name, place);
     element->path = path;
-    qd_add_element(&f->reader, package->definition, element);
+    qd_add_element(&f->reader, owner, element);
+}
+
+static void add_built_in(qd_flattener *f, qd_class *owner, size_t text) {
+    const char *name = built_in_names[text];
+    add_unread(f, owner, qd_keep_name(&f->reader, name, strlen(name)), name, 0);
 }
 
 /* The names in a folder, sorted, each ended by a zero, with an empty one last. */
@@ -84,24 +107,25 @@ static const char *entries_of(qd_flattener *f, const char *folder) {
 }
 
 static void list_folder(qd_flattener *f, const qd_element *package, const char *folder) {
+    qd_class *owner = package->definition;
     for (const char *entry = entries_of(f, folder); *entry; entry += strlen(entry) + 1) {
         const char *path = KEEP(f, "%s%s", folder, entry), *extension = strchr(entry, '.');
         if (!extension && exists(package_file(f, path)))
-            add_unread(f, package, stem_of(f, entry), package_file(f, path));
+            add_unread(f, owner, stem_of(f, entry), package_file(f, path), package->place);
         else if (extension && strcmp(extension, ".mo") == 0 && !is_package_file(entry))
-            add_unread(f, package, stem_of(f, entry), path);
+            add_unread(f, owner, stem_of(f, entry), path, package->place);
     }
 }
 
-static qd_file parse_text(qd_flattener *f, const char *name, const char *text) {
+static size_t add_text(qd_flattener *f, const char *name, const char *text) {
     qd_reader *reader = &f->reader;
     qd_require(reader, qd_sources_add(reader->sources, name, text, strlen(text), reader->error));
-    return qd_parse(reader);
+    return reader->sources->files.count - 1;
 }
 
 static qd_file parse_file(qd_flattener *f, const char *path) {
     qd_require(&f->reader, qd_sources_read(f->reader.sources, path, f->reader.error));
-    qd_file file = qd_parse(&f->reader);
+    qd_file file = qd_parse(&f->reader, f->reader.sources->files.count - 1);
     if (is_package_file(path) && file.contents->classes.count == 1)
         list_folder(f, file.contents->classes.first, folder_of(f, path));
     return file;
@@ -114,11 +138,18 @@ static void take_over(qd_element *element, const qd_element *read) {
 }
 
 void qd_load_element(qd_flattener *f, qd_element *element) {
-    qd_file file = parse_file(f, element->path);
+    size_t text = 0;
+    while (text < BUILT_IN_COUNT && element->path != built_in_names[text])
+        text++;
+    qd_file file =
+        text < BUILT_IN_COUNT ? qd_parse(&f->reader, text) : parse_file(f, element->path);
     const qd_element *read = qd_find_element(&f->reader, file.contents, element->name);
     if (!read)
         qd_reject(&f->reader, file.place, "this file must define the class '%s'", element->name);
     take_over(element, read);
+    /* Units is the first class of Modelica. */
+    if (text == MODELICA)
+        add_built_in(f, element->definition->classes.first->definition, UNITS);
 }
 
 /* The package.mo of the library that a file lies in, or NULL if it lies in none. */
@@ -275,14 +306,23 @@ static qd_instance *choose_model(qd_flattener *f, qd_file file, const char *path
     return only_model(f, home, file, path);
 }
 
+static qd_class *built_in_classes(qd_flattener *f) {
+    for (size_t text = 0; text < BUILT_IN_COUNT; text++) {
+        add_text(f, "<built in>", built_in_texts[text]);
+        f->first_own_place += f->reader.sources->files.items[text].length + 1;
+    }
+    qd_class *classes = qd_parse(&f->reader, PREDEFINED).contents;
+    add_built_in(f, classes, MODELICA);
+    add_built_in(f, classes, MATH);
+    return classes;
+}
+
 qd_instance *qd_load_classes(qd_flattener *f, const char *path, const char *text) {
-    qd_class *built_in = parse_text(f, "<built in>", library_text).contents;
-    place_classes(f, built_in, parse_text(f, "<built-in units>", units_text));
-    f->first_own_place = sizeof library_text + sizeof units_text;
+    qd_class *built_in = built_in_classes(f);
     qd_class *top = QD_MAKE(&f->reader, qd_class);
     for (size_t i = 0; i < f->options->library_count; i++)
         load(f, top, f->options->libraries[i]);
-    qd_file file = text ? parse_text(f, path, text) : load(f, top, path);
+    qd_file file = text ? qd_parse(&f->reader, add_text(f, path, text)) : load(f, top, path);
     if (text)
         place_classes(f, top, file);
     f->place = file.place;

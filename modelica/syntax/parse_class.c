@@ -422,8 +422,8 @@ static qd_element *class_definition(qd_parser *parser) {
 }
 
 /* file: ["within" [type-name] ";"] {["final"] class-definition ";"} */
-qd_file qd_parse(qd_reader *reader) {
-    qd_source source = reader->sources->files.items[reader->sources->files.count - 1];
+qd_file qd_parse(qd_reader *reader, size_t index) {
+    qd_source source = reader->sources->files.items[index];
     qd_parser parser = {.reader = reader, .lexer = qd_start_lexer(reader, source)};
     parser.token = qd_lex(&parser.lexer);
     parser.ahead = qd_lex(&parser.lexer);

@@ -175,8 +175,8 @@ typedef struct qd_file {
     qd_place place;
 } qd_file;
 
-/* Parses the text that was added to reader->sources last. */
-qd_file qd_parse(qd_reader *reader);
+/* Parses reader->sources->files.items[index]. */
+qd_file qd_parse(qd_reader *reader, size_t index);
 
 /* A component or class that `owner` itself declares, or NULL. */
 qd_element *qd_find_element(const qd_reader *reader, const qd_class *owner, const char *name);

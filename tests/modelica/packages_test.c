@@ -1,4 +1,7 @@
 /* Files and folders, the choice of the model, and the experiment annotation. */
+#include "flat.h"
+#include "support/faults.h"
+
 #include <criterion/criterion.h>
 #include <qdevs/modelica.h>
 #include <qdevs/run.h>
@@ -77,4 +80,24 @@ Test(packages, the_experiment_gives_the_defaults) {
     cr_expect(settings.start == -1 && settings.stop == 3 && settings.interval == 0.125);
     cr_expect(settings.rtol == 1e-4 && settings.atol == 1e-5);
     qd_system_free(system);
+}
+
+Test(packages, any_allocation_may_fail) {
+    const char *text =
+        "model m import Modelica.Electrical.Analog.Interfaces.*;"
+        "function f input Real x; output Real y = 0; algorithm if x > 1 then y := x; end if; end f;"
+        "model R extends OnePort; equation v = f(time) + i; end R;"
+        "parameter Integer n = 20; Garden.Tank t[n]; R a, b; Real s; Integer k;"
+        "equation connect(a.p, b.p); if time > 1 then s = sum(t.level); else s = 0; end if;"
+        "algorithm k := k + 1; when s > 1 then assert(k > 0, \"k\"); end when; end m;";
+    qd_modelica_options options = {.libraries = (const char *[]){GARDEN}, .library_count = 1};
+    for (long successes = 0, struck = 1; struck; successes++) {
+        qd_flat flat = {0};
+        qd_error error = {0};
+        plant_fault(ALLOCATION, successes);
+        qd_status status = qd_flatten(&flat, "m.mo", text, &options, &error);
+        struck = fault_struck();
+        qd_flat_free(&flat);
+        cr_assert_eq(status, struck ? QD_NO_MEMORY : QD_OK, "%ld: %s", successes, error.message);
+    }
 }

@@ -1,53 +1,6 @@
-// The classes that every model can use. The unit types are in units.mo.
-
-type StateSelect = enumeration(never, avoid, default, prefer, always);
-type AssertionLevel = enumeration(warning, error);
-
-function identity
-  input Integer n;
-  output Integer matrix[n, n] = {if i == j then 1 else 0 for j in 1:n, i in 1:n};
-end identity;
-
-function diagonal
-  input Real v[:];
-  output Real matrix[:, :] = {if i == j then v[i] else 0 for j in 1:size(v, 1), i in 1:size(v, 1)};
-end diagonal;
-
-function linspace
-  input Real x1, x2;
-  input Integer n;
-  output Real points[n] = {x1 + (x2 - x1) * (i - 1) / (n - 1) for i in 1:n};
-end linspace;
-
-function outerProduct
-  input Real x[:], y[:];
-  output Real products[:, :] = matrix(x) * transpose(matrix(y));
-end outerProduct;
-
-function symmetric
-  input Real A[:, size(A, 1)];
-  output Real matrix[:, :] = {A[min(i, j), max(i, j)] for j in 1:size(A, 1), i in 1:size(A, 1)};
-end symmetric;
-
-function cross
-  input Real x[3], y[3];
-  output Real z[3] = skew(x) * y;
-end cross;
-
-function skew
-  input Real x[3];
-  output Real matrix[3, 3] = [0, -x[3], x[2]; x[3], 0, -x[1]; -x[2], x[1], 0];
-end skew;
-
-function semiLinear
-  input Real x, positiveSlope, negativeSlope;
-  output Real y = max(x, 0) * positiveSlope + min(x, 0) * negativeSlope;
-end semiLinear;
-
+// The part of the standard library that is built in. Units.SI is in SI.mo.
 package Modelica
   package Units
-    package SI end SI;
-
     package NonSI
       type Temperature_degC = Real(unit = "degC");
       type Temperature_degF = Real(unit = "degF");
@@ -255,39 +208,3 @@ package Modelica
     end Rotational;
   end Mechanics;
 end Modelica;
-
-package math "As in the QSS Solver's dialect. Random numbers follow the run's seed."
-  impure function rand "Uniform between 0 and x"
-    input Real x;
-    output Real y = x * unitRandom();
-  end rand;
-  impure function random = rand;
-  impure function uniform
-    input Real a, b;
-    output Real y = a + (b - a) * unitRandom();
-  end uniform;
-  impure function exponential
-    input Real mean;
-    output Real y = -mean * log(1 - unitRandom());
-  end exponential;
-  impure function normal
-    input Real sigma;
-    output Real y = sigma * sqrt(-2 * log(1 - unitRandom())) * cos(2 * Modelica.Constants.pi * unitRandom());
-  end normal;
-  function fabs
-    input Real x;
-    output Real y = abs(x);
-  end fabs;
-  function pow
-    input Real a, b;
-    output Real y = a ^ b;
-  end pow;
-  function root
-    input Real a, b;
-    output Real y = a ^ (1 / b);
-  end root;
-  impure function unitRandom
-    output Real y;
-  external "builtin" y = draw();
-  end unitRandom;
-end math;
