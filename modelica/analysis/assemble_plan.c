@@ -31,8 +31,8 @@ static void add_late_steps(qd_model *model) {
 
 /* Such a step is taken here and now. One that a run may not overrule is kept, to refuse that. */
 static bool is_settled(const qd_model *model, qd_step step) {
-    return step.kind <= QD_STEP_CHOOSE && qd_root_op(model, step.formula) <= QD_OP_DATUM &&
-           (step.kind == QD_STEP_CHOOSE || qd_quantity_at(model, step.target)->is_made_up);
+    return step.kind <= QD_STEP_GUESS && qd_root_op(model, step.formula) <= QD_OP_DATUM &&
+           (step.kind != QD_STEP_COMPUTE || qd_quantity_at(model, step.target)->is_made_up);
 }
 
 static qd_formula keep_formula(qd_assembly *assembly, qd_formula formula) {

@@ -29,8 +29,9 @@ typedef struct initialization {
     bool has_pins;
     qd_error *error;
 
-    /* Of the last sweep. A wrong position of a switch may make a step fail for a while. */
+    int sweeps;
     bool has_switches;
+    /* Of the last sweep. A wrong position of a switch may make a step fail for a while. */
     const qd_step *switched, *failed;
 } initialization;
 
@@ -118,23 +119,31 @@ static qd_status solve_loop(initialization *in, const qd_step *loop) {
     return status == QD_NO_MEMORY ? qd_out_of_memory(in->error) : QD_OK;
 }
 
-static qd_status compute(initialization *in, const qd_step *step, bool is_cautious) {
-    if (step->kind == QD_STEP_CHOOSE && in->pins[step->target])
+static void throw_switch(initialization *in, const qd_step *step) {
+    in->has_switches = true;
+    if (step->kind == QD_STEP_GUESSED && in->sweeps == 0)
+        return;
+    double value = qd_step_value(&in->work, step), *cell = &in->work.cells[step->target];
+    if (value != *cell && (in->sweeps < FREE_SWEEPS || !in->switched)) {
+        in->switched = step;
+        *cell = value;
+    }
+}
+
+static qd_status compute(initialization *in, const qd_step *step) {
+    bool gives_way = step->kind == QD_STEP_CHOOSE || step->kind == QD_STEP_GUESS;
+    if ((gives_way && in->pins[step->target]) || (step->kind == QD_STEP_GUESS && in->sweeps > 0))
         return QD_OK;
     if (in->pins[step->target] == DEMANDED)
         return refuse_pin(in, step);
-    double value = qd_step_value(&in->work, step), *cell = &in->work.cells[step->target];
-    in->has_switches |= step->kind == QD_STEP_SWITCH;
-    if (step->kind == QD_STEP_SWITCH && value != *cell) {
-        if (is_cautious && in->switched)
-            return QD_OK;
-        in->switched = step;
-    }
-    *cell = value;
+    if (step->kind == QD_STEP_GUESSED || step->kind == QD_STEP_SWITCH)
+        throw_switch(in, step);
+    else
+        in->work.cells[step->target] = qd_step_value(&in->work, step);
     return QD_OK;
 }
 
-static qd_status sweep(initialization *in, bool is_cautious) {
+static qd_status sweep(initialization *in) {
     in->switched = in->failed = NULL;
     const qd_step *end = in->plan->steps + in->plan->step_count;
     for (const qd_step *step = in->plan->steps; step < end; step++) {
@@ -142,7 +151,7 @@ static qd_status sweep(initialization *in, bool is_cautious) {
             QD_TRY(solve_loop(in, step));
             step += step->target;
         } else if (step->kind != QD_STEP_CHECK) {
-            QD_TRY(compute(in, step, is_cautious));
+            QD_TRY(compute(in, step));
         } else if (!qd_step_holds(&in->work, step)) {
             note_failure(in, step);
         }
@@ -169,15 +178,14 @@ static qd_status refuse_loop(const initialization *in, const qd_step *loop) {
 }
 
 static qd_status settle(initialization *in) {
-    QD_TRY(sweep(in, false));
-    for (int sweeps = 1; in->has_switches && (sweeps == 1 || in->switched); sweeps++) {
-        if (sweeps == MOST_SWEEPS)
-            return qd_fail(in->error, QD_REFUSED,
-                           "%s: initialization finds no consistent value for this condition",
-                           in->system->places[in->switched->place]);
-        QD_TRY(sweep(in, sweeps >= FREE_SWEEPS));
+    for (in->sweeps = 0; in->sweeps < MOST_SWEEPS; in->sweeps++) {
+        QD_TRY(sweep(in));
+        if (!in->has_switches || (in->sweeps > 0 && !in->switched))
+            return QD_OK;
     }
-    return QD_OK;
+    return qd_fail(in->error, QD_REFUSED,
+                   "%s: initialization finds no consistent value for this condition",
+                   in->system->places[in->switched->place]);
 }
 
 static qd_status refuse_undefined(const initialization *in, qd_slot slot) {
@@ -189,21 +197,19 @@ static qd_status refuse_undefined(const initialization *in, qd_slot slot) {
                    qd_slot_name(in->system, slot).text, fabs(in->work.cells[slot]));
 }
 
-/* An algebraic variable may be undefined as long as nothing uses it. Parameters come first, as the
- * likelier cause. */
-static qd_status check_finite(const initialization *in) {
+/* A parameter may be infinite, and an algebraic variable undefined as long as nothing uses it. */
+static qd_status check_finite(const initialization *in, bool of_parameters) {
     const qd_system *system = in->system;
-    for (int of_parameters = 1; of_parameters >= 0; of_parameters--) {
-        for (uint32_t v = 0; v < system->variable_count; v++) {
-            const qd_variable *variable = &system->variables[v];
-            if ((variable->variability <= QD_PARAMETER) != of_parameters)
-                continue;
-            for (uint32_t i = 0; i < variable->size; i++) {
-                qd_slot slot = system->bindings[v][i].slot;
-                double value = in->work.cells[slot];
-                if (of_parameters ? isnan(value) : slot < system->leaves_end && !isfinite(value))
-                    return refuse_undefined(in, slot);
-            }
+    for (uint32_t v = 0; v < system->variable_count; v++) {
+        const qd_variable *variable = &system->variables[v];
+        if ((variable->variability <= QD_PARAMETER) != of_parameters)
+            continue;
+        for (uint32_t i = 0; i < variable->size; i++) {
+            qd_slot slot = system->bindings[v][i].slot;
+            double value = in->work.cells[slot];
+            bool is_algebraic = slot >= system->leaves_end && slot < system->continuous_end;
+            if (of_parameters ? isnan(value) : !is_algebraic && !isfinite(value))
+                return refuse_undefined(in, slot);
         }
     }
     return QD_OK;
@@ -230,9 +236,10 @@ static qd_status initialize(initialization *in, const qd_settings *settings, dou
     QD_TRY(settle(in));
     for (size_t i = 0; i < settings->assignment_count; i++)
         QD_TRY(check_structural(in, settings->assignments[i]));
-    QD_TRY(check_finite(in));
+    QD_TRY(check_finite(in, true));
     if (in->failed && in->failed->kind == QD_STEP_LOOP)
         return refuse_loop(in, in->failed);
+    QD_TRY(check_finite(in, false));
     if (in->failed)
         return qd_fail(in->error, QD_REFUSED,
                        "%s: initialization is overdetermined: this contradicts the other initial "

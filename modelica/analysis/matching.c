@@ -131,12 +131,18 @@ qd_status qd_match(qd_matching *matching, uint32_t row_count) {
     return QD_OK;
 }
 
-/* `cycles` is NULL, or gives the cycle that each row is on, within which stale rows read nothing.
- */
+/* For a stale row, `cycles` gives the cycle that each row is on. Within its own, it does not wait
+ * for a Real, and a condition waits for nothing. */
 static void add_dependency(const qd_matching *matching, qd_rows *graph, uint32_t row,
                            uint32_t quantity, const uint32_t *cycles) {
     uint32_t other = quantity == QD_NONE ? QD_NONE : matching->row_of[quantity];
-    if (other != QD_NONE && other != row && !(cycles && cycles[other] == cycles[row]))
+    if (other == QD_NONE || other == row)
+        return;
+    const qd_model *model = matching->model;
+    bool is_cut = cycles && cycles[other] == cycles[row] &&
+                  (qd_quantity_at(model, quantity)->type == QD_REAL ||
+                   qd_quantity_at(model, matching->unknowns[row])->origin == QD_WATCHED);
+    if (!is_cut)
         qd_rows_add(graph, row, other);
 }
 

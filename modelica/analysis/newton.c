@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <sunlinsol/sunlinsol_klu.h>
 
+enum {
+    AMD_ORDERING = 0
+};
+
 static const double round_off = 1e-10;
 
 typedef struct solver {
@@ -102,8 +106,9 @@ static bool create(solver *s) {
         KINSetErrFile(s->kinsol, NULL);
 #endif
     /* It goes on until the steps vanish; whether that is a solution is judged here. */
-    return s->kinsol && !KINInit(s->kinsol, evaluate_residuals, s->guess) &&
-           !KINSetUserData(s->kinsol, s) && !KINSetLinearSolver(s->kinsol, s->klu, s->matrix) &&
+    return s->kinsol && !SUNLinSol_KLUSetOrdering(s->klu, AMD_ORDERING) &&
+           !KINInit(s->kinsol, evaluate_residuals, s->guess) && !KINSetUserData(s->kinsol, s) &&
+           !KINSetLinearSolver(s->kinsol, s->klu, s->matrix) &&
            !KINSetJacFn(s->kinsol, evaluate_slopes) &&
            !KINSetMaxSetupCalls(s->kinsol, s->is_linear ? 10 : 1) &&
            !KINSetFuncNormTol(s->kinsol, DBL_MIN) && !KINSetScaledStepTol(s->kinsol, 1e-14) &&

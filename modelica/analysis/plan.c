@@ -100,16 +100,21 @@ static qd_status plan_residual(planner *p, uint32_t row) {
     return QD_OK;
 }
 
+static bool plan_guess(planner *p, uint32_t unknown) {
+    if (!p->default_of[unknown])
+        return false;
+    qd_row guess = p->defaults.items[p->default_of[unknown] - 1];
+    add_step(p->model, QD_STEP_GUESS, unknown, guess.formula, guess.place);
+    return true;
+}
+
 static qd_status plan_loop(planner *p, const qd_rows *blocks, uint32_t block) {
     qd_model *model = p->model;
     uint32_t size = 0;
     QD_EACH (row, blocks, block) {
         uint32_t unknown = p->matching.unknowns[*row];
         p->columns[unknown] = ++size;
-        if (p->default_of[unknown]) {
-            qd_row guess = p->defaults.items[p->default_of[unknown] - 1];
-            add_step(model, QD_STEP_CHOOSE, unknown, guess.formula, guess.place);
-        }
+        plan_guess(p, unknown);
     }
     size_t head = model->steps.count;
     qd_place place = p->matching.rows[blocks->items[blocks->starts[block + 1] - 1]].place;
@@ -139,7 +144,9 @@ static qd_status plan_block(planner *p, const qd_rows *blocks, uint32_t block) {
     }
     if (!qd_is_present(formula))
         return plan_loop(p, blocks, block);
-    add_step(model, p->is_stale[row] ? QD_STEP_SWITCH : kind, unknown, formula, it.place);
+    if (p->is_stale[row])
+        kind = plan_guess(p, unknown) ? QD_STEP_GUESSED : QD_STEP_SWITCH;
+    add_step(model, kind, unknown, formula, it.place);
     return QD_OK;
 }
 

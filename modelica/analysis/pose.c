@@ -46,6 +46,9 @@ static qd_status pose_start(qd_model *model, uint32_t scalar, const bool *is_wri
         QD_TRY(qd_negate_formula(model, &row.formula));
     if (row.target != QD_NONE)
         qd_pose(model, is_fixed ? QD_CHOICE : QD_DEFAULT, row);
+    /* It is also the first guess of a discrete variable in a loop. */
+    if (row.target != alias.scalar && qd_quantity_at(model, alias.scalar)->origin == QD_SOLVED)
+        qd_pose(model, QD_DEFAULT, (qd_row){alias.scalar, row.formula, row.place});
     return QD_OK;
 }
 

@@ -1,4 +1,5 @@
 /* Aliases, matching, solving and loops, against closed forms. */
+#include "support/faults.h"
 #include "support/trial.h"
 
 #include <math.h>
@@ -167,5 +168,26 @@ Test(equations, random_linear_systems_are_solved) {
         EXPECT_LAST(r, "x[1]", 1);
         for (size_t i = 0; i < r.column_count; i++)
             cr_expect_float_eq(r.last[i], (double)i + 1, 1e-7);
+    }
+}
+
+Test(equations, each_failed_allocation_is_reported) {
+    const char *text =
+        "model m parameter Real k(fixed = false); Real x(start = 2 * k, nominal = 3), y = -x, s, "
+        "gap = x * x; "
+        "Real a, b, c, d, late = delay(a + b, 0.1); Boolean off = s < 0; discrete Real u; "
+        "initial algorithm u := 1; u := 2 * u; initial equation k ^ 3 = 8; der(a) = 0; equation "
+        "der(x * time + x) = y / u; s + (if off then 0 else s) = der(gap); der(a) = 1 - 2 * a; "
+        "der(b) = 2 - 3 * b; der(c) = 3 - 4 * c; der(d) = 4 - 5 * d; "
+        "when {sample(0, 0.1), x > 1} then u = pre(u) + pre(s); reinit(b, 0); end when; end m;";
+    bool has_struck = true;
+    for (long successes = 0; has_struck; successes++) {
+        qd_error error = {0};
+        plant_fault(ALLOCATION, successes);
+        qd_system *system = qd_modelica_read("m.mo", text, NULL, &error);
+        has_struck = fault_struck();
+        cr_assert_eq(error.status, has_struck ? QD_NO_MEMORY : QD_OK, "%ld: %s", successes,
+                     error.message);
+        qd_system_free(system);
     }
 }

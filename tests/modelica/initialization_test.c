@@ -44,6 +44,13 @@ Test(initialization, switches_settle) {
     EXPECT_FIRST(r, "x", 5);
 }
 
+Test(initialization, a_start_value_picks_the_side_of_a_hysteresis) {
+    findings r = RUN("Boolean a(start = true), b(start = false); Real x = 1.5 + time / 4; equation "
+                     "a = x > (if a then 1 else 2); b = x > (if b then 1 else 2);");
+    EXPECT_LAST(r, "a", 1);
+    EXPECT_LAST(r, "b", 0);
+}
+
 Test(initialization, a_discrete_variable_may_be_given_or_its_pre) {
     findings r =
         RUN("Integer a, b; discrete Real c; initial equation a = 3; pre(b) = 4; 2 * c = a; "
@@ -90,6 +97,7 @@ Test(initialization, a_spare_equation_must_agree) {
 }
 
 Test(initialization, faults_are_named) {
+    EXPECT_REFUSED("y is inf", "parameter Real p = 0; Real y = 1 / p;");
     EXPECT_REFUSED("k is not fixed", "parameter Real k(fixed = false); Real y = k * time;");
     EXPECT_REFUSED("no solution for x",
                    "Real x; initial equation der(x) = 0; equation der(x) = 1 + x * x;");
