@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MODELS = Path(__file__).parent / "models"
-METHODS = "auto,liqss2,qss3,legqss3,legqss4,dopri5,dop853,gsl-rk8pd,cvode-bdf"
+METHODS = "auto,liqss2,qss3,legqss3,legqss4,tsit5,dop853,gsl-rk8pd,cvode-bdf"
 TOLERANCES = ",".join(f"1e-{digits}" for digits in range(2, 10))
 
 

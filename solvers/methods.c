@@ -30,6 +30,7 @@ static const qd_method methods[] = {
     {.name = "gsl-rk8pd", .stepper = &qd_gsl_rk8pd},
     {.name = "gsl-msbdf", .stepper = &qd_gsl_msbdf},
     {.name = "gsl-bsimp", .stepper = &qd_gsl_bsimp},
+    {.name = "tsit5", .stepper = &qd_tsit5},
     {.name = "dopri5", .stepper = &qd_dopri5},
     {.name = "dop853", .stepper = &qd_dop853},
 };

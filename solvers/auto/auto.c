@@ -89,7 +89,7 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_part part
     if (kind == QUANTIZED)
         return qd_qss_make(plant, (qd_qss_method){QD_LEGENDRE, plant->request.rate_degree}, part,
                            &made->integrator);
-    const qd_stepper_type *explicit = prefers_high_order(plant) ? &qd_dop853 : &qd_dopri5;
+    const qd_stepper_type *explicit = prefers_high_order(plant) ? &qd_dop853 : &qd_tsit5;
     return qd_classic_make(plant, kind == IMPLICIT ? &qd_cvode_bdf : explicit, part,
                            &made->integrator);
 }
@@ -337,7 +337,7 @@ static void name_contenders(supervisor *self) {
     int order = qd_auto_quantizer(self->plant->rtol).order;
     (void)snprintf(all[QUANTIZED].name, sizeof all->name, "legqss%d", order);
     (void)snprintf(all[EXPLICIT].name, sizeof all->name, "%s",
-                   prefers_high_order(self->plant) ? "dop853" : "dopri5");
+                   prefers_high_order(self->plant) ? "dop853" : "tsit5");
     (void)snprintf(all[IMPLICIT].name, sizeof all->name, "cvode-bdf");
     (void)snprintf(all[MIXED].name, sizeof all->name, "legqss%d+cvode-bdf", order);
 }

@@ -2,7 +2,6 @@
 
 #include "math/polynomial.h"
 
-#include <float.h>
 #include <math.h>
 
 double qd_curve_at(const qd_curve *curve, int degree, double s) {
@@ -48,14 +47,6 @@ void qd_dense_curve(const qd_dense *dense, size_t index, qd_curve *curve) {
         sum_curves(dense, index, MIDDLE_DEGREE, curve);
     else
         sum_curves(dense, index, HIGHEST_DEGREE, curve);
-}
-
-qd_window qd_window_of(double from, double to, double span) {
-    qd_window window = {from, to - from, {1}};
-    double rate = 1 / span;
-    for (int k = 1; k < QD_PATH_TERMS; k++)
-        window.rates[k] = qd_min(window.rates[k - 1] * rate, DBL_MAX);
-    return window;
 }
 
 /* Makes `c` a polynomial in u, which goes from 0 to 1 across the window. */

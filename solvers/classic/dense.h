@@ -38,7 +38,12 @@ typedef struct qd_window {
     double rates[QD_PATH_TERMS]; /* the powers of one over the time that it takes */
 } qd_window;
 
-qd_window qd_window_of(double from, double to, double span);
+static inline qd_window qd_window_of(double from, double to, double span) {
+    /* Capped so that the highest power does not overflow. */
+    double rate = 1 / (span > 1e-60 ? span : 1e-60), square = rate * rate;
+    return (qd_window){
+        from, to - from, {1, rate, square, square * rate, square * square, square * square * rate}};
+}
 
 /* Fits a path's coefficients to a curve in a window, with the curve's values and slopes at both
  * ends. Returns a bound of the difference in between. */

@@ -42,12 +42,11 @@ void qd_trace_add_audiences(qd_trace *trace) {
             add_index(trace, i);
 }
 
-/* Puts the paths over [now, until] into the plant. Returns the worst misfit over its tolerance. */
-static double fit_paths(const qd_trace *trace, double now, double until) {
+/* Puts the paths over a window that starts `now` into the plant. Returns the worst misfit over its
+ * tolerance. */
+static double fit_paths(const qd_trace *trace, double now, qd_window window) {
     const qd_stepper *stepper = trace->stepper;
     const qd_ode *ode = stepper->ode;
-    qd_window window =
-        qd_window_of(qd_step_fraction(stepper, now), qd_step_fraction(stepper, until), until - now);
     double worst = 0;
     for (uint32_t i = 0; i < trace->count; i++) {
         uint32_t index = trace->indices[i];
@@ -97,7 +96,9 @@ void qd_trace_step(qd_trace *trace, bool is_first) {
         qd_dense_curve(&stepper->dense, trace->indices[i], &trace->curves[i]);
     if (is_first && stepper->misses_first_slope)
         correct_first_slopes(trace);
-    trace->pieces = pieces_for(stepper, fit_paths(trace, stepper->begin, stepper->end));
+    trace->pieces =
+        pieces_for(stepper, fit_paths(trace, stepper->begin,
+                                      qd_window_of(0, 1, stepper->end - stepper->begin)));
 }
 
 static void publish(const qd_trace *trace, double now, double expiry) {
@@ -116,7 +117,9 @@ double qd_trace_piece(qd_trace *trace, double now) {
     if (trace->pieces > 1) {
         double length = (stepper->end - stepper->begin) / trace->pieces;
         until = now + 1.5 * length > until ? until : now + length;
-        fit_paths(trace, now, until);
+        fit_paths(trace, now,
+                  qd_window_of(qd_step_fraction(stepper, now), qd_step_fraction(stepper, until),
+                               until - now));
     }
     publish(trace, now, until);
     return until;

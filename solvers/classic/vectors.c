@@ -6,42 +6,37 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Loops of this fixed length become a few registers' worth of vector instructions. */
-enum {
-    BLOCK = 32
-};
-
 #define QD_WHOLE_BLOCK _Pragma("GCC unroll 32")
 
 QD_VECTORIZED static void combine_blocks(const qd_combination *sum, size_t size, double *result) {
-    static const double zeros[BLOCK];
+    static const double zeros[QD_BLOCK];
     const qd_combination own = *sum; /* which the stores cannot change */
-    for (size_t first = 0; first + BLOCK <= size; first += BLOCK) {
-        double total[BLOCK];
+    for (size_t first = 0; first + QD_BLOCK <= size; first += QD_BLOCK) {
+        double total[QD_BLOCK];
         QD_WHOLE_BLOCK
-        for (size_t i = 0; i < BLOCK; i++)
+        for (size_t i = 0; i < QD_BLOCK; i++)
             total[i] = own.weights[0] * own.columns[0][first + i];
         for (int j = 1; j < own.count; j++) {
             if (own.weights[j] == 0)
                 continue;
             QD_WHOLE_BLOCK
-            for (size_t i = 0; i < BLOCK; i++)
+            for (size_t i = 0; i < QD_BLOCK; i++)
                 total[i] += own.weights[j] * own.columns[j][first + i];
         }
         const double *base = own.base ? own.base + first : zeros;
         QD_WHOLE_BLOCK
-        for (size_t i = 0; i < BLOCK; i++)
+        for (size_t i = 0; i < QD_BLOCK; i++)
             total[i] = base[i] + own.factor * total[i];
         QD_WHOLE_BLOCK
-        for (size_t i = 0; i < BLOCK; i++)
+        for (size_t i = 0; i < QD_BLOCK; i++)
             result[first + i] = total[i];
     }
 }
 
 void qd_combine(const qd_combination *sum, size_t size, double *result) {
-    if (size >= BLOCK)
+    if (size >= QD_BLOCK)
         combine_blocks(sum, size, result);
-    for (size_t i = size - size % BLOCK; i < size; i++)
+    for (size_t i = size - size % QD_BLOCK; i < size; i++)
         result[i] = qd_combination_at(sum, i);
 }
 
@@ -68,15 +63,15 @@ QD_VECTORIZED double qd_error_ratio(const double *errors, const double *a, const
 QD_VECTORIZED double qd_weighted_squares(const double *values, const double *weights, size_t size) {
     double total = 0;
     size_t first = 0;
-    if (size >= BLOCK) {
-        double totals[BLOCK] = {0};
-        for (; first + BLOCK <= size; first += BLOCK) {
-            for (size_t i = 0; i < BLOCK; i++) {
+    if (size >= QD_BLOCK) {
+        double totals[QD_BLOCK] = {0};
+        for (; first + QD_BLOCK <= size; first += QD_BLOCK) {
+            for (size_t i = 0; i < QD_BLOCK; i++) {
                 double term = values[first + i] * weights[first + i];
                 totals[i] += term * term;
             }
         }
-        for (size_t i = 0; i < BLOCK; i++)
+        for (size_t i = 0; i < QD_BLOCK; i++)
             total += totals[i];
     }
     for (size_t i = first; i < size; i++)

@@ -15,6 +15,11 @@
 #define QD_VECTORIZED
 #endif
 
+/* Loops of this fixed length become a few registers' worth of vector instructions. */
+enum {
+    QD_BLOCK = 32
+};
+
 /* base + factor * (the sum of weights[j] * columns[j]). A `base` of NULL stands for zeros. */
 typedef struct qd_combination {
     const double *base;
@@ -25,8 +30,8 @@ typedef struct qd_combination {
 } qd_combination;
 
 static inline double qd_combination_at(const qd_combination *sum, size_t i) {
-    double total = 0;
-    for (int j = 0; j < sum->count; j++)
+    double total = sum->weights[0] * sum->columns[0][i];
+    for (int j = 1; j < sum->count; j++)
         total += sum->weights[j] * sum->columns[j][i];
     return (sum->base ? sum->base[i] : 0) + sum->factor * total;
 }

@@ -5,10 +5,14 @@
 #include "steppers/tableaus.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     STIFFNESS_PERIOD = 4 /* steps from one test to the next */
 };
+
+/* Of the proportional-integral control of steps. */
+static const double safety = 0.85, memory = 0.3;
 
 typedef struct runge_kutta {
     qd_stepper stepper;
@@ -16,6 +20,11 @@ typedef struct runge_kutta {
     double *rates[QD_MAX_STAGES], *trial, *errors;
     qd_curve weights[QD_MAX_STAGES];
     unsigned steps;
+    double last_digits; /* the last step's error over the tolerance, as a binary logarithm */
+
+    /* Events often switch back and forth between two modes, each with its own length of step. */
+    double earlier_proposal; /* as it stood at the last restart */
+    bool alternates;         /* that would have been the better guess then */
 } runge_kutta;
 
 /* Makes a curve `constant` + (s or 1 - s) * itself. */
@@ -51,12 +60,18 @@ static qd_status create(qd_stepper *stepper) {
     return qd_plant_check_memory(stepper->ode->plant);
 }
 
-static void combine_stages(const runge_kutta *self, const double *base, const double *weights,
-                           int count, double *result) {
+QD_INLINE void combine_stages(const runge_kutta *self, const double *base, const double *weights,
+                              int count, double *result) {
     const qd_stepper *stepper = &self->stepper;
-    qd_combination sum = {base, stepper->end - stepper->begin, weights,
-                          (const double *const *)self->rates, count};
-    qd_combine(&sum, stepper->ode->size, result);
+    const double *const *rates = (const double *const *)self->rates;
+    double length = stepper->end - stepper->begin;
+    size_t size = stepper->ode->size;
+    if (size >= QD_BLOCK) {
+        qd_combine(&(qd_combination){base, length, weights, rates, count}, size, result);
+        return;
+    }
+    for (size_t i = 0; i < size; i++)
+        result[i] = qd_combination_at(&(qd_combination){base, length, weights, rates, count}, i);
 }
 
 static double time_of(const runge_kutta *self, int stage) {
@@ -64,34 +79,67 @@ static double time_of(const runge_kutta *self, int stage) {
     return stepper->begin + self->tableau->c[stage] * (stepper->end - stepper->begin);
 }
 
-static double error_by(const runge_kutta *self, const double *weights) {
+QD_INLINE double error_by(const runge_kutta *self, const double *weights, int last) {
     const qd_stepper *stepper = &self->stepper;
     const qd_ode *ode = stepper->ode;
-    combine_stages(self, NULL, weights, self->tableau->last + 1, self->errors);
+    combine_stages(self, NULL, weights, last + 1, self->errors);
     return qd_error_ratio(self->errors, stepper->before, stepper->after, ode->rtol, ode->atols,
                           ode->size);
 }
 
-/* Returns the error over the tolerance, which is NaN if the step leaves a domain. */
-static double attempt(runge_kutta *self) {
+/* Returns the error over the tolerance, which is not finite if the step leaves a domain. Its loops
+ * unroll for a constant `last`, which is what a small system's time goes into. */
+QD_INLINE double attempt_stages(runge_kutta *self, int last) {
     const qd_tableau *tableau = self->tableau;
     qd_stepper *stepper = &self->stepper;
-    qd_ode *ode = stepper->ode;
-    for (int stage = 1; stage <= tableau->last; stage++) {
-        double *y = stage == tableau->last ? stepper->after : self->trial;
+    _Pragma("GCC unroll 12") for (int stage = 1; stage <= last; stage++) {
+        double *y = stage == last ? stepper->after : self->trial;
         combine_stages(self, stepper->before, tableau->a[stage], stage, y);
-        if (ode->form < QD_GENERAL)
-            qd_ode_rates(ode, time_of(self, stage), y, self->rates[stage]);
-        else if (!qd_ode_finite_rates(ode, time_of(self, stage), y, self->rates[stage]))
-            return NAN;
+        qd_ode_rates(stepper->ode, time_of(self, stage), y, self->rates[stage]);
     }
-    if (!qd_all_finite(stepper->after, ode->size))
-        return NAN;
-    double error = error_by(self, tableau->error);
+    double error = error_by(self, tableau->error, last);
     if (tableau->coarse_error[0] == 0 || error == 0)
         return error;
-    double coarse = 0.1 * error_by(self, tableau->coarse_error);
+    double coarse = 0.1 * error_by(self, tableau->coarse_error, last);
     return error * error / sqrt(error * error + coarse * coarse);
+}
+
+/* Has the ODE note the first stage that has no value. */
+static void find_fault(runge_kutta *self) {
+    qd_stepper *stepper = &self->stepper;
+    for (int stage = 1; stage <= self->tableau->last; stage++) {
+        combine_stages(self, stepper->before, self->tableau->a[stage], stage, self->trial);
+        if (!qd_ode_finite_rates(stepper->ode, time_of(self, stage), self->trial,
+                                 self->rates[stage]))
+            return;
+    }
+}
+
+static double attempt(runge_kutta *self) {
+    const qd_ode *ode = self->stepper.ode;
+    int last = self->tableau->last;
+    double error = last == QD_FIFTH_ORDER_LAST ? attempt_stages(self, QD_FIFTH_ORDER_LAST)
+                                               : attempt_stages(self, QD_EIGHTH_ORDER_LAST);
+    if (error < INFINITY && qd_all_finite(self->stepper.after, ode->size) &&
+        (last == QD_FIFTH_ORDER_LAST || qd_all_finite(self->rates[last], ode->size)))
+        return error;
+    find_fault(self);
+    return INFINITY;
+}
+
+/* To within a hundredth, which is all that the control of steps needs, at a tenth of the cost. */
+static double rough_log2(double x) {
+    int64_t bits = 0;
+    memcpy(&bits, &x, sizeof bits);
+    double fraction = (double)(bits & 0xFFFFFFFFFFFFF) * 0x1p-52;
+    return (double)bits * 0x1p-52 - 1023 + 0.346 * fraction * (1 - fraction);
+}
+
+static double rough_exp2(double x) {
+    double shifted = x + 1023, fraction = shifted - (double)(int64_t)shifted;
+    int64_t bits = (int64_t)((shifted - 0.34 * fraction * (1 - fraction)) * 0x1p52);
+    memcpy(&x, &bits, sizeof x);
+    return x;
 }
 
 /* The two stages at the step's end differ mostly along the fastest mode, whose rate they show. */
@@ -108,28 +156,56 @@ static void note_stiffness(runge_kutta *self) {
     stepper->stiffness += ((rise > bound * bound * run) - stepper->stiffness) / 8;
 }
 
-static bool step(qd_stepper *stepper, double limit, bool restarts) {
-    runge_kutta *self = (runge_kutta *)stepper;
-    qd_swap_arrays(&self->rates[0], &self->rates[self->tableau->last]);
-    if (restarts &&
-        !qd_ode_finite_rates(stepper->ode, stepper->begin, stepper->before, self->rates[0]))
-        return false;
-    if (stepper->proposal == 0)
-        stepper->proposal = qd_first_step(stepper, self->rates[0]);
-    double most_growth = 10;
+/* Tries ever shorter steps until one is accurate, and proposes the next. */
+static bool search(runge_kutta *self, double limit) {
+    qd_stepper *stepper = &self->stepper;
+    double most_growth = 10, slope = 1.0 / self->tableau->order;
     while (qd_stepper_aim(stepper, limit)) {
         double error = attempt(self), length = stepper->end - stepper->begin;
-        double growth = 0.9 * pow(error, -1.0 / self->tableau->order);
+        double digits = rough_log2(error);
         if (error <= 1) {
+            double growth =
+                safety *
+                rough_exp2(slope * (memory * self->last_digits - (1 - 0.75 * memory) * digits));
+            self->last_digits = qd_max(digits, -13);
             qd_stepper_propose(stepper, limit, length * qd_min(growth, most_growth));
-            if (++self->steps % STIFFNESS_PERIOD == 0)
-                note_stiffness(self);
             return true;
         }
-        stepper->proposal = qd_min(length, stepper->proposal) * qd_max(growth, 0.1);
+        stepper->proposal =
+            qd_min(length, stepper->proposal) * qd_max(safety * rough_exp2(-slope * digits), 0.1);
         most_growth = 1;
     }
     return false;
+}
+
+static double mismatch(double a, double b) {
+    return a > b ? a / b : b / a;
+}
+
+static bool restart(runge_kutta *self, double limit) {
+    qd_stepper *stepper = &self->stepper;
+    if (!qd_ode_finite_rates(stepper->ode, stepper->begin, stepper->before, self->rates[0]))
+        return false;
+    if (stepper->proposal == 0)
+        stepper->proposal = self->earlier_proposal = qd_first_step(stepper, self->rates[0]);
+    double latest = stepper->proposal, earlier = self->earlier_proposal;
+    stepper->proposal = self->alternates ? earlier : latest;
+    self->earlier_proposal = latest;
+    self->last_digits = 0;
+    if (!search(self, limit))
+        return false;
+    self->alternates = mismatch(earlier, stepper->proposal) < mismatch(latest, stepper->proposal);
+    return true;
+}
+
+static bool step(qd_stepper *stepper, double limit, bool restarts) {
+    runge_kutta *self = (runge_kutta *)stepper;
+    qd_swap_arrays(&self->rates[0], &self->rates[self->tableau->last]);
+    if (!(restarts ? restart(self, limit) : search(self, limit)))
+        return false;
+    if (++self->steps % STIFFNESS_PERIOD == 0)
+        note_stiffness(self);
+    return true;
 }
 
 static void interpolate(qd_stepper *stepper) {
@@ -150,6 +226,8 @@ static void interpolate(qd_stepper *stepper) {
         dense->columns[stage] = self->rates[stage];
 }
 
+const qd_stepper_type qd_tsit5 = {
+    sizeof(runge_kutta), &qd_tsit5_tableau, create, step, interpolate, NULL};
 const qd_stepper_type qd_dopri5 = {
     sizeof(runge_kutta), &qd_dopri5_tableau, create, step, interpolate, NULL};
 const qd_stepper_type qd_dop853 = {

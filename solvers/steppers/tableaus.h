@@ -1,9 +1,12 @@
-/* The Dormand-Prince pairs with dense output, as in Hairer, Norsett and Wanner, Solving Ordinary
- * Differential Equations I, sections II.5, II.6 and II.10. */
+/* Explicit Runge-Kutta pairs with dense output: Tsitouras's of 2011, and those of Dormand and
+ * Prince as in Hairer, Norsett and Wanner, Solving Ordinary Differential Equations I, chapter II.
+ */
 #ifndef QD_SOLVERS_TABLEAUS_H
 #define QD_SOLVERS_TABLEAUS_H
 
 enum {
+    QD_FIFTH_ORDER_LAST = 6,
+    QD_EIGHTH_ORDER_LAST = 12,
     QD_MAX_STAGES = 16
 };
 
@@ -19,6 +22,6 @@ typedef struct qd_tableau {
     double stable_length;           /* for x' = -x */
 } qd_tableau;
 
-extern const qd_tableau qd_dopri5_tableau, qd_dop853_tableau;
+extern const qd_tableau qd_tsit5_tableau, qd_dopri5_tableau, qd_dop853_tableau;
 
 #endif

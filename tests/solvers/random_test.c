@@ -17,7 +17,7 @@ static const contestant contestants[] = {
     {"auto", 1e-8, 1e-4, true},         {"liqss2", 1e-7, 1e-3, true},
     {"qss3", 1e-8, 1e-4, false},        {"liqss3", 1e-8, 1e-4, true},
     {"cheqss3", 1e-8, 1e-4, true},      {"legqss3", 1e-8, 1e-4, true},
-    {"legqss4", 1e-8, 1e-4, true},      {"dopri5", 1e-8, 1e-4, false},
+    {"legqss4", 1e-8, 1e-4, true},      {"tsit5", 1e-8, 1e-4, false},
     {"cvode-adams", 1e-8, 1e-4, false}, {"arkode-erk", 1e-8, 1e-4, false},
     {"gsl-rkf45", 1e-8, 1e-4, false},   {"gsl-rk8pd", 1e-8, 1e-4, false},
     {"gsl-msbdf", 1e-8, 1e-4, true},    {"gsl-bsimp", 1e-8, 1e-4, true},
