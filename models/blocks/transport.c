@@ -63,7 +63,8 @@ static void external(void *state, qd_context *context, double elapsed, qd_bag ba
     qd_receive_all(&input, 1, bag, now);
     qd_path piece = qd_path_from(&input, now);
     /* The edges of an exact signal still meet the ticks of clocks. */
-    piece.origin = piece.spread == 0 ? qd_time_after(now, self->delay) : now + self->delay;
+    piece.origin =
+        piece.spread == 0 || now == 0 ? qd_time_after(now, self->delay) : now + self->delay;
     add_piece(self, context, piece);
 }
 
