@@ -78,7 +78,7 @@ static int evaluate_slopes(N_Vector unknowns, N_Vector residuals, SUNMatrix matr
             *starts++ = count;
             continue;
         }
-        SM_INDEXVALS_S(matrix)[count] = step->target;
+        SM_INDEXVALS_S(matrix)[count] = (sunindextype)step->target;
         if (!isfinite(SM_DATA_S(matrix)[count++] = qd_step_value(s->work, step)))
             return 1;
     }
@@ -98,7 +98,8 @@ static bool create(solver *s) {
     for (size_t i = 0; i < QD_COUNT(vectors); i++)
         if (!(*vectors[i] = N_VNew_Serial(s->size, s->context)))
             return false;
-    s->matrix = SUNSparseMatrix(s->size, s->size, s->end - s->steps, CSR_MAT, s->context);
+    s->matrix =
+        SUNSparseMatrix(s->size, s->size, (sunindextype)(s->end - s->steps), CSR_MAT, s->context);
     s->klu = s->matrix ? SUNLinSol_KLU(s->guess, s->matrix, s->context) : NULL;
     s->kinsol = s->klu ? KINCreate(s->context) : NULL;
 #if SUNDIALS_VERSION_MAJOR < 7

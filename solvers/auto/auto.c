@@ -241,8 +241,8 @@ static void explain(supervisor *self) {
         [QUANTIZED] = "activity is local or events are frequent, so quantized steps cost least",
         [EXPLICIT] = "the states move together and are not stiff",
         [IMPLICIT] = "the states are stiff together",
-        [MIXED] = "a group of states is stiff together and goes to an implicit solver, while the "
-                  "rest stay quantized",
+        [MIXED] = ("a group of states is stiff together and goes to an implicit solver, while the "
+                   "rest stay quantized"),
     };
     contender_kind longest = self->champion;
     for (contender_kind kind = 0; kind < CONTENDERS; kind++)
