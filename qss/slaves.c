@@ -6,7 +6,6 @@
  * A *slaved* state publishes its equilibrium, q - x' / a, in place of that integral. The integral's
  * distance from q is kept as a *debt*, which is repaid as x always is, so no slow drift is lost.
  * But the debt may grow for as long as no reader can feel it. */
-#include "band.h"
 #include "states.h"
 
 /* In quanta: the least limit that is worth having, and the most that is given. */
@@ -56,34 +55,4 @@ void qd_slave_step(qd_states *states, qd_slot state, double now) {
     states->integrator.steps++;
     if (!plan.is_settled)
         qd_states_restart(states, state, now);
-}
-
-bool qd_slave_update(qd_states *states, qd_slot state, double now, bool is_imminent) {
-    qd_plant *plant = states->integrator.plant;
-    qd_slave *slave = &states->slaves[state];
-    double span = qd_states_span(plant, state, now), shortest = qd_shortest_span(plant, now);
-    qd_path rate = {0}, q = states->quantized[state], *path = &plant->paths[state];
-    qd_states_expand(states, state, now, span, &rate);
-    double inverse = -1 / slave->slope;
-    /* After a jump of its equilibrium, a state has a transient to go through. */
-    if (!(fabs(rate.c[0] * inverse) <= q.spread && rate.spread == 0)) {
-        qd_slave_release(states, state);
-        return false;
-    }
-    qd_path_advance(&q, QD_MAX_ORDER - 1, now);
-    slave->integral.c[0] = qd_path_at(&slave->integral, now);
-    slave->integral.origin = path->origin = now;
-    double lag[QD_PATH_TERMS], debt[QD_PATH_TERMS];
-    QD_UNROLL
-    for (int k = 0; k < QD_PATH_TERMS; k++) {
-        if (k > 0)
-            slave->integral.c[k] = rate.c[k - 1] * (1.0 / k);
-        debt[k] = slave->integral.c[k] - q.c[k];
-        lag[k] = rate.c[k] * inverse;
-        path->c[k] = q.c[k] + lag[k];
-    }
-    double wait = qd_min(qd_band_exit(debt, QD_PATH_DEGREE, slave->limit, span, shortest),
-                         qd_band_exit(lag, QD_PATH_DEGREE - 1, q.spread, span, shortest));
-    qd_states_commit(states, state, now, span, wait, is_imminent);
-    return true;
 }

@@ -3,6 +3,11 @@
 
 #include <stdio.h>
 
+/* In bands: how far a new slope must take x from q, before its next step was due anyway. */
+enum {
+    FAR_BEHIND = 4
+};
+
 qd_request qd_qss_request(qd_qss_method method) {
     return (qd_request){.quantized_degree = method.order - 1,
                         .rate_degree = method.order,
@@ -43,16 +48,15 @@ static void copy_path(qd_states *states, qd_slot state, double now) {
     qd_states_set_band(states, state, qd_plant_quantum(plant, state, x->c[0]));
 }
 
-/* Gives a state whose x has been replaced one more correct term. */
-static void refine_path(qd_states *states, qd_slot state, double now) {
+/* Gives x, which starts at the present, the terms of its derivative, if that has a value. */
+static void renew_path(qd_states *states, qd_slot state, double now) {
     qd_plant *plant = states->integrator.plant;
     qd_path rate;
     qd_states_expand(states, state, now, qd_shortest_span(plant, now), &rate);
-    if (!isfinite(qd_polynomial_at(rate.c, states->order, 1)))
-        return;
-    for (int k = 0; k <= states->order; k++)
-        plant->paths[state].c[k + 1] = rate.c[k] / (k + 1);
-    copy_path(states, state, now);
+    states->integrator.evaluations++;
+    if (isfinite(qd_polynomial_at(rate.c, states->order, 1)))
+        for (int k = 0; k <= states->order; k++)
+            plant->paths[state].c[k + 1] = rate.c[k] * (1.0 / (k + 1));
 }
 
 void qd_states_resend(qd_states *states, qd_slot member, double now) {
@@ -71,14 +75,6 @@ void qd_states_restart(qd_states *states, qd_slot member, double now) {
     qd_states_resend(states, member, now);
 }
 
-/* Has a state take a step in the next cycle. */
-static void hasten(qd_states *states, qd_slot state, double now) {
-    states->members[state].flags |= QD_IS_FIRM;
-    states->members[state].stumbles = 0;
-    states->integrator.plant->expiries[state] = now;
-    qd_schedule(&states->integrator.population, state, now);
-}
-
 static void read_states(qd_integrator *integrator, double t, const qd_slot *slots, uint32_t count,
                         double *values) {
     for (uint32_t i = 0; i < count; i++)
@@ -87,6 +83,33 @@ static void read_states(qd_integrator *integrator, double t, const qd_slot *slot
 
 static bool owns(const qd_states *states, qd_slot slot) {
     return states->members[slot].flags & QD_IS_STATE;
+}
+
+/* An event has left q far behind, so the state steps within the event's own cycle. */
+static void step_at_once(qd_states *states, qd_slot state, double now) {
+    qd_population *population = &states->integrator.population;
+    qd_member *member = &states->members[state];
+    member->flags |= QD_IS_FIRM;
+    member->stumbles = 0;
+    states->stepping->step(states, state, now);
+    qd_add_cause(population, state, QD_IMMINENT);
+    QD_EACH (reader, &states->readers, state)
+        qd_activate(population, *reader);
+}
+
+static void bend(qd_states *states, qd_slot state, double now) {
+    const qd_plant *plant = states->integrator.plant;
+    qd_path *x = &plant->paths[state];
+    qd_slave_release(states, state);
+    qd_path_advance(x, QD_PATH_DEGREE, now);
+    double slope = x->c[1];
+    renew_path(states, state, now);
+    double drift = fabs(x->c[1] - slope) * qd_states_span(plant, state, now);
+    if (drift > FAR_BEHIND * states->quantized[state].spread &&
+        !(states->members[state].flags & QD_IS_PRESET))
+        step_at_once(states, state, now);
+    else
+        qd_activate(&states->integrator.population, state);
 }
 
 static void disturb(qd_integrator *integrator, double now, const qd_disturbance *disturbance) {
@@ -103,18 +126,12 @@ static void disturb(qd_integrator *integrator, double now, const qd_disturbance 
     for (uint32_t i = 0; i < disturbance->jumped_count; i++) {
         if (!owns(states, jumped[i]))
             continue;
-        refine_path(states, jumped[i], now);
-        hasten(states, jumped[i], now);
-        qd_activate(&integrator->population, jumped[i]);
-        QD_EACH (reader, &states->readers, jumped[i])
-            qd_activate(&integrator->population, *reader);
-        qd_plant_publish(plant, jumped[i], now, true);
+        renew_path(states, jumped[i], now);
+        step_at_once(states, jumped[i], now);
     }
     for (uint32_t i = 0; i < disturbance->bent_count; i++)
-        if (owns(states, disturbance->bent[i])) {
-            qd_activate(&integrator->population, disturbance->bent[i]);
-            qd_slave_release(states, disturbance->bent[i]);
-        }
+        if (owns(states, disturbance->bent[i]))
+            bend(states, disturbance->bent[i], now);
 }
 
 static void follow(qd_integrator *integrator, double now, qd_slot leaf) {
@@ -173,15 +190,19 @@ static void launch(qd_integrator *integrator, double now) {
         copy_path(states, part.states[i], now);
     reset_signals(states, now);
     for (int round = 0; round < states->order; round++) {
-        for (uint32_t i = 0; i < part.count; i++)
-            refine_path(states, part.states[i], now);
+        for (uint32_t i = 0; i < part.count; i++) {
+            renew_path(states, part.states[i], now);
+            copy_path(states, part.states[i], now);
+        }
         reset_signals(states, now);
     }
     for (qd_slot member = 0; member < plant->system->continuous_end; member++)
         if (states->members[member].flags & QD_IS_SIGNAL)
             qd_states_resend(states, member, now);
-    for (uint32_t i = 0; i < part.count; i++)
-        hasten(states, part.states[i], now);
+    for (uint32_t i = 0; i < part.count; i++) {
+        qd_set_flag(&states->members[part.states[i]], QD_IS_FIRM, true);
+        qd_schedule(&integrator->population, part.states[i], plant->expiries[part.states[i]] = now);
+    }
 }
 
 qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
@@ -195,6 +216,7 @@ qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
         .listener = {.event = hear_event},
         .quantizer = qd_quantizer_make(method.family, method.order, plant->duration),
         .order = method.order,
+        .stepping = qd_stepping_for(method.order),
         .patience = method.family == QD_TEXTBOOK ? 0.01 : 0.25,
         .frame = plant->frame,
         .quantized = QD_NEW(arena, qd_path, system->continuous_end),
@@ -205,7 +227,7 @@ qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
     states->frame.paths = states->quantized;
     qd_evaluator_init(&states->evaluator, system, plant->program->kernels, arena);
     qd_states_connect(states, part, arena);
-    QD_TRY(qd_plant_populate(plant, &states->integrator.population, qd_states_type(method.order),
+    QD_TRY(qd_plant_populate(plant, &states->integrator.population, &states->stepping->population,
                              system->continuous_end));
     qd_plant_enlist(plant, &states->integrator, &type, part);
     *integrator = &states->integrator;

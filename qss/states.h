@@ -40,6 +40,7 @@ typedef struct qd_states {
     qd_listener listener;
     qd_quantizer quantizer;
     int order;
+    const struct qd_stepping *stepping;
     double patience; /* a q is kept if it will last for this share of its age yet */
     qd_frame frame;  /* the plant's, but with quantized paths */
     qd_evaluator evaluator;
@@ -82,8 +83,13 @@ QD_INLINE void qd_states_commit(qd_states *states, qd_slot state, double now, do
         qd_plant_publish(plant, state, now, is_imminent);
 }
 
-/* steps.c: the output and transition of this order, for this processor. */
-const qd_population_type *qd_states_type(int order);
+/* The code of steps.c for one order and one kind of processor. */
+typedef struct qd_stepping {
+    qd_population_type population;
+    void (*step)(qd_states *states, qd_slot state, double now);
+} qd_stepping;
+
+const qd_stepping *qd_stepping_for(int order);
 
 /* Wires members to their readers and picks the signals. Check the arena afterwards. */
 void qd_states_connect(qd_states *states, qd_part part, qd_arena *arena);
@@ -129,9 +135,6 @@ typedef struct qd_slave {
 /* Slaves a state that has just settled, if its readers allow it. */
 void qd_slave_enter(qd_states *states, qd_slot state, double slope, double now);
 void qd_slave_step(qd_states *states, qd_slot state, double now);
-
-/* Returns false, having released the state, if it needs an ordinary transition. */
-bool qd_slave_update(qd_states *states, qd_slot state, double now, bool is_imminent);
 
 /* Frees a state whose equation has changed, and lets it be slaved anew. */
 void qd_slave_release(qd_states *states, qd_slot state);

@@ -136,6 +136,39 @@ QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool 
     qd_states_commit(states, state, now, span, wait, is_imminent);
 }
 
+/* The same for a slaved state. Returns false, having released it, if its equilibrium has jumped and
+ * it has a transient to go through. */
+QD_INLINE bool update_slave(qd_states *states, int n, qd_slot state, double now, bool is_imminent) {
+    qd_plant *plant = states->integrator.plant;
+    qd_slave *slave = &states->slaves[state];
+    const qd_path *quantized = &states->quantized[state];
+    qd_path *path = &plant->paths[state], *integral = &slave->integral, rate;
+    double span = qd_states_span(plant, state, now), shortest = qd_shortest_span(plant, now);
+    double inverse = -1 / slave->slope, band = quantized->spread;
+    expand(states, state, now, span, &rate);
+    if (!(fabs(rate.c[0] * inverse) <= band && rate.spread == 0)) {
+        qd_slave_release(states, state);
+        return false;
+    }
+    double q[QD_PATH_TERMS] = {0}, lag[QD_PATH_TERMS], debt[QD_PATH_TERMS];
+    qd_polynomial_shift(quantized->c, n - 1, now - quantized->origin, q);
+    integral->c[0] = qd_polynomial_at(integral->c, n + 1, now - integral->origin);
+    integral->origin = path->origin = now;
+    debt[0] = integral->c[0] - q[0];
+    QD_UNROLL
+    for (int k = 0; k <= n; k++) {
+        integral->c[k + 1] = rate.c[k] * (1.0 / (k + 1));
+        debt[k + 1] = integral->c[k + 1] - q[k + 1];
+        lag[k] = rate.c[k] * inverse;
+        path->c[k] = q[k] + lag[k];
+    }
+    path->c[n + 1] = 0;
+    double wait = qd_band_exit(debt, n + 1, slave->limit, span, shortest);
+    wait = qd_band_exit(lag, n, band, wait, shortest);
+    qd_states_commit(states, state, now, span, wait, is_imminent);
+    return true;
+}
+
 QD_INLINE void update_all(qd_population *population, int n, const uint32_t *members, uint32_t count,
                           double now) {
     qd_states *states = (qd_states *)population;
@@ -151,7 +184,7 @@ QD_INLINE void update_all(qd_population *population, int n, const uint32_t *memb
                 qd_signal_schedule(states, member, now);
                 continue;
             }
-            if (qd_slave_update(states, member, now, is_imminent))
+            if (update_slave(states, n, member, now, is_imminent))
                 continue;
         }
         update(states, n, member, now, is_imminent);
@@ -190,7 +223,7 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
                 prefetch_member(states, *reader);
 }
 
-/* send_all and update_all with their loops unrolled for one order and one kind of processor. */
+/* The functions above with their loops unrolled for one order and one kind of processor. */
 #define SPECIALIZE(name, n, processor)                                                             \
     processor static void name##_send(qd_population *population, const uint32_t *members,          \
                                       uint32_t count, double now) {                                \
@@ -200,11 +233,15 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
                                         uint32_t count, double now) {                              \
         update_all(population, n, members, count, now);                                            \
     }                                                                                              \
-    static const qd_population_type name = {.stage = QD_INTEGRATOR_STAGE,                          \
-                                            .output = name##_send,                                 \
-                                            .transition = name##_update,                           \
-                                            .describe = qd_states_describe,                        \
-                                            .prefetch = prefetch}
+    processor static void name##_step(qd_states *states, qd_slot state, double now) {              \
+        step(states, n, state, now);                                                               \
+    }                                                                                              \
+    static const qd_stepping name = {{.stage = QD_INTEGRATOR_STAGE,                                \
+                                      .output = name##_send,                                       \
+                                      .transition = name##_update,                                 \
+                                      .describe = qd_states_describe,                              \
+                                      .prefetch = prefetch},                                       \
+                                     name##_step}
 
 #ifdef __x86_64__
 #define WITH_FMA __attribute__((target("avx2,fma,bmi")))
@@ -218,13 +255,13 @@ SPECIALIZE(plain2, 2, );
 SPECIALIZE(plain3, 3, );
 SPECIALIZE(plain4, 4, );
 
-const qd_population_type *qd_states_type(int order) {
+const qd_stepping *qd_stepping_for(int order) {
 #ifdef __x86_64__
-    static const qd_population_type *const fused[] = {&fused1, &fused2, &fused3, &fused4};
+    static const qd_stepping *const fused[] = {&fused1, &fused2, &fused3, &fused4};
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
         __builtin_cpu_supports("bmi"))
         return fused[order - 1];
 #endif
-    static const qd_population_type *const plain[] = {&plain1, &plain2, &plain3, &plain4};
+    static const qd_stepping *const plain[] = {&plain1, &plain2, &plain3, &plain4};
     return plain[order - 1];
 }

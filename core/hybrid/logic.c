@@ -42,7 +42,7 @@ struct qd_logic {
     qd_rows readers;   /* by slot: the nodes that a change of it concerns */
     qd_slot *previous; /* by slot: a discrete variable's memory, or 0 */
     list snapshots;    /* the memories of algebraic variables */
-    uint8_t *slot_marks, *node_marks;
+    uint16_t *slot_marks, *node_marks;
     double *submissions; /* by slot: the value that it is about to take */
 
     list submitted, ticks, pulses, fetched, changed_in_pass;
@@ -64,14 +64,14 @@ static void append(list *to, uint32_t item) {
 }
 
 /* Sets a mark and tells whether it is new. */
-static bool mark(uint8_t *marks, uint8_t bit) {
+static bool mark(uint16_t *marks, uint16_t bit) {
     bool is_new = !(*marks & bit);
     *marks |= bit;
     return is_new;
 }
 
-static void unmark(uint8_t *marks, uint8_t bit) {
-    *marks &= (uint8_t)~bit;
+static void unmark(uint16_t *marks, uint16_t bit) {
+    *marks &= (uint16_t)~bit;
 }
 
 static void heap_push(list *heap, uint32_t item) {
@@ -109,7 +109,7 @@ static void tell_readers(qd_logic *logic, qd_slot changed) {
     while (logic->unvisited.count > 0) {
         qd_slot slot = take_last(&logic->unvisited);
         QD_EACH (reader, &logic->readers, slot) {
-            uint8_t *marks = &logic->node_marks[*reader];
+            uint16_t *marks = &logic->node_marks[*reader];
             if (*reader >= system->first_action) {
                 queue(logic, *reader);
             } else if (mark(marks, STALE)) {
@@ -266,7 +266,11 @@ static void prepare_next_pass(qd_logic *logic) {
     while (logic->changed_in_pass.count > 0) {
         qd_slot slot = take_last(&logic->changed_in_pass);
         unmark(&logic->slot_marks[slot], CHANGED_IN_PASS);
-        assign(logic, logic->previous[slot], logic->values[slot]);
+        qd_slot previous = logic->previous[slot];
+        if (qd_row_length(&logic->readers, previous) > 0 || logic->previous[previous])
+            assign(logic, previous, logic->values[slot]);
+        else
+            logic->values[previous] = logic->values[slot];
     }
     while (logic->ticks.count > 0) {
         qd_slot tick = take_last(&logic->ticks);
@@ -335,7 +339,7 @@ static void announce(qd_logic *logic) {
             listener->event(listener, &event);
 }
 
-static void forget(list *items, uint8_t *marks) {
+static void forget(list *items, uint16_t *marks) {
     while (items->count > 0)
         marks[take_last(items)] = 0;
 }
@@ -380,6 +384,17 @@ void qd_logic_submit_restart(qd_logic *logic, qd_slot leaf) {
         append(&logic->jumped, leaf);
 }
 
+/* A pulse marks an edge, and a memory that catches up with its variable makes none. */
+static bool ends_an_edge(const qd_logic *logic, uint32_t node, qd_slot operand) {
+    const qd_shape *shape = qd_shape_of(logic->system, node);
+    if (shape->role != QD_PULSE || logic->previous[operand])
+        return false;
+    for (uint32_t k = shape->continuous_end; k < shape->discrete_end; k++)
+        if (operand > 0 && logic->previous[qd_operands_of(logic->system, node)[k]] == operand)
+            return true;
+    return false;
+}
+
 /* Integrators know best what a leaf's jump means for derivatives, so those are left out. */
 static void add_readings(qd_logic *logic, uint32_t node) {
     const qd_shape *shape = qd_shape_of(logic->system, node);
@@ -389,7 +404,8 @@ static void add_readings(qd_logic *logic, uint32_t node) {
         qd_rows_add(&logic->readers, operands[shape->continuous_end], node);
     else
         for (uint32_t k = first; k < shape->discrete_end; k++)
-            qd_rows_add(&logic->readers, operands[k], node);
+            if (!ends_an_edge(logic, node, operands[k]))
+                qd_rows_add(&logic->readers, operands[k], node);
 }
 
 static void allocate(qd_logic *logic, qd_arena *arena) {
@@ -397,8 +413,8 @@ static void allocate(qd_logic *logic, qd_arena *arena) {
     qd_slot slots = system->discrete_end;
     uint32_t actions = system->node_count - system->first_action;
     logic->previous = QD_NEW(arena, qd_slot, slots);
-    logic->slot_marks = QD_NEW(arena, uint8_t, slots);
-    logic->node_marks = QD_NEW(arena, uint8_t, system->node_count);
+    logic->slot_marks = QD_NEW(arena, uint16_t, slots);
+    logic->node_marks = QD_NEW(arena, uint16_t, system->node_count);
     logic->submissions = QD_NEW(arena, double, slots);
     logic->changes = QD_NEW(arena, qd_change, slots);
     const struct {
@@ -420,7 +436,18 @@ static void allocate(qd_logic *logic, qd_arena *arena) {
     };
     for (size_t i = 0; i < QD_COUNT(rooms); i++)
         rooms[i].list->items = QD_NEW(arena, uint32_t, rooms[i].room);
-    for (qd_rows_begin(&logic->readers, slots, arena); qd_rows_pass(&logic->readers, arena);)
+}
+
+static void index_readers(qd_logic *logic, qd_arena *arena) {
+    const qd_system *system = logic->system;
+    for (uint32_t i = 0; i < system->memory_count; i++) {
+        if (system->memories[i].current < system->continuous_end)
+            append(&logic->snapshots, i);
+        else
+            logic->previous[system->memories[i].current] = system->memories[i].previous;
+    }
+    for (qd_rows_begin(&logic->readers, system->discrete_end, arena);
+         qd_rows_pass(&logic->readers, arena);)
         for (uint32_t node = 0; node < system->node_count; node++)
             add_readings(logic, node);
 }
@@ -430,12 +457,8 @@ static void prepare_first_event(qd_logic *logic) {
     const qd_system *system = logic->system;
     for (uint32_t i = 0; i < system->memory_count; i++) {
         qd_memory memory = system->memories[i];
-        if (memory.current < system->continuous_end) {
-            append(&logic->snapshots, i);
-        } else {
-            logic->previous[memory.current] = memory.previous;
+        if (memory.current >= system->continuous_end)
             submit(logic, memory.previous, logic->values[memory.current]);
-        }
     }
     for (uint32_t node = system->first_action; node < system->node_count; node++)
         if (qd_shape_of(system, node)->role >= QD_ASSERT)
@@ -461,6 +484,8 @@ qd_status qd_logic_start(qd_plant *plant) {
     *logic = (qd_logic){
         .plant = plant, .system = plant->system, .values = plant->frame.values, .running = QD_NONE};
     allocate(logic, &plant->arena);
+    QD_TRY(qd_plant_check_memory(plant));
+    index_readers(logic, &plant->arena);
     QD_TRY(qd_plant_populate(plant, &logic->population, &type, 1));
     prepare_first_event(logic);
     return QD_OK;

@@ -244,10 +244,16 @@ static void explain(supervisor *self) {
         [MIXED] = ("a group of states is stiff together and goes to an implicit solver, while the "
                    "rest stay quantized"),
     };
-    contender_kind longest = self->champion;
-    for (contender_kind kind = 0; kind < CONTENDERS; kind++)
-        if (self->contenders[kind].time > self->plant->duration / 2)
+    /* Nothing runs at the end, so this assumes that the run ends without another review. */
+    contender_kind longest = self->running;
+    double most =
+        self->contenders[longest].time + self->plant->duration - self->plant->coordinator->now;
+    for (contender_kind kind = 0; kind < CONTENDERS; kind++) {
+        if (self->contenders[kind].time > most) {
             longest = kind;
+            most = self->contenders[kind].time;
+        }
+    }
     self->plant->method = self->contenders[longest].name;
     self->plant->reason = reasons[longest];
 }
@@ -264,6 +270,7 @@ static void launch(supervisor *self, contender_kind kind) {
     self->running = kind;
     self->is_warming_up = true;
     open_window(self, window_cost(self, kind, INFINITY));
+    explain(self);
 }
 
 static findings close_window(supervisor *self) {
@@ -359,6 +366,5 @@ qd_status qd_auto_start(qd_plant *plant, qd_part all) {
     if (!make_contender(self, self->champion))
         return plant->coordinator->error.status;
     launch(self, self->champion);
-    explain(self);
     return QD_OK;
 }

@@ -156,3 +156,20 @@ Test(events, jumps_of_states_and_of_what_depends_on_them_are_reported) {
     forget(&run);
     qd_system_free(system);
 }
+
+/* A half-wave rectifier whose diode watches its current while on and its voltage while off. The
+ * mean current of an ideal one with L / R = 0 is 1 / pi. */
+Test(events, a_switch_that_rescales_its_own_condition_does_not_chatter) {
+    qd_system *system =
+        read_model("model m Real i, charge, s = if on then i else 1e5 * i; Boolean on; equation"
+                   " der(i) = (sin(time) - (if on then 1 else 1e5) * i) / 1e-5; der(charge) = i;"
+                   "when s > 0 then on = true; elsewhen s < 0 then on = false; end when; end m;");
+    const char *const stiff_methods[] = {"auto", "liqss2", "legqss3", "cvode-bdf"};
+    for (size_t i = 0; i < QD_COUNT(stiff_methods); i++) {
+        outcome run =
+            simulate_fully(system, settings_for(stiff_methods[i], 1e-4, 20 * M_PI, "charge"));
+        cr_expect_float_eq(last_value(&run, 0), 20, 0.02, "%s", stiff_methods[i]);
+        forget(&run);
+    }
+    qd_system_free(system);
+}

@@ -1,0 +1,50 @@
+/* What the default method chooses, and that its changes of mind do no harm. */
+#include "support/simulate.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+#include <string.h>
+
+static void expect_choice(const char *text, double stop, const char *record, const char *method,
+                          double expected, double tolerance) {
+    qd_system *system = read_model(text);
+    outcome run = simulate_fully(system, settings_for("auto", 1e-6, stop, record));
+    cr_expect_str_eq(run.summary.method, method);
+    cr_expect(strlen(run.summary.reason) > 0);
+    cr_expect_float_eq(last_value(&run, 0), expected, tolerance, "%.10g", last_value(&run, 0));
+    outcome again = simulate_fully(system, settings_for("auto", 1e-6, stop, record));
+    cr_expect_eq(last_value(&again, 0), last_value(&run, 0));
+    cr_expect_eq(again.summary.evaluations, run.summary.evaluations);
+    forget(&run);
+    forget(&again);
+    qd_system_free(system);
+}
+
+Test(auto, an_oscillator_goes_to_an_explicit_solver) {
+    expect_choice("model m Real x(start = 1), v; equation der(x) = v; der(v) = -x; end m;", 1000,
+                  "x", "dop853", cos(1000), 1e-3);
+}
+
+Test(auto, a_fast_exchange_goes_to_an_implicit_solver) {
+    expect_choice("model m Real a(start = 2), b; equation der(a) = 1e7 * (b - a) - 2 * a;"
+                  "der(b) = 1e7 * (a - b); end m;",
+                  2, "a", "cvode-bdf", exp(-2), 1e-5);
+}
+
+/* The one oscillator that moves is wired to thousands of states at rest. */
+Test(auto, local_activity_goes_to_the_quantizer) {
+    expect_choice(
+        "model m Real x(start = 1), v, rest[5000]; equation der(x) = v;"
+        "der(v) = -x + rest[1]; for i in 1:4999 loop der(rest[i]) = rest[i + 1] - rest[i];"
+        "end for; der(rest[5000]) = -rest[5000]; end m;",
+        1000, "x", "legqss4", cos(1000), 1e-3);
+}
+
+/* The pair's sum decays as exp(-t / 100), and the sawteeth follow it to their ends. */
+Test(auto, a_stiff_group_among_frequent_events_is_split_off) {
+    expect_choice("model m Real a(start = 2), b, x[200]; equation"
+                  " der(a) = 1e5 * (b - a) - a / 50; der(b) = 1e5 * (a - b);"
+                  "for i in 1:200 loop der(x[i]) = a * (1 + i / 201);"
+                  "when x[i] > 1 then reinit(x[i], 0); end when; end for; end m;",
+                  100, "x[67]", "legqss4+cvode-bdf", fmod(100 * (1 - exp(-1)) * 4 / 3, 1), 2e-3);
+}
