@@ -53,7 +53,7 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
     double a = diagonal(states, state, now);
 
     qd_plan plan = qd_quantize(&states->quantizer, n, x, a, quantum, age, q);
-    states->integrator.stiff_steps += a * age < -0.3;
+    states->integrator.stiff_steps += a * age < -0.1;
     QD_UNROLL
     for (int k = 0; k < n; k++)
         quantized->c[k] = q[k];

@@ -8,6 +8,8 @@
 
 enum {
     MANY_CONDITIONS = 16,
+    EVENTS_DOMINATE = 30, /* a classic solver, if it takes fewer steps than this between them */
+
     LEAST_WINDOW = 20000, /* in the units of prices.h */
     WINDOWS_SO_FAR = 16,  /* a window costs this share of all before it */
     SPECULATION = 40,     /* and the trial of a rival that does not look better, this share */
@@ -193,7 +195,10 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
             return sweep * (sweeps / 2 + seen->event_rate) * 4;
         return sweep * (sweeps / 3 + seen->event_rate);
     case IMPLICIT: return seen->is_stiff ? sweep * (sweeps / 10 + 10 * seen->event_rate) : INFINITY;
-    default: return seen->is_stiff && self->running == QUANTIZED ? seen->rate / 2 : INFINITY;
+    default:
+        return seen->is_stiff && (is_quantized || EVENTS_DOMINATE * seen->event_rate > sweeps)
+                   ? seen->rate / 4
+                   : INFINITY;
     }
 }
 
