@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_ROUTES = 1 << 30
+    MOST_ROUTES = 1 << 30,
+    SHORT_ROW = 32 /* for which insertion beats qsort() */
 };
 
 void qd_add_coupling(qd_model *model, qd_coupling coupling) {
@@ -74,10 +75,15 @@ static int compare_routes(const void *a, const void *b) {
 
 static void sort_routes(qd_route *routes, uint32_t count) {
     for (uint32_t i = 1; i < count; i++) {
-        if (compare_routes(&routes[i - 1], &routes[i]) > 0) {
+        qd_route route = routes[i];
+        if (count > SHORT_ROW && compare_routes(&routes[i - 1], &route) > 0) {
             qsort(routes, count, sizeof *routes, compare_routes);
             return;
         }
+        uint32_t at = i;
+        for (; at > 0 && compare_routes(&routes[at - 1], &route) > 0; at--)
+            routes[at] = routes[at - 1];
+        routes[at] = route;
     }
 }
 

@@ -58,6 +58,8 @@ bool qd_model_possess(qd_model *model, void *thing, void (*destroy)(void *thing)
 const qd_group *qd_group_of(const qd_model *model, uint32_t number) {
     const qd_group *groups = model->groups.items;
     size_t count = model->groups.count;
+    if (number >= groups[count - 1].first)
+        return &groups[count - 1];
     /* Numbers rise by at least one a group, which pins it down in a model without arrays. */
     size_t behind = model->component_count - 1 - number;
     size_t low = behind < count ? count - 1 - behind : 0;

@@ -101,23 +101,26 @@ const qd_port_run *qd_port_run_of(const qd_ports *ports, uint32_t number) {
     return run;
 }
 
-/* Compares a port's name with the first `length` bytes of `name`. */
-static int compare_name(const qd_port_run *run, const char *name, size_t length) {
-    int order = strncmp(run->port.name, name, length);
-    return order != 0 ? order : run->port.name[length] != '\0';
+/* Compares a port's name with `name` up to `end`, or all of it. Names are short, so a call to the
+ * library would cost more than the comparison. */
+static int compare_name(const qd_port_run *run, const char *name, const char *end) {
+    const char *own = run->port.name;
+    for (; name != end && *own && *own == *name; name++)
+        own++;
+    return (unsigned char)*own - (name == end ? 0 : (unsigned char)*name);
 }
 
-static candidates runs_named(const qd_ports *ports, const char *name, size_t length) {
+static inline candidates runs_named(const qd_ports *ports, const char *name, const char *name_end) {
     const qd_port_run *first = ports->by_name, *last = first + ports->run_count;
     for (const qd_port_run *end = last; first < end;) {
         const qd_port_run *middle = first + (end - first) / 2;
-        if (compare_name(middle, name, length) < 0)
+        if (compare_name(middle, name, name_end) < 0)
             first = middle + 1;
         else
             end = middle;
     }
     candidates found = {.first = first, .end = first};
-    while (found.end < last && compare_name(found.end, name, length) == 0)
+    while (found.end < last && compare_name(found.end, name, name_end) == 0)
         found.end++;
     return found;
 }
@@ -126,7 +129,7 @@ static bool admits(const candidates *found, const qd_port_run *run) {
     return found->has_subscript ? found->subscript < run->port.count : run->port.count == 0;
 }
 
-static qd_status refuse_name(const qd_port_choice *choice, qd_error *error) {
+__attribute__((cold)) static qd_status refuse_name(const qd_port_choice *choice, qd_error *error) {
     char names[256] = " none";
     size_t length = 0;
     for (uint32_t i = 0; i < choice->ports->run_count && length < sizeof names; i++) {
@@ -147,11 +150,11 @@ static qd_status refuse_name(const qd_port_choice *choice, qd_error *error) {
 static qd_status find(const qd_port_choice *choice, candidates *found, qd_error *error) {
     if (!choice->name)
         return qd_fail(error, QD_REFUSED, "the name of the %s is NULL", choice->side);
-    *found = runs_named(choice->ports, choice->name, strlen(choice->name));
+    *found = runs_named(choice->ports, choice->name, NULL);
     const char *bracket = found->first == found->end ? strrchr(choice->name, '[') : NULL;
     if (bracket && isdigit((unsigned char)bracket[1])) {
         char *rest = NULL;
-        *found = runs_named(choice->ports, choice->name, (size_t)(bracket - choice->name));
+        *found = runs_named(choice->ports, choice->name, bracket);
         found->has_subscript = true;
         found->subscript = strtoul(bracket + 1, &rest, 10);
         found->end = strcmp(rest, "]") == 0 ? found->end : found->first;

@@ -187,8 +187,9 @@ bool qd_give_state(qd_simulation *simulation, uint32_t number, const void *state
     qd_atomic *atomic = &simulation->atomics[number];
     size_t size = simulation->kinds[prototype->kind].type.state_size;
     /* No type needs more alignment than the lowest set bit of its size. */
-    size_t bits = size | 64, alignment = bits & -bits;
-    if (posix_memalign(&atomic->state, alignment > 16 ? alignment : 16, size + 1) != 0)
+    atomic->state =
+        size > 0 && size % 32 == 0 ? aligned_alloc(size % 64 ? 32 : 64, size) : malloc(size + 1);
+    if (!atomic->state)
         return false;
     if (state)
         memcpy(atomic->state, state, size);

@@ -50,7 +50,7 @@ struct qd_logic {
     list deferred; /* those of the next pass */
     list stale, bent, jumped, unvisited;
     qd_change *changes;
-    uint32_t change_count;
+    uint32_t change_count, undone_count;
     uint32_t running; /* the action that ran last in this pass */
     bool has_begun, has_acted;
 };
@@ -312,11 +312,13 @@ static void settle_changes(qd_logic *logic) {
         unmark(&logic->slot_marks[change.slot], CHANGED);
         if (logic->values[change.slot] == change.before)
             continue;
+        logic->changes[i] = logic->changes[kept];
         logic->changes[kept++] = change;
         if (change.slot < logic->system->leaves_end &&
             mark(&logic->slot_marks[change.slot], RESTARTS))
             append(&logic->jumped, change.slot);
     }
+    logic->undone_count = logic->change_count - kept;
     logic->change_count = kept;
 }
 
@@ -332,8 +334,8 @@ static void announce(qd_logic *logic) {
         qd_watchers_note_reset(plant->watchers, logic->now);
     plant->events += disturbs || logic->has_acted;
 
-    qd_event event = {logic->now, logic->changes, logic->stale.items, logic->change_count,
-                      logic->stale.count};
+    qd_event event = {logic->now,          logic->changes,     logic->stale.items,
+                      logic->change_count, logic->stale.count, logic->undone_count};
     for (qd_listener *listener = plant->listeners; listener; listener = listener->next)
         if (listener->event)
             listener->event(listener, &event);

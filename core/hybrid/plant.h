@@ -70,6 +70,7 @@ typedef struct qd_event {
     const qd_change *changes;
     const uint32_t *algebraic_nodes; /* those that depend on the changes */
     uint32_t change_count, algebraic_count;
+    uint32_t undone_count; /* of changes that a later pass took back; they follow the others */
 } qd_event;
 
 /* The first member of whatever observes a plant. Either function may be NULL. */

@@ -20,10 +20,14 @@ typedef struct qd_trajectory {
  * - An Integer input takes an int or a double. A Boolean one takes a bool, a double, or a signal,
  *   which makes it true for an instant.
  * - A discrete output sends its value at time 0 and whenever it changes, as the same types. A
- *   Boolean one, such as `hot = T > 900`, sends its signal along with each value that is true.
+ *   Boolean one, such as `hot = T > 900`, also sends a signal if it starts true and whenever
+ *   it becomes true, be it only inside an event.
  * - A continuous output sends a qd_trajectory whenever the last is out of tolerance.
  * Its variables are recorded as "name.variable", and assignments reach them by that name. */
 QD_API qd_id qd_add_system(qd_model *model, qd_id parent, const char *name, qd_system *system);
+
+/* The same for Modelica text, whose faults become the model's failure. */
+QD_API qd_id qd_add_modelica(qd_model *model, qd_id parent, const char *name, const char *text);
 
 /* As qd_run(), for a sealed model: its variables are its atomics' probes and those of its systems.
  * Assignments to the model's own parameters belong in qd_model_create(). */

@@ -4,7 +4,6 @@
  *     qdevs run furnace.c --method cvode-bdf --plot furnace.png */
 #include <qdevs/devs.h>
 #include <qdevs/discrete.h>
-#include <qdevs/modelica.h>
 
 static const char equations[] =
     "model Furnace\n"
@@ -74,17 +73,11 @@ static const qd_atomic_type crane_type = {
 };
 
 void qd_build(qd_model *model) {
-    qd_error error;
-    qd_system *system = qd_modelica_read("furnace.c", equations, NULL, &error);
-    if (!system) {
-        qd_model_fail(model, error.status, "%s", error.message);
-        return;
-    }
     qd_generator casting = {.interval = qd_exponential(qd_parameter(model, "mean_interval", 18))};
     qd_id caster = qd_add_generator(model, QD_ROOT, "caster", casting);
     qd_id yard = qd_add_queue(model, QD_ROOT, "yard", (qd_queue){0});
     qd_id lift = qd_add_atomic(model, QD_ROOT, "crane", &crane_type, NULL);
-    qd_id furnace = qd_add_system(model, QD_ROOT, "furnace", system);
+    qd_id furnace = qd_add_modelica(model, QD_ROOT, "furnace", equations);
     qd_id stay = qd_add_statistics(model, QD_ROOT, "stay", (qd_statistics){0});
 
     qd_couple(model, caster, "out", yard, "in");

@@ -14,11 +14,14 @@
 typedef struct outlet {
     qd_path piece, sent; /* the spread of the latter is its quantum */
     bool has_sent, is_ready;
+    bool has_flickered; /* an event has changed it and changed it back */
 } outlet;
 
 /* Its members are the outputs' alarms. */
 typedef struct qd_outlets {
     qd_population population;
+    qd_listener listener;
+    qd_rows booleans; /* by slot */
     qd_simulation *simulation;
     const qd_gateway *gateway;
     uint32_t number; /* of the gateway */
@@ -75,6 +78,17 @@ static void take_piece(void *data, uint32_t index, const qd_piece *piece) {
         make_ready(self, index);
 }
 
+/* In `when full then reinit(level, 0)`, the output `full` is true only inside the event. */
+static void hear_event(qd_listener *listener, const qd_event *event) {
+    outlets *self = (outlets *)(void *)((char *)listener - offsetof(outlets, listener));
+    for (uint32_t i = 0; i < event->undone_count; i++) {
+        QD_EACH (index, &self->booleans, event->changes[event->change_count + i].slot) {
+            self->members[*index].has_flickered = true;
+            make_ready(self, *index);
+        }
+    }
+}
+
 static void sound_alarms(qd_population *population, const uint32_t *members, uint32_t count,
                          double now) {
     (void)now;
@@ -113,7 +127,7 @@ static void send_as(qd_context *context, uint32_t port, qd_carrier carrier, cons
                                     .blur = 1.001 * qd_max(path->spread, member->sent.spread)};
         memcpy(trajectory.coefficients, path->c, sizeof path->c);
         QD_SEND(context, port, trajectory);
-    } else if (value != 0) {
+    } else if (value != 0 || member->has_flickered) {
         qd_send(context, port, NULL, 0);
     }
 }
@@ -141,7 +155,7 @@ static void note_sent(void *state, qd_context *context) {
         outlet *member = &self->members[index];
         member->sent = path_to_send(gateway, member, qd_now(context));
         member->has_sent = true;
-        member->is_ready = false;
+        member->is_ready = member->has_flickered = false;
         qd_schedule(&self->population, index, INFINITY);
     }
 }
@@ -156,7 +170,8 @@ static qd_status start_outlets(qd_gateway *gateway, const qd_context *context) {
     uint32_t *ready = QD_NEW(&plant->arena, uint32_t, outputs->count);
     qd_slot *slots = QD_NEW(&plant->arena, qd_slot, outputs->count);
     QD_TRY(qd_plant_check_memory(plant));
-    *self = (outlets){.simulation = context->simulation,
+    *self = (outlets){.listener = {.event = hear_event},
+                      .simulation = context->simulation,
                       .gateway = gateway,
                       .number = context->number,
                       .members = members,
@@ -165,6 +180,12 @@ static qd_status start_outlets(qd_gateway *gateway, const qd_context *context) {
         slots[i] = outputs->items[i].binding.slot;
     if (outputs->count == 0)
         return QD_OK;
+    for (qd_rows_begin(&self->booleans, plant->system->slot_count, &plant->arena);
+         qd_rows_pass(&self->booleans, &plant->arena);)
+        for (uint32_t i = 0; i < outputs->count; i++)
+            if (outputs->items[i].type == QD_BOOLEAN)
+                qd_rows_add(&self->booleans, slots[i], i);
+    qd_plant_listen(plant, &self->listener);
     QD_TRY(qd_plant_populate(plant, &self->population, &type, outputs->count));
     return qd_tracers_start(plant, slots, outputs->count, take_piece, self);
 }

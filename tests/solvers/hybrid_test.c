@@ -1,4 +1,5 @@
 /* Continuous systems as components of DEVS models. */
+#include "support/faults.h"
 #include "support/simulate.h"
 
 #include <criterion/criterion.h>
@@ -226,4 +227,38 @@ Test(hybrid, an_invalid_input_stops_the_run) {
               error.message);
     qd_simulation_free(simulation);
     qd_model_free(model);
+}
+
+Test(hybrid, an_output_that_is_true_only_inside_an_event_still_signals) {
+    qd_model *model = qd_model_create("m", NULL, 0);
+    qd_set_ports(model, NULL, QD_PORTS(QD_SIGNAL("tipped")));
+    qd_id bucket =
+        qd_add_system(model, QD_ROOT, "bucket",
+                      read_model("model Bucket Real level; output Boolean full = level > 2;"
+                                 "equation der(level) = 1;"
+                                 "  when full then reinit(level, 0); end when; end Bucket;"));
+    qd_couple(model, bucket, "full", QD_ROOT, "tipped");
+    qd_simulation *simulation = start(model, "auto", 7);
+    departures tips = {0};
+    qd_observe(simulation, &(qd_observer){&tips, .output = note_departure}, NULL);
+    run_until(simulation, 7);
+    cr_expect_eq(tips.count, 3);
+    cr_expect_float_eq(tips.times[2], 6, 1e-9);
+    qd_simulation_free(simulation);
+    qd_model_free(model);
+}
+
+Test(hybrid, any_allocation_of_a_recorded_run_may_fail) {
+    qd_system *system = qd_system_build("loop", build_loop, NULL, 0, NULL);
+    qd_settings settings = settings_for("qss3", 1e-4, 1, NULL);
+    cr_assert_eq(qd_run(system, &settings, NULL, NULL, NULL), QD_OK);
+    bool has_struck = true;
+    for (long successes = 0; has_struck; successes++) {
+        qd_error error;
+        plant_fault(ALLOCATION, successes);
+        qd_status status = qd_run(system, &settings, NULL, NULL, &error);
+        has_struck = fault_struck();
+        cr_assert_eq(status, has_struck ? QD_NO_MEMORY : QD_OK, "at %ld", successes);
+    }
+    qd_system_free(system);
 }

@@ -1,0 +1,55 @@
+/* Models in .c files, and the pages that teach them. */
+#include "support/command.h"
+
+#include <math.h>
+
+TestSuite(c_model, .init = prepare_folder, .fini = leave_scratch);
+
+static void extract(const char *page, const char *kind, const char *file) {
+    EXPECT(0, "sed -n '/^```%s$/,/^```$/{/^```/!p}' " QD_SOURCE_DIR "/docs/%s > %s", kind, page,
+           file);
+}
+
+Test(c_model, the_tutorial_is_short_and_its_commands_run) {
+    extract("tutorial.md", "c", "station.c");
+    extract("tutorial.md", "sh", "commands");
+    EXPECT(0, "test $(wc -l < station.c) -lt 60 && sh -e commands && test -s station.png");
+    SAYS("station.dot", "full : leave");
+}
+
+/* A charge takes ln(4) / 2, so this is an M/D/1 queue: Pollaczek and Khinchine give its length. */
+Test(c_model, the_tutorials_queue_agrees_with_theory) {
+    extract("tutorial.md", "c", "station.c");
+    EXPECT(0, "qdevs run station.c --stop 40000 --interval 1 --set interval=1.5 "
+              "--record queue.length -o long.csv");
+    qd_table *table = read_csv("long.csv");
+    double load = log(4) / 2 / 1.5, mean = 0;
+    for (size_t row = 0; row < table->row_count; row++)
+        mean += table->values[row] / (double)table->row_count;
+    cr_expect_float_eq(mean, load + load * load / (2 * (1 - load)), 0.03);
+    qd_table_free(table);
+}
+
+Test(c_model, the_manuals_program_prints_what_it_says) {
+    extract("devs.md", "c", "valley.c");
+    extract("devs.md", "text", "promised");
+    extract("devs.md", "sh", "commands");
+    /* As a module, so that it needs no linker flags of the build's. */
+    EXPECT(0, "echo 'void qd_build(qd_model *model) { main(); }' >> valley.c && "
+              "qdevs check valley.c | head -3 | diff - promised && sh -e commands");
+}
+
+Test(c_model, faults_are_refused_with_their_place) {
+    write_text("bad.c", "#include <qdevs/devs.h>\nvoid qd_build(qd_model *model) { oops; }\n");
+    EXPECT(2, "qdevs run bad.c");
+    SAYS("err", "bad.c:2");
+    write_text("empty.c", "int nothing;\n");
+    EXPECT(2, "qdevs check empty.c");
+    SAYS("err", "empty.c must define void qd_build");
+    extract("tutorial.md", "c", "station.c");
+    EXPECT(2, "qdevs run station.c --set intervall=2");
+    SAYS("err", "did you mean interval?");
+    EXPECT(2, "sed 's/der(charge)/der(chrage)/' station.c > typo.c && qdevs run typo.c");
+    SAYS("err", "charger:6");
+    cr_expect(!exists("station.h5") && !exists("typo.h5"));
+}
