@@ -2,7 +2,6 @@
 #include "job.h"
 #include "report.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <qdevs/result.h>
 #include <sys/stat.h>
@@ -13,6 +12,14 @@ static bool are_one_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
+static qd_status export_runs(const options *given, const qd_result *result, const char *path,
+                             qd_error *error) {
+    if (!isnan(given->start) || !isnan(given->stop) || !isnan(given->interval))
+        return fail(error, QD_REFUSED,
+                    "--start, --stop and --interval need one run of a sweep: add --run N");
+    return qd_result_export_runs(result, given->record, path, error);
+}
+
 static qd_status export(const options *given, const qd_result *result, qd_error *error) {
     const qd_contents *contents = qd_result_contents(result);
     file_name output = output_name(given, ".csv");
@@ -21,8 +28,7 @@ static qd_status export(const options *given, const qd_result *result, qd_error 
     if (are_one_file(output.text, contents->path))
         return fail(error, QD_REFUSED, "%s would be replaced by its own export", output.text);
     if (contents->is_sweep && given->run == NO_RUN)
-        return fail(error, QD_REFUSED, "%s is a sweep of %" PRIu64 " runs; choose one with --run N",
-                    contents->path, contents->run_count);
+        return export_runs(given, result, output.text, error);
     qd_replay replay = {given->record, .run = given->run == NO_RUN ? 0 : given->run,
                         .interval = isnan(given->interval) ? 0 : given->interval};
     times_wanted(given, &replay.start, &replay.stop);

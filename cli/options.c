@@ -64,7 +64,7 @@ static const option_row table[] = {
     {"interval", "DT", POSITIVE, SIMULATING, AT(interval),
      "time between rows; it never changes the solution (a 500th of the run)"},
     {"interval", "DT", POSITIVE, EXPORT, AT(interval), "time between rows (as stored)"},
-    {"run", "N", WHOLE, EXPORT, AT(run), "which run of a sweep, counted from 0"},
+    {"run", "N", WHOLE, EXPORT, AT(run), "one run of a sweep, from 0 (a row for each run)"},
     {"set", "NAME=VALUE", ASSIGNMENT, LOADING, AT(assignments),
      "a parameter or start value; repeatable"},
     {"record", "A,B[3],C*", TEXT, ALL & ~CHECK, AT(record), "the variables wanted (all)"},

@@ -4,6 +4,7 @@
 #include "base/glob.h"
 #include "hybrid/system.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* What has been named of one variable. */
@@ -109,4 +110,17 @@ qd_status qd_select(const qd_variable *variables, size_t count, const char *list
         layout->column_count += self.selections[i].count;
     }
     return arena->exhausted ? qd_out_of_memory(error) : QD_OK;
+}
+
+static int compare_elements(const void *left, const void *right) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+uint32_t qd_selected_position(const qd_selection *selection, uint32_t element) {
+    if (!selection->elements)
+        return element;
+    const uint32_t *found =
+        bsearch(&element, selection->elements, selection->count, sizeof element, compare_elements);
+    return found ? (uint32_t)(found - selection->elements) : QD_NONE;
 }

@@ -15,4 +15,7 @@ static inline uint32_t qd_selected_element(const qd_selection *selection, uint32
     return selection->elements ? selection->elements[index] : index;
 }
 
+/* The way back: where an element comes in a selection, or UINT32_MAX. */
+uint32_t qd_selected_position(const qd_selection *selection, uint32_t element);
+
 #endif

@@ -46,4 +46,9 @@ typedef struct qd_replay {
 QD_API qd_status qd_result_replay(const qd_result *result, qd_replay *replay,
                                   const qd_recorder *recorder, qd_error *error);
 
+/* Writes a sweep as CSV: for each run, what was varied, how it ended, and the last values of the
+ * variables in `record`. */
+QD_API qd_status qd_result_export_runs(const qd_result *result, const char *record,
+                                       const char *path, qd_error *error);
+
 #endif

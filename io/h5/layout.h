@@ -9,7 +9,8 @@
 /* No identifier has a hyphen, so these cannot be the names of variables. */
 #define QD_H5_EVENTS "event-log"
 #define QD_H5_SEGMENTS "exact-segments"
-#define QD_H5_ELEMENTS "-element" /* after a variable's name */
+#define QD_H5_ELEMENTS "-element" /* after a variable's name, as is the next */
+#define QD_H5_LAST "-last"
 
 extern const char *const qd_h5_variabilities[QD_CONTINUOUS + 1];
 

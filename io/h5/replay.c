@@ -22,24 +22,10 @@ static const qd_selection *stored_part(const qd_result *result, const qd_selecti
     return &result->contents.layout.selections[index_of(result, selection)];
 }
 
-static int compare_elements(const void *left, const void *right) {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
-/* Where an element comes in a selection, or QD_NONE. */
-static uint32_t position_in(const qd_selection *selection, uint32_t element) {
-    if (!selection->elements)
-        return element;
-    const uint32_t *found =
-        bsearch(&element, selection->elements, selection->count, sizeof element, compare_elements);
-    return found ? (uint32_t)(found - selection->elements) : QD_NONE;
-}
-
 static qd_status check_stored(const qd_result *result, const qd_selection *wanted,
                               qd_error *error) {
     for (uint32_t i = 0; wanted->elements && i < wanted->count; i++) {
-        if (position_in(stored_part(result, wanted), wanted->elements[i]) != QD_NONE)
+        if (qd_selected_position(stored_part(result, wanted), wanted->elements[i]) != QD_NONE)
             continue;
         qd_name name;
         qd_element_name(wanted->variable, wanted->elements[i], name.text, sizeof name.text);
@@ -73,8 +59,8 @@ qd_status qd_result_select(const qd_result *result, const char *record, qd_arena
 }
 
 qd_status qd_result_last_time(const qd_result *result, double *time, qd_error *error) {
-    qd_h5_slab last = {1, {result->contents.layout.row_count - 1}, {1}};
-    bool read = qd_h5_read(result->times, &last, time, 1) && isfinite(*time);
+    uint64_t last = result->contents.layout.row_count - 1;
+    bool read = qd_h5_read_column(result->times, 0, last, 1, time) && isfinite(*time);
     return read ? QD_OK : qd_result_damaged(result, "its times", error);
 }
 
@@ -85,6 +71,7 @@ typedef struct stretch {
     hsize_t first, count;  /* along that axis */
     size_t skipped, width; /* in stored elements */
     double *block;
+    uint64_t sum;
 } stretch;
 
 /* The event log or the segments. */
@@ -93,6 +80,7 @@ typedef struct log_cursor {
     hid_t datasets[LOG_FIELDS];
     size_t last_width;
     double *blocks[LOG_FIELDS];
+    uint64_t sums[LOG_FIELDS];
     uint64_t next, count;
 } log_cursor;
 
@@ -106,6 +94,7 @@ typedef struct player {
     stretch *stretches; /* by the file's variable */
     size_t block_rows;
     double *times, *row;
+    uint64_t time_sum;
     log_cursor jumps, segments;
 } player;
 
@@ -116,8 +105,9 @@ static stretch *stretch_of(const player *self, size_t selection) {
 static stretch plan_stretch(const qd_selection *stored, const qd_selection *wanted) {
     const qd_variable *variable = stored->variable;
     size_t stride = stored->elements || !variable->rank ? 1 : variable->size / variable->extents[0];
-    size_t first = position_in(stored, qd_selected_element(wanted, 0)) / stride;
-    size_t last = position_in(stored, qd_selected_element(wanted, wanted->count - 1)) / stride;
+    size_t first = qd_selected_position(stored, qd_selected_element(wanted, 0)) / stride;
+    size_t last =
+        qd_selected_position(stored, qd_selected_element(wanted, wanted->count - 1)) / stride;
     size_t count = last - first + 1;
     return (stretch){wanted, 0, first, count, first * stride, .width = count * stride};
 }
@@ -152,21 +142,33 @@ static void add_axis(qd_h5_slab *slab, hsize_t start, hsize_t count) {
     slab->count[slab->rank++] = count;
 }
 
-static qd_status read_rows(const player *self, uint64_t first) {
+/* Reads a block, and checks the sum if it is the last of a dataset that has been read whole. */
+static bool read_block(hid_t dataset, const qd_h5_slab *slab, double *values, size_t size,
+                       uint64_t *sum, bool completes) {
+    if (!qd_h5_read(dataset, slab, values, size))
+        return false;
+    *sum = qd_h5_add_to_sum(*sum, values, size);
+    return !completes || qd_h5_has_sum(dataset, *sum);
+}
+
+static qd_status read_rows(player *self, uint64_t first) {
     uint64_t left = self->layout->row_count - first;
     size_t count = left < self->block_rows ? left : self->block_rows;
-    if (!qd_h5_read(self->result->times, &(qd_h5_slab){1, {first}, {count}}, self->times, count))
+    if (!read_block(self->result->times, &(qd_h5_slab){1, {first}, {count}}, self->times, count,
+                    &self->time_sum, count == left))
         return qd_result_damaged(self->result, "its times", self->error);
     for (size_t i = 0; i < self->layout->selection_count; i++) {
-        const stretch *part = stretch_of(self, i);
+        stretch *part = stretch_of(self, i);
         qd_h5_slab slab = {0};
         if (self->result->contents.is_sweep)
             add_axis(&slab, self->run, 1);
         add_axis(&slab, first, count);
         if (part->wanted->variable->rank > 0)
             add_axis(&slab, part->first, part->count);
+        bool is_whole = part->width == stored_part(self->result, part->wanted)->count;
         hid_t dataset = self->result->datasets[index_of(self->result, part->wanted)];
-        if (!qd_h5_read(dataset, &slab, part->block, count * part->width))
+        if (!read_block(dataset, &slab, part->block, count * part->width, &part->sum,
+                        count == left && is_whole))
             return qd_result_damaged(self->result, part->wanted->variable->name, self->error);
     }
     return QD_OK;
@@ -182,7 +184,8 @@ static void gather_row(const player *self, size_t row) {
             memcpy(column, values, part->width * sizeof *values);
         else
             for (uint32_t k = 0; k < wanted->count; k++)
-                column[k] = values[position_in(stored, wanted->elements[k]) - part->skipped];
+                column[k] =
+                    values[qd_selected_position(stored, wanted->elements[k]) - part->skipped];
         column += wanted->count;
     }
 }
@@ -193,7 +196,8 @@ static qd_status read_log(const player *self, log_cursor *log) {
     qd_h5_slab slab = {1, {log->next}, {count}};
     for (size_t i = 0; count > 0 && i < LOG_FIELDS; i++) {
         size_t size = i + 1 == LOG_FIELDS ? count * log->last_width : count;
-        if (!qd_h5_read(log->datasets[i], &slab, log->blocks[i], size))
+        if (!read_block(log->datasets[i], &slab, log->blocks[i], size, &log->sums[i],
+                        count == left))
             return qd_result_damaged(self->result, log->name, self->error);
     }
     return QD_OK;
@@ -225,9 +229,9 @@ static bool find_column(const player *self, double source, double element, uint3
     if (!(element >= 0 && element < stored->count))
         return false;
     const stretch *part = &self->stretches[(size_t)source];
-    *column = part->wanted
-                  ? position_in(part->wanted, qd_selected_element(stored, (uint32_t)element))
-                  : QD_NONE;
+    *column = part->wanted ? qd_selected_position(part->wanted,
+                                                  qd_selected_element(stored, (uint32_t)element))
+                           : QD_NONE;
     if (*column != QD_NONE)
         *column += (uint32_t)part->first_column;
     return true;

@@ -66,6 +66,34 @@ bool qd_h5_read(hid_t dataset, const qd_h5_slab *slab, double *values, size_t si
     return read;
 }
 
+bool qd_h5_read_column(hid_t dataset, size_t position, uint64_t first, size_t count,
+                       double *values) {
+    hsize_t shape[H5S_MAX_RANK];
+    qd_h5_slab slab = {get_shape(dataset, shape), {first}, {count}};
+    if (slab.rank < 1 || slab.rank > (int)QD_COUNT(slab.start))
+        return false;
+    for (int axis = slab.rank - 1; axis > 0 && shape[axis] > 0; position /= shape[axis--]) {
+        slab.start[axis] = position % shape[axis];
+        slab.count[axis] = 1;
+    }
+    return qd_h5_read(dataset, &slab, values, count);
+}
+
+uint64_t qd_h5_add_to_sum(uint64_t sum, const double *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        double value = values[i] + 0.0; /* an integer keeps no sign of zero */
+        uint64_t bits = 0;
+        memcpy(&bits, &value, sizeof bits);
+        sum += bits;
+    }
+    return sum;
+}
+
+bool qd_h5_has_sum(hid_t dataset, uint64_t sum) {
+    uint64_t stored = 0;
+    return !qd_h5_get_count(dataset, "checksum", &stored) || stored == sum;
+}
+
 static void read_settings(qd_result *result) {
     hid_t root = result->file;
     qd_settings *settings = &result->settings;

@@ -36,4 +36,14 @@ typedef struct qd_h5_slab {
 
 bool qd_h5_read(hid_t dataset, const qd_h5_slab *slab, double *values, size_t size);
 
+/* One value from each of `count` rows: that at `position` in the flattened row. */
+bool qd_h5_read_column(hid_t dataset, size_t position, uint64_t first, size_t count,
+                       double *values);
+
+/* Adds values to a dataset's checksum. HDF5's own is a filter, which a kill would defeat. */
+uint64_t qd_h5_add_to_sum(uint64_t sum, const double *values, size_t count);
+
+/* Whether `sum` is that of the whole dataset. A killed run's has none to differ from. */
+bool qd_h5_has_sum(hid_t dataset, uint64_t sum);
+
 #endif

@@ -135,8 +135,12 @@ static int flush(void *self) {
 }
 
 static int end(void *self, const qd_summary *summary) {
-    qd_h5 *h5 = &((hdf5_run *)self)->h5;
-    flush(self);
+    hdf5_run *run = self;
+    qd_h5 *h5 = &run->h5;
+    if (run->segments.h5)
+        qd_h5_table_seal(&run->segments);
+    qd_h5_table_seal(&run->jumps);
+    qd_h5_table_seal(&run->rows);
     qd_h5_set_members(h5, qd_h5_statistics, summary);
     qd_h5_set_count(h5, h5->file, "complete", summary->complete);
     return qd_h5_close(h5);

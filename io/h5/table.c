@@ -93,7 +93,8 @@ void qd_h5_table_trim(qd_h5_table *table) {
     qd_h5_set_count(table->h5, table->group, "rows", table->written);
 }
 
-static void write_block(const qd_h5_table *table, const qd_h5_field *field) {
+static void write_block(const qd_h5_table *table, qd_h5_field *field) {
+    field->sum = qd_h5_add_to_sum(field->sum, field->block, table->pending * field->width);
     hsize_t block[H5S_MAX_RANK], start[H5S_MAX_RANK] = {table->written};
     shape_of(field, table->pending, block);
     set_length(table, field, table->written + table->pending);
@@ -133,4 +134,10 @@ int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values
         next += field->width;
     }
     return ++table->pending < table->block_rows ? 0 : qd_h5_table_flush(table);
+}
+
+void qd_h5_table_seal(qd_h5_table *table) {
+    qd_h5_table_flush(table);
+    for (size_t i = 0; i < table->field_count; i++)
+        qd_h5_set_count(table->h5, table->fields[i].dataset, "checksum", table->fields[i].sum);
 }

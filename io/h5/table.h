@@ -19,6 +19,7 @@ typedef struct qd_h5_field {
     hid_t dataset;
     size_t width;
     double *block;
+    uint64_t sum;
 } qd_h5_field;
 
 typedef struct qd_h5_table {
@@ -42,5 +43,8 @@ void qd_h5_table_trim(qd_h5_table *table);
 /* `values` are those of the fields after the first, in order. Both return the file's cause. */
 int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values);
 int qd_h5_table_flush(qd_h5_table *table);
+
+/* Flushes a table that is whole, and was not reopened, and gives its datasets their checksums. */
+void qd_h5_table_seal(qd_h5_table *table);
 
 #endif

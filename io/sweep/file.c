@@ -106,9 +106,9 @@ static void plan_runs(qd_ensemble *self, qd_h5_scale *time) {
     const qd_layout *layout = &self->layout;
     size_t count = 1 + QD_CASE_FACTS + self->cases.name_count + 2 * layout->selection_count;
     qd_h5_field *fields = qd_h5_allocate(&self->h5, count, sizeof *fields);
+    self->runs = (qd_h5_table){&self->h5, self->h5.file, fields, .field_count = fields ? count : 0};
     if (!fields)
         return;
-    self->runs = (qd_h5_table){&self->h5, self->h5.file, fields, .field_count = count};
     sections at = sections_of(self, fields);
     fields[0].name = "run";
     for (size_t i = 0; i < QD_CASE_FACTS; i++)
@@ -120,7 +120,7 @@ static void plan_runs(qd_ensemble *self, qd_h5_scale *time) {
         qd_h5_plan_variable(&self->h5, &layout->selections[i], &at.rows[i]);
         qd_h5_plan_variable(&self->h5, &layout->selections[i], &at.last[i]);
         at.last[i].name =
-            qd_h5_dataset_name(&self->h5, layout->selections[i].variable->name, "-last");
+            qd_h5_dataset_name(&self->h5, layout->selections[i].variable->name, QD_H5_LAST);
     }
     /* Variables of any type need NaN for what a case did not reach. */
     for (qd_h5_field *field = fields; field < at.end; field++)
@@ -151,6 +151,7 @@ static void describe_runs(qd_ensemble *self) {
     qd_h5 *h5 = &self->h5;
     sections at = sections_of(self, self->runs.fields);
     const char *coordinates = list_coordinates(self, &at);
+    qd_h5_set_text(h5, h5->file, "varied", coordinates);
     qd_h5_set_text(h5, at.facts[QD_CASE_END].dataset, "units", "s");
     for (size_t i = 0; i < self->layout.selection_count; i++) {
         const qd_variable *variable = self->layout.selections[i].variable;
@@ -189,8 +190,8 @@ static void resume_file(qd_ensemble *self) {
     /* Failures are flushed first, so some may belong to cases that are to be run again. */
     qd_h5_table *failures = &self->failures;
     for (double run = 0; failures->written > 0 && h5->cause == 0; failures->written--) {
-        qd_h5_slab last = {1, {failures->written - 1}, {1}};
-        qd_h5_check(h5, qd_h5_read(failures->fields->dataset, &last, &run, 1) ? 0 : -1);
+        bool read = qd_h5_read_column(failures->fields->dataset, 0, failures->written - 1, 1, &run);
+        qd_h5_check(h5, read ? 0 : -1);
         if (run < (double)self->runs.written)
             break;
     }

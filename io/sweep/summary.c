@@ -11,12 +11,8 @@ enum {
 
 static void read_runs(qd_ensemble *self, const qd_h5_field *field, uint32_t element, uint64_t first,
                       size_t count, double *values) {
-    qd_h5_slab slab = {1 + field->rank, {first}, {count}};
-    for (int axis = field->rank; axis > 0; element /= (uint32_t)field->extents[--axis]) {
-        slab.start[axis] = element % field->extents[axis - 1];
-        slab.count[axis] = 1;
-    }
-    qd_h5_check(&self->h5, qd_h5_read(field->dataset, &slab, values, count) ? 0 : -1);
+    bool read = qd_h5_read_column(field->dataset, element, first, count, values);
+    qd_h5_check(&self->h5, read ? 0 : -1);
 }
 
 /* By Welford's method, which loses nothing to a large mean. */

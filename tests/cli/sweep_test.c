@@ -31,6 +31,11 @@ Test(sweep, runs_every_combination_in_order) {
     cr_assert_str_eq(text_of("x.csv"), "time,x\n1,20\n");
 }
 
+Test(sweep, keeps_what_is_set_for_all_cases) {
+    EXPECT(0, "qdevs sweep line.mo --set b=10 --vary a=1,3 --json");
+    cr_assert_float_eq(printed("last.x.mean"), 12, 1e-9);
+}
+
 Test(sweep, puts_one_sample_in_each_stratum) {
     EXPECT(0, "qdevs sweep line.mo --vary a=0..1 --vary b=-5..5 --samples 200 --interval 1");
     PYTHON("a, b = f[\"a\"][:], f[\"b\"][:]\n"

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "h5/file.h"
 #include "support/faults.h"
 #include "support/sample.h"
@@ -102,6 +103,20 @@ Test(result, that_is_cut_short_or_foreign_is_refused) {
     cr_assert_null(qd_result_open("a.h5", &error));
     cr_assert_null(qd_result_open("b.h5", &error));
     cr_assert_str_eq(error.message, "cannot read b.h5: No such file or directory");
+}
+
+Test(result, with_a_changed_value_is_refused) {
+    cr_assert_eq(write_sample("a.h5", 1, NULL, &error), QD_OK);
+    qd_bytes bytes = {0};
+    cr_assert_eq(qd_read_file("a.h5", 1 << 20, &bytes, &error), QD_OK);
+    const char *value = memmem(bytes.items, bytes.count, &(double){0.5625}, sizeof(double));
+    FILE *file = fopen("a.h5", "r+");
+    cr_assert(value && file && fseek(file, value - bytes.items, SEEK_SET) == 0);
+    cr_assert(fputc(1, file) == 1 && fclose(file) == 0);
+    free(bytes.items);
+    cr_assert_eq(export("a.h5", NULL, "a.csv"), QD_REFUSED);
+    cr_assert_str_eq(error.message, "a.h5 is damaged: cannot read x");
+    cr_assert_not(exists("a.csv"));
 }
 
 Test(result, reports_each_failed_allocation) {

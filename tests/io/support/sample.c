@@ -17,7 +17,7 @@ static const uint32_t elements[] = {1, 5};
 static const qd_selection selections[] = {
     {&variables[0], NULL, 1}, {&variables[1], NULL, 1}, {&variables[2], elements, 2}};
 
-static qd_status play(const qd_recorder *to, int stop, qd_error *error) {
+qd_status play_sample(const qd_recorder *to, int stop, qd_error *error) {
     for (int row = 0; row <= 4 * stop; row++) {
         double t = row / 4.0;
         if (row % 4 == 0 && before_second)
@@ -31,11 +31,17 @@ static qd_status play(const qd_recorder *to, int stop, qd_error *error) {
     return QD_OK;
 }
 
+qd_status begin_sample(const qd_recorder *to, int stop, qd_error *error) {
+    static qd_settings settings;
+    static qd_layout layout;
+    settings = (qd_settings){"qss3", 1e-6, 1e-9, .stop = stop, .interval = 0.25};
+    layout = (qd_layout){"sample", "0123", &settings, selections, 3, 4, 4 * (uint64_t)stop + 1};
+    return to->begin(to->self, &layout, error);
+}
+
 static qd_status record(const qd_recorder *to, int stop, qd_error *error) {
-    qd_settings settings = {"qss3", 1e-6, 1e-9, .stop = stop, .interval = 0.25};
-    qd_layout layout = {"sample", "0123", &settings, selections, 3, 4, 4 * (uint64_t)stop + 1};
-    QD_TRY(to->begin(to->self, &layout, error));
-    qd_status status = play(to, stop, error);
+    QD_TRY(begin_sample(to, stop, error));
+    qd_status status = play_sample(to, stop, error);
     qd_summary summary = {"qss3", .steps = 7, .end_time = stop, .complete = status == QD_OK};
     qd_status ended = to->end(to->self, &summary, error);
     return status == QD_OK ? ended : status;

@@ -9,6 +9,10 @@
 qd_status write_sample(const char *path, int stop, const qd_writer_options *options,
                        qd_error *error);
 
+/* Its two stages. */
+qd_status begin_sample(const qd_recorder *to, int stop, qd_error *error);
+qd_status play_sample(const qd_recorder *to, int stop, qd_error *error);
+
 /* Called before each second of it, if set. */
 extern void (*before_second)(int second);
 
