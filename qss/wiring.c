@@ -26,7 +26,7 @@ static void classify(qd_states *states, qd_slot member, uint32_t node) {
     if (shape->leaves_end < shape->continuous_end)
         *flags |= QD_IS_INDIRECT;
     qd_form form = qd_form_of(&states->evaluator, node);
-    if (form != QD_GENERAL)
+    if (form <= QD_POLYNOMIAL || form == QD_OPAQUE)
         *flags |= form == QD_OPAQUE ? QD_IS_SAMPLED : QD_IS_POLYNOMIAL;
     if (form == QD_AFFINE)
         *flags |= QD_IS_AFFINE;

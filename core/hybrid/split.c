@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/rows.h"
 
-/* A part of this many slots fits the first-level cache, and outweighs the cost of its own plant. */
+/* A part of this many slots stays in cache, and outweighs the cost of its own plant. */
 enum {
-    PART_SIZE = 256
+    PART_SIZE = 512
 };
 
 typedef struct qd_subsystem {

@@ -44,6 +44,7 @@ typedef enum qd_role {
 typedef enum qd_form {
     QD_AFFINE,
     QD_POLYNOMIAL, /* so a spread shrinks at least with the power degree + 1 of the span */
+    QD_HARMONIC,   /* with sines and cosines of affine terms too, which hide no pulse or pole */
     QD_GENERAL,
     QD_OPAQUE, /* code that we cannot see into: its spread is an estimate from samples */
 } qd_form;

@@ -31,11 +31,17 @@ static int grade_of_operation(const qd_pattern *pattern, const qd_term *term, co
     case QD_OP_SUBTRACT: least = QD_AFFINE; break;
     case QD_OP_MULTIPLY:
         least = in[0] == STEADY || in[1] == STEADY ? QD_AFFINE : QD_POLYNOMIAL;
+        if (in[0] == QD_HARMONIC && in[1] == QD_HARMONIC)
+            least = QD_GENERAL; /* a high power of a sine is a train of pulses */
         break;
+    case QD_OP_SIN:
+    case QD_OP_COS: least = in[0] == QD_AFFINE ? QD_HARMONIC : QD_GENERAL; break;
     case QD_OP_DIVIDE: least = in[1] == STEADY ? QD_AFFINE : QD_GENERAL; break;
     case QD_OP_IF: least = in[0] == STEADY ? QD_AFFINE : QD_GENERAL; break;
     case QD_OP_POWER:
-        least = is_spelled_out(&pattern->terms[term->inputs[1]]) ? QD_POLYNOMIAL : QD_GENERAL;
+        least = is_spelled_out(&pattern->terms[term->inputs[1]]) && in[0] != QD_HARMONIC
+                    ? QD_POLYNOMIAL
+                    : QD_GENERAL;
         break;
     case QD_OP_CALL: least = QD_OPAQUE; break;
     default: break;
@@ -76,7 +82,7 @@ bool qd_classify(qd_shape *shape, const qd_definition *definition) {
         if (!account_for(shape, &definition->residuals[i].pattern,
                          definition->residuals[i].positions, shape->operand_count - shape->results))
             return false;
-    if (shape->form == QD_POLYNOMIAL)
+    if (shape->form == QD_POLYNOMIAL || shape->form == QD_HARMONIC)
         shape->form = QD_GENERAL; /* the root of a polynomial is none */
     return true;
 }

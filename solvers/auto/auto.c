@@ -7,12 +7,16 @@
 #include <stdio.h>
 
 enum {
+    FEW_STATES = 16,
     MANY_CONDITIONS = 16,
+    IDLE_TO_ACTIVE = 100, /* states, for a system to count as mostly at rest */
+
     EVENTS_DOMINATE = 30, /* a classic solver, if it takes fewer steps than this between them */
 
     LEAST_WINDOW = 20000, /* in the units of prices.h */
     WINDOWS_SO_FAR = 16,  /* a window costs this share of all before it */
-    SPECULATION = 40,     /* and the trial of a rival that does not look better, this share */
+    TRIALS_SO_FAR = 64,   /* a trial, this share */
+    SPECULATION = 12,     /* and all trials of rivals that did not look better, this share */
     HOPELESS = 4,         /* how much worse a rival may look and still get one */
     CLASSIC_WINDOW = 12,  /* steps that tell something, and that it takes to get going */
     MOST_MATRIX_ENTRIES = 20000000,
@@ -69,13 +73,24 @@ qd_qss_method qd_auto_quantizer(double rtol) {
     return (qd_qss_method){QD_LEGENDRE, rtol > 3e-4 ? 3 : 4};
 }
 
+/* In a small system each step has overheads beside its stages, which favours fewer steps. */
 static bool prefers_high_order(const qd_plant *plant) {
-    return plant->rtol < 3e-6;
+    return plant->rtol < (plant->system->state_count <= FEW_STATES ? 3e-4 : 3e-6);
 }
 
 /* A classic solver pays for all states at each event. */
 bool qd_auto_starts_quantized(const qd_system *system) {
     return system->state_count >= MANY_CONDITIONS && qd_count_conditions(system) >= MANY_CONDITIONS;
+}
+
+static bool is_mostly_at_rest(qd_plant *plant, const qd_traits *traits) {
+    uint32_t count = plant->system->state_count, active = 0;
+    if (traits->leaves > IDLE_TO_ACTIVE)
+        return false;
+    for (qd_slot state = 0; state < count && active < count / IDLE_TO_ACTIVE; state++)
+        active += fabs(qd_evaluate(&plant->evaluator, &plant->frame, state, 0)) * plant->duration >
+                  qd_plant_quantum(plant, state, plant->frame.values[state]);
+    return active < count / IDLE_TO_ACTIVE;
 }
 
 static qd_price price_of(const supervisor *self, contender_kind kind, uint32_t states) {
@@ -139,6 +154,11 @@ static double window_cost(const supervisor *self, contender_kind kind, double sh
     return qd_max(qd_max(LEAST_WINDOW, sweeps * sweep_cost(self, kind)), self->spent / share);
 }
 
+/* What it takes to get a contender under way. */
+static double entry_cost(const supervisor *self, contender_kind kind) {
+    return price_of(self, kind, self->all.count).launch + window_cost(self, kind, INFINITY);
+}
+
 static void open_window(supervisor *self, double cost) {
     self->window = read_marks(self);
     const engine *engines = self->contenders[self->running].engines;
@@ -193,7 +213,7 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
     case EXPLICIT:
         if (self->running == IMPLICIT)
             return sweep * (sweeps / 2 + seen->event_rate) * 4;
-        return sweep * (sweeps / 3 + seen->event_rate);
+        return sweep * ((seen->is_stiff ? sweeps : sweeps / 3) + seen->event_rate);
     case IMPLICIT: return seen->is_stiff ? sweep * (sweeps / 10 + 10 * seen->event_rate) : INFINITY;
     default:
         return seen->is_stiff && (is_quantized || EVENTS_DOMINATE * seen->event_rate > sweeps)
@@ -202,17 +222,14 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
     }
 }
 
-/* A measured rate beats a guess, until the run has cost many times as much. */
+/* A measured rate tempers a guess, the less the more the run has cost since. */
 static double expect(const supervisor *self, contender_kind rival, const findings *seen,
                      double activity) {
     const contender *known = &self->contenders[rival];
     double guess = forecast(self, rival, seen, activity);
-    if (known->rate == 0)
-        return guess;
-    double freshness = known->spent_then / self->spent;
-    return qd_max(guess, known->rate * freshness) < INFINITY
-               ? qd_max(guess, known->rate * freshness)
-               : known->rate;
+    if (known->rate > 0 && guess == INFINITY)
+        return known->rate;
+    return qd_max(guess, known->rate * known->spent_then / self->spent);
 }
 
 static contender_kind pick_rival(supervisor *self, const findings *seen) {
@@ -227,12 +244,12 @@ static contender_kind pick_rival(supervisor *self, const findings *seen) {
         if (kind == self->running || rival->is_ruled_out || self->spent < 1.25 * rival->spent_then)
             continue;
         double expected = expect(self, kind, seen, activity);
-        double trial =
-            price_of(self, kind, self->all.count).launch + 2 * window_cost(self, kind, SPECULATION);
+        double trial = entry_cost(self, kind) + window_cost(self, kind, TRIALS_SO_FAR);
+        double wager = trial + entry_cost(self, self->running);
         bool is_affordable = expected < seen->rate
                                  ? trial < 4 * self->spent && trial < rest_of_run / 4
-                                 : (self->speculated + trial) * (SPECULATION / 4.0) < self->spent &&
-                                       trial * SPECULATION / 4 < rest_of_run;
+                                 : (self->speculated + wager) * SPECULATION < self->spent &&
+                                       wager * SPECULATION < rest_of_run;
         if (is_affordable && expected < lowest) {
             best = kind;
             lowest = expected;
@@ -319,7 +336,7 @@ static void review(qd_population *population, const uint32_t *members, uint32_t 
     if (self->is_warming_up) {
         self->is_warming_up = false;
         open_window(self,
-                    window_cost(self, self->running, is_trial ? SPECULATION : WINDOWS_SO_FAR));
+                    window_cost(self, self->running, is_trial ? TRIALS_SO_FAR : WINDOWS_SO_FAR));
         return;
     }
     if (is_trial && seen.rate > self->contenders[self->champion].rate) {
@@ -367,7 +384,10 @@ qd_status qd_auto_start(qd_plant *plant, qd_part all) {
     name_contenders(self);
     self->contenders[IMPLICIT].is_ruled_out = self->contenders[MIXED].is_ruled_out =
         self->traits.leaves * all.count > MOST_MATRIX_ENTRIES;
-    self->champion = qd_auto_starts_quantized(plant->system) ? QUANTIZED : EXPLICIT;
+    self->champion =
+        qd_auto_starts_quantized(plant->system) || is_mostly_at_rest(plant, &self->traits)
+            ? QUANTIZED
+            : EXPLICIT;
     if (!make_contender(self, self->champion))
         return plant->coordinator->error.status;
     launch(self, self->champion);

@@ -9,6 +9,7 @@ static void add_node(qd_traits *traits, const qd_shape *shape, double weight) {
         double value, series;
     } by_form[] = {[QD_AFFINE] = {0.3, 25},
                    [QD_POLYNOMIAL] = {0.4, 35},
+                   [QD_HARMONIC] = {8, 90},
                    [QD_GENERAL] = {10, 130},
                    [QD_OPAQUE] = {10, 200}};
     traits->value += weight * shape->results * by_form[shape->form].value;
