@@ -176,6 +176,68 @@ static qd_status extract_from_statement(qd_model *model, qd_statement *statement
     return alias.negated ? qd_negate_formula(model, &statement->value) : QD_OK;
 }
 
+static qd_expr drop_no_event(qd_rewriter *rewriter, qd_expr original, qd_op op, const qd_expr *in) {
+    (void)original;
+    return op == QD_OP_NO_EVENT ? in[0] : qd_apply(&rewriter->graph, op, in);
+}
+
+static void watch_all(qd_rewriter *rewriter, qd_sketch *sketch) {
+    sketch->value = qd_map(rewriter, sketch->value, drop_no_event);
+    with_events(rewriter, sketch);
+}
+
+static bool is_unwatched(const qd_model *model, uint32_t quantity, uint32_t watched_end) {
+    return quantity >= watched_end && qd_quantity_at(model, quantity)->origin == QD_WATCHED;
+}
+
+static qd_replacement spell_out(qd_model *model, const void *watched_end, qd_op op,
+                                uint32_t operand) {
+    (void)op;
+    return is_unwatched(model, operand, *(const uint32_t *)watched_end)
+               ? qd_by_formula(qd_quantity_at(model, operand)->definition)
+               : qd_by_quantity(operand);
+}
+
+static bool reads_unwatched(const qd_model *model, qd_formula formula, uint32_t watched_end) {
+    QD_EACH_OPERAND(operand, model, formula)
+    if (is_unwatched(model, *operand, watched_end))
+        return true;
+    return false;
+}
+
+/* `sections` gives, by scalar, 1 + the last algorithm that has assigned it so far. */
+static bool may_consult(const qd_model *model, const qd_statement *statement,
+                        const uint32_t *sections) {
+    bool reads_continuous = qd_has_op(model, statement->value, QD_OP_TIME);
+    QD_EACH_OPERAND(operand, model, statement->value) {
+        if (*operand < model->scalar_count && statement->section != QD_NONE &&
+            sections[*operand] == statement->section + 1)
+            return false;
+        reads_continuous |= qd_is_continuous(model, *operand);
+    }
+    return statement->guard != QD_NONE && reads_continuous;
+}
+
+/* A relation in a when body causes no event. But at the very instant of `when x > 1`, x is 1 and
+ * the relation would be false, so one that is watched anyway takes its condition's value. */
+static qd_status consult_conditions(qd_model *model) {
+    uint32_t watched_end = qd_quantity_count(model);
+    uint32_t *sections = QD_NEW(&model->scratch, uint32_t, model->scalar_count);
+    QD_TRY(qd_model_check(model));
+    for (size_t i = 0; i < model->flat->statements.count; i++) {
+        qd_statement *statement = &model->flat->statements.items[i];
+        qd_subject subject = qd_subject_of(statement->value, statement->place);
+        if (may_consult(model, statement, sections))
+            QD_TRY(qd_rewrite(model, (qd_rule){.transform = watch_all}, &subject));
+        while (reads_unwatched(model, subject.formula, watched_end))
+            QD_TRY(qd_rewrite(model, (qd_rule){spell_out, &watched_end, NULL}, &subject));
+        statement->value = subject.formula;
+        if (statement->role == QD_ASSIGN)
+            sections[statement->target] = statement->section + 1;
+    }
+    return QD_OK;
+}
+
 static bool move_to_rows(qd_equations *equations, qd_row_list *rows) {
     if (!QD_RESERVE(rows, equations->count))
         return false;
@@ -216,6 +278,7 @@ qd_status qd_extract_events(qd_model *model) {
         QD_TRY(extract_from_row(model, &row, true));
         model->rows.items[i] = row;
     }
+    QD_TRY(consult_conditions(model));
     type_conditions(model);
     return QD_OK;
 }

@@ -77,6 +77,24 @@ Test(events, a_when_may_undo_its_own_condition) {
     EXPECT_LAST(r, "n", 1);
 }
 
+Test(events, a_when_body_agrees_with_the_condition_that_fired) {
+    findings r = RUN("Real x; discrete Real speed(start = 1); equation der(x) = speed; "
+                     "when {x > 1, x < 0} then "
+                     "speed = if x > 1 then -1 elseif time > 9 then 5 else 2; end when;",
+                     .stop = 2.25);
+    EXPECT_LAST(r, "x", 0.5);
+    cr_expect_eq(r.structure.conditions, 2);
+    r = RUN("Integer m, n; algorithm m := 0; if time > 0.5 then m := 2; end if; "
+            "when time > 0.5 then n := n + m; end when;");
+    EXPECT_LAST(r, "n", 2);
+}
+
+Test(events, a_relation_in_an_algorithm_sees_what_was_just_assigned) {
+    findings r = RUN("discrete Real next(start = 0.5); Boolean late; algorithm "
+                     "when time > next then next := 2; late := time > next; end when;");
+    EXPECT_LAST(r, "late", 0);
+}
+
 Test(events, the_first_branch_wins) {
     findings r = RUN("Integer n; equation when time > 0.5 then n = 1; "
                      "elsewhen time > 0.5 then n = 2; end when;");
