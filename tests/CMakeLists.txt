@@ -20,7 +20,9 @@ foreach(folder core qss solvers models io modelica cli)
     target_link_options(test-${folder} PRIVATE LINKER:--wrap=${call}) # for support/faults.c
   endforeach()
   add_test(NAME ${folder} COMMAND test-${folder})
-  set_tests_properties(${folder} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+  # Criterion passes a test whose process reports a leak as it exits.
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache
+                       FAIL_REGULAR_EXPRESSION "ERROR: [A-Za-z]+Sanitizer;runtime error:")
 endforeach()
 
 if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
