@@ -341,6 +341,12 @@ static void announce(qd_logic *logic) {
             listener->event(listener, &event);
 }
 
+/* An event that stops the run leaves the values from before it, and not half of those after. */
+static void undo_changes(qd_logic *logic) {
+    for (uint32_t i = 0; i < logic->change_count; i++)
+        logic->values[logic->changes[i].slot] = logic->changes[i].before;
+}
+
 static void forget(list *items, uint16_t *marks) {
     while (items->count > 0)
         marks[take_last(items)] = 0;
@@ -353,7 +359,9 @@ static void run_event(qd_population *population, const uint32_t *members, uint32
     logic->now = now;
     iterate(logic);
     settle_changes(logic);
-    if (!population->coordinator->halted)
+    if (population->coordinator->halted)
+        undo_changes(logic);
+    else
         announce(logic);
     population->coordinator->halted |= logic->plant->farewell != NULL;
 

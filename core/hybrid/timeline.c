@@ -99,8 +99,8 @@ static void visit(void *context, size_t index, unsigned worker) {
     voyage *self = context;
     const qd_settings *settings = &self->timeline->settings;
     qd_island *island = self->timeline->islands[index];
-    bool must_wait =
-        island->backlog.reports.count > LONG_BACKLOG && island->reached > self->frontier;
+    bool must_wait = island->backlog.reports.count > LONG_BACKLOG &&
+                     island->reached > self->frontier && island->reached <= self->destination;
     if (must_wait || island->has_arrived || island->coordinator->halted ||
         atomic_load(&self->is_interrupted))
         return;
