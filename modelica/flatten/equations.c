@@ -136,5 +136,6 @@ void qd_run_when(qd_flattener *f, const qd_clause *clause) {
         qd_refuse(f, "a when cannot stand in a function, an initial section or another when");
     if (!qd_is_true(f->at.path))
         qd_refuse(f, "a when cannot stand under a condition that may change");
+    f->when_count++;
     run_branches(f, clause, qd_truth(false));
 }

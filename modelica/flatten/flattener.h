@@ -116,6 +116,7 @@ struct qd_flattener {
     QD_VECTOR(qd_sides) collected;
     QD_VECTOR(void *) tracked; /* by scalar */
     qd_tracked *first_tracked, *last_tracked;
+    QD_VECTOR(uint32_t) whens;  /* by scalar: the when-equation that gives it, from 1 */
     QD_VECTOR(qd_joint) joints; /* two for each scalar */
 
     QD_VECTOR(qd_spilled) spills;
@@ -128,7 +129,7 @@ struct qd_flattener {
     qd_formulas probes;              /* of values that are being settled */
     QD_VECTOR(double) numbers, work; /* the first by scalar, for those that are settled */
 
-    uint32_t depth, instance_count, section_count, dead_end_count, occasion_count;
+    uint32_t depth, instance_count, section_count, when_count, dead_end_count, occasion_count;
     size_t irregularities; /* counts spills, and uses of the values of arrays of parameters */
     int64_t budget;        /* steps that are left */
 };

@@ -182,8 +182,21 @@ static void check_target(qd_flattener *f, qd_role role, uint32_t scalar) {
         qd_refuse(f, "reinit needs a state, which '%s' is not", qd_scalar_name(f, scalar));
 }
 
+/* Equations have no order, so nothing would say which of two prevails. */
+static void claim_for_when(qd_flattener *f, uint32_t scalar) {
+    while (f->whens.count <= scalar)
+        QD_APPEND(f, &f->whens, 0);
+    uint32_t *when = &f->whens.items[scalar];
+    if (*when != 0 && *when != f->when_count)
+        qd_refuse(f, "'%s' has an equation in another when already; use elsewhen, or an algorithm",
+                  qd_scalar_name(f, scalar));
+    *when = f->when_count;
+}
+
 static void write_scalar(qd_flattener *f, qd_role role, uint32_t scalar, qd_value value) {
     check_target(f, role, scalar);
+    if (role == QD_ASSIGN && f->at.section == QD_NONE)
+        claim_for_when(f, scalar);
     qd_scalar *about = qd_scalar_at(f, scalar);
     if (role == QD_ASSIGN && f->at.is_direct && !f->at.is_initial)
         about->variability = QD_DISCRETE;

@@ -181,5 +181,7 @@ Test(algorithms, faults_name_their_cause) {
     EXPECT_REFUSED("as many equations", "Real x; equation if time > 1 then x = 1; end if;");
     EXPECT_REFUSED("another when",
                    "equation when time > 1 then when time > 2 then end when; end when;");
+    EXPECT_REFUSED("use elsewhen", "Integer k; equation when time > 1 then k = 1; end when;"
+                                   "when time > 2 then k = 2; end when;");
     EXPECT_REFUSED("must cause events", "equation when noEvent(time > 1) then end when;");
 }
