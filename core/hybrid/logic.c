@@ -18,7 +18,8 @@ enum {
     CHANGED_IN_PASS = 4,
     SUBMITTED = 8,
     TICKING = 16,
-    RESTARTS = 32
+    RESTARTS = 32,
+    PLACED = 64 /* a leaf whose value the model has set, so that it has no round-off */
 };
 enum {
     QUEUED = 1,
@@ -182,6 +183,8 @@ static void commit_submissions(qd_logic *logic) {
         qd_slot slot = logic->submitted.items[i];
         unmark(&logic->slot_marks[slot], SUBMITTED);
         assign(logic, slot, logic->submissions[slot]);
+        if (slot < logic->system->leaves_end && mark(&logic->slot_marks[slot], PLACED))
+            tell_readers(logic, slot);
     }
     logic->submitted.count = 0;
 }
@@ -200,6 +203,14 @@ static void terminate(qd_logic *logic, const char *message) {
         logic->plant->farewell = message;
     if (logic->system->terminal != QD_NONE)
         submit(logic, logic->system->terminal, 1);
+}
+
+static bool reads_placed_leaf(const qd_logic *logic, uint32_t node) {
+    qd_closure closure = qd_closure_of(&logic->plant->evaluator, node);
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        if (logic->slot_marks[closure.leaves[i]] & PLACED)
+            return true;
+    return false;
 }
 
 static void run_action(qd_logic *logic, uint32_t node) {
@@ -235,7 +246,10 @@ static void run_action(qd_logic *logic, uint32_t node) {
         if (value != 0)
             terminate(logic, system->messages[target]);
         break;
-    default: assign(logic, target, qd_watchers_judge(plant->watchers, node, logic->now, value));
+    default:
+        assign(logic, target,
+               qd_watchers_judge(plant->watchers, node, logic->now, value,
+                                 reads_placed_leaf(logic, node)));
     }
 }
 
@@ -296,7 +310,8 @@ static void iterate(qd_logic *logic) {
     do {
         if (++passes > SPARE_PASSES + PASSES_PER_ACTION * actions && logic->agenda.count > 0)
             qd_plant_stop(plant, logic->now, logic->agenda.items[0],
-                          "the event never settles: %s chatters in zero time",
+                          "the event never settles: its equations keep flipping each other "
+                          "(chattering in zero time), among them that of %s",
                           qd_plant_node_name(plant, logic->agenda.items[0]).text);
         run_pass(logic);
         prepare_next_pass(logic);

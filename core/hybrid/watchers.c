@@ -174,7 +174,8 @@ static bool has_stayed_on_edge(qd_plant *plant, const qd_watcher *w, double now,
     return outside <= 16 * DBL_EPSILON * size + rescaling * w->residual;
 }
 
-double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z) {
+double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z,
+                         bool is_placed) {
     qd_plant *plant = watchers->plant;
     uint32_t member = watchers->member_of[node - plant->system->first_action];
     qd_watcher *w = &watchers->members[member];
@@ -182,7 +183,7 @@ double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, doubl
     w->is_stale = true;
     w->has_been_inside = false;
 
-    if (has_stayed_on_edge(plant, w, now, z))
+    if (!(is_placed && z == floor(z)) && has_stayed_on_edge(plant, w, now, z))
         return plant->frame.values[plant->system->nodes[node].target];
     qd_role role = qd_shape_of(plant->system, node)->role;
     double value = qd_condition_value(role, z);

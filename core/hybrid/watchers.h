@@ -12,8 +12,10 @@ qd_status qd_watchers_start(qd_plant *plant);
 /* A leaf has a new path. */
 void qd_watchers_alert(qd_watchers *watchers, qd_slot leaf);
 
-/* The value of a condition whose function an event has moved to `z`. */
-double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z);
+/* The value of a condition whose function an event has moved to `z`. A z that the model has
+ * placed by setting a leaf is taken at its word, if it is exactly on the edge. */
+double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z,
+                         bool is_placed);
 
 /* An event has made states jump, and has changed no derivative's mode. */
 void qd_watchers_note_reset(qd_watchers *watchers, double now);

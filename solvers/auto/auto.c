@@ -214,7 +214,10 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
         if (self->running == IMPLICIT)
             return sweep * (sweeps / 2 + seen->event_rate) * 4;
         return sweep * ((seen->is_stiff ? sweeps : sweeps / 3) + seen->event_rate);
-    case IMPLICIT: return seen->is_stiff ? sweep * (sweeps / 10 + 10 * seen->event_rate) : INFINITY;
+    case IMPLICIT:
+        /* Stiffness at a kink escapes the explicit solver's test, so there is always a chance. */
+        return qd_max(sweep * (sweeps / 10 + 10 * seen->event_rate),
+                      seen->is_stiff ? 0 : 3 * seen->rate);
     default:
         return seen->is_stiff && (is_quantized || EVENTS_DOMINATE * seen->event_rate > sweeps)
                    ? seen->rate / 4

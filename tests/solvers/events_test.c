@@ -173,3 +173,19 @@ Test(events, a_switch_that_rescales_its_own_condition_does_not_chatter) {
     }
     qd_system_free(system);
 }
+
+/* Each slip starts at f = 1 and ends at f = 0.2, and the pull then builds up at 0.6 a second. */
+Test(events, a_state_that_is_reset_to_its_threshold_is_not_beyond_it) {
+    double slip = (2 * M_PI - 2 * atan(0.4 * M_SQRT2 / 0.6)) / M_SQRT2, cycle = slip + 0.8 / 0.6;
+    expect_end("model m Real x, v, f = 2 * (0.3 * time - x); Boolean slips; equation der(x) = v;"
+               "der(v) = if slips then f - 0.6 else 0;"
+               "when not pre(slips) and f > 1 then slips = true;"
+               "elsewhen pre(slips) and v < 0 then slips = false; reinit(v, 0); end when; end m;",
+               1 / 0.6 + 3 * cycle - 0.5, "x", (double[]){0.3 * 3 * cycle}, 1e-5);
+}
+
+Test(events, a_ball_that_is_put_back_on_the_floor_still_bounces_without_end) {
+    expect_stop("model m Real h(start = 1), v; equation der(h) = v; der(v) = -2;"
+                "when h < 0 then reinit(h, 0); reinit(v, -0.5 * pre(v)); end when; end m;",
+                5, 3, "Zeno");
+}
