@@ -82,7 +82,7 @@ static bool has_ended(const pool *self) {
 
 /* With the lock held. One thread at a time writes, and lets go of the lock meanwhile. */
 static void write_ready(pool *self) {
-    qd_error outcome = {QD_OK};
+    qd_error outcome = {0};
     while (!self->is_writing && outcome.status == QD_OK) {
         uint64_t first = self->written, end = first;
         for (; self->is_ready[end % self->window]; end++)
