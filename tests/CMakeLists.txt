@@ -53,3 +53,10 @@ if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
                                   ${PROJECT_BINARY_DIR})
   set_tests_properties(packaging PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
 endif()
+
+# Criterion does not start under ThreadSanitizer, so the tests of the kernel's threads stand alone.
+add_executable(test-threads threads/main.c core/support/random_models.c)
+target_compile_definitions(test-threads PRIVATE _GNU_SOURCE)
+target_include_directories(test-threads PRIVATE . ${PROJECT_SOURCE_DIR}/core)
+target_link_libraries(test-threads PRIVATE qdevs_internal Threads::Threads m)
+add_test(NAME threads COMMAND test-threads)

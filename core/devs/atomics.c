@@ -326,6 +326,7 @@ static void make_transitions(qd_population *population, const uint32_t *numbers,
     qd_context *context = &simulation->context;
     context->now = now;
     context->phase = QD_CHANGING;
+    context->gathered_from = 0; /* the values may have moved since an atomic reacted */
     if (simulation->is_plain) {
         for (uint32_t i = 0; i < count; i++) {
             unsigned causes = population->causes[numbers[i]];

@@ -1,27 +1,8 @@
-#include "devs/crew.h"
-#include "devs/simulation.h"
+#include "base/hash.h"
 #include "support/random_models.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
-
-static story run_kernel(const blueprint *plan, uint64_t wrapped, unsigned threads) {
-    building built;
-    build(&built, plan, wrapped);
-    qd_simulation *simulation = begin_story(&built, plan, threads);
-    /* These transitions are too quick for threads to pay. */
-    if (simulation->crew)
-        simulation->crew->worthwhile = -INFINITY;
-    story told = {0};
-    observe_story(simulation, &told);
-    end_story(&built, simulation, &told);
-    demolish(&built);
-    return told;
-}
-
-static bool agree(story a, story b) {
-    return a.outputs == b.outputs && a.atomics == b.atomics;
-}
 
 static void expect_the_definition(bool is_classic) {
     uint64_t transitions = 0;
@@ -49,17 +30,6 @@ Test(formalism, coupled_models_behave_the_same_wrapped_as_atomics) {
         story flat = run_kernel(&plan, 0, 1);
         cr_assert(agree(run_kernel(&plan, UINT64_MAX, 1), flat), "seed %lu", seed);
         cr_assert(agree(run_kernel(&plan, qd_hash_mix(seed, 3), 1), flat), "seed %lu", seed);
-    }
-}
-
-Test(formalism, threads_change_nothing) {
-    for (uint64_t seed = 0; seed < 60; seed++) {
-        blueprint plan = random_blueprint(seed, false);
-        plan.draws = true;
-        story alone = run_kernel(&plan, 0, 1);
-        for (unsigned threads = 2; threads <= 8; threads *= 4)
-            cr_assert(agree(run_kernel(&plan, seed % 2 ? UINT64_MAX : 0, threads), alone),
-                      "seed %lu on %u threads", seed, threads);
     }
 }
 

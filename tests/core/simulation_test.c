@@ -2,7 +2,6 @@
 #include "support/atomics.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 typedef struct line {
@@ -176,45 +175,6 @@ Test(simulation, random_streams_are_independent_and_follow_the_seed) {
     cr_expect_float_eq(square, 8, 0.4);
     qd_simulation_free(b);
     take_down(a, model);
-}
-
-static void *run_for_long(void *data) {
-    qd_simulation *simulation = qd_simulation_create(data, NULL, NULL);
-    qd_run_until(simulation, 1000, NULL);
-    return simulation;
-}
-
-Test(simulation, two_run_at_once_on_one_model) {
-    line l = make_line(1, 0.5);
-    qd_model_seal(l.model, NULL);
-    pthread_t threads[2];
-    for (int i = 0; i < 2; i++)
-        pthread_create(&threads[i], NULL, run_for_long, l.model);
-    for (int i = 0; i < 2; i++) {
-        void *simulation = NULL;
-        pthread_join(threads[i], &simulation);
-        cr_expect(qd_probe_value(simulation, l.till, "sum") == 500500);
-        qd_simulation_free(simulation);
-    }
-    qd_model_free(l.model);
-}
-
-static void *post_and_interrupt(void *simulation) {
-    for (int i = 1; i <= 100; i++)
-        qd_post(simulation, "in", &i, sizeof i, NULL);
-    qd_interrupt(simulation);
-    return NULL;
-}
-
-Test(simulation, a_paced_run_takes_inputs_from_another_thread) {
-    line l = make_line(INFINITY, 0);
-    qd_simulation *simulation = simulation_of(l.model);
-    pthread_t thread;
-    pthread_create(&thread, NULL, post_and_interrupt, simulation);
-    cr_expect_eq(qd_run_paced(simulation, INFINITY, 1, NULL), QD_INTERRUPTED);
-    pthread_join(thread, NULL);
-    cr_expect(qd_probe_value(simulation, l.till, "sum") == 5050);
-    take_down(simulation, l.model);
 }
 
 Test(simulation, a_paced_run_is_never_ahead_of_the_clock) {

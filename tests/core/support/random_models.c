@@ -1,11 +1,19 @@
 #include "random_models.h"
 
-#include "base/hash.h"
+#include "devs/crew.h"
+#include "devs/simulation.h"
 
-#include <criterion/criterion.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Without Criterion, since the test of threads shares this file. */
+static void require(bool holds, const qd_error *error) {
+    if (!holds) {
+        (void)fprintf(stderr, "%s\n", error->message);
+        abort();
+    }
+}
 
 static int draw(uint64_t *seed, int bound) {
     *seed = qd_hash_mix(qd_hash_mix(*seed, 1), 2);
@@ -224,7 +232,7 @@ static qd_model *make_model(const site *at, int number) {
     qd_set_ports(model, inputs, outputs);
     fill(at, model, QD_ROOT, number);
     qd_error error;
-    cr_assert_eq(qd_model_seal(model, &error), QD_OK, "%s", error.message);
+    require(qd_model_seal(model, &error) == QD_OK, &error);
     return model;
 }
 
@@ -242,8 +250,9 @@ qd_simulation *begin_story(building *built, const blueprint *plan, unsigned thre
     qd_settings settings = qd_default_settings(NULL);
     settings.threads = threads;
     settings.seed = 5;
-    qd_simulation *simulation = qd_simulation_create(built->models[0], &settings, NULL);
-    cr_assert_not_null(simulation);
+    qd_error error;
+    qd_simulation *simulation = qd_simulation_create(built->models[0], &settings, &error);
+    require(simulation != NULL, &error);
     for (const injection *i = plan->injections; i < plan->injections + INJECTIONS; i++)
         qd_inject(simulation, i->time, input_names[i->port], &i->value, sizeof i->value, NULL);
     return simulation;
@@ -260,10 +269,28 @@ void observe_story(qd_simulation *simulation, story *told) {
 
 void end_story(building *built, qd_simulation *simulation, story *told) {
     qd_error error;
-    cr_assert_eq(qd_run_until(simulation, STORY_END, &error), QD_OK, "%s", error.message);
+    require(qd_run_until(simulation, STORY_END, &error) == QD_OK, &error);
     qd_counts counts = qd_simulation_counts(simulation);
     told->transitions = counts.internal + counts.external;
     qd_simulation_free(simulation);
     for (int number = 0; number < MOST_NODES; number++)
         told->atomics += built->last_hashes[number];
+}
+
+story run_kernel(const blueprint *plan, uint64_t wrapped, unsigned threads) {
+    building built;
+    build(&built, plan, wrapped);
+    qd_simulation *simulation = begin_story(&built, plan, threads);
+    /* These transitions are too quick for threads to pay. */
+    if (simulation->crew)
+        simulation->crew->worthwhile = -INFINITY;
+    story told = {0};
+    observe_story(simulation, &told);
+    end_story(&built, simulation, &told);
+    demolish(&built);
+    return told;
+}
+
+bool agree(story a, story b) {
+    return a.outputs == b.outputs && a.atomics == b.atomics;
 }

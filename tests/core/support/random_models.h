@@ -96,4 +96,8 @@ void observe_story(qd_simulation *simulation, story *told);
 /* Runs to the end, and frees the simulation. */
 void end_story(building *built, qd_simulation *simulation, story *told);
 
+/* All of that in one. */
+story run_kernel(const blueprint *plan, uint64_t wrapped, unsigned threads);
+bool agree(story a, story b);
+
 #endif
