@@ -16,6 +16,8 @@ static const double accuracies[] = {1e-2, 1e-3, 1e-4, 1e-6, 1e-8};
 static const double method_budget = 2.5;
 /* A run shorter than this is timed again. */
 static const double noisy_seconds = 0.02;
+/* Times closer than this are a tie, which the earlier method and the looser tolerance win. */
+static const double clear_gain = 0.95;
 
 typedef struct outcome {
     qd_comparison result;
@@ -181,7 +183,7 @@ static void advise(outcome *self) {
         const qd_trial *best = NULL;
         for (const qd_trial *t = result->trials; t < result->trials + result->trial_count; t++)
             if ((result->advice_by_mean ? t->mean_error : t->error) <= accuracies[i] &&
-                (!best || t->seconds < best->seconds))
+                (!best || t->seconds < clear_gain * best->seconds))
                 best = t;
         if (best)
             self->advice[result->advice_count++] = (qd_advice){accuracies[i], best};

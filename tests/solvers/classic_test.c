@@ -8,27 +8,15 @@
 static const char oscillator[] = "model m Real x(start = 1), v; equation der(x) = v; der(v) = -x;"
                                  "end m;";
 
-/* Checks the last value of `name` under each method. */
-static void expect_end(const char *const *methods, const char *text, const char *name, double stop,
-                       double wanted, double bound) {
-    qd_system *system = read_model(text);
-    EACH_METHOD(method, methods) {
-        outcome run = simulate_fully(system, settings_for(*method, 1e-7, stop, name));
-        cr_expect_leq(fabs(last_value(&run, 0) - wanted), bound, "%s gives %.12g, not %.12g",
-                      *method, last_value(&run, 0), wanted);
-        forget(&run);
-    }
-    qd_system_free(system);
-}
-
 static void expect_stop(const char *text, double time, const char *cause, const char *place) {
     qd_system *system = read_model(text);
-    EACH_METHOD(method, classic_methods) {
+    EACH_OF (method, classic_methods) {
         outcome run = simulate(system, settings_for(*method, 1e-6, 6, NULL));
         cr_expect(run.status == QD_STOPPED && strstr(run.error.message, cause) &&
                       strstr(run.error.message, place),
                   "%s: %s", *method, run.error.message);
-        cr_expect_leq(fabs(run.summary.end_time - time), 1e-3, "%s: %s", *method, run.error.message);
+        cr_expect_leq(fabs(run.summary.end_time - time), 1e-3, "%s: %s", *method,
+                      run.error.message);
         for (size_t i = 0; i < run.values.count; i++)
             cr_expect(isfinite(run.values.items[i]));
         forget(&run);
@@ -37,16 +25,17 @@ static void expect_stop(const char *text, double time, const char *cause, const 
 }
 
 Test(classic, dense_output_is_as_accurate_as_the_steps) {
-    qd_system *system = read_model("model m Real x(start = 0.01); equation der(x) = x * (1 - x); end m;");
-    EACH_METHOD(method, classic_methods) {
+    qd_system *system =
+        read_model("model m Real x(start = 0.01); equation der(x) = x * (1 - x); end m;");
+    EACH_OF (method, classic_methods) {
         for (int digits = 4; digits <= 10; digits += 3) {
             qd_settings settings = settings_for(*method, pow(10, -digits), 12, "x");
             settings.interval = 0.003;
             outcome run = simulate_fully(system, settings);
             double error = 0;
             for (size_t row = 0; row < run.times.count; row++)
-                error = fmax(error,
-                             fabs(value_at(&run, row, 0) - 1 / (1 + 99 * exp(-run.times.items[row]))));
+                error = fmax(error, fabs(value_at(&run, row, 0) -
+                                         1 / (1 + 99 * exp(-run.times.items[row]))));
             cr_expect_leq(error, 40 * settings.rtol, "%s at %g: %g", *method, settings.rtol, error);
             forget(&run);
         }
@@ -56,7 +45,7 @@ Test(classic, dense_output_is_as_accurate_as_the_steps) {
 
 Test(classic, the_grid_never_changes_the_solution) {
     qd_system *system = read_model(oscillator);
-    EACH_METHOD(method, classic_methods) {
+    EACH_OF (method, classic_methods) {
         qd_settings settings = settings_for(*method, 1e-5, 20, "x");
         outcome coarse = simulate_fully(system, settings);
         settings.interval = 0.01;
@@ -71,9 +60,10 @@ Test(classic, the_grid_never_changes_the_solution) {
 
 Test(classic, events_that_leave_the_states_alone_cost_no_steps) {
     qd_system *plain = read_model(oscillator);
-    qd_system *counting = read_model("model m Real x(start = 1), v; Integer n; equation der(x) = v;"
-                                     "der(v) = -x; when x > 0 then n = pre(n) + 1; end when; end m;");
-    EACH_METHOD(method, classic_methods) {
+    qd_system *counting =
+        read_model("model m Real x(start = 1), v; Integer n; equation der(x) = v;"
+                   "der(v) = -x; when x > 0 then n = pre(n) + 1; end when; end m;");
+    EACH_OF (method, classic_methods) {
         outcome alone = simulate_fully(plain, settings_for(*method, 1e-10, 100, "x"));
         outcome counted = simulate_fully(counting, settings_for(*method, 1e-10, 100, "n"));
         cr_expect_eq(alone.summary.steps, counted.summary.steps, "%s", *method);
@@ -89,30 +79,35 @@ Test(classic, events_that_leave_the_states_alone_cost_no_steps) {
 }
 
 Test(classic, finds_a_pulse_in_a_ramp) {
-    expect_end(classic_methods,
-               "model m Real ramp, area; equation der(ramp) = 2;"
-               "der(area) = exp(-((ramp - 126.3) / 0.002) ^ 2); end m;",
-               "area", 100, 0.001 * sqrt(M_PI), 2e-8);
+    expect_end_by(classic_methods,
+                  read_model("model m Real ramp, area; equation der(ramp) = 2;"
+                             "der(area) = exp(-((ramp - 126.3) / 0.002) ^ 2); end m;"),
+                  "area", 100, 0.001 * sqrt(M_PI), 2e-8);
 }
 
 Test(classic, finds_a_small_pulse_on_a_wave_behind_an_algebraic_variable) {
-    expect_end(classic_methods,
-               "model m Real area, pulse; equation pulse = 0.1 / cosh((time - 7.31) / 0.01) ^ 2;"
-               "der(area) = cos(time) + 2 * pulse; end m;",
-               "area", 10, sin(10) + 0.004, 2e-5);
+    expect_end_by(
+        classic_methods,
+        read_model(
+            "model m Real area, pulse; equation pulse = 0.1 / cosh((time - 7.31) / 0.01) ^ 2;"
+            "der(area) = cos(time) + 2 * pulse; end m;"),
+        "area", 10, sin(10) + 0.004, 2e-5);
 }
 
 Test(classic, finds_a_window_without_events) {
-    expect_end(classic_methods,
-               "model m Real area; equation"
-               "  der(area) = noEvent(if abs(time - 6.1) < 1e-4 then 1e4 else 0); end m;",
-               "area", 10, 2, 1e-5);
+    expect_end_by(
+        classic_methods,
+        read_model("model m Real area; equation"
+                   "  der(area) = noEvent(if abs(time - 6.1) < 1e-4 then 1e4 else 0); end m;"),
+        "area", 10, 2, 1e-5);
 }
 
 Test(classic, a_trial_step_outside_a_domain_is_no_error) {
-    expect_end(classic_methods,
-               "model m Real x(start = 1), y; equation der(x) = -10 * x; der(y) = sqrt(x); end m;",
-               "y", 10, 0.2, 1e-4);
+    expect_end_by(
+        classic_methods,
+        read_model(
+            "model m Real x(start = 1), y; equation der(x) = -10 * x; der(y) = sqrt(x); end m;"),
+        "y", 10, 0.2, 1e-4);
 }
 
 Test(classic, follows_a_table_with_kinks_and_jumps) {
@@ -120,11 +115,12 @@ Test(classic, follows_a_table_with_kinks_and_jumps) {
     qd_table table = {7, 1, (const char *const[]){"u"},
                       (const double[]){0, 3, 3.001, 3.002, 5, 5, 10},
                       (const double[]){0, 0, 1000, 0, 0, 2, 4}};
-    EACH_METHOD(method, classic_methods) {
+    EACH_OF (method, classic_methods) {
         qd_settings settings = settings_for(*method, 1e-8, 10, "x");
         settings.inputs = &table;
         outcome run = simulate_fully(system, settings);
-        cr_expect_leq(fabs(last_value(&run, 0) - 16), 1e-5, "%s: %.10g", *method, last_value(&run, 0));
+        cr_expect_leq(fabs(last_value(&run, 0) - 16), 1e-5, "%s: %.10g", *method,
+                      last_value(&run, 0));
         forget(&run);
     }
     qd_system_free(system);
@@ -132,18 +128,21 @@ Test(classic, follows_a_table_with_kinks_and_jumps) {
 
 /* I - h J is singular after rounding once the steps are long. */
 Test(classic, long_steps_of_a_conserving_system) {
-    expect_end(stiff_methods,
-               "model m Real a(start = 1), b; equation der(a) = 1e9 * (b - a); der(b) = 1e9 * (a - b);"
-               "end m;",
-               "b", 1e8, 0.5, 1e-5);
+    expect_end_by(
+        stiff_methods,
+        read_model(
+            "model m Real a(start = 1), b; equation der(a) = 1e9 * (b - a); der(b) = 1e9 * (a - b);"
+            "end m;"),
+        "b", 1e8, 0.5, 1e-5);
 }
 
 Test(classic, stiffness_that_vanishes_without_an_event) {
-    expect_end(stiff_methods,
-               "model m Real x; equation"
-               "  der(x) = 1e12 * max(1 - time, 0) * (sin(time) - x) + cos(time) + max(time - 1, 0) ^ 3;"
-               "end m;",
-               "x", 3, sin(3) + 4, 1e-4);
+    expect_end_by(stiff_methods,
+                  read_model("model m Real x; equation"
+                             "  der(x) = 1e12 * max(1 - time, 0) * (sin(time) - x) + cos(time) + "
+                             "max(time - 1, 0) ^ 3;"
+                             "end m;"),
+                  "x", 3, sin(3) + 4, 1e-4);
 }
 
 Test(classic, a_jacobian_through_shared_algebraic_variables) {
@@ -152,7 +151,7 @@ Test(classic, a_jacobian_through_shared_algebraic_variables) {
                    "  flux[i] = 1e7 * (x[i] ^ 3 - x[i + 1] ^ 3); end for;"
                    "der(x[1]) = 30 - flux[1]; der(x[30]) = flux[29]; for i in 2:29 loop"
                    "  der(x[i]) = flux[i - 1] - flux[i]; end for; end m;");
-    EACH_METHOD(method, stiff_methods) {
+    EACH_OF (method, stiff_methods) {
         outcome run = simulate_fully(system, settings_for(*method, 1e-6, 4, "x[15]"));
         cr_expect_leq(fabs(last_value(&run, 0) - 5), 1e-4, "%s", *method);
         cr_expect_leq(run.summary.steps, 300, "%s took %lu", *method, run.summary.steps);
@@ -191,7 +190,7 @@ Test(classic, refuses_a_dense_jacobian_that_is_too_large) {
     qd_system *system = read_model("model m Real x[8000](each start = 1), mean; equation"
                                    "  mean = sum(x) / 8000; for i in 1:8000 loop"
                                    "  der(x[i]) = mean - 2 * x[i]; end for; end m;");
-    EACH_METHOD(method, stiff_methods) {
+    EACH_OF (method, stiff_methods) {
         outcome run = simulate(system, settings_for(*method, 1e-6, 1, "mean"));
         cr_expect(run.status == QD_REFUSED && strstr(run.error.message, "limit"), "%s", *method);
         forget(&run);

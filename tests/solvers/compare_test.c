@@ -1,3 +1,4 @@
+#include "support/faults.h"
 #include "support/simulate.h"
 
 #include <criterion/criterion.h>
@@ -30,9 +31,8 @@ static double true_error(const qd_system *system, qd_settings settings) {
 
 Test(compare, errors_agree_with_the_closed_form) {
     qd_system *system = read_model(oscillator);
-    qd_comparison *comparison =
-        compare(system, settings_for(NULL, 1e-6, 20, "x"),
-                (qd_compare_options){methods, 2, tolerances, 2, NULL, 0});
+    qd_comparison *comparison = compare(system, settings_for(NULL, 1e-6, 20, "x"),
+                                        (qd_compare_options){methods, 2, tolerances, 2, NULL, 0});
     const qd_reference *reference = &comparison->reference;
     cr_expect_leq(reference->trust, 1e-8);
     cr_expect_str_neq(reference->method, reference->check_method);
@@ -71,10 +71,12 @@ Test(compare, event_times_agree_with_the_closed_form) {
 }
 
 Test(compare, a_method_that_cannot_finish_gets_its_reason_and_the_rest_go_on) {
-    qd_system *system = read_model("model m Real x; equation der(x) = 1e12 * (cos(time) - x); end m;");
-    qd_comparison *comparison = compare(
-        system, settings_for(NULL, 1e-6, 10, "x"),
-        (qd_compare_options){(const char *const[]){"dopri5", "cvode-bdf"}, 2, tolerances, 2, NULL, 0.2});
+    qd_system *system =
+        read_model("model m Real x; equation der(x) = 1e12 * (cos(time) - x); end m;");
+    qd_comparison *comparison =
+        compare(system, settings_for(NULL, 1e-6, 10, "x"),
+                (qd_compare_options){(const char *const[]){"dopri5", "cvode-bdf"}, 2, tolerances, 2,
+                                     NULL, 0.2});
     const qd_trial *trials = comparison->trials;
     cr_expect(strstr(trials[0].failure, "out of time") && isnan(trials[0].error));
     cr_expect(strstr(trials[1].failure, "not tried"));
@@ -92,8 +94,9 @@ Test(compare, takes_the_callers_data_at_its_own_times) {
         values[2 * row + 1] = cos(times[row]) + (row == 3 ? 0.01 : 0);
     }
     qd_table table = {4, 2, (const char *const[]){"v", "x"}, times, values};
-    qd_comparison *comparison = compare(system, qd_default_settings(system),
-                                        (qd_compare_options){methods + 1, 1, tolerances, 1, &table, 0});
+    qd_comparison *comparison =
+        compare(system, qd_default_settings(system),
+                (qd_compare_options){methods + 1, 1, tolerances, 1, &table, 0});
     cr_expect_leq(fabs(comparison->trials[0].error - 0.01), 1e-4);
     cr_expect_str_eq(comparison->reference.names[comparison->trials[0].worst_column], "x");
     cr_expect_leq(comparison->trials[0].errors[2], 1e-4);
@@ -110,6 +113,24 @@ Test(compare, says_why_there_is_nothing_to_compare) {
     qd_compare_options options = {.methods = (const char *const[]){"euler"}, .method_count = 1};
     cr_expect_null(qd_compare(system, &settings, &options, &error));
     cr_expect(error.status == QD_REFUSED && strstr(error.message, "euler"));
+    qd_system_free(system);
+}
+
+Test(compare, reports_each_failed_allocation) {
+    qd_system *system = read_model(oscillator);
+    qd_settings settings = settings_for(NULL, 1e-6, 1, "x");
+    qd_compare_options options = {(const char *const[]){"gsl-msbdf"}, 1, tolerances, 1, NULL, 0};
+    qd_comparison_free(compare(system, settings, options));
+    for (long successes = 0;; successes++) {
+        qd_error error = {0};
+        plant_fault(ALLOCATION, successes);
+        qd_comparison *comparison = qd_compare(system, &settings, &options, &error);
+        bool has_struck = fault_struck();
+        cr_expect(comparison || (has_struck && error.status == QD_NO_MEMORY), "%s", error.message);
+        qd_comparison_free(comparison);
+        if (!has_struck)
+            break;
+    }
     qd_system_free(system);
 }
 

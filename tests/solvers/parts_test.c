@@ -24,7 +24,8 @@ static void start(qd_plant *plant, const char *name, qd_part part) {
 }
 
 /* The value of x at `stop`, where `first` advances x and `second` v. */
-static double split_run(const qd_system *system, const char *first, const char *second, double stop) {
+static double split_run(const qd_system *system, const char *first, const char *second,
+                        double stop) {
     qd_settings settings = settings_for(first, 1e-8, stop, NULL);
     cr_assert_eq(qd_settings_complete(&settings, NULL), QD_OK);
     qd_request request = qd_qss_request((qd_qss_method){QD_LEGENDRE, 3});
@@ -47,7 +48,7 @@ static double split_run(const qd_system *system, const char *first, const char *
 Test(parts, closes_a_loop_with_a_quantized_state_and_with_another_solver) {
     qd_system *system = read_model("model m Real x(start = 1), v; equation der(x) = v; der(v) = -x;"
                                    "when x < 0 then reinit(v, -pre(v)); end when; end m;");
-    EACH_METHOD(method, classic_methods) {
+    EACH_OF (method, classic_methods) {
         double quantized = split_run(system, *method, "legqss3", 6);
         double paired = split_run(system, *method, "dopri5", 6);
         cr_expect_leq(fabs(quantized - cos(6)), 1e-5, "%s: %.10g", *method, quantized);
