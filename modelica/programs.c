@@ -179,8 +179,6 @@ static size_t reserve_scratch(compiled *code, size_t bytes) {
 
 static void link_loops(const qd_programs *programs, compiled *code) {
     const qd_system *system = programs->system;
-    size_t guesses_at = reserve_scratch(
-        code, (size_t)(system->continuous_end - system->leaves_end) * sizeof(qd_guess));
     for (uint32_t s = 0; s < system->shape_count; s++) {
         if (!is_loop(&programs->routines.list.items[s]))
             continue;
@@ -189,11 +187,12 @@ static void link_loops(const qd_programs *programs, compiled *code) {
         *solver = (qd_loop_solver){.loop = loop,
                                    .kernels = code->kernels,
                                    .request = code->request,
-                                   .first_algebraic = system->leaves_end,
-                                   .guesses_at = guesses_at,
                                    .work_at = reserve_scratch(code, qd_loop_work_bytes(loop))};
         code->kernels[s] = qd_loop_kernel(solver);
     }
+    code->program.scratch_per_slot = sizeof(qd_guess);
+    for (size_t i = 0; i < code->solver_count; i++)
+        code->solvers[i].guesses_at = code->program.scratch_bytes;
 }
 
 static void run_batches(const qd_program *program, const qd_frame *frame, double t,

@@ -144,6 +144,7 @@ static qd_status run(invocation *job, const char *output, qd_error *error) {
     const int streams[] = {input, log, log};
     int outcome = 0;
     int failure = ready ? qd_run_child(job->program.text, job->words, streams, &outcome) : errno;
+    job->words[job->word_count + 1] = NULL;
     qd_status status = QD_OK;
     if (!ready || failure)
         status = qd_fail(error, QD_IO_FAILED, "cannot start the C compiler '%s': %s", job->words[0],

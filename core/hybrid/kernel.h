@@ -13,7 +13,7 @@ typedef struct qd_frame {
     double *values;       /* by slot */
     const qd_path *paths; /* by slot, for leaves and algebraic variables */
     double start;         /* the model's `time` is start + t */
-    void *scratch;        /* program->scratch_bytes, zero at first and kept between calls */
+    void *scratch;        /* as the program asks; zero at first and kept between calls */
     unsigned long long seed;
     double longest_sampled_span; /* beyond it, a series made from samples has an infinite spread */
 } qd_frame;

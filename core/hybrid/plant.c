@@ -45,7 +45,7 @@ static qd_status allocate(qd_plant *plant) {
     plant->followers = QD_NEW(arena, struct qd_follower *, system->leaves_end);
     plant->frame.paths = plant->paths;
     plant->frame.values = QD_NEW(arena, double, system->slot_count);
-    plant->frame.scratch = qd_new_scratch(plant->program, arena);
+    plant->frame.scratch = qd_new_scratch(system, plant->program, arena);
     qd_evaluator_init(&plant->evaluator, system, plant->program->kernels, arena);
     return qd_plant_check_memory(plant);
 }

@@ -148,10 +148,11 @@ static void interpolate(const double *samples, int degree, double noise, double 
 /* Fits samples and returns the spread. A misfit that round-off explains counts as none. */
 static double fit(const session *s, degrees of, double t, double span, qd_path *result) {
     int degree = of.result, last = degree + CHECKS;
+    const double *at = nodes[(unsigned)degree];
     double samples[QD_PATH_TERMS + CHECKS] = {result->c[0]}, change = 0, misfit = 0;
     for (int i = 1; i <= last; i++) {
-        move_to(s, of, t, nodes[degree][i] * span);
-        samples[i] = evaluate(s, t + nodes[degree][i] * span);
+        move_to(s, of, t, at[i] * span);
+        samples[i] = evaluate(s, t + at[i] * span);
         if (!isfinite(samples[i]))
             return INFINITY;
         change = qd_max(change, fabs(samples[i] - samples[0]));
@@ -161,9 +162,8 @@ static double fit(const session *s, degrees of, double t, double span, qd_path *
     if (qd_is_condition(s->sampler->shape->role))
         noise += 2 * qd_min(jitter(s, of, t, 0, samples[0]), jitter(s, of, t, span, samples[last]));
     interpolate(samples, degree, noise, result->c);
-    for (int i = degree + 1; i <= last; i++)
-        misfit = qd_max(misfit,
-                        fabs(qd_polynomial_at(result->c, degree, nodes[degree][i]) - samples[i]));
+    for (int i = 1; i <= last; i++)
+        misfit = qd_max(misfit, fabs(qd_polynomial_at(result->c, degree, at[i]) - samples[i]));
     for (int k = 1; k <= degree; k++) {
         scale /= span;
         result->c[k] = isfinite(scale) ? result->c[k] * scale : 0;

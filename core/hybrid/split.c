@@ -252,7 +252,7 @@ qd_status qd_split_initialize(qd_split *split, const qd_settings *settings, qd_r
     split->nominals = QD_NEW(arena, double, whole->leaves_end);
     qd_frame frame = {.values = split->values,
                       .start = settings->start,
-                      .scratch = qd_new_scratch(program, arena),
+                      .scratch = qd_new_scratch(whole, program, arena),
                       .seed = settings->seed};
     if (arena->exhausted)
         return qd_out_of_memory(error);

@@ -113,14 +113,10 @@ struct qd_program {
     /* If request.rates: all derivatives at once, from `states` and the other operands in
      * frame->values. The algebraic values that they need, and state slots, may be overwritten. */
     qd_rates_function *rates;
-    size_t scratch_bytes;
+    size_t scratch_bytes, scratch_per_slot; /* the second follows, for each continuous slot */
     /* Frees what kernels have hung on a frame's scratch. Call it, unless NULL, before that goes. */
     void (*release)(const qd_program *program, const qd_frame *frame);
 };
-
-static inline void *qd_new_scratch(const qd_program *program, qd_arena *arena) {
-    return QD_NEW(arena, qd_path, program->scratch_bytes / sizeof(qd_path) + 1);
-}
 
 /* What the maker of a system does for it. Safe to call from several threads at once. */
 typedef struct qd_system_maker {
@@ -175,6 +171,12 @@ struct qd_system {
     const qd_system *whole;
     const qd_slot *origins;
 };
+
+static inline void *qd_new_scratch(const qd_system *system, const qd_program *program,
+                                   qd_arena *arena) {
+    size_t bytes = program->scratch_bytes + program->scratch_per_slot * system->continuous_end;
+    return QD_NEW(arena, qd_path, bytes / sizeof(qd_path) + 1);
+}
 
 static inline bool qd_is_condition(qd_role role) {
     return role >= QD_POSITIVE && role <= QD_FLOOR;

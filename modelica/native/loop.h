@@ -45,8 +45,7 @@ typedef struct qd_loop_solver {
     const qd_loop *loop;
     const qd_kernel *kernels; /* by routine */
     qd_request request;
-    qd_slot first_algebraic;
-    size_t guesses_at; /* in frame->scratch, as is the work: a qd_guess for each algebraic slot */
+    size_t guesses_at; /* in frame->scratch, as is the work: a qd_guess for each continuous slot */
     size_t work_at;
 } qd_loop_solver;
 

@@ -69,8 +69,8 @@ static void begin(work *w, const qd_kernel *kernel, const qd_frame *frame, const
     w->correction = w->step + w->size;
     w->anchor = w->correction + w->size;
     w->bounds = w->anchor + w->size;
-    w->guesses = (qd_guess *)((char *)frame->scratch + solver->guesses_at) +
-                 (operands[loop->first_unknown] - solver->first_algebraic);
+    w->guesses =
+        (qd_guess *)((char *)frame->scratch + solver->guesses_at) + operands[loop->first_unknown];
     for (uint32_t k = 0; k < loop->shape.operand_count; k++)
         w->frame.values[k] = frame->values[operands[k]];
 }

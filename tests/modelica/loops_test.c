@@ -31,6 +31,13 @@ Test(loops, each_instance_keeps_to_its_own_branch) {
                "x", 3, 28.0 / 3, 1e-5);
 }
 
+Test(loops, so_do_those_of_parts_that_run_apart) {
+    expect_end(read_model("model m constant Integer n = 400; Real x[n](each start = 1);"
+                          "Real y[n](start = {(-1) ^ i for i in 1:n}); equation for i in 1:n loop "
+                          "y[i] ^ 2 = x[i]; der(x[i]) = y[i]; end for; end m;"),
+               "x[399]", 1, 0.25, 1e-5);
+}
+
 Test(loops, a_singular_start_is_left) {
     expect_end(read_model("model m Real x, y; equation y ^ 3 = time; der(x) = y; end m;"), "x", 8,
                12, 1e-4);
@@ -89,7 +96,7 @@ static void expect_series_and_slope(const char *text) {
     qd_path *paths = QD_NEW(&arena, qd_path, system->continuous_end), series = {0};
     qd_frame frame = {.values = QD_NEW(&arena, double, system->slot_count),
                       .paths = paths,
-                      .scratch = qd_new_scratch(program, &arena)};
+                      .scratch = qd_new_scratch(system, program, &arena)};
     qd_settings settings = qd_default_settings(system);
     cr_assert_eq(system->maker->initialize(system, program, &settings, &frame, &(double){0}, NULL),
                  QD_OK);

@@ -2,8 +2,8 @@
 
 #include <criterion/criterion.h>
 
-const char *const family_methods[] = {"liqss2",    "legqss3",     "cheqss4",
-                                      "cvode-bdf", "cvode-adams", NULL};
+const char *const family_methods[] = {"liqss2",    "legqss3",   "cheqss4", "cvode-bdf",
+                                      "gsl-rk8pd", "gsl-rkf45", NULL};
 
 void expect_end_by(const char *const *methods, qd_system *system, const char *variable, double stop,
                    double value, double tolerance) {
