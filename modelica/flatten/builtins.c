@@ -87,40 +87,40 @@ static qd_value smooth(qd_flattener *f, qd_op op, const qd_syntax *call) {
 }
 
 const qd_builtin qd_scalar_builtins[] = {
-    {"sqrt", 1, 1, elementary, .op = QD_OP_SQRT},
-    {"exp", 1, 1, elementary, .op = QD_OP_EXP},
-    {"log", 1, 1, elementary, .op = QD_OP_LOG},
-    {"log10", 1, 1, decimal_log, .op = QD_OP_LOG},
-    {"sin", 1, 1, elementary, .op = QD_OP_SIN},
-    {"cos", 1, 1, elementary, .op = QD_OP_COS},
-    {"tan", 1, 1, elementary, .op = QD_OP_TAN},
-    {"asin", 1, 1, elementary, .op = QD_OP_ASIN},
-    {"acos", 1, 1, elementary, .op = QD_OP_ACOS},
-    {"atan", 1, 1, elementary, .op = QD_OP_ATAN},
-    {"atan2", 2, 2, elementary, .op = QD_OP_ATAN2},
-    {"sinh", 1, 1, elementary, .op = QD_OP_SINH},
-    {"cosh", 1, 1, elementary, .op = QD_OP_COSH},
-    {"tanh", 1, 1, elementary, .op = QD_OP_TANH},
-    {"abs", 1, 1, elementary, .op = QD_OP_ABS},
-    {"sign", 1, 1, sign, .op = QD_OP_LESS},
-    {"floor", 1, 1, elementary, .op = QD_OP_FLOOR},
-    {"ceil", 1, 1, ceiling, .op = QD_OP_FLOOR},
-    {"integer", 1, 1, integer, .op = QD_OP_FLOOR},
-    {"Integer", 1, 1, integer, .op = QD_OP_FLOOR},
-    {"div", 2, 2, quotient, .op = QD_OP_DIVIDE},
-    {"mod", 2, 2, rest, .op = QD_OP_FLOOR},
-    {"rem", 2, 2, rest, .op = QD_OP_DIVIDE},
+    {"sqrt", 1, 1, QD_OP_SQRT, .scalar = elementary},
+    {"exp", 1, 1, QD_OP_EXP, .scalar = elementary},
+    {"log", 1, 1, QD_OP_LOG, .scalar = elementary},
+    {"log10", 1, 1, QD_OP_LOG, .scalar = decimal_log},
+    {"sin", 1, 1, QD_OP_SIN, .scalar = elementary},
+    {"cos", 1, 1, QD_OP_COS, .scalar = elementary},
+    {"tan", 1, 1, QD_OP_TAN, .scalar = elementary},
+    {"asin", 1, 1, QD_OP_ASIN, .scalar = elementary},
+    {"acos", 1, 1, QD_OP_ACOS, .scalar = elementary},
+    {"atan", 1, 1, QD_OP_ATAN, .scalar = elementary},
+    {"atan2", 2, 2, QD_OP_ATAN2, .scalar = elementary},
+    {"sinh", 1, 1, QD_OP_SINH, .scalar = elementary},
+    {"cosh", 1, 1, QD_OP_COSH, .scalar = elementary},
+    {"tanh", 1, 1, QD_OP_TANH, .scalar = elementary},
+    {"abs", 1, 1, QD_OP_ABS, .scalar = elementary},
+    {"sign", 1, 1, QD_OP_LESS, .scalar = sign},
+    {"floor", 1, 1, QD_OP_FLOOR, .scalar = elementary},
+    {"ceil", 1, 1, QD_OP_FLOOR, .scalar = ceiling},
+    {"integer", 1, 1, QD_OP_FLOOR, .scalar = integer},
+    {"Integer", 1, 1, QD_OP_FLOOR, .scalar = integer},
+    {"div", 2, 2, QD_OP_DIVIDE, .scalar = quotient},
+    {"mod", 2, 2, QD_OP_FLOOR, .scalar = rest},
+    {"rem", 2, 2, QD_OP_DIVIDE, .scalar = rest},
     {"String", 1, 4, .special = string},
     {"homotopy", 2, 2, .special = homotopy},
     {"smooth", 2, 2, .special = smooth},
     {0},
 };
 
-static const qd_builtin *const tables[] = {qd_event_builtins, qd_scalar_builtins,
-                                           qd_array_builtins};
+static const qd_builtin *const tables[] = {qd_event_builtins, qd_scalar_builtins, qd_array_builtins,
+                                           NULL};
 
 const qd_builtin *qd_find_builtin(const char *name) {
-    for (size_t i = 0; i < QD_COUNT(tables); i++)
+    for (size_t i = 0; tables[i]; i++)
         for (const qd_builtin *builtin = tables[i]; builtin->name; builtin++)
             if (strcmp(builtin->name, name) == 0)
                 return builtin;
@@ -128,7 +128,7 @@ const qd_builtin *qd_find_builtin(const char *name) {
 }
 
 void qd_consider_builtins(qd_spelling *guess) {
-    for (size_t i = 0; i < QD_COUNT(tables); i++)
+    for (size_t i = 0; tables[i]; i++)
         for (const qd_builtin *builtin = tables[i]; builtin->name; builtin++)
             qd_consider_spelling(guess, builtin->name);
 }

@@ -150,14 +150,14 @@ static qd_value terminate(qd_flattener *f, qd_op op, const qd_syntax *call) {
 }
 
 const qd_builtin qd_event_builtins[] = {
-    {"der", 1, 1, derivative, .op = QD_OP_DER},
+    {"der", 1, 1, QD_OP_DER, .scalar = derivative},
     {"pre", 1, 1, .special = previous},
     {"edge", 1, 1, .special = edge},
     {"change", 1, 1, .special = change},
-    {"initial", 0, 0, phase, .op = QD_OP_INITIAL},
-    {"terminal", 0, 0, phase, .op = QD_OP_TERMINAL},
+    {"initial", 0, 0, QD_OP_INITIAL, .scalar = phase},
+    {"terminal", 0, 0, QD_OP_TERMINAL, .scalar = phase},
     {"sample", 1, 2, .special = sample, .op = QD_OP_SAMPLE},
-    {"delay", 2, 3, delay, .op = QD_OP_DELAY},
+    {"delay", 2, 3, QD_OP_DELAY, .scalar = delay},
     {"noEvent", 1, 1, .special = without_events},
     {"reinit", 2, 2, .special = reinit},
     {"assert", 2, 3, .special = assertion},

@@ -7,20 +7,10 @@
 static const struct {
     const char *theirs, *ours;
 } methods[] = {
-    {"QSS", "qss1"},
-    {"QSS2", "qss2"},
-    {"QSS3", "qss3"},
-    {"QSS4", "qss4"},
-    {"LIQSS", "liqss1"},
-    {"LIQSS2", "liqss2"},
-    {"LIQSS3", "liqss3"},
-    {"mLIQSS", "liqss1"},
-    {"mLIQSS2", "liqss2"},
-    {"DOPRI", "arkode-erk"},
-    {"DASSL", "cvode-bdf"},
-    {"IDA", "cvode-bdf"},
-    {"CVODE_BDF", "cvode-bdf"},
-    {"CVODE_AM", "cvode-adams"},
+    {"QSS", "qss1"},      {"QSS2", "qss2"},           {"QSS3", "qss3"},
+    {"QSS4", "qss4"},     {"LIQSS", "liqss1"},        {"LIQSS2", "liqss2"},
+    {"LIQSS3", "liqss3"}, {"DOPRI", "arkode-erk"},    {"DASSL", "cvode-bdf"},
+    {"IDA", "cvode-bdf"}, {"CVODE_BDF", "cvode-bdf"}, {"CVODE_AM", "cvode-adams"},
 };
 
 bool qd_is_dialect(const qd_class *model) {

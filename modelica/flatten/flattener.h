@@ -285,10 +285,10 @@ enum {
 struct qd_builtin {
     const char *name;
     uint8_t least, most; /* arguments */
+    qd_op op;            /* for those that share a function */
     /* One of these is set. The first is applied to each element of its evaluated arguments. */
     qd_value (*scalar)(qd_flattener *f, qd_op op, const qd_value *arguments);
     qd_value (*special)(qd_flattener *f, qd_op op, const qd_syntax *call);
-    qd_op op; /* for those that share a function */
 };
 /* Each table ends with a row that has no name. */
 extern const qd_builtin qd_scalar_builtins[], qd_array_builtins[], qd_event_builtins[];

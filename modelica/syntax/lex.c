@@ -40,7 +40,11 @@ static bool is_letter(char c) {
 static void skip_blanks_and_comments(qd_lexer *lexer) {
     for (;;) {
         const char *at = lexer->at + strspn(lexer->at, " \t\n\f\v");
-        lexer->at = at;
+        /* Text that is pasted from a web page has no-break spaces. */
+        bool is_no_break = at[0] == '\xC2' && at[1] == '\xA0';
+        lexer->at = is_no_break ? at + 2 : at;
+        if (is_no_break)
+            continue;
         if (at[0] != '/' || (at[1] != '/' && at[1] != '*'))
             return;
         const char *end = at[1] == '/' ? strchrnul(at, '\n') : strstr(at + 2, "*/");
