@@ -35,7 +35,7 @@ static qd_status split(const char *list, char (*copy)[1024], const char **items,
 static qd_status read_request(const options *given, const job *loaded, request *asked,
                               qd_error *error) {
     qd_compare_options *chosen = &asked->options;
-    const char *tolerances[MOST_ITEMS];
+    const char *tolerances[MOST_ITEMS] = {0};
     TRY(split(given->methods, &asked->methods_text, asked->methods, &chosen->method_count, error));
     TRY(split(given->tolerances, &asked->tolerances_text, tolerances, &chosen->tolerance_count,
               error));

@@ -78,21 +78,21 @@ static qd_h5_scale *write_trials(qd_h5 *h5, const qd_comparison *comparison) {
 
 static void write_courses(qd_h5 *h5, const qd_comparison *comparison, qd_h5_scale *trial) {
     const qd_reference *reference = &comparison->reference;
-    size_t rows = reference->row_count, trials = comparison->trial_count;
-    hid_t times = qd_h5_vector(h5, h5->file, "time", H5T_NATIVE_DOUBLE, reference->times, rows);
+    size_t length = reference->row_count, trials = comparison->trial_count;
+    hid_t times = qd_h5_vector(h5, h5->file, "time", H5T_NATIVE_DOUBLE, reference->times, length);
     qd_h5_describe_time(h5, times);
     qd_h5_scale *time = qd_h5_make_scale(h5, times, "time");
     hid_t names = qd_h5_texts(h5, h5->file, "column", reference->names, reference->column_count);
     qd_h5_scale *column = qd_h5_make_scale(h5, names, "column");
     qd_h5_attach(h5,
-                 qd_h5_matrix(h5, "reference", reference->values, rows, reference->column_count),
+                 qd_h5_matrix(h5, "reference", reference->values, length, reference->column_count),
                  (qd_h5_scale *[]){time, column}, 2);
-    double *errors = qd_h5_allocate(h5, trials * rows, sizeof *errors);
-    for (size_t i = 0; errors && i < trials * rows; i++) {
-        const double *course = comparison->trials[i / rows].errors;
-        errors[i] = course ? course[i % rows] : NAN;
+    double *errors = qd_h5_allocate(h5, trials * length, sizeof *errors);
+    for (size_t i = 0; errors && i < trials * length; i++) {
+        const double *course = comparison->trials[i / length].errors;
+        errors[i] = course ? course[i % length] : NAN;
     }
-    qd_h5_attach(h5, qd_h5_matrix(h5, "error_by_time", errors, trials, rows),
+    qd_h5_attach(h5, qd_h5_matrix(h5, "error_by_time", errors, trials, length),
                  (qd_h5_scale *[]){trial, time}, 2);
 }
 

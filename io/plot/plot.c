@@ -75,8 +75,6 @@ static qd_status add_source(qd_scene *scene, const qd_result *result, qd_error *
 static qd_status set_scene(qd_scene *scene, const qd_result *const *results, size_t count,
                            qd_error *error) {
     const qd_plot_options *options = &scene->options;
-    if (count == 0)
-        return qd_fail(error, QD_REFUSED, "there is no result to plot");
     scene->sources = QD_NEW(&scene->figure.arena, qd_source, count);
     if (!scene->sources)
         return qd_out_of_memory(error);
@@ -112,6 +110,8 @@ static qd_status compose(qd_scene *scene, qd_error *error) {
 
 qd_status qd_plot(const qd_result *const *results, size_t count, const char *path,
                   const qd_plot_options *options, qd_error *error) {
+    if (count == 0)
+        return qd_fail(error, QD_REFUSED, "there is no result to plot");
     qd_scene scene = {
         .options = options ? *options : (qd_plot_options){0}, .start = INFINITY, .stop = -INFINITY};
     qd_status status = set_scene(&scene, results, count, error);

@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 enum {
     MAX_RECORD_MEBIBYTES = 1024
 };
@@ -33,11 +30,10 @@ static qd_selection copy_selection(qd_arena *arena, qd_selection selection) {
 static uint64_t hash_of(const qd_table *table) {
     if (!table)
         return 0;
-    size_t bytes = table->row_count * sizeof(double);
-    uint64_t hash =
-        XXH64(table->values, bytes * table->column_count, XXH64(table->times, bytes, 0));
+    uint64_t hash = qd_hash_numbers(0, table->times, table->row_count);
+    hash = qd_hash_numbers(hash, table->values, table->row_count * table->column_count);
     for (size_t i = 0; i < table->column_count; i++)
-        hash = XXH64(table->names[i], strlen(table->names[i]), hash);
+        hash = qd_hash_words(hash, table->names[i]);
     return hash;
 }
 

@@ -1,9 +1,11 @@
 #ifndef QD_IO_SWEEP_ENSEMBLE_H
 #define QD_IO_SWEEP_ENSEMBLE_H
 
+#include "base/hash.h"
 #include "h5/table.h"
 
 #include <qdevs/ensemble.h>
+#include <string.h>
 #include <time.h>
 
 enum {
@@ -44,6 +46,21 @@ struct qd_ensemble {
     time_t flushed_at;
     double seconds;
 };
+
+static inline uint64_t qd_hash_numbers(uint64_t hash, const double *numbers, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, &numbers[i], sizeof bits);
+        hash = qd_hash_mix(qd_hash_mix(hash + 1, bits), 0);
+    }
+    return hash;
+}
+
+static inline uint64_t qd_hash_words(uint64_t hash, const char *text) {
+    for (; text && *text; text++)
+        hash = qd_hash_mix(hash, (unsigned char)*text);
+    return qd_hash_mix(hash + 1, 0);
+}
 
 /* Reads the statistics back from the flushed file, so that they cover a resumed sweep's past. */
 void qd_ensemble_summarize(qd_ensemble *ensemble, qd_ensemble_summary *summary);

@@ -9,19 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #define FAILURES "failed-runs"
 
 enum {
     FAILURE_BLOCK_ROWS = 64,
     FINGERPRINT_BYTES = sizeof "0123456789abcdef",
 };
-
-static uint64_t hash_text(const char *text, uint64_t hash) {
-    return text ? XXH64(text, strlen(text) + 1, hash) : hash + 1;
-}
 
 /* Of all that decides the numbers in the file. False if memory is out. */
 static bool take_fingerprint(qd_ensemble *self, const qd_writer_options *options, char *text) {
@@ -30,19 +23,20 @@ static bool take_fingerprint(qd_ensemble *self, const qd_writer_options *options
     const char *const texts[] = {QD_VERSION, self->layout.model, self->layout.hash,
                                  settings->method, settings->record};
     uint64_t hash =
-        XXH64((double[]){settings->rtol, settings->atol}, 2 * sizeof(double), self->inputs_hash);
-    hash = XXH64(self->times, self->layout.row_count * sizeof(double), hash);
+        qd_hash_numbers(self->inputs_hash, (double[]){settings->rtol, settings->atol}, 2);
+    hash = qd_hash_numbers(hash, self->times, self->layout.row_count);
     for (size_t i = 0; i < QD_COUNT(texts); i++)
-        hash = hash_text(texts[i], hash);
-    for (size_t i = 0; i < options->assignment_count; i++)
-        hash = XXH64(&options->assignments[i].value, sizeof(double),
-                     hash_text(options->assignments[i].name, hash));
+        hash = qd_hash_words(hash, texts[i]);
+    for (size_t i = 0; i < options->assignment_count; i++) {
+        const qd_assignment *given = &options->assignments[i];
+        hash = qd_hash_numbers(qd_hash_words(hash, given->name), &given->value, 1);
+    }
     for (size_t i = 0; i < cases->name_count; i++)
-        hash = hash_text(cases->names[i], hash);
+        hash = qd_hash_words(hash, cases->names[i]);
     double *values = QD_NEW(&self->arena, double, cases->name_count + 1);
     for (uint64_t i = 0; values && i < cases->count; i++) {
         values[cases->name_count] = (double)cases->describe(cases->context, i, values);
-        hash = XXH64(values, (cases->name_count + 1) * sizeof *values, hash);
+        hash = qd_hash_numbers(hash, values, cases->name_count + 1);
     }
     (void)snprintf(text, FINGERPRINT_BYTES, "%016" PRIx64, hash);
     return values != NULL;

@@ -23,7 +23,8 @@ static bool strikes(fault_kind kind) {
     if (countdown < 0 || kind != planted || countdown-- != 0)
         return false;
     errno = kind == ALLOCATION ? ENOMEM : ENOSPC;
-    return struck = true;
+    struck = true;
+    return true;
 }
 
 /* The linker sends each call here: see tests/CMakeLists.txt. */
