@@ -3,7 +3,7 @@
 # qdevs::qdevs, the shared one. Before 1.0 each minor version may change the interface.
 add_library(qdevs SHARED)
 add_library(qdevs::qdevs ALIAS qdevs)
-set_target_properties(qdevs PROPERTIES VERSION ${PROJECT_VERSION}
+set_target_properties(qdevs PROPERTIES VERSION ${PROJECT_VERSION} INSTALL_RPATH_USE_LINK_PATH ON
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_link_options(qdevs PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL)
 

@@ -35,6 +35,10 @@ for example in prefix/share/qdevs/examples/*.{mo,c}; do
     rm plot.png
 done
 
+# shellcheck disable=SC2016 # the backquotes are Markdown's
+sed -n '/^```c$/,/^```$/{//!p}' prefix/share/doc/qdevs/docs/library.md >calls.c
+qdevs run calls.c
+
 grep -qF 'rtol \fIR' prefix/share/man/man1/qdevs.1
 
 completions() {
