@@ -48,8 +48,8 @@ QD_INLINE int64_t rank_of(double value) {
     return bits & INT64_MAX;
 }
 
-QD_VECTORIZED double qd_error_ratio(const double *errors, const double *a, const double *b,
-                                    double rtol, const double *atols, size_t size) {
+QD_VECTORIZED static double error_ratio(const double *errors, const double *a, const double *b,
+                                        double rtol, const double *atols, size_t size) {
     int64_t highest = 0;
     for (size_t i = 0; i < size; i++) {
         int64_t rank = rank_of(errors[i] / (atols[i] + rtol * qd_max(fabs(a[i]), fabs(b[i]))));
@@ -60,7 +60,8 @@ QD_VECTORIZED double qd_error_ratio(const double *errors, const double *a, const
     return ratio;
 }
 
-QD_VECTORIZED double qd_weighted_squares(const double *values, const double *weights, size_t size) {
+QD_VECTORIZED static double weighted_squares(const double *values, const double *weights,
+                                             size_t size) {
     double total = 0;
     size_t first = 0;
     if (size >= QD_BLOCK) {
@@ -79,9 +80,24 @@ QD_VECTORIZED double qd_weighted_squares(const double *values, const double *wei
     return total;
 }
 
-QD_VECTORIZED bool qd_all_finite(const double *values, size_t size) {
+QD_VECTORIZED static bool all_finite(const double *values, size_t size) {
     int64_t excess = 0;
     for (size_t i = 0; i < size; i++)
         excess |= rank_of(INFINITY) - 1 - rank_of(values[i]);
     return excess >= 0;
+}
+
+/* GCC would export a cloned function from the library unless it is static. */
+
+double qd_error_ratio(const double *errors, const double *a, const double *b, double rtol,
+                      const double *atols, size_t size) {
+    return error_ratio(errors, a, b, rtol, atols, size);
+}
+
+double qd_weighted_squares(const double *values, const double *weights, size_t size) {
+    return weighted_squares(values, weights, size);
+}
+
+bool qd_all_finite(const double *values, size_t size) {
+    return all_finite(values, size);
 }
