@@ -95,7 +95,8 @@ qd_writer_options writer_options(const options *given) {
     return (qd_writer_options){.exact = given->exact,
                                .history = given->command_line,
                                .assignments = given->assignments.items,
-                               .assignment_count = given->assignments.count};
+                               .assignment_count = given->assignments.count,
+                               .checkpoint = given->checkpoint};
 }
 
 file_name output_name(const options *given, const char *ending) {

@@ -80,6 +80,12 @@ static const option_row table[] = {
      ".png, .svg, .pdf, or - for the terminal (RESULT's name with .png)"},
     {"exact", NULL, FLAG, RUN, AT(exact), "also store the polynomial of each step of each state"},
     {"verify", NULL, FLAG, RUN, AT(verify), "estimate each variable's error from a tighter run"},
+    {"checkpoint", "FILE", TEXT, RUN, AT(checkpoint),
+     "save the run's state to this .ckpt file, periodically and on interruption"},
+    {"every", "SECONDS", POSITIVE, RUN, AT(checkpoint_period),
+     "wall-clock time between checkpoints (60)"},
+    {"resume", "FILE", TEXT, RUN, AT(resume),
+     "go on from a checkpoint; the rows after it go to a new file"},
     {"plot", "FILE", TEXT, SIMULATING, AT(plot), "draw .png, .svg, .pdf, or - for the terminal"},
     {"view", "VIEW", TEXT, RUN | PLOT, AT(view), "time, lines, heat, phase or activity (time)"},
     {"title", "TEXT", TEXT, SIMULATING | PLOT, AT(title), "above the plot (the model's name)"},
@@ -197,6 +203,7 @@ bool parse_options(command_id command, int count, char **arguments, options *par
                         .stop = NAN,
                         .interval = NAN,
                         .budget = NAN,
+                        .checkpoint_period = NAN,
                         .run = NO_RUN};
     parsed->command_line = join(count, arguments);
     parsed->files.items = calloc((size_t)count, sizeof *parsed->files.items);

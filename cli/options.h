@@ -38,6 +38,8 @@ typedef struct options {
     assignment_list assignments;
     uint64_t seed, threads;
     bool exact, verify, json, help;
+    const char *checkpoint, *resume;
+    double checkpoint_period;
     const char *plot, *view, *title;
     const char *methods, *tolerances, *reference; /* of compare */
     const char *graph;                            /* of check */

@@ -5,6 +5,7 @@
 #include "report.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     MOST_ESTIMATES = 10 /* that are printed for a person */
@@ -28,12 +29,16 @@ static bool keep_going(void *context, double time) {
 }
 
 static qd_status simulate(run *self, qd_error *error) {
+    if (!isnan(self->given->checkpoint_period) && !self->given->checkpoint)
+        return fail(error, QD_REFUSED, "--every needs --checkpoint");
     TRY(check_picture(self->given, error));
     TRY(open_outputs(self->given, &self->files, error));
     TRY(load_job(self->given, &self->job, error));
     qd_settings settings = self->job.settings;
     settings.keep_going = keep_going;
     settings.context = self;
+    settings.checkpoint_period = self->given->checkpoint_period;
+    settings.resume = self->given->resume;
     qd_recorder recorder = outputs_recorder(&self->files);
     double own_seconds = cpu_seconds(false);
     self->bar = start_progress();
@@ -94,6 +99,8 @@ static json_t *summary_json(const run *self, const char *failure) {
     put_count(object, "events", summary->events);
     put_count(object, "rows", summary->rows);
     put_number(object, "end_time", summary->end_time);
+    if (self->given->resume)
+        put_number(object, "resumed_at", summary->resumed_at);
     json_object_set_new(object, "complete", json_boolean(summary->complete));
     put_text(object, "terminated", summary->farewell);
     put_text(object, "warning", summary->warning);
@@ -132,7 +139,10 @@ static void print_summary(const run *self) {
     printf("  work     %" PRIu64 " steps, %" PRIu64 " events\n", summary->steps, summary->events);
     printf("  time     %.3f s (CPU: %.3f s to set up, %.3f s to simulate)\n",
            wall_seconds() - self->started, summary->setup_seconds, summary->simulate_seconds);
-    printf("  result   %s, %" PRIu64 " rows\n", self->files.result.text, summary->rows);
+    printf("  result   %s, %" PRIu64 " rows", self->files.result.text, summary->rows);
+    if (self->given->resume)
+        printf(" after the checkpoint at t = %.12g", summary->resumed_at);
+    printf("\n");
     if (self->verification)
         print_verification(self->verification);
 }

@@ -71,6 +71,10 @@ int qd_draft_write(const qd_draft *draft, const void *bytes, size_t count, size_
     return 0;
 }
 
+int qd_draft_sync(const qd_draft *draft) {
+    return fdatasync(draft->descriptor) == 0 ? 0 : errno;
+}
+
 qd_status qd_draft_failure(const qd_draft *draft, int cause, qd_error *error) {
     if (cause == ENOMEM)
         return qd_out_of_memory(error);

@@ -25,6 +25,9 @@ qd_status qd_draft_reopen(qd_draft *draft, const char *path, qd_error *error);
 /* Returns 0, or the errno of the failure. */
 int qd_draft_write(const qd_draft *draft, const void *bytes, size_t count, size_t offset);
 
+/* Waits until what was written is on the disk. Returns likewise. */
+int qd_draft_sync(const qd_draft *draft);
+
 /* Reports a write that failed with the errno `cause`. */
 qd_status qd_draft_failure(const qd_draft *draft, int cause, qd_error *error);
 

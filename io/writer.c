@@ -16,11 +16,16 @@ struct qd_writer {
     char path[];
 };
 
-void qd_writer_tick(qd_writer *writer) {
-    if (!writer->state || writer->cause != 0 || !qd_flush_is_due(writer->flushed_at))
+static void flush(qd_writer *writer) {
+    if (!writer->state || writer->cause != 0)
         return;
     writer->cause = writer->format->flush(writer->state);
     writer->flushed_at = qd_whole_seconds();
+}
+
+void qd_writer_tick(qd_writer *writer) {
+    if (qd_flush_is_due(writer->flushed_at))
+        flush(writer);
 }
 
 static qd_status outcome(qd_writer *writer, int cause, qd_error *error) {
@@ -69,6 +74,18 @@ static qd_status segment(void *self, const qd_segment *piece, qd_error *error) {
     return outcome(writer, writer->format->segment(writer->state, piece), error);
 }
 
+/* The rows that lead up to a checkpoint reach the disk before it does. */
+static qd_status checkpoint(void *self, const void *bytes, size_t size, qd_error *error) {
+    qd_writer *writer = self;
+    flush(writer);
+    QD_TRY(outcome(writer, qd_draft_sync(&writer->draft), error));
+    qd_draft draft;
+    if (qd_draft_open(&draft, writer->options.checkpoint, error) != QD_OK)
+        return error->status = QD_IO_FAILED;
+    int cause = qd_draft_write(&draft, bytes, size, 0);
+    return qd_draft_conclude(&draft, cause ? cause : qd_draft_sync(&draft), error);
+}
+
 static qd_status end(void *self, const qd_summary *summary, qd_error *error) {
     qd_writer *writer = self;
     int cause = writer->cause == 0 ? writer->format->end(writer->state, summary) : 0;
@@ -97,10 +114,16 @@ qd_status qd_writer_check_path(const char *path, qd_error *error) {
     return format_for(path, false, error) ? qd_draft_try(path, error) : QD_REFUSED;
 }
 
+static qd_status check_checkpoint_path(const char *path, qd_error *error) {
+    if (!qd_has_extension(path, ".ckpt"))
+        return qd_fail(error, QD_REFUSED, "%s: the name of a checkpoint ends in .ckpt", path);
+    return qd_draft_try(path, error);
+}
+
 qd_writer *qd_writer_new(const char *path, const qd_writer_options *options, qd_error *error) {
     qd_writer_options chosen = options ? *options : (qd_writer_options){0};
     const qd_format *format = format_for(path, chosen.exact, error);
-    if (!format)
+    if (!format || (chosen.checkpoint && check_checkpoint_path(chosen.checkpoint, error) != QD_OK))
         return NULL;
     size_t path_size = strlen(path) + 1;
     qd_writer *writer = calloc(1, sizeof *writer + path_size);
@@ -116,7 +139,8 @@ qd_writer *qd_writer_new(const char *path, const qd_writer_options *options, qd_
                                      .row = row,
                                      .jump = format->jump ? jump : NULL,
                                      .segment = chosen.exact ? segment : NULL,
-                                     .end = end};
+                                     .end = end,
+                                     .checkpoint = chosen.checkpoint ? checkpoint : NULL};
     return writer;
 }
 

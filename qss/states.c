@@ -155,6 +155,14 @@ void qd_states_describe(const qd_population *population, uint32_t member, char *
     (void)snprintf(name, capacity, "the quantizer of %s", qd_slot_name(system, member).text);
 }
 
+void qd_states_archive(qd_population *population, qd_archive *archive) {
+    qd_states *states = (qd_states *)population;
+    qd_integrator_archive(&states->integrator, archive);
+    QD_ARCHIVE_ITEMS(archive, states->quantized, population->size);
+    QD_ARCHIVE_ITEMS(archive, states->members, population->size);
+    QD_ARCHIVE_ITEMS(archive, states->slaves, states->evaluator.system->state_count);
+}
+
 static qd_status follow_signals(qd_states *states) {
     qd_plant *plant = states->integrator.plant;
     bool has_algebraic_signal = false;

@@ -122,6 +122,7 @@ void qd_states_rescue(qd_states *states, qd_slot state, double now);
 void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *rate, double wait);
 
 void qd_states_stop_stumbling(qd_states *states, qd_slot state, double now);
+void qd_states_archive(qd_population *population, qd_archive *archive);
 void qd_states_describe(const qd_population *population, uint32_t member, char *name,
                         size_t capacity);
 

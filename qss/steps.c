@@ -240,6 +240,7 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
                                       .output = name##_send,                                       \
                                       .transition = name##_update,                                 \
                                       .describe = qd_states_describe,                              \
+                                      .archive = qd_states_archive,                                \
                                       .prefetch = prefetch},                                       \
                                      name##_step}
 

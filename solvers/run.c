@@ -55,6 +55,12 @@ static qd_status rewind_part(qd_island *island) {
     return start_part((part_run *)island);
 }
 
+static void archive_part(qd_island *island, qd_archive *archive) {
+    part_run *part = (part_run *)island;
+    qd_plant_archive(&part->plant, archive);
+    qd_coordinator_archive(&part->coordinator, archive);
+}
+
 /* Counts each part's taps or, once they have room, lists them. */
 static void share_columns(run *self) {
     const qd_split *split = &self->split;
@@ -77,7 +83,7 @@ static void share_columns(run *self) {
 }
 
 static qd_status make_parts(run *self) {
-    static const qd_island_type type = {sample_part, count_part, rewind_part};
+    static const qd_island_type type = {sample_part, count_part, rewind_part, archive_part};
     uint32_t count = self->split.count;
     qd_island **islands = QD_NEW(&self->arena, qd_island *, count);
     self->parts = QD_NEW(&self->arena, part_run, count);

@@ -343,6 +343,11 @@ static bool resize_ids(uint32_t **ids, uint32_t capacity) {
     return larger != NULL;
 }
 
+/* The buckets' heads follow the nodes. */
+static size_t nodes_for(uint32_t capacity) {
+    return (size_t)capacity + (most_buckets(capacity) + QD_AGENDA_LATE_BUCKETS) / 4 + 1;
+}
+
 bool qd_agenda_reserve(qd_agenda *agenda, uint32_t capacity) {
     if (capacity <= agenda->capacity)
         return true;
@@ -350,8 +355,7 @@ bool qd_agenda_reserve(qd_agenda *agenda, uint32_t capacity) {
         !resize_ids(&agenda->due, capacity) ||
         !qd_tournament_reserve(&agenda->tournament, capacity))
         return false;
-    size_t heads = most_buckets(capacity) + QD_AGENDA_LATE_BUCKETS;
-    qd_agenda_node *nodes = qd_calloc_dense(capacity + heads / 4 + 1, sizeof *nodes);
+    qd_agenda_node *nodes = qd_calloc_dense(nodes_for(capacity), sizeof *nodes);
     if (!nodes)
         return false;
     uint32_t count = gather_all(agenda);
@@ -373,4 +377,29 @@ void qd_agenda_free(qd_agenda *agenda) {
     free(agenda->nodes);
     free(agenda->present);
     free(agenda->due);
+}
+
+void qd_agenda_archive(qd_agenda *agenda, qd_archive *archive) {
+    qd_tournament *tournament = &agenda->tournament;
+    uint32_t capacity = agenda->capacity;
+    QD_ARCHIVE(archive, capacity);
+    if (archive->is_restoring) {
+        qd_agenda_free(agenda);
+        *agenda = (qd_agenda){0};
+        if (!qd_agenda_reserve(agenda, capacity))
+            qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
+    }
+    if (archive->has_failed)
+        return;
+    QD_ARCHIVE(archive, agenda->now);
+    QD_ARCHIVE_MEMBERS(archive, agenda, present_count, close_calls);
+    QD_ARCHIVE_ITEMS(archive, agenda->nodes, nodes_for(capacity));
+    QD_ARCHIVE_ITEMS(archive, agenda->present, agenda->present_count);
+    QD_ARCHIVE(archive, tournament->time_bits);
+    QD_ARCHIVE_MEMBERS(archive, tournament, size, base);
+    if (archive->has_failed)
+        return;
+    QD_ARCHIVE_ITEMS(archive, tournament->matches + 1, 2 * (size_t)tournament->size - 1);
+    QD_ARCHIVE_ITEMS(archive, tournament->occupants, tournament->size);
+    QD_ARCHIVE_ITEMS(archive, tournament->vacancies, tournament->vacancy_count);
 }

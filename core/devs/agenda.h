@@ -10,6 +10,7 @@
 #ifndef QD_DEVS_AGENDA_H
 #define QD_DEVS_AGENDA_H
 
+#include "base/archive.h"
 #include "devs/tournament.h"
 
 enum {
@@ -59,6 +60,9 @@ typedef struct qd_agenda {
  * this call before any other. */
 bool qd_agenda_reserve(qd_agenda *agenda, uint32_t capacity);
 void qd_agenda_free(qd_agenda *agenda);
+
+/* Keeps the order among equal times too. After a failure the agenda is only fit to be freed. */
+void qd_agenda_archive(qd_agenda *agenda, qd_archive *archive);
 
 /* qd_agenda_set() in all cases. */
 void qd_agenda_transfer(qd_agenda *agenda, uint32_t id, double time);

@@ -79,6 +79,34 @@ void qd_coordinator_free(qd_coordinator *coordinator) {
     qd_agenda_free(&coordinator->agenda);
 }
 
+static void restore_owners(qd_coordinator *coordinator, size_t pages, qd_archive *archive) {
+    size_t capacity = coordinator->agenda.capacity / PAGE;
+    qd_population **owners = calloc(capacity, sizeof(qd_population *));
+    if (!owners) {
+        qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
+        return;
+    }
+    free(coordinator->owners.items);
+    coordinator->owners.items = owners;
+    coordinator->owners.count = pages;
+    coordinator->owners.capacity = capacity;
+    for (size_t i = 0; i < coordinator->populations.count; i++) {
+        qd_population *population = coordinator->populations.items[i];
+        for (uint32_t member = 0; member < population->size; member += PAGE)
+            owners[(population->first_id + member) / PAGE] = population;
+    }
+}
+
+void qd_coordinator_archive(qd_coordinator *coordinator, qd_archive *archive) {
+    size_t pages = coordinator->owners.count;
+    QD_ARCHIVE(archive, pages);
+    QD_ARCHIVE(archive, coordinator->now);
+    QD_ARCHIVE_MEMBERS(archive, coordinator, cycles, halted);
+    qd_agenda_archive(&coordinator->agenda, archive);
+    if (archive->is_restoring && !archive->has_failed)
+        restore_owners(coordinator, pages, archive);
+}
+
 void qd_coordinator_fail(qd_coordinator *coordinator, qd_status status, const char *format, ...) {
     coordinator->halted = true;
     if (coordinator->error.status != QD_OK)

@@ -39,6 +39,9 @@ typedef struct qd_population_type {
     /* May be NULL. In a large model it is told of members that will probably be imminent soon, so
      * that it can prefetch their memory together. `now` is that of the last cycle. */
     qd_batch_function *prefetch;
+    /* Saves what it keeps between cycles, or restores that onto a population that has just been
+     * made in the same way. The agenda is not its business. Each of a plant's must have it. */
+    void (*archive)(qd_population *population, qd_archive *archive);
 } qd_population_type;
 
 /* The first member of whatever holds the atomics' states. The coordinator fills it in. */
@@ -78,6 +81,10 @@ qd_status qd_coordinator_add(qd_coordinator *coordinator, qd_population *populat
 bool qd_population_grow(qd_population *population, uint32_t size);
 
 void qd_coordinator_free(qd_coordinator *coordinator);
+
+/* The clock and the agenda, between cycles. Before it restores them, each population must be there
+ * with the size and the first id that it had. */
+void qd_coordinator_archive(qd_coordinator *coordinator, qd_archive *archive);
 
 /* Runs at most `limit` cycles, of those due up to and at `until`. Returns whether more are due by
  * then, which after a halt none are. `now` stays at the last cycle. */

@@ -35,15 +35,12 @@ static void *enlarged(qd_arena *arena, const void *items, size_t count, size_t w
     return larger && items ? memcpy(larger, items, count * size) : larger;
 }
 
-bool qd_structure_reserve(qd_simulation *simulation, uint32_t count) {
+bool qd_structure_resize(qd_simulation *simulation, uint32_t wanted) {
     qd_changes *structure = &simulation->structure;
     qd_arena *arena = &simulation->arena;
     uint32_t size = simulation->population.size;
-    if (structure->lives && count <= size)
-        return true;
     if (!structure->vacancies)
         structure->vacancies = QD_NEW(arena, uint32_t, simulation->model->groups.count);
-    uint32_t wanted = count <= size ? size : 2 * count;
     qd_life *lives = enlarged(arena, structure->lives, size, wanted, sizeof *lives);
     qd_atomic *atomics = simulation->atomics;
     if (wanted > size)
@@ -55,6 +52,13 @@ bool qd_structure_reserve(qd_simulation *simulation, uint32_t count) {
     structure->lives = lives;
     simulation->atomics = atomics;
     return true;
+}
+
+static bool reserve(qd_simulation *simulation, uint32_t count) {
+    uint32_t size = simulation->population.size;
+    if (count > size)
+        return qd_structure_resize(simulation, 2 * count);
+    return simulation->structure.lives || qd_structure_resize(simulation, size);
 }
 
 void qd_structure_free(qd_changes *structure) {
@@ -158,7 +162,7 @@ static bool rewire(qd_simulation *simulation, qd_atomic *atomic) {
 static qd_status begin_change(qd_simulation *simulation, const char *call, qd_error *error) {
     if (!simulation || !simulation->structure.is_open)
         QD_TRY(qd_check_between_cycles(simulation, call, error));
-    return qd_structure_reserve(simulation, simulation->started) ? QD_OK : qd_out_of_memory(error);
+    return reserve(simulation, simulation->started) ? QD_OK : qd_out_of_memory(error);
 }
 
 /* `cause` has been filled in unless the status is QD_OK. */
@@ -216,7 +220,7 @@ static qd_status add_vacancy(qd_simulation *simulation, uint32_t group, qd_error
     if (number >= QD_MAX_COMPONENTS)
         return qd_fail(error, QD_REFUSED, "the run has more atomics than the limit of %d",
                        QD_MAX_COMPONENTS);
-    if (!qd_structure_reserve(simulation, number + 1) ||
+    if (!reserve(simulation, number + 1) ||
         !add_rows(&simulation->structure, &simulation->atomics[number],
                   simulation->kinds[prototype->kind].outputs.count))
         return qd_out_of_memory(error);

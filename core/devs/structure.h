@@ -35,8 +35,8 @@ typedef struct qd_changes {
     bool is_open;             /* one of them is running */
 } qd_changes;
 
-/* Makes room for `count` numbers in all. False if memory is out. */
-bool qd_structure_reserve(qd_simulation *simulation, uint32_t count);
+/* Makes room for `wanted` numbers in all, no fewer than before. False if memory is out. */
+bool qd_structure_resize(qd_simulation *simulation, uint32_t wanted);
 void qd_structure_free(qd_changes *structure);
 
 qd_id qd_id_of(const qd_simulation *simulation, uint32_t number);

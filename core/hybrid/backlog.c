@@ -61,10 +61,18 @@ qd_status qd_backlog_flush(qd_backlog *backlog, const qd_recorder *final, qd_err
         qsort(backlog->reports.items, count, sizeof(report), by_time);
     for (size_t i = 0; i < count; i++) {
         const report *held = &backlog->reports.items[i];
-        QD_TRY(held->is_jump ? final->jump(final->self, &held->jump, error)
-                             : final->segment(final->self, &held->segment, error));
+        if (!held->is_jump)
+            QD_TRY(final->segment(final->self, &held->segment, error));
+        else if (final->jump) /* a checkpoint's may have been held for another recorder */
+            QD_TRY(final->jump(final->self, &held->jump, error));
     }
     return QD_OK;
+}
+
+void qd_backlog_archive(qd_backlog *backlog, qd_archive *archive) {
+    qd_archive_array(archive, &backlog->reports.items, &backlog->reports.count, sizeof(report));
+    if (archive->is_restoring)
+        backlog->reports.capacity = backlog->reports.count;
 }
 
 void qd_backlog_free(qd_backlog *backlog) {

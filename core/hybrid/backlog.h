@@ -3,6 +3,7 @@
 #ifndef QD_HYBRID_BACKLOG_H
 #define QD_HYBRID_BACKLOG_H
 
+#include "base/archive.h"
 #include "base/vector.h"
 
 #include <qdevs/run.h>
@@ -20,6 +21,9 @@ bool qd_backlog_move(qd_backlog *from, double time, qd_backlog *to);
 
 /* Passes all on by time, and those of one time in their order, leaving the backlog empty. */
 qd_status qd_backlog_flush(qd_backlog *backlog, const qd_recorder *final, qd_error *error);
+
+/* To restore, it must be empty. */
+void qd_backlog_archive(qd_backlog *backlog, qd_archive *archive);
 
 void qd_backlog_free(qd_backlog *backlog);
 

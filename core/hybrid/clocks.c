@@ -53,6 +53,12 @@ double qd_clocks_next(qd_clocks *clocks) {
     return clocks->next;
 }
 
+static void archive_state(qd_population *population, qd_archive *archive) {
+    qd_clocks *clocks = (qd_clocks *)population;
+    QD_ARCHIVE(archive, clocks->next);
+    QD_ARCHIVE_ITEMS(archive, clocks->members, clocks->plant->system->clock_count);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     (void)member;
@@ -80,7 +86,8 @@ qd_status qd_clocks_start(qd_plant *plant) {
     static const qd_population_type type = {.stage = QD_SOURCE_STAGE,
                                             .output = send_ticks,
                                             .transition = advance,
-                                            .describe = describe};
+                                            .describe = describe,
+                                            .archive = archive_state};
     uint32_t count = plant->system->clock_count;
     qd_clocks *clocks = plant->clocks = QD_NEW(&plant->arena, qd_clocks, 1);
     clock_state *members = QD_NEW(&plant->arena, clock_state, count);

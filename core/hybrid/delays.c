@@ -67,6 +67,16 @@ static void replay_all(qd_population *population, const uint32_t *members, uint3
         replay((delays *)population, members[i], now);
 }
 
+static void archive_state(qd_population *population, qd_archive *archive) {
+    line *lines = ((delays *)population)->lines;
+    for (line *waiting = lines; waiting < lines + population->size; waiting++) {
+        QD_ARCHIVE(archive, waiting->first);
+        qd_archive_array(archive, &waiting->pieces.items, &waiting->pieces.count, sizeof(qd_piece));
+        if (archive->is_restoring)
+            waiting->pieces.capacity = waiting->pieces.count;
+    }
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     const qd_system *system = ((const delays *)population)->plant->system;
@@ -83,6 +93,7 @@ qd_status qd_delays_start(qd_plant *plant) {
     static const qd_population_type type = {.stage = QD_SOURCE_STAGE,
                                             .transition = replay_all,
                                             .describe = describe,
+                                            .archive = archive_state,
                                             .destroy = destroy};
     const qd_system *system = plant->system;
     if (system->delay_count == 0)

@@ -493,6 +493,21 @@ static void prepare_first_event(qd_logic *logic) {
     qd_schedule(&logic->population, 0, 0);
 }
 
+static void archive_list(list *kept, qd_archive *archive) {
+    QD_ARCHIVE(archive, kept->count);
+    QD_ARCHIVE_ITEMS(archive, kept->items, kept->count);
+}
+
+/* Between cycles only the first event can be waiting. */
+static void archive_state(qd_population *population, qd_archive *archive) {
+    qd_logic *logic = (qd_logic *)population;
+    QD_ARCHIVE(archive, logic->has_begun);
+    QD_ARCHIVE_ITEMS(archive, logic->slot_marks, logic->system->discrete_end);
+    QD_ARCHIVE_ITEMS(archive, logic->node_marks, logic->system->node_count);
+    archive_list(&logic->submitted, archive);
+    archive_list(&logic->agenda, archive);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     (void)member;
@@ -501,8 +516,10 @@ static void describe(const qd_population *population, uint32_t member, char *nam
 }
 
 qd_status qd_logic_start(qd_plant *plant) {
-    static const qd_population_type type = {
-        .stage = QD_LOGIC_STAGE, .transition = run_event, .describe = describe};
+    static const qd_population_type type = {.stage = QD_LOGIC_STAGE,
+                                            .transition = run_event,
+                                            .describe = describe,
+                                            .archive = archive_state};
     qd_logic *logic = plant->logic = QD_NEW(&plant->arena, qd_logic, 1);
     if (!logic)
         return qd_plant_check_memory(plant);

@@ -11,6 +11,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Code that we cannot see into is looked at in at least this many spans of a run. */
 enum {
@@ -68,6 +69,7 @@ static qd_status initialize(qd_plant *plant, const qd_settings *settings) {
         QD_TRY(qd_table_start(plant, settings->inputs));
     QD_TRY(system->maker->initialize(system, plant->program, settings, &plant->frame,
                                      plant->nominals, &plant->coordinator->error));
+    plant->first_values = qd_hash_bytes(values, system->slot_count * sizeof *values);
     for (qd_slot leaf = 0; leaf < system->leaves_end; leaf++)
         hold(plant, leaf, 0);
     return QD_OK;
@@ -114,14 +116,46 @@ qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_setti
 void qd_plant_free(qd_plant *plant) {
     if (plant->frame.scratch && plant->program->release)
         plant->program->release(plant->program, &plant->frame);
+    free(plant->populations.items);
     qd_arena_free(&plant->arena);
     *plant = (qd_plant){0};
 }
 
 qd_status qd_plant_populate(qd_plant *plant, qd_population *population,
                             const qd_population_type *type, uint32_t size) {
+    plant->arena.exhausted |= !QD_PUSH(&plant->populations, population);
     QD_TRY(qd_plant_check_memory(plant));
     return qd_coordinator_add(plant->coordinator, population, type, size);
+}
+
+static void archive_values(qd_plant *plant, qd_archive *archive) {
+    const qd_system *system = plant->system;
+    QD_ARCHIVE_ITEMS(archive, plant->frame.values, system->discrete_end);
+    QD_ARCHIVE_ITEMS(archive, plant->paths, system->continuous_end);
+    QD_ARCHIVE_ITEMS(archive, plant->expiries, system->leaves_end);
+    QD_ARCHIVE_ITEMS(archive, plant->audiences, system->leaves_end);
+    qd_archive_bytes(archive, (char *)plant->frame.scratch + plant->program->scratch_bytes,
+                     plant->program->scratch_per_slot * system->continuous_end);
+}
+
+void qd_plant_archive(qd_plant *plant, qd_archive *archive) {
+    qd_archive_expect(archive, &plant->first_values, sizeof plant->first_values,
+                      "it is of a run with other parameters or start values");
+    QD_ARCHIVE_MEMBERS(archive, plant, rtol, refinements);
+    QD_ARCHIVE(archive, plant->events);
+    const char **texts[] = {&plant->method, &plant->reason, &plant->farewell, &plant->warning};
+    for (size_t i = 0; i < QD_COUNT(texts); i++)
+        qd_archive_text(archive, texts[i], &plant->arena);
+    archive_values(plant, archive);
+    /* A supervisor makes its later integrators again as it is restored, so the list may grow. */
+    for (size_t i = 0; i < plant->populations.count && !archive->has_failed; i++) {
+        qd_population *population = plant->populations.items[i];
+        QD_ARCHIVE(archive, population->first_id);
+        population->type->archive(population, archive);
+    }
+    for (qd_integrator *it = plant->integrators; it && archive->is_restoring; it = it->next)
+        for (uint32_t i = 0; it->is_active && i < it->part.count; i++)
+            plant->owners[it->part.states[i]] = it;
 }
 
 void qd_plant_listen(qd_plant *plant, qd_listener *listener) {
@@ -239,7 +273,7 @@ void qd_plant_drive(qd_plant *plant, qd_slot input, const qd_path *path, double 
 void qd_plant_count(const qd_plant *plant, qd_summary *summary) {
     for (const qd_integrator *it = plant->integrators; it; it = it->next) {
         summary->steps += it->steps;
-        summary->evaluations += it->evaluations;
+        summary->evaluations += it->evaluations + it->evaluations_to_read;
     }
     summary->events += plant->events;
     if (plant->farewell)

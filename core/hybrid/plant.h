@@ -53,9 +53,11 @@ struct qd_integrator {
     qd_plant *plant;
     qd_part part;
     uint64_t steps, evaluations;
-    uint64_t stiff_steps; /* those of a quantizer that its state's own decay had a say in */
-    uint64_t review_at;   /* the evaluations after which it wakes the plant's supervisor */
-    bool is_active;       /* it owns its part */
+    uint64_t evaluations_to_read; /* more, made only for rows and checkpoints: nothing may depend on
+                                     them */
+    uint64_t stiff_steps;         /* those of a quantizer that its state's own decay had a say in */
+    uint64_t review_at;           /* the evaluations after which it wakes the plant's supervisor */
+    bool is_active;               /* it owns its part */
     qd_integrator *next;
 };
 
@@ -117,6 +119,8 @@ struct qd_plant {
     qd_integrator **owners; /* NULL for an input */
     struct qd_follower **followers;
 
+    uint64_t first_values; /* a hash of all, as they stood after initialization */
+    QD_VECTOR(qd_population *) populations;
     qd_integrator *integrators;
     qd_population *supervisor; /* an atomic that may replace the integrators, or NULL */
     qd_listener *listeners;
@@ -138,6 +142,10 @@ qd_status qd_plant_check_memory(qd_plant *plant);
 /* Adds a population that lives in the plant's arena, unless that has run out of memory. */
 qd_status qd_plant_populate(qd_plant *plant, qd_population *population,
                             const qd_population_type *type, uint32_t size);
+
+/* Between cycles. To restore, the plant has just been started as the saved one was, and the
+ * coordinator is restored after it. */
+void qd_plant_archive(qd_plant *plant, qd_archive *archive);
 
 void qd_plant_listen(qd_plant *plant, qd_listener *listener);
 
@@ -188,6 +196,10 @@ void qd_plant_assign(qd_integrator *integrator);
 
 /* Takes all states from their owners where they stand, after the integrator stage. */
 void qd_plant_pause(qd_plant *plant);
+
+static inline void qd_integrator_archive(qd_integrator *integrator, qd_archive *archive) {
+    QD_ARCHIVE_MEMBERS(archive, integrator, steps, is_active);
+}
 
 /* An integrator calls this after each of its transitions. */
 static inline void qd_integrator_report(qd_integrator *integrator) {

@@ -9,7 +9,8 @@
 #define MOST_ROWS 1e10
 
 enum {
-    DEFAULT_INTERVALS = 500
+    DEFAULT_INTERVALS = 500,
+    DEFAULT_CHECKPOINT_PERIOD = 60
 };
 
 static double given_or(double given, double otherwise) {
@@ -69,6 +70,8 @@ qd_status qd_settings_complete(qd_settings *settings, qd_error *error) {
         settings->atol = qd_default_atol(settings->rtol);
     if (settings->interval == 0)
         settings->interval = qd_time_since(settings->stop, settings->start) / DEFAULT_INTERVALS;
+    if (!(settings->checkpoint_period > 0))
+        settings->checkpoint_period = DEFAULT_CHECKPOINT_PERIOD;
     QD_TRY(check_times(settings, error));
     return check_tolerances(settings, error);
 }

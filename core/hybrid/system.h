@@ -113,7 +113,8 @@ struct qd_program {
     /* If request.rates: all derivatives at once, from `states` and the other operands in
      * frame->values. The algebraic values that they need, and state slots, may be overwritten. */
     qd_rates_function *rates;
-    size_t scratch_bytes, scratch_per_slot; /* the second follows, for each continuous slot */
+    /* The second follows, for each continuous slot. It alone may affect later results. */
+    size_t scratch_bytes, scratch_per_slot;
     /* Frees what kernels have hung on a frame's scratch. Call it, unless NULL, before that goes. */
     void (*release)(const qd_program *program, const qd_frame *frame);
 };

@@ -63,6 +63,17 @@ static void drive(qd_population *population, const uint32_t *members, uint32_t c
     qd_schedule(population, 0, expiry);
 }
 
+static void archive_state(qd_population *population, qd_archive *archive) {
+    table_source *source = (table_source *)population;
+    const qd_table *table = source->table;
+    const char *complaint = "it is of a run with other inputs";
+    qd_archive_expect(archive, source->feeds, source->feed_count * sizeof(feed), complaint);
+    qd_archive_expect(archive, table->times, table->row_count * sizeof(double), complaint);
+    qd_archive_expect(archive, table->values,
+                      table->row_count * table->column_count * sizeof(double), complaint);
+    QD_ARCHIVE(archive, source->next);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     (void)population, (void)member;
@@ -124,8 +135,10 @@ static qd_status check_times(const qd_table *table, qd_error *error) {
 }
 
 qd_status qd_table_start(qd_plant *plant, const qd_table *table) {
-    static const qd_population_type type = {
-        .stage = QD_SOURCE_STAGE, .transition = drive, .describe = describe};
+    static const qd_population_type type = {.stage = QD_SOURCE_STAGE,
+                                            .transition = drive,
+                                            .describe = describe,
+                                            .archive = archive_state};
     QD_TRY(check_times(table, &plant->coordinator->error));
     table_source *source = QD_NEW(&plant->arena, table_source, 1);
     feed *feeds = QD_NEW(&plant->arena, feed, table->column_count);

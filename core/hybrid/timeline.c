@@ -1,10 +1,12 @@
 #include "hybrid/timeline.h"
 
+#include "hybrid/checkpoint.h"
 #include "hybrid/selection.h"
 #include "math/polynomial.h"
 
 #include <math.h>
 #include <stdatomic.h>
+#include <time.h>
 
 enum {
     WORK_A_TURN = 50000, /* in evaluations and cycles: long enough to pay for a cold cache */
@@ -16,11 +18,8 @@ enum {
 /* A run under way. */
 typedef struct voyage {
     qd_timeline *timeline;
-    double *rows; /* a ring */
-    uint64_t ring_size;
-    double frontier;    /* every island has come this far */
-    double destination; /* the end of the run, or the first halt */
-    double last_row;
+    double destination;     /* the end of the run, or the first halt */
+    double checkpointed_at; /* on the wall clock */
     const qd_island *halted;
     qd_backlog due;
     atomic_bool is_interrupted;
@@ -32,6 +31,7 @@ qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings,
     *timeline = (qd_timeline){.settings = *settings,
                               .recorder = recorder ? *recorder : (qd_recorder){0},
                               .layout = layout,
+                              .last_row = -1,
                               .began = qd_cpu_seconds(NULL)};
     QD_TRY(qd_settings_complete(&timeline->settings, &timeline->error));
     timeline->grid = qd_grid_make(&timeline->settings);
@@ -54,10 +54,6 @@ void qd_timeline_adopt(qd_timeline *timeline, qd_island **islands, size_t count)
     timeline->workers = qd_workers_start(threads < count ? threads : (unsigned)count);
 }
 
-static double *row_of(const voyage *self, uint64_t row) {
-    return self->rows + row % self->ring_size * self->timeline->layout.column_count;
-}
-
 /* A cycle may be one state's step or a million states', so a turn's length follows their cost. */
 static void adjust_turn(qd_island *island) {
     qd_summary counts = {0};
@@ -75,7 +71,7 @@ static void take_turn(const voyage *self, qd_island *island) {
     const qd_timeline *timeline = self->timeline;
     qd_coordinator *coordinator = island->coordinator;
     uint64_t last_cycle = coordinator->cycles + island->turn;
-    while (island->next_row < timeline->summary.rows + self->ring_size) {
+    while (island->next_row < timeline->next_row + timeline->ring_size) {
         bool has_row = island->next_row < timeline->grid.row_count;
         double row_time =
             has_row ? qd_grid_time(&timeline->grid, island->next_row).since_start : INFINITY;
@@ -89,7 +85,7 @@ static void take_turn(const voyage *self, qd_island *island) {
         island->reached = qd_max(island->reached, goal);
         island->has_arrived = row_time > self->destination;
         if (island->has_arrived ||
-            !island->type->sample(island, row_time, row_of(self, island->next_row)))
+            !island->type->sample(island, row_time, qd_timeline_row(timeline, island->next_row)))
             return;
         island->next_row++;
     }
@@ -97,27 +93,28 @@ static void take_turn(const voyage *self, qd_island *island) {
 
 static void visit(void *context, size_t index, unsigned worker) {
     voyage *self = context;
-    const qd_settings *settings = &self->timeline->settings;
-    qd_island *island = self->timeline->islands[index];
+    const qd_timeline *timeline = self->timeline;
+    const qd_settings *settings = &timeline->settings;
+    qd_island *island = timeline->islands[index];
     bool must_wait = island->backlog.reports.count > LONG_BACKLOG &&
-                     island->reached > self->frontier && island->reached <= self->destination;
+                     island->reached > timeline->frontier && island->reached <= self->destination;
     if (must_wait || island->has_arrived || island->coordinator->halted ||
         atomic_load(&self->is_interrupted))
         return;
     take_turn(self, island);
     if (worker == 0 && settings->keep_going &&
-        !settings->keep_going(settings->context, settings->start + self->frontier))
+        !settings->keep_going(settings->context, settings->start + timeline->frontier))
         atomic_store(&self->is_interrupted, true);
 }
 
-static qd_status write_row(voyage *self, qd_row_time time) {
-    qd_timeline *timeline = self->timeline;
+static qd_status write_row(qd_timeline *timeline, qd_row_time time) {
     const qd_recorder *recorder = &timeline->recorder;
     if (recorder->row)
-        QD_TRY(recorder->row(recorder->self, time.absolute, row_of(self, timeline->summary.rows),
-                             &timeline->error));
+        QD_TRY(recorder->row(recorder->self, time.absolute,
+                             qd_timeline_row(timeline, timeline->next_row), &timeline->error));
+    timeline->next_row++;
     timeline->summary.rows++;
-    self->last_row = time.since_start;
+    timeline->last_row = time.since_start;
     return QD_OK;
 }
 
@@ -131,9 +128,9 @@ static qd_status write_reports(voyage *self, double before) {
 
 /* Finds how far all islands have come, and tells whether any has further to go. */
 static bool take_stock(voyage *self, uint64_t *complete_rows) {
-    const qd_timeline *timeline = self->timeline;
+    qd_timeline *timeline = self->timeline;
     bool is_under_way = false;
-    self->frontier = self->destination;
+    timeline->frontier = self->destination;
     for (size_t i = 0; i < timeline->island_count; i++) {
         const qd_island *island = timeline->islands[i];
         if (island->coordinator->halted &&
@@ -142,10 +139,26 @@ static bool take_stock(voyage *self, uint64_t *complete_rows) {
             self->destination = island->reached;
         }
         is_under_way |= !island->coordinator->halted && !island->has_arrived;
-        self->frontier = qd_min(self->frontier, island->reached);
+        timeline->frontier = qd_min(timeline->frontier, island->reached);
         *complete_rows = island->next_row < *complete_rows ? island->next_row : *complete_rows;
     }
     return is_under_way;
+}
+
+static double wall_seconds(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* A run of which a part has halted is about to end, and keeps the checkpoint that it has. */
+static qd_status offer_checkpoint(voyage *self, double period) {
+    if (!self->timeline->recorder.checkpoint || self->halted ||
+        wall_seconds() - self->checkpointed_at < period)
+        return QD_OK;
+    qd_status status = qd_checkpoint_save(self->timeline);
+    self->checkpointed_at = wall_seconds();
+    return status;
 }
 
 static qd_status sail(voyage *self) {
@@ -156,9 +169,11 @@ static qd_status sail(voyage *self) {
         qd_workers_run(timeline->workers, timeline->island_count, visit, self);
         uint64_t complete_rows = UINT64_MAX;
         is_under_way = take_stock(self, &complete_rows);
-        QD_TRY(write_reports(self, timeline->settings.start + self->frontier));
-        while (timeline->summary.rows < complete_rows)
-            QD_TRY(write_row(self, qd_grid_time(&timeline->grid, timeline->summary.rows)));
+        QD_TRY(write_reports(self, timeline->settings.start + timeline->frontier));
+        while (timeline->next_row < complete_rows)
+            QD_TRY(write_row(timeline, qd_grid_time(&timeline->grid, timeline->next_row)));
+        if (is_under_way && !atomic_load(&self->is_interrupted))
+            QD_TRY(offer_checkpoint(self, timeline->settings.checkpoint_period));
     }
     if (self->halted)
         timeline->error = self->halted->coordinator->error;
@@ -166,28 +181,28 @@ static qd_status sail(voyage *self) {
 }
 
 /* An island that has run past the end is run again, which is rare enough to cost nothing. */
-static bool sample_at_end(voyage *self, qd_island *island) {
-    if (island->reached > self->frontier) {
+static bool sample_at_end(const qd_timeline *timeline, qd_island *island) {
+    if (island->reached > timeline->frontier) {
         if (island->type->rewind(island) != QD_OK)
             return false;
-        qd_coordinator_run(island->coordinator, self->frontier, UINT64_MAX);
+        qd_coordinator_run(island->coordinator, timeline->frontier, UINT64_MAX);
     }
-    return island->type->sample(island, self->frontier, row_of(self, self->timeline->summary.rows));
+    return island->type->sample(island, timeline->frontier,
+                                qd_timeline_row(timeline, timeline->next_row));
 }
 
 /* A run that ends between rows gets a last one, unless the user would have to wait for it. */
-static qd_status end_early(voyage *self, qd_status status) {
-    qd_timeline *timeline = self->timeline;
+static qd_status end_early(qd_timeline *timeline, qd_status status) {
     if (status == QD_INTERRUPTED && timeline->island_count > 1)
-        self->frontier = qd_max(self->last_row, 0);
-    double end = timeline->summary.end_time = timeline->settings.start + self->frontier;
+        timeline->frontier = qd_max(timeline->last_row, 0);
+    double end = timeline->summary.end_time = timeline->settings.start + timeline->frontier;
     if (status == QD_INTERRUPTED)
         qd_fail(&timeline->error, status, "interrupted at t = %.12g", end);
-    bool has_row = self->frontier > self->last_row;
+    bool has_row = timeline->frontier > timeline->last_row;
     for (size_t i = 0; i < timeline->island_count && has_row; i++)
-        has_row = sample_at_end(self, timeline->islands[i]);
+        has_row = sample_at_end(timeline, timeline->islands[i]);
     if (has_row)
-        QD_TRY(write_row(self, (qd_row_time){self->frontier, end}));
+        QD_TRY(write_row(timeline, (qd_row_time){timeline->frontier, end}));
     return status;
 }
 
@@ -199,11 +214,13 @@ static qd_status simulate(voyage *self) {
         timeline->islands[i]->type->count(timeline->islands[i], summary);
     summary->end_time = status == QD_OK && !self->halted
                             ? timeline->settings.stop
-                            : timeline->settings.start + self->frontier;
+                            : timeline->settings.start + timeline->frontier;
     if (status != QD_OK && status != QD_STOPPED && status != QD_INTERRUPTED)
         return status;
     QD_TRY(write_reports(self, nextafter(summary->end_time, INFINITY)));
-    return self->halted || status == QD_INTERRUPTED ? end_early(self, status) : status;
+    if (status == QD_INTERRUPTED)
+        QD_TRY(offer_checkpoint(self, 0));
+    return self->halted || status == QD_INTERRUPTED ? end_early(timeline, status) : status;
 }
 
 /* A failure to keep the results matters more than why the run ended. */
@@ -224,13 +241,15 @@ qd_status qd_timeline_run(qd_timeline *timeline) {
     uint64_t ring_size = timeline->island_count > 1 ? BUFFERED_NUMBERS / (columns + 1) + 1 : 1;
     if (ring_size > timeline->grid.row_count)
         ring_size = timeline->grid.row_count + 1;
-    voyage self = {.timeline = timeline,
-                   .rows = QD_NEW(&timeline->arena, double, ring_size *columns),
-                   .ring_size = ring_size,
-                   .destination = timeline->grid.duration,
-                   .last_row = -1};
-    if (!self.rows)
+    timeline->ring_size = ring_size;
+    timeline->rows = qd_arena_array(&timeline->arena, ring_size * columns, sizeof(double));
+    if (!timeline->rows)
         return qd_out_of_memory(&timeline->error);
+    if (timeline->settings.resume)
+        QD_TRY(qd_checkpoint_restore(timeline));
+    voyage self = {.timeline = timeline,
+                   .destination = timeline->grid.duration,
+                   .checkpointed_at = wall_seconds()};
     if (recorder->begin)
         QD_TRY(recorder->begin(recorder->self, &timeline->layout, &timeline->error));
 

@@ -21,6 +21,8 @@ typedef struct qd_island_type {
     void (*count)(const qd_island *island, qd_summary *summary);
     /* Goes back to the start, to report nothing more. Only one island among many needs it. */
     qd_status (*rewind)(qd_island *island);
+    /* Saves all that it simulates, or restores that onto an island that has yet to run. */
+    void (*archive)(qd_island *island, qd_archive *archive);
 } qd_island_type;
 
 /* Its maker sets the first two members. */
@@ -46,8 +48,17 @@ typedef struct qd_timeline {
     qd_workers *workers;
     qd_island **islands;
     size_t island_count;
-    double began; /* in CPU seconds */
+    double *rows; /* a ring of those that some islands have filled in */
+    uint64_t ring_size;
+    uint64_t next_row; /* of the grid: the recorder has had those before it */
+    double frontier;   /* every island has come this far */
+    double last_row;   /* its time */
+    double began;      /* in CPU seconds */
 } qd_timeline;
+
+static inline double *qd_timeline_row(const qd_timeline *timeline, uint64_t row) {
+    return timeline->rows + row % timeline->ring_size * timeline->layout.column_count;
+}
 
 /* Completes the settings and selects what to record. `layout` gives the model's name and hash.
  * Here and below, a failure's message is in timeline->error. */

@@ -97,6 +97,10 @@ static void trace_all(qd_population *population, const uint32_t *members, uint32
         trace((tracers *)population, members[i], now);
 }
 
+static void archive_state(qd_population *population, qd_archive *archive) {
+    QD_ARCHIVE_ITEMS(archive, ((tracers *)population)->members, population->size);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     const tracers *self = (const tracers *)population;
@@ -126,8 +130,10 @@ static void index_members(tracers *self, uint32_t count) {
 
 qd_status qd_tracers_start(qd_plant *plant, const qd_slot *slots, uint32_t count,
                            qd_piece_function *receive, void *context) {
-    static const qd_population_type type = {
-        .stage = QD_WATCHER_STAGE, .transition = trace_all, .describe = describe};
+    static const qd_population_type type = {.stage = QD_WATCHER_STAGE,
+                                            .transition = trace_all,
+                                            .describe = describe,
+                                            .archive = archive_state};
     tracers *self = QD_NEW(&plant->arena, tracers, 1);
     tracer *members = QD_NEW(&plant->arena, tracer, count);
     QD_TRY(qd_plant_check_memory(plant));

@@ -242,6 +242,15 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
     }
 }
 
+static void archive_state(qd_population *population, qd_archive *archive) {
+    qd_watchers *watchers = (qd_watchers *)population;
+    ptrdiff_t crowded = watchers->crowded ? watchers->crowded - watchers->members : -1;
+    QD_ARCHIVE(archive, crowded);
+    watchers->crowded = crowded < 0 ? NULL : &watchers->members[crowded];
+    QD_ARCHIVE_MEMBERS(archive, watchers, rendezvous, last_reset);
+    QD_ARCHIVE_ITEMS(archive, watchers->members, population->size);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     const qd_watchers *watchers = (const qd_watchers *)population;
@@ -255,6 +264,7 @@ qd_status qd_watchers_start(qd_plant *plant) {
                                             .output = send_crossings,
                                             .transition = plan_all,
                                             .describe = describe,
+                                            .archive = archive_state,
                                             .prefetch = prefetch};
     const qd_system *system = plant->system;
     uint32_t actions = system->node_count - system->first_action, count = 0;

@@ -29,6 +29,12 @@ typedef struct qd_settings {
     /* Called many times a second with the time reached. Returning false interrupts the run. */
     bool (*keep_going)(void *context, double time);
     void *context;
+
+    /* The seconds on the wall clock between checkpoints, if the recorder takes any; 0: a minute. */
+    double checkpoint_period;
+    /* A file with a checkpoint to go on from, or NULL. The model, the build of the library and all
+     * settings above `threads` must be the same. The recorder gets what follows the checkpoint. */
+    const char *resume;
 } qd_settings;
 
 /* The defaults, overridden by the experiment annotation of `system` unless that is NULL. */
@@ -41,6 +47,7 @@ typedef struct qd_summary {
     char warning[256];  /* the message of the first failed assertion of warning level */
     uint64_t steps, evaluations, events, rows; /* an evaluation is of one derivative */
     double end_time;
+    double resumed_at; /* the time of the checkpoint, if settings.resume names one */
     double setup_seconds, simulate_seconds; /* of CPU time */
     bool complete;                          /* it reached the stop time or terminate() */
 } qd_summary;
@@ -91,6 +98,9 @@ typedef struct qd_recorder {
     qd_status (*segment)(void *self, const qd_segment *segment, qd_error *error);
     /* Called once begin() has succeeded, however the run ends. */
     qd_status (*end)(void *self, const qd_summary *summary, qd_error *error);
+    /* The state of the run, periodically and when it is interrupted: the contents of a file for
+     * settings.resume. It follows on from what the recorder has been given so far. */
+    qd_status (*checkpoint)(void *self, const void *bytes, size_t size, qd_error *error);
 } qd_recorder;
 
 /* `recorder` and `summary` may be NULL. The summary is filled in for a run that stops early too. */

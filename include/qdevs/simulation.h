@@ -133,12 +133,13 @@ QD_API qd_status qd_disconnect(qd_simulation *simulation, qd_id from, const char
 /* ---- Saving and restoring ---- */
 
 /* The state of the run between two steps, in a block for the caller to free(). Observers and posted
- * values are no part of it. A model with continuous systems is refused. */
+ * values are no part of it. Only the same build of the library can restore it. */
 QD_API qd_status qd_simulation_save(qd_simulation *simulation, void **bytes, size_t *size,
                                     qd_error *error);
 
-/* A simulation that goes on exactly as the saved one would. `model` must be built as that one's
- * was, if need be in another process. Of the settings it takes only threads. */
+/* A simulation that goes on exactly as the saved one would, but that a classic solver restarts.
+ * `model` must be built as that one's was, if need be in another process. Of the settings it takes
+ * only threads. */
 QD_API qd_simulation *qd_simulation_restore(const qd_model *model, const qd_settings *settings,
                                             const void *bytes, size_t size, qd_error *error);
 

@@ -12,6 +12,7 @@ typedef struct qd_writer_options {
     const char *history;              /* how the run was made, such as its command line */
     const qd_assignment *assignments; /* those made when the model was loaded, for the record */
     size_t assignment_count;
+    const char *checkpoint; /* a file for the run's checkpoints, each in the place of the last */
 } qd_writer_options;
 
 /* A writer for one run, of HDF5 or CSV as `path` ends in ".h5" or ".csv". The run goes to

@@ -55,6 +55,8 @@ typedef struct supervisor {
     qd_part all;
     qd_traits traits;
     contender contenders[CONTENDERS];
+    contender_kind made[CONTENDERS]; /* in that order */
+    unsigned made_count;
     contender_kind running, champion; /* they differ during a trial */
     bool is_warming_up;
     marks window;
@@ -111,17 +113,23 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_part part
                            &made->integrator);
 }
 
-/* Returns false if the contender turns out not to apply, or the run has failed. */
-static bool make_contender(supervisor *self, contender_kind kind) {
+/* Only the mixed contender divides the states. */
+static bool make_engines(supervisor *self, contender_kind kind, qd_part rest, qd_part stiff) {
     engine *engines = self->contenders[kind].engines;
-    qd_part stiff, rest;
-    if (engines[0].integrator)
-        return true;
+    self->made[self->made_count++] = kind;
     if (kind != MIXED)
         return make_engine(self, kind, self->all, engines) == QD_OK;
-    return qd_find_stiff_states(self->plant, self->all, &stiff, &rest) &&
-           make_engine(self, QUANTIZED, rest, &engines[0]) == QD_OK &&
+    return make_engine(self, QUANTIZED, rest, &engines[0]) == QD_OK &&
            make_engine(self, IMPLICIT, stiff, &engines[1]) == QD_OK;
+}
+
+/* Returns false if the contender turns out not to apply, or the run has failed. */
+static bool make_contender(supervisor *self, contender_kind kind) {
+    qd_part stiff = {0}, rest = {0};
+    if (self->contenders[kind].engines[0].integrator)
+        return true;
+    return (kind != MIXED || qd_find_stiff_states(self->plant, self->all, &stiff, &rest)) &&
+           make_engines(self, kind, rest, stiff);
 }
 
 static marks read_marks(const supervisor *self) {
@@ -358,6 +366,36 @@ static void review(qd_population *population, const uint32_t *members, uint32_t 
     open_window(self, window_cost(self, self->running, WINDOWS_SO_FAR));
 }
 
+static void archive_making(supervisor *self, unsigned index, qd_archive *archive) {
+    contender_kind kind = self->made[index];
+    QD_ARCHIVE(archive, kind);
+    qd_part parts[2] = {0};
+    for (int i = 0; kind == MIXED && i < 2; i++) {
+        if (!archive->is_restoring)
+            parts[i] = self->contenders[MIXED].engines[i].integrator->part;
+        QD_ARCHIVE(archive, parts[i].count);
+        qd_archive_copy(archive, &parts[i].states, parts[i].count * sizeof(qd_slot),
+                        &self->plant->arena);
+    }
+    const qd_error *error = &self->plant->coordinator->error;
+    if (archive->is_restoring && !archive->has_failed &&
+        !make_engines(self, kind, parts[0], parts[1]))
+        qd_archive_fail(archive, error->status, error->message);
+}
+
+/* The first contender is made with the supervisor. */
+static void archive_state(qd_population *population, qd_archive *archive) {
+    supervisor *self = (supervisor *)population;
+    unsigned made_count = self->made_count;
+    QD_ARCHIVE(archive, made_count);
+    for (unsigned i = 1; i < made_count; i++)
+        archive_making(self, i, archive);
+    for (contender *each = self->contenders; each < self->contenders + CONTENDERS; each++)
+        QD_ARCHIVE_MEMBERS(archive, each, is_ruled_out, time);
+    QD_ARCHIVE_MEMBERS(archive, self, running, speculated);
+    QD_ARCHIVE_ITEMS(archive, self->values, self->all.count);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     (void)population, (void)member;
@@ -375,8 +413,10 @@ static void name_contenders(supervisor *self) {
 }
 
 qd_status qd_auto_start(qd_plant *plant, qd_part all) {
-    static const qd_population_type type = {
-        .stage = QD_WATCHER_STAGE, .transition = review, .describe = describe};
+    static const qd_population_type type = {.stage = QD_WATCHER_STAGE,
+                                            .transition = review,
+                                            .describe = describe,
+                                            .archive = archive_state};
     supervisor *self = QD_NEW(&plant->arena, supervisor, 1);
     double *values = QD_NEW(&plant->arena, double, all.count);
     QD_TRY(qd_plant_check_memory(plant));

@@ -24,12 +24,26 @@ typedef struct classic {
     double longest_step; /* that the guard and the inputs are likely to let stand */
     bool restarts;       /* the step has been dropped: the states stand still, in stepper->after */
     bool interpolated;   /* stepper->dense is that of this step */
+
+    /* A step from a checkpoint, of which the stepper knows nothing, and after which it restarts. */
+    bool is_restored;
+    qd_dense restored;
 } classic;
 
-static const qd_dense *dense_of(classic *self) {
-    if (!self->interpolated)
-        self->stepper->type->interpolate(self->stepper);
+static void interpolate(classic *self) {
+    self->stepper->type->interpolate(self->stepper);
     self->interpolated = true;
+}
+
+static qd_dense *dense_of(classic *self) {
+    qd_integrator *integrator = &self->integrator;
+    if (self->is_restored)
+        return &self->restored;
+    if (!self->interpolated) {
+        self->ode.evaluations = &integrator->evaluations_to_read;
+        interpolate(self);
+        self->ode.evaluations = &integrator->evaluations;
+    }
     return &self->stepper->dense;
 }
 
@@ -140,6 +154,8 @@ static double try_step(classic *self, double now, double limit) {
     qd_stepper *stepper = self->stepper;
     qd_swap_arrays(&stepper->before, &stepper->after);
     stepper->begin = now;
+    self->restarts |= self->is_restored;
+    self->is_restored = false;
     if (!stepper->type->step(stepper, limit, self->restarts))
         return now;
     if (++self->integrator.steps % QD_STEPS_BETWEEN_STALL_TESTS == 0)
@@ -147,7 +163,7 @@ static double try_step(classic *self, double now, double limit) {
     self->interpolated = false;
     /* Dense output may evaluate derivatives, which an event changes before we hear of it. */
     if (self->may_be_disturbed || self->trace.count > 0)
-        dense_of(self);
+        interpolate(self);
     qd_trace_step(&self->trace, self->restarts);
     self->restarts = false;
     return self->guard.count > 0 ? qd_guard_check(&self->guard, now, stepper->end) : stepper->end;
@@ -206,6 +222,36 @@ static void launch(qd_integrator *integrator, double now) {
     qd_schedule(&integrator->population, 0, now);
 }
 
+static void archive_step(classic *self, qd_archive *archive) {
+    self->is_restored |= archive->is_restoring;
+    qd_dense *dense = dense_of(self);
+    qd_arena *arena = &self->ode.plant->arena;
+    size_t size = self->ode.size * sizeof(double);
+    QD_ARCHIVE(archive, dense->factor);
+    QD_ARCHIVE_MEMBERS(archive, dense, count, degree);
+    qd_archive_copy(archive, &dense->base, size, arena);
+    qd_archive_copy(archive, &dense->weights, (size_t)dense->count * sizeof(qd_curve), arena);
+    for (int j = 0; j < dense->count; j++)
+        qd_archive_copy(archive, &dense->columns[j], size, arena);
+}
+
+static void archive_state(qd_population *population, qd_archive *archive) {
+    classic *self = (classic *)population;
+    qd_stepper *stepper = self->stepper;
+    qd_integrator_archive(&self->integrator, archive);
+    QD_ARCHIVE_MEMBERS(archive, self, stands_until, restarts);
+    QD_ARCHIVE_MEMBERS(archive, &self->stall, last_test, findings);
+    QD_ARCHIVE_ITEMS(archive, self->ode.input_paths, self->ode.input_count);
+    QD_ARCHIVE_MEMBERS(archive, stepper, begin, end);
+    QD_ARCHIVE_MEMBERS(archive, stepper, proposal, stiffness);
+    QD_ARCHIVE_ITEMS(archive, stepper->before, self->ode.size);
+    QD_ARCHIVE_ITEMS(archive, stepper->after, self->ode.size);
+    qd_archive_bytes(archive, stepper->experience, stepper->experience_size);
+    qd_trace_archive(&self->trace, archive);
+    if (self->integrator.is_active && !self->restarts)
+        archive_step(self, archive);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     (void)member;
@@ -243,6 +289,7 @@ qd_status qd_classic_make(qd_plant *plant, const qd_stepper_type *type, qd_part 
     static const qd_population_type population_type = {.stage = QD_INTEGRATOR_STAGE,
                                                        .transition = advance,
                                                        .describe = describe,
+                                                       .archive = archive_state,
                                                        .destroy = destroy};
     static const qd_integrator_type integrator_type = {read_states, disturb, follow, launch};
     classic *self = make_classic(plant, type, part);

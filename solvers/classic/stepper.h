@@ -16,6 +16,8 @@ typedef struct qd_stepper {
     double proposal;         /* the length that the next step should try; 0 before the first */
     double stiffness;        /* see qd_classic_stiffness() */
     bool misses_first_slope; /* its dense output need not start with the exact derivative */
+    void *experience;        /* plain data of the method's that outlasts a restart, if it has any */
+    size_t experience_size;
 } qd_stepper;
 
 struct qd_stepper_type {

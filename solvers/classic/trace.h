@@ -31,4 +31,6 @@ double qd_trace_piece(qd_trace *trace, double now);
 /* Publishes paths that stay at stepper->after. */
 void qd_trace_stand_still(qd_trace *trace, double now, double until);
 
+void qd_trace_archive(qd_trace *trace, qd_archive *archive);
+
 #endif

@@ -96,6 +96,13 @@ static void sound_alarms(qd_population *population, const uint32_t *members, uin
         make_ready((outlets *)population, members[i]);
 }
 
+static void archive_state(qd_population *population, qd_archive *archive) {
+    outlets *self = (outlets *)population;
+    QD_ARCHIVE_ITEMS(archive, self->members, population->size);
+    QD_ARCHIVE(archive, self->ready_count);
+    QD_ARCHIVE_ITEMS(archive, self->ready, self->ready_count);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     const outlets *self = (const outlets *)population;
@@ -161,8 +168,10 @@ static void note_sent(void *state, qd_context *context) {
 }
 
 static qd_status start_outlets(qd_gateway *gateway, const qd_context *context) {
-    static const qd_population_type type = {
-        .stage = QD_SOURCE_STAGE, .transition = sound_alarms, .describe = describe};
+    static const qd_population_type type = {.stage = QD_SOURCE_STAGE,
+                                            .transition = sound_alarms,
+                                            .describe = describe,
+                                            .archive = archive_state};
     const qd_terminals *outputs = &gateway->component->outputs;
     qd_plant *plant = &gateway->plant;
     outlets *self = gateway->outlets = QD_NEW(&plant->arena, outlets, 1);
@@ -274,6 +283,15 @@ static void start(void *state, qd_context *context) {
                 qd_name_of(context->simulation, context->number).text, error->message);
 }
 
+static void archive_plant(void *state, qd_archive *archive) {
+    const qd_error *error = &archive->context->simulation->coordinator.error;
+    if (archive->is_restoring && !archive->has_failed &&
+        start_plant(state, archive->context) != QD_OK)
+        qd_archive_fail(archive, error->status, error->message);
+    if (!archive->has_failed)
+        qd_plant_archive(&((qd_gateway *)state)->plant, archive);
+}
+
 static void destroy(void *state) {
     qd_plant_free(&((qd_gateway *)state)->plant);
 }
@@ -292,4 +310,5 @@ const qd_atomic_type qd_gateway_type = {.state_size = sizeof(qd_gateway),
                                         .output = send_ready,
                                         .internal = note_sent,
                                         .external = take_inputs,
-                                        .destroy = destroy};
+                                        .destroy = destroy,
+                                        .archive = archive_plant};

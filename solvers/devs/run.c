@@ -1,5 +1,6 @@
 /* The recorded run of a DEVS model: one island on a timeline. */
 #include "catalog.h"
+#include "devs/archive.h"
 #include "gateway.h"
 #include "hybrid/probe.h"
 #include "hybrid/selection.h"
@@ -171,13 +172,41 @@ static qd_status watch_jumps(run *self, qd_error *error) {
     return has_any ? qd_observe(self->simulation, &observer, error) : QD_OK;
 }
 
+static qd_status start_recording(run *self, qd_error *error) {
+    for (station *at = self->stations; at < self->stations + self->station_count; at++)
+        if (qd_probe_start(at->plant, at->taps, at->tap_count, &self->island.recorder, &at->probe))
+            return qd_simulation_status(self->simulation, error);
+    for (uint32_t i = 0; i < self->gauge_count; i++)
+        read_gauge(self, &self->gauges[i], self->simulation->coordinator.now);
+    if (self->island.recorder.jump)
+        QD_TRY(watch_jumps(self, error));
+    self->simulation->is_inside = true;
+    return QD_OK;
+}
+
+static void archive_run(qd_island *island, qd_archive *archive) {
+    run *self = (run *)island;
+    const qd_model *model = self->model;
+    for (size_t i = 0; i < model->parameters.count; i++)
+        qd_archive_expect(archive, &model->parameters.items[i].value, sizeof(double),
+                          "it is of a run with other parameters");
+    qd_archive_simulation(archive, self->simulation);
+    qd_error error;
+    if (archive->is_restoring && !archive->has_failed && start_recording(self, &error) != QD_OK)
+        qd_archive_fail(archive, error.status, error.message);
+    for (uint32_t i = 0; i < self->gauge_count; i++)
+        QD_ARCHIVE(archive, self->gauges[i].value);
+}
+
 static qd_status set_up(run *self) {
-    static const qd_island_type type = {.sample = sample, .count = count};
+    static const qd_island_type type = {.sample = sample, .count = count, .archive = archive_run};
     qd_timeline *timeline = &self->timeline;
     qd_error *error = &timeline->error;
     const qd_method *method = NULL;
     QD_TRY(qd_method_find(timeline->settings.method, &method, error));
-    self->simulation = qd_simulation_create(self->model, &timeline->settings, error);
+    self->simulation = timeline->settings.resume
+                           ? qd_simulation_allocate(self->model, &timeline->settings, NULL, error)
+                           : qd_simulation_create(self->model, &timeline->settings, error);
     if (!self->simulation)
         return error->status;
     qd_island **islands = QD_NEW(&self->arena, qd_island *, 1);
@@ -186,15 +215,7 @@ static qd_status set_up(run *self) {
     self->island = (qd_island){.type = &type, .coordinator = &self->simulation->coordinator};
     islands[0] = &self->island;
     qd_timeline_adopt(timeline, islands, 1);
-    for (station *at = self->stations; at < self->stations + self->station_count; at++)
-        if (qd_probe_start(at->plant, at->taps, at->tap_count, &self->island.recorder, &at->probe))
-            return qd_simulation_status(self->simulation, error);
-    for (uint32_t i = 0; i < self->gauge_count; i++)
-        read_gauge(self, &self->gauges[i], 0);
-    if (self->island.recorder.jump)
-        QD_TRY(watch_jumps(self, error));
-    self->simulation->is_inside = true;
-    return QD_OK;
+    return timeline->settings.resume ? QD_OK : start_recording(self, error);
 }
 
 qd_status qd_run_catalog(const qd_model *model, const qd_catalog *catalog,

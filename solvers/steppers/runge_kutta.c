@@ -57,6 +57,8 @@ static qd_status create(qd_stepper *stepper) {
         self->weights[stage] = weight_of(self->tableau, stage);
     }
     self->weights[0] = (qd_curve){{0, 1}};
+    stepper->experience = &self->steps;
+    stepper->experience_size = sizeof *self - offsetof(runge_kutta, steps);
     return qd_plant_check_memory(stepper->ode->plant);
 }
 

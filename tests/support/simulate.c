@@ -40,9 +40,13 @@ static qd_status keep_jump(void *self, const qd_jump *jump, qd_error *error) {
     return QD_PUSH(&((outcome *)self)->jumps, *jump) ? QD_OK : QD_NO_MEMORY;
 }
 
+qd_recorder recorder_into(outcome *run) {
+    return (qd_recorder){.self = run, .begin = keep_layout, .row = keep_row, .jump = keep_jump};
+}
+
 outcome simulate(const qd_system *system, qd_settings settings) {
     outcome run = {0};
-    qd_recorder recorder = {.self = &run, .begin = keep_layout, .row = keep_row, .jump = keep_jump};
+    qd_recorder recorder = recorder_into(&run);
     run.status = qd_run(system, &settings, &recorder, &run.summary, &run.error);
     return run;
 }

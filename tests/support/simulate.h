@@ -22,6 +22,7 @@ qd_system *read_model(const char *text);
 /* The defaults but for these, with ten intervals. */
 qd_settings settings_for(const char *method, double rtol, double stop, const char *record);
 
+qd_recorder recorder_into(outcome *run);
 outcome simulate(const qd_system *system, qd_settings settings);
 
 /* The same, failing the test if the run does not finish. */

@@ -1,0 +1,52 @@
+/* A state as bytes. One function walks it both to save and to restore. */
+#ifndef QD_BASE_ARCHIVE_H
+#define QD_BASE_ARCHIVE_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <qdevs/atomic.h>
+
+/* All zeros is one to save to; free written.items. */
+struct qd_archive {
+    qd_context *context; /* of the atomic in hand, if any */
+    bool is_restoring, has_failed;
+    QD_VECTOR(char) written;
+    const char *unread, *end;
+    qd_error error;
+};
+
+#define QD_ARCHIVE(archive, variable) qd_archive_bytes(archive, &(variable), sizeof(variable))
+#define QD_ARCHIVE_ITEMS(archive, items, count)                                                    \
+    qd_archive_bytes(archive, items, (count) * sizeof *(items))
+
+/* The members of a structure from `first` to `last`, among which there must be no pointer. */
+#define QD_ARCHIVE_MEMBERS(archive, owner, first, last)                                            \
+    qd_archive_bytes(archive, &(owner)->first,                                                     \
+                     (size_t)((char *)(&(owner)->last + 1) - (char *)&(owner)->first))
+
+/* Keeps the first failure. From then on, restoring reads zeros. */
+void qd_archive_fail(qd_archive *archive, qd_status status, const char *why);
+
+/* `items` is the address of a pointer to `size` bytes. Restoring points it to a copy in `arena`. */
+void qd_archive_copy(qd_archive *archive, void *items, size_t size, qd_arena *arena);
+
+/* The same for a text, which may be NULL. */
+void qd_archive_text(qd_archive *archive, const char **text, qd_arena *arena);
+
+/* Restoring fails with `complaint` unless these bytes are the same as when saving. */
+void qd_archive_expect(qd_archive *archive, const void *bytes, size_t size, const char *complaint);
+
+uint64_t qd_hash_bytes(const void *bytes, size_t size);
+
+/* Saved bytes start with the name of their format and the build that wrote them, since they hold
+ * its structures as they are, and end with a hash. Each of these two fails the archive if need be.
+ */
+qd_archive qd_archive_to_save(const char *format);
+qd_archive qd_archive_to_restore(const char *format, const char *bytes, size_t size);
+
+/* Ends either, and tells whether all went well. */
+bool qd_archive_end(qd_archive *archive);
+
+#endif

@@ -1,0 +1,104 @@
+#include "hybrid/checkpoint.h"
+
+#include "base/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define FORMAT "qdevs checkpoint"
+
+static void expect_text(qd_archive *archive, const char *text, const char *complaint) {
+    qd_archive_expect(archive, text, text ? strlen(text) : 0, complaint);
+}
+
+static void expect_settings(const qd_settings *settings, qd_archive *archive) {
+    const struct {
+        const void *bytes;
+        size_t size;
+        const char *name;
+    } all[] = {
+        {settings->method, strlen(settings->method), "another method"},
+        {&settings->rtol, sizeof(double), "another rtol"},
+        {&settings->atol, sizeof(double), "another atol"},
+        {&settings->start, sizeof(double), "another start time"},
+        {&settings->stop, sizeof(double), "another stop time"},
+        {&settings->interval, sizeof(double), "another interval"},
+        {settings->times, settings->times ? settings->time_count * sizeof(double) : 0,
+         "rows at other times"},
+        {settings->record, settings->record ? strlen(settings->record) : 0,
+         "other recorded variables"},
+        {&settings->seed, sizeof settings->seed, "another seed"},
+        {&(bool){settings->inputs != NULL}, sizeof(bool), "other inputs"},
+    };
+    for (size_t i = 0; i < QD_COUNT(all); i++) {
+        qd_error complaint;
+        qd_fail(&complaint, QD_REFUSED, "it is of a run with %s", all[i].name);
+        qd_archive_expect(archive, all[i].bytes, all[i].size, complaint.message);
+    }
+}
+
+static void expect_same_run(const qd_timeline *timeline, qd_archive *archive) {
+    const qd_layout *layout = &timeline->layout;
+    expect_text(archive, layout->model, "it is of another model");
+    expect_text(archive, layout->hash, "it is of another model, or the model has been edited");
+    expect_settings(&timeline->settings, archive);
+    qd_archive_expect(archive, &(bool){timeline->recorder.segment != NULL}, sizeof(bool),
+                      "only one of the two runs records exact segments");
+    size_t sizes[] = {timeline->island_count, layout->column_count};
+    qd_archive_expect(archive, sizes, sizeof sizes, "it is of a model of another size");
+}
+
+static void archive_run(qd_timeline *timeline, qd_archive *archive) {
+    expect_same_run(timeline, archive);
+    QD_ARCHIVE_MEMBERS(archive, timeline, next_row, last_row);
+    uint64_t rows_begun = 0;
+    for (size_t i = 0; i < timeline->island_count && !archive->has_failed; i++) {
+        qd_island *island = timeline->islands[i];
+        island->type->archive(island, archive);
+        qd_backlog_archive(&island->backlog, archive);
+        QD_ARCHIVE_MEMBERS(archive, island, reached, has_arrived);
+        rows_begun = island->next_row > rows_begun ? island->next_row : rows_begun;
+    }
+    for (uint64_t row = timeline->next_row; row < rows_begun; row++)
+        QD_ARCHIVE_ITEMS(archive, qd_timeline_row(timeline, row), timeline->layout.column_count);
+}
+
+qd_status qd_checkpoint_save(qd_timeline *timeline) {
+    const qd_recorder *recorder = &timeline->recorder;
+    qd_error *error = &timeline->error;
+    qd_archive archive = qd_archive_to_save(FORMAT);
+    archive_run(timeline, &archive);
+    qd_status status = QD_OK;
+    if (qd_archive_end(&archive))
+        status = recorder->checkpoint(recorder->self, archive.written.items, archive.written.count,
+                                      error);
+    else
+        status = qd_fail(error, archive.error.status == QD_NO_MEMORY ? QD_NO_MEMORY : QD_STOPPED,
+                         "cannot save a checkpoint: %s", archive.error.message);
+    free(archive.written.items);
+    return status;
+}
+
+static qd_status restore(qd_timeline *timeline, const qd_bytes *bytes) {
+    qd_archive archive = qd_archive_to_restore(FORMAT, bytes->items, bytes->count);
+    archive_run(timeline, &archive);
+    if (!qd_archive_end(&archive))
+        return qd_fail(&timeline->error, archive.error.status, "cannot resume from %s: %s",
+                       timeline->settings.resume, archive.error.message);
+    timeline->layout.row_count -= timeline->next_row;
+    timeline->summary.resumed_at = timeline->settings.start + timeline->frontier;
+    return QD_OK;
+}
+
+qd_status qd_checkpoint_restore(qd_timeline *timeline) {
+    const char *path = timeline->settings.resume;
+    struct stat file;
+    size_t size = stat(path, &file) == 0 ? (size_t)file.st_size : 0;
+    qd_bytes bytes = {0};
+    qd_status status = qd_read_file(path, size, &bytes, &timeline->error);
+    if (status == QD_OK)
+        status = restore(timeline, &bytes);
+    free(bytes.items);
+    return status;
+}
