@@ -132,6 +132,28 @@ Test(run, closes_its_file_when_interrupted) {
     }
 }
 
+Test(run, goes_on_from_a_checkpoint_after_an_interruption_or_a_kill) {
+    write_text("m.mo", "model m Real x(start = 1), v; equation der(x) = v; der(v) = -x; end m;");
+    const char line[] = "qdevs run m.mo --method qss2 --rtol 1e-8 --stop 300 --interval 0.1";
+    EXPECT(0, "%s -o whole.csv", line);
+    const int signals[] = {SIGTERM, SIGKILL}, codes[] = {130, -SIGKILL};
+    for (int i = 0; i < 2; i++) {
+        char saving[256];
+        (void)snprintf(saving, sizeof saving, "%s -o m.csv --checkpoint m.ckpt --every 0.001",
+                       line);
+        cr_assert_eq(signal_command(saving, "m.ckpt", 1, 0, signals[i]), codes[i]);
+        EXPECT(2, "%s --seed 1 --resume m.ckpt", line);
+        SAYS("err", "another seed");
+        EXPECT(0, "%s -o m.csv --resume m.ckpt", line);
+        SAYS("out", "rows after the checkpoint at t = ");
+        /* No row is missing from the two files. */
+        EXPECT(0, "! grep -vxF -f m.csv* -f m-2.csv whole.csv && rm m.csv* m-2.csv m.ckpt");
+    }
+    EXPECT(2, "%s --checkpoint m.mo", line);
+    EXPECT(2, "%s --checkpoint none/m.ckpt", line);
+    EXPECT(2, "%s --resume m.ckpt", line);
+}
+
 /* QDEVS_KILLS sets how often. */
 Test(run, leaves_only_right_rows_when_killed) {
     write_text("ramps.mo", ramps);

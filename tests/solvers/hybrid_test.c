@@ -5,6 +5,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 #include <qdevs/devs.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *const methods[] = {"auto",      "qss2",       "qss3",      "liqss2",   "legqss4",
@@ -184,8 +185,22 @@ static qd_model *make_furnace(void) {
     return model;
 }
 
+static qd_simulation *save_and_restore(qd_simulation *simulation, const qd_model *model) {
+    void *bytes = NULL;
+    size_t size = 0;
+    qd_error error;
+    cr_assert_eq(qd_simulation_save(simulation, &bytes, &size, &error), QD_OK, "%s", error.message);
+    qd_simulation_free(simulation);
+    simulation = qd_simulation_restore(model, NULL, bytes, size, &error);
+    cr_assert_not_null(simulation, "%s", error.message);
+    free(bytes);
+    return simulation;
+}
+
 static void expect_departures(qd_model *model, const char *method) {
     qd_simulation *simulation = start(model, method, 12);
+    run_until(simulation, 1);
+    simulation = save_and_restore(simulation, model);
     departures left = {0};
     qd_observe(simulation, &(qd_observer){&left, .output = note_departure}, NULL);
     qd_inject(simulation, 3, "load", NULL, 0, NULL);
@@ -200,7 +215,7 @@ static void expect_departures(qd_model *model, const char *method) {
     qd_simulation_free(simulation);
 }
 
-Test(hybrid, a_furnace_gives_the_same_departures_under_all_families_and_wrapped) {
+Test(hybrid, a_furnace_gives_the_same_departures_under_all_families_wrapped_and_restored) {
     qd_model *model = make_furnace(), *outer = qd_model_create("outer", NULL, 0);
     qd_model_seal(model, NULL);
     qd_set_ports(outer, QD_PORTS(QD_SIGNAL("load"), QD_PORT("heat", double)),
