@@ -45,7 +45,7 @@ static bool make_routines(qd_programs *programs, const qd_definition *definition
         if (!QD_PUSH(&routines->list, routine))
             return false;
     }
-    for (uint32_t node = 0; node < system->node_count; node++)
+    for (uint32_t node = 0; routines->list.items && node < system->node_count; node++)
         routines->list.items[system->nodes[node].shape].use_count++;
     for (uint32_t s = 0; s < system->shape_count; s++)
         if (definitions[s].residuals &&

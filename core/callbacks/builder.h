@@ -65,7 +65,7 @@ struct qd_builder {
     QD_VECTOR(qd_memory) memories; /* of symbols, like the clocks */
     QD_VECTOR(qd_clock) clocks;
     QD_VECTOR(const char *) messages;
-    QD_VECTOR(qd_field *) fields;
+    QD_VECTOR(void *) fields; /* of type qd_field */
 };
 
 static inline qd_symbol_array *qd_array_of(const qd_builder *builder, uint32_t symbol) {

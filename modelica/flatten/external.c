@@ -239,7 +239,7 @@ static bool call_builtin(qd_flattener *f, const qd_external_clause *clause) {
         return false;
     const char *name = clause->call->parts->name;
     const qd_builtin *builtin = qd_find_builtin(name);
-    qd_value result = {0}, occasion[3];
+    qd_value result, occasion[3];
     if (builtin && builtin->op >= QD_OP_SQRT && builtin->op <= QD_OP_TANH) {
         result = qd_call_builtin(f, builtin, clause->call);
     } else if (strcmp(clause->language, "builtin") == 0 && strcmp(name, "draw") == 0) {

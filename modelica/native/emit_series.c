@@ -129,19 +129,18 @@ static void put_operand(writer *w, model *y, uint32_t position) {
     }
 }
 
-/* `a` is NULL for a negation. */
 static void put_sum(writer *w, model *y, const model *a, char sign, const model *b) {
-    y->degree = a ? higher_degree(a, b) : b->degree;
+    y->degree = higher_degree(a, b);
     for (int k = 0; k <= y->degree; k++) {
         begin_coefficient(w, y, k);
-        if (a && k <= a->degree)
+        if (k <= a->degree)
             put_coefficient(w, a, k);
         if (k <= b->degree)
             qd_put(w->out, " %c v%u_%d", sign, b->name, k);
         qd_put(w->out, ";\n");
     }
     y->spread = b->spread;
-    if (a && a->spread) {
+    if (a->spread) {
         y->spread = begin_spread(w);
         qd_put(w->out, "r%u + r%u;\n", a->spread, b->spread);
     }
@@ -254,7 +253,7 @@ static void put_operation(writer *w, model *y, const qd_term *term) {
     model *a = &w->models[term->inputs[0]], *b = &w->models[term->inputs[1]];
     qd_op op = term->op;
     if (op == QD_OP_NEGATE)
-        put_sum(w, y, NULL, '-', a);
+        put_sum(w, y, &(model){.degree = -1}, '-', a);
     else if (op == QD_OP_ADD || op == QD_OP_SUBTRACT)
         put_sum(w, y, a, op == QD_OP_ADD ? '+' : '-', b);
     else if (op == QD_OP_MULTIPLY)
@@ -290,8 +289,9 @@ static void put_term(writer *w, uint32_t index) {
 
 uint32_t qd_emit_series(qd_emitter *out, const qd_routine *routine, int leaf_degree, int degree) {
     uint32_t count = routine->pattern.term_count;
-    writer w = {out, routine, leaf_degree, degree, calloc(count, sizeof(model)), 0};
-    if (!w.models) {
+    model *models = calloc(count, sizeof *models);
+    writer w = {out, routine, leaf_degree, degree, models, 0};
+    if (!models) {
         out->graph.exhausted = true;
         return 0;
     }
@@ -304,6 +304,6 @@ uint32_t qd_emit_series(qd_emitter *out, const qd_routine *routine, int leaf_deg
         put_term(&w, i);
     put_path(&w, &w.models[count - 1], "result");
     qd_put(out, "result->origin = t;\n");
-    free(w.models);
+    free(models);
     return qd_end_function(out);
 }

@@ -40,6 +40,8 @@ static uint32_t routine_for(builder *b, const qd_pattern *pattern, variant wante
     for (uint32_t k = 0; k < wanted.operand_count; k++)
         hash = qd_hash_mix(hash, wanted.order[k]);
     uint32_t fresh = (uint32_t)b->variants.count;
+    if (!QD_RESERVE(&b->variants, (size_t)fresh + 1) || !b->variants.items)
+        return UINT32_MAX;
     uint32_t found =
         qd_hash_enter(&b->index, hash, fresh, is_same_variant, b->variants.items, &wanted);
     wanted.routine = (uint32_t)b->routines->list.count;

@@ -165,7 +165,7 @@ static progress take_damped_step(const work *w) {
 
 /* Leaves a point at which the Jacobian is singular or misleads, as at a kink or a domain's edge. */
 static void jolt(const work *w, int count) {
-    double size = pow(10, (count - 1) / 2 * 1.5 - 4) * (count % 2 ? 1 : -1);
+    double size = pow(10, 1.5 * floor((count - 1) / 2.0) - 4) * (count % 2 ? 1 : -1);
     for (size_t i = 0; i < w->size; i++)
         w->unknowns[i] =
             w->anchor[i] + size * (1 + fabs(w->anchor[i])) * (1 + 0.1 * (double)(i % 7));
