@@ -11,9 +11,10 @@ static const double profile_sizes[][QD_MAX_ORDER][QD_MAX_ORDER + 1] = {
 
 static qd_profile make_profile(qd_family family, int order) {
     qd_profile profile = {0};
+    const double *sizes = profile_sizes[family][order - 1];
     double factorial = 1;
-    for (int k = 0; k <= order; k++) {
-        profile.sizes[k] = profile_sizes[family][order - 1][k];
+    for (int k = 0; k <= QD_MAX_ORDER; k++) {
+        profile.sizes[k] = sizes[k];
         profile.weights[k] = factorial * profile.sizes[k];
         factorial *= k + 1;
     }

@@ -137,7 +137,7 @@ QD_INLINE qd_plan qd_quantize(
         return (qd_plan){.span = 1 / w, .is_firm = w == growth};
     }
 
-    double u[QD_MAX_ORDER], r = x[0], factorial = 1, reach = quantum;
+    double u[QD_MAX_ORDER] = {0}, r = x[0], factorial = 1, reach = quantum;
     QD_UNROLL
     for (int k = 0; k < n; k++) {
         u[k] = (k + 1) * x[k + 1] - a * q[k];

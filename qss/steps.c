@@ -224,6 +224,7 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
 }
 
 /* The functions above with their loops unrolled for one order and one kind of processor. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): an attribute cannot take them */
 #define SPECIALIZE(name, n, processor)                                                             \
     processor static void name##_send(qd_population *population, const uint32_t *members,          \
                                       uint32_t count, double now) {                                \
@@ -243,6 +244,8 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
                                       .archive = qd_states_archive,                                \
                                       .prefetch = prefetch},                                       \
                                      name##_step}
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #ifdef __x86_64__
 #define WITH_FMA __attribute__((target("avx2,fma,bmi")))

@@ -8,16 +8,21 @@
 static const char *const methods[] = {"auto",    "qss2",    "qss3",      "liqss3",   "cheqss3",
                                       "legqss2", "legqss4", "cvode-bdf", "gsl-rk8pd"};
 
+typedef struct values {
+    double at[4];
+} values;
+
 /* Runs under every method, and compares the last row with `expected`. */
-static void expect_end(const char *text, double stop, const char *record, const double *expected,
+static void expect_end(const char *text, double stop, const char *record, values expected,
                        double tolerance) {
     qd_system *system = read_model(text);
     for (size_t i = 0; i < QD_COUNT(methods); i++) {
         outcome run = simulate_fully(system, settings_for(methods[i], 1e-8, stop, record));
-        for (size_t column = 0; column < run.column_count; column++)
-            cr_expect_float_eq(last_value(&run, column), expected[column], tolerance,
+        for (size_t column = 0; column < run.column_count && column < QD_COUNT(expected.at);
+             column++)
+            cr_expect_float_eq(last_value(&run, column), expected.at[column], tolerance,
                                "%s, column %zu: %.12g, not %.12g", methods[i], column,
-                               last_value(&run, column), expected[column]);
+                               last_value(&run, column), expected.at[column]);
         forget(&run);
     }
     qd_system_free(system);
@@ -41,64 +46,64 @@ Test(events, a_nonlinear_condition_fires_once_at_each_root) {
     /* cos y = 0.5 falls at pi / 3 + 2 pi k. */
     expect_end("model m Real y; Integer n; discrete Real at; equation der(y) = 1;"
                "when cos(y) < 0.5 then n = pre(n) + 1; at = time; end when; end m;",
-               100, "n,at", (double[]){16, M_PI / 3 + 30 * M_PI}, 1e-11);
+               100, "n,at", (values){{16, M_PI / 3 + 30 * M_PI}}, 1e-11);
 }
 
 Test(events, a_narrow_pulse_in_a_condition_is_found) {
     expect_end("model m Real y; Integer n; equation der(y) = 1;"
                "when exp(-((y - 61.7) / 1e-5) ^ 2) > 0.5 then n = pre(n) + 1; end when; end m;",
-               100, "n", (double[]){1}, 0);
+               100, "n", (values){{1}}, 0);
 }
 
 Test(events, a_near_miss_is_no_event) {
     expect_end("model m Real h, v(start = 2); Integer n; equation der(h) = v; der(v) = -2;"
                "when h > 1.0001 then n = pre(n) + 1; end when; end m;",
-               2, "n", (double[]){0}, 0);
+               2, "n", (values){{0}}, 0);
 }
 
 Test(events, handlers_of_one_instant_read_the_old_values) {
     expect_end("model m Real x; Integer a(start = 1), b(start = 2); equation der(x) = 1;"
                "when x > 0.3 then a = pre(b); end when;"
                "when 2 * x > 0.6 then b = pre(a); end when; end m;",
-               1, "a,b", (double[]){2, 1}, 0);
+               1, "a,b", (values){{2, 1}}, 0);
 }
 
 Test(events, crossings_that_differ_by_round_off_are_one_event) {
     expect_end("model m Real x, y; Integer a(start = 1), b(start = 2); equation der(x) = 0.1;"
                "der(y) = 0.3; when x > 0.07 then a = pre(b); end when;"
                "when y > 0.21 then b = pre(a); end when; end m;",
-               1, "a,b", (double[]){2, 1}, 0);
+               1, "a,b", (values){{2, 1}}, 0);
 }
 
 Test(events, a_tick_and_a_time_condition_meet_and_fire_at_the_stop_time) {
     expect_end("model m Integer ticks, both; equation when sample(0, 0.1) then"
                " ticks = pre(ticks) + 1; end when;"
                "when sample(0, 0.1) and time >= 0.3 then both = pre(both) + 1; end when; end m;",
-               0.7, "ticks,both", (double[]){8, 5}, 0);
+               0.7, "ticks,both", (values){{8, 5}}, 0);
 }
 
 Test(events, a_branch_is_not_entered_before_its_condition_holds) {
     expect_end("model m Real x(start = -0.7), y; equation der(x) = 1.1;"
                "der(y) = if x > 0 then sqrt(x) else 0; end m;",
-               2, "y", (double[]){pow(1.5, 1.5) / 1.5 / 1.1}, 1e-5);
+               2, "y", (values){{pow(1.5, 1.5) / 1.5 / 1.1}}, 1e-5);
 }
 
 Test(events, roundings_and_kinks_integrate_exactly) {
     expect_end("model m Real a, b, c, d; equation der(a) = floor(time); der(b) = mod(time, 0.7);"
                "der(c) = abs(sin(time)); der(d) = noEvent(if time > 1.234 then 1 else 0); end m;",
-               3.5, "a,b,c,d", (double[]){4.5, 5 * 0.245, 3 + cos(3.5), 3.5 - 1.234}, 1e-5);
+               3.5, "a,b,c,d", (values){{4.5, 5 * 0.245, 3 + cos(3.5), 3.5 - 1.234}}, 1e-5);
 }
 
 Test(events, a_nanosecond_oscillator_is_not_taken_for_zeno_behaviour) {
     expect_end("model m Real q; Integer n; equation der(q) = if time > 1 then 1e-3 else 0;"
                "when q > 1e-12 then reinit(q, 0); n = pre(n) + 1; end when; end m;",
-               1 + 5000.5e-9, "n", (double[]){5000}, 0);
+               1 + 5000.5e-9, "n", (values){{5000}}, 0);
 }
 
 Test(events, a_delay_carries_a_jump) {
     expect_end("model m Real x, y; equation der(x) = 1; der(y) = delay(x, 0.25);"
                "when x > 1 then reinit(x, 0); end when; end m;",
-               1.75, "y", (double[]){0.5 + 0.125}, 1e-6);
+               1.75, "y", (values){{0.5 + 0.125}}, 1e-6);
 }
 
 Test(events, bouncing_without_end_is_named_whatever_the_restitution) {
@@ -181,7 +186,7 @@ Test(events, a_state_that_is_reset_to_its_threshold_is_not_beyond_it) {
                "der(v) = if slips then f - 0.6 else 0;"
                "when not pre(slips) and f > 1 then slips = true;"
                "elsewhen pre(slips) and v < 0 then slips = false; reinit(v, 0); end when; end m;",
-               1 / 0.6 + 3 * cycle - 0.5, "x", (double[]){0.3 * 3 * cycle}, 1e-5);
+               1 / 0.6 + 3 * cycle - 0.5, "x", (values){{0.3 * 3 * cycle}}, 1e-5);
 }
 
 Test(events, a_ball_that_is_put_back_on_the_floor_still_bounces_without_end) {
