@@ -24,6 +24,7 @@ static bool push(qd_inlet *inlet, qd_injection injection) {
 static qd_injection pop(qd_inlet *inlet) {
     qd_injection *heap = inlet->heap.items, first = heap[0];
     size_t count = --inlet->heap.count, at = 0;
+    heap[0].value = NULL;
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
         if (!precedes(&heap[child], &heap[count]))

@@ -148,8 +148,10 @@ __attribute__((cold)) static qd_status refuse_name(const qd_port_choice *choice,
 }
 
 static qd_status find(const qd_port_choice *choice, candidates *found, qd_error *error) {
-    if (!choice->name)
-        return qd_fail(error, QD_REFUSED, "the name of the %s is NULL", choice->side);
+    if (!choice->name) {
+        qd_fail(error, QD_REFUSED, "the name of the %s is NULL", choice->side);
+        return QD_REFUSED;
+    }
     *found = runs_named(choice->ports, choice->name, NULL);
     const char *bracket = found->first == found->end ? strrchr(choice->name, '[') : NULL;
     if (bracket && isdigit((unsigned char)bracket[1])) {
