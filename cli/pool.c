@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 enum {
-    WINDOW_BYTES_A_WORKER = 4 << 20,
+    WINDOW_BYTES_A_THREAD = 4 << 20,
+    WINDOW_BYTES_A_RANK = 32 << 20, /* for longer batches, as it waits a while for each */
     MOST_WINDOW_BYTES = 512 << 20,
     BATCHES_A_WORKER = 4, /* in the window, so that a slow case does not hold the others up */
 };
@@ -18,10 +19,12 @@ static uint64_t least(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
-qd_status start_pool(pool *self, qd_ensemble *ensemble, batch cases, size_t worker_count,
-                     qd_error *error) {
+qd_status start_pool(pool *self, qd_ensemble *ensemble, batch cases, size_t threads,
+                     size_t other_ranks, qd_error *error) {
+    size_t worker_count = threads + other_ranks;
+    size_t bytes = WINDOW_BYTES_A_THREAD * threads + WINDOW_BYTES_A_RANK * other_ranks;
     size_t size = qd_ensemble_record_size(ensemble);
-    size_t window = least(WINDOW_BYTES_A_WORKER * worker_count, MOST_WINDOW_BYTES) / size;
+    size_t window = least(bytes, MOST_WINDOW_BYTES) / size;
     size_t ample = least(BATCHES_A_WORKER * worker_count, worker_count + MOST_WINDOW_BYTES / size);
     window = least(window > ample ? window : ample, cases.count + 1);
     *self = (pool){ensemble,

@@ -24,8 +24,8 @@ typedef struct pool {
 } pool;
 
 /* It is to be freed after a failure too. */
-qd_status start_pool(pool *self, qd_ensemble *ensemble, batch cases, size_t worker_count,
-                     qd_error *error);
+qd_status start_pool(pool *self, qd_ensemble *ensemble, batch cases, size_t threads,
+                     size_t other_ranks, qd_error *error);
 void free_pool(pool *self);
 
 /* Up to `wanted` cases, whose records are neighbours. False if none will ever come; if the window

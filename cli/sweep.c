@@ -142,7 +142,7 @@ static qd_status execute(sweep *self, pool *cases, qd_error *error) {
     if (leads && status == QD_OK)
         status = start_pool(cases, self->ensemble,
                             (batch){self->resumed, self->plan.count - self->resumed},
-                            self->thread_count + (size_t)all->count - 1, error);
+                            self->thread_count, (size_t)all->count - 1, error);
     TRY(agree(all, status, error));
     if (leads)
         return work(self, cases, &bar, error);
