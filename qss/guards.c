@@ -6,7 +6,6 @@
 enum {
     BISECTIONS = 160,
     DOMAIN_REACH = 4, /* quanta by which x may be outside a domain through error alone */
-
     SUSPICION_A_DOUBT = 4,
     MOST_SUSPICION = 50000
 };

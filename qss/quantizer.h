@@ -121,11 +121,11 @@ QD_INLINE qd_plan qd_settle(const qd_quantizer *quantizer, int n, const double *
 
 /* Replaces q, which has lasted for `age`. Both x and q are expanded around the present; `a` is the
  * slope of x' in q. */
-QD_INLINE qd_plan qd_quantize(
-    const qd_quantizer *quantizer, int n, const double *x, double a, double quantum, double age,
-    double *q) { /* A state that feeds its own growth must be renewed however small it is. While its
-                  * quantum is no measure for it, these many steps in an e-folding keep the error of
-                  * each below 1e-4. */
+QD_INLINE qd_plan qd_quantize(const qd_quantizer *quantizer, int n, const double *x, double a,
+                              double quantum, double age, double *q) {
+    /* A state that feeds its own growth must be renewed however small it is. While its
+     * quantum is no measure for it, these many steps in an e-folding keep the error of
+     * each below 1e-4. */
     static const double steps_while_small[QD_MAX_ORDER] = {100, 40, 10, 4};
     double growth = a * (fabs(x[0]) < 100 * quantum ? steps_while_small[n - 1] : 2);
     double least_rate = qd_max(growth, quantizer->least_rate);

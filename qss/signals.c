@@ -9,7 +9,8 @@ static bool is_algebraic(const qd_states *states, qd_slot signal) {
 static double band_of(const qd_states *states, qd_slot signal, double value) {
     const qd_plant *plant = states->integrator.plant;
     if (is_algebraic(states, signal))
-        return qd_max(plant->atol, plant->rtol * fabs(value));
+        return qd_max(plant->atol * states->signal_nominals[signal - plant->system->leaves_end],
+                      plant->rtol * fabs(value));
     return qd_plant_quantum(plant, signal, value);
 }
 
@@ -34,7 +35,26 @@ static void copy_leading_terms(qd_states *states, qd_slot signal, const qd_path 
     memcpy(q->c, path->c, (size_t)states->order * sizeof *q->c);
 }
 
+/* An algebraic signal is resolved as finely as the leaf that matters most to it. */
+static void derive_nominal(qd_states *states, qd_slot signal, double now) {
+    const qd_plant *plant = states->integrator.plant;
+    qd_slot first = plant->system->leaves_end;
+    uint32_t node = states->evaluator.producers[signal - first];
+    const double *slopes = qd_states_slopes(states, node, now);
+    qd_closure closure = qd_closure_of(&states->evaluator, node);
+    double most = 0;
+    for (uint32_t i = 0; i < closure.leaf_count; i++) {
+        qd_slot leaf = closure.leaves[i];
+        double nominal =
+            leaf < first ? plant->nominals[leaf] : states->signal_nominals[leaf - first];
+        most = qd_max(fabs(slopes[i]) * nominal, most);
+    }
+    states->signal_nominals[signal - first] = most > 0 ? qd_min(most, 1) : 1;
+}
+
 void qd_signal_reset(qd_states *states, qd_slot signal, double now) {
+    if (is_algebraic(states, signal))
+        derive_nominal(states, signal, now);
     qd_path path = path_of(states, signal, now, qd_shortest_span(states->integrator.plant, now));
     copy_leading_terms(states, signal, &path);
 }

@@ -26,15 +26,20 @@ void qd_states_expand(qd_states *states, uint32_t node, double now, double span,
     qd_expand_alone(evaluator, &states->frame, QD_QUANTIZED, node, now, span, result);
 }
 
+const double *qd_states_slopes(qd_states *states, uint32_t node, double now) {
+    qd_closure closure = qd_closure_of(&states->evaluator, node);
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        states->frame.values[closure.leaves[i]] =
+            qd_path_at(&states->quantized[closure.leaves[i]], now);
+    return qd_leaf_slopes(&states->evaluator, &states->frame, node, now);
+}
+
 double qd_states_slope(qd_states *states, qd_slot state, qd_slot leaf, double now) {
-    qd_closure closure = qd_closure_of(&states->evaluator, state);
-    uint32_t position = 0;
-    for (uint32_t i = 0; i < closure.leaf_count; i++) {
-        qd_slot read = closure.leaves[i];
-        states->frame.values[read] = qd_path_at(&states->quantized[read], now);
-        position = read == leaf ? i : position;
-    }
-    return qd_leaf_slopes(&states->evaluator, &states->frame, state, now)[position];
+    const double *slopes = qd_states_slopes(states, state, now);
+    const qd_slot *leaves = qd_closure_of(&states->evaluator, state).leaves;
+    while (*leaves != leaf)
+        leaves++, slopes++;
+    return *slopes;
 }
 
 /* Makes a state's q a copy of x's leading terms, with the band that suits its value. */
@@ -157,10 +162,12 @@ void qd_states_describe(const qd_population *population, uint32_t member, char *
 
 void qd_states_archive(qd_population *population, qd_archive *archive) {
     qd_states *states = (qd_states *)population;
+    const qd_system *system = states->evaluator.system;
     qd_integrator_archive(&states->integrator, archive);
     QD_ARCHIVE_ITEMS(archive, states->quantized, population->size);
     QD_ARCHIVE_ITEMS(archive, states->members, population->size);
-    QD_ARCHIVE_ITEMS(archive, states->slaves, states->evaluator.system->state_count);
+    QD_ARCHIVE_ITEMS(archive, states->slaves, system->state_count);
+    QD_ARCHIVE_ITEMS(archive, states->signal_nominals, system->continuous_end - system->leaves_end);
 }
 
 static qd_status follow_signals(qd_states *states) {
@@ -228,9 +235,9 @@ qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
         .patience = method.family == QD_TEXTBOOK ? 0.01 : 0.25,
         .frame = plant->frame,
         .quantized = QD_NEW(arena, qd_path, system->continuous_end),
+        .signal_nominals = QD_NEW(arena, double, system->continuous_end - system->leaves_end),
         .slaves = QD_NEW(arena, qd_slave, system->state_count),
         .members = QD_NEW(arena, qd_member, system->continuous_end),
-
     };
     states->frame.paths = states->quantized;
     qd_evaluator_init(&states->evaluator, system, plant->program->kernels, arena);

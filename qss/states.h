@@ -48,7 +48,7 @@ typedef struct qd_states {
     qd_member *members;
     qd_rows readers;
     struct qd_slave *slaves; /* by state */
-
+    double *signal_nominals; /* by algebraic slot */
 } qd_states;
 
 /* Two paths of x in one band differ by less than this many bands, sampling included. */
@@ -96,6 +96,9 @@ void qd_states_connect(qd_states *states, qd_part part, qd_arena *arena);
 
 /* Evaluates a member's equation on the quantized paths. */
 void qd_states_expand(qd_states *states, uint32_t node, double now, double span, qd_path *result);
+
+/* The slopes of a node in the leaves of its closure, at their quantized values. */
+const double *qd_states_slopes(qd_states *states, uint32_t node, double now);
 
 /* The slope of a state's derivative in a leaf that it reads. */
 double qd_states_slope(qd_states *states, qd_slot state, qd_slot leaf, double now);

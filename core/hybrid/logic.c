@@ -53,7 +53,7 @@ struct qd_logic {
     qd_change *changes;
     uint32_t change_count, undone_count;
     uint32_t running; /* the action that ran last in this pass */
-    bool has_begun, has_acted;
+    bool has_begun, has_acted, has_reset;
 };
 
 static uint32_t take_last(list *from) {
@@ -167,8 +167,7 @@ static double evaluate(qd_logic *logic, uint32_t node) {
     double value = qd_evaluate_alone(&plant->evaluator, &plant->frame, node, logic->now);
     if (isfinite(value) || (isinf(value) && qd_shape_of(logic->system, node)->role < QD_FLOOR))
         return value;
-    qd_plant_stop(plant, logic->now, node, "%s has no finite value; check its arguments' domains",
-                  qd_plant_node_name(plant, node).text);
+    qd_plant_stop_undefined(plant, logic->now, node, qd_plant_node_name(plant, node));
     return value;
 }
 
@@ -329,6 +328,7 @@ static void settle_changes(qd_logic *logic) {
             continue;
         logic->changes[i] = logic->changes[kept];
         logic->changes[kept++] = change;
+        logic->has_reset |= change.slot < logic->system->leaves_end;
         if (change.slot < logic->system->leaves_end &&
             mark(&logic->slot_marks[change.slot], RESTARTS))
             append(&logic->jumped, change.slot);
@@ -345,8 +345,8 @@ static void announce(qd_logic *logic) {
     for (qd_integrator *it = plant->integrators; it && disturbs; it = it->next)
         if (it->is_active)
             it->type->disturb(it, logic->now, &disturbance);
-    if (disturbs && disturbance.bent_count == 0)
-        qd_watchers_note_reset(plant->watchers, logic->now);
+    qd_watchers_note_event(plant->watchers, logic->now, logic->has_reset,
+                           disturbance.bent_count > 0);
     plant->events += disturbs || logic->has_acted;
 
     qd_event event = {logic->now,          logic->changes,     logic->stale.items,
@@ -384,7 +384,7 @@ static void run_event(qd_population *population, const uint32_t *members, uint32
     forget(&logic->stale, logic->node_marks);
     forget(&logic->bent, logic->node_marks);
     logic->change_count = logic->jumped.count = 0;
-    logic->has_acted = false;
+    logic->has_acted = logic->has_reset = false;
     logic->has_begun = true;
 }
 

@@ -3,7 +3,7 @@
 #include "hybrid/clocks.h"
 #include "hybrid/delays.h"
 #include "hybrid/logic.h"
-#include "hybrid/settings.h"
+#include "hybrid/nominals.h"
 #include "hybrid/table.h"
 #include "hybrid/watchers.h"
 #include "math/polynomial.h"
@@ -75,20 +75,6 @@ static qd_status initialize(qd_plant *plant, const qd_settings *settings) {
     return QD_OK;
 }
 
-/* The default atol suits quantities of a thousandth or more. Where all states are smaller, and set
- * out to stay so, it would hide the whole solution, and is scaled down with them. */
-static void scale_default_atol(qd_plant *plant) {
-    const double usual = 1e-3;
-    double size = 0;
-    for (qd_slot state = 0; state < plant->system->state_count && size < usual; state++) {
-        double rate = qd_evaluate(&plant->evaluator, &plant->frame, state, 0);
-        double reach = qd_max(fabs(rate) * plant->duration, fabs(plant->frame.values[state]));
-        size = qd_max(reach / plant->nominals[state], size);
-    }
-    if (size > 0 && size < usual && plant->atol == qd_default_atol(plant->rtol))
-        plant->atol *= qd_max(size / usual, 1e-100);
-}
-
 qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_settings *settings,
                         qd_request request, qd_coordinator *coordinator) {
     *plant = (qd_plant){
@@ -106,7 +92,7 @@ qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_setti
     QD_TRY(system->maker->program(system, request, &plant->program, &coordinator->error));
     QD_TRY(allocate(plant));
     QD_TRY(initialize(plant, settings));
-    scale_default_atol(plant);
+    qd_infer_nominals(&plant->evaluator, &plant->frame, settings, plant->nominals);
     QD_TRY(qd_logic_start(plant));
     QD_TRY(qd_watchers_start(plant));
     QD_TRY(qd_clocks_start(plant));
@@ -327,4 +313,9 @@ void qd_plant_stop_chatter(qd_plant *plant, double now, uint32_t node) {
                   "%s keeps jumping without an event (chattering), so the steps stay too small to "
                   "finish. Give the model a mode for sliding there, or some hysteresis",
                   qd_plant_node_name(plant, node).text);
+}
+
+void qd_plant_stop_undefined(qd_plant *plant, double now, uint32_t node, qd_name name) {
+    qd_plant_stop(plant, now, node, "%s has no finite value; check its arguments' domains",
+                  name.text);
 }

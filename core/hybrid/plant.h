@@ -227,6 +227,9 @@ qd_name qd_plant_node_name(qd_plant *plant, uint32_t node);
 QD_PRINTF(4, 5)
 void qd_plant_stop(qd_plant *plant, double now, uint32_t node, const char *format, ...);
 
+/* The same for a value that is not finite. */
+void qd_plant_stop_undefined(qd_plant *plant, double now, uint32_t node, qd_name name);
+
 /* The same for a derivative whose steps stay tiny because it keeps jumping without an event. */
 void qd_plant_stop_chatter(qd_plant *plant, double now, uint32_t node);
 

@@ -25,8 +25,7 @@ static void stop_at_missing_value(qd_plant *plant, double t, qd_slot slot) {
     uint32_t node = slot < system->state_count ? slot : QD_NONE;
     if (slot >= system->leaves_end && slot < system->continuous_end)
         node = plant->evaluator.producers[slot - system->leaves_end];
-    qd_plant_stop(plant, t, node, "%s has no finite value; check its arguments' domains",
-                  qd_slot_name(system, slot).text);
+    qd_plant_stop_undefined(plant, t, node, qd_slot_name(system, slot));
 }
 
 bool qd_probe_sample(qd_probe *probe, double t, double *row) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/rows.h"
+#include "hybrid/nominals.h"
 
 /* A part of this many slots stays in cache, and outweighs the cost of its own plant. */
 enum {
@@ -258,6 +259,14 @@ qd_status qd_split_initialize(qd_split *split, const qd_settings *settings, qd_r
         return qd_out_of_memory(error);
     qd_status status =
         whole->maker->initialize(whole, program, settings, &frame, split->nominals, error);
+    qd_arena scratch = {0};
+    qd_evaluator evaluator;
+    qd_evaluator_init(&evaluator, whole, program->kernels, &scratch);
+    if (status == QD_OK && scratch.exhausted)
+        status = qd_out_of_memory(error);
+    if (status == QD_OK)
+        qd_infer_nominals(&evaluator, &frame, settings, split->nominals);
+    qd_arena_free(&scratch);
     if (program->release)
         program->release(program, &frame);
     return status;

@@ -16,14 +16,14 @@ enum {
 };
 
 /* A run under way. */
-typedef struct voyage {
+typedef struct progress {
     qd_timeline *timeline;
     double destination;     /* the end of the run, or the first halt */
     double checkpointed_at; /* on the wall clock */
     const qd_island *halted;
     qd_backlog due;
     atomic_bool is_interrupted;
-} voyage;
+} progress;
 
 qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings,
                            const qd_recorder *recorder, qd_layout layout,
@@ -67,7 +67,7 @@ static void adjust_turn(qd_island *island) {
 }
 
 /* Runs cycles and fills rows until the turn is over, the ring is full or the island has arrived. */
-static void take_turn(const voyage *self, qd_island *island) {
+static void take_turn(const progress *self, qd_island *island) {
     const qd_timeline *timeline = self->timeline;
     qd_coordinator *coordinator = island->coordinator;
     uint64_t last_cycle = coordinator->cycles + island->turn;
@@ -92,7 +92,7 @@ static void take_turn(const voyage *self, qd_island *island) {
 }
 
 static void visit(void *context, size_t index, unsigned worker) {
-    voyage *self = context;
+    progress *self = context;
     const qd_timeline *timeline = self->timeline;
     const qd_settings *settings = &timeline->settings;
     qd_island *island = timeline->islands[index];
@@ -118,7 +118,7 @@ static qd_status write_row(qd_timeline *timeline, qd_row_time time) {
     return QD_OK;
 }
 
-static qd_status write_reports(voyage *self, double before) {
+static qd_status write_reports(progress *self, double before) {
     qd_timeline *timeline = self->timeline;
     for (size_t i = 0; i < timeline->island_count; i++)
         if (!qd_backlog_move(&timeline->islands[i]->backlog, before, &self->due))
@@ -127,7 +127,7 @@ static qd_status write_reports(voyage *self, double before) {
 }
 
 /* Finds how far all islands have come, and tells whether any has further to go. */
-static bool take_stock(voyage *self, uint64_t *complete_rows) {
+static bool take_stock(progress *self, uint64_t *complete_rows) {
     qd_timeline *timeline = self->timeline;
     bool is_under_way = false;
     timeline->frontier = self->destination;
@@ -152,7 +152,7 @@ static double wall_seconds(void) {
 }
 
 /* A run of which a part has halted is about to end, and keeps the checkpoint that it has. */
-static qd_status offer_checkpoint(voyage *self, double period) {
+static qd_status offer_checkpoint(progress *self, double period) {
     if (!self->timeline->recorder.checkpoint || self->halted ||
         wall_seconds() - self->checkpointed_at < period)
         return QD_OK;
@@ -161,7 +161,7 @@ static qd_status offer_checkpoint(voyage *self, double period) {
     return status;
 }
 
-static qd_status sail(voyage *self) {
+static qd_status advance_all(progress *self) {
     qd_timeline *timeline = self->timeline;
     for (bool is_under_way = true; is_under_way;) {
         if (atomic_load(&self->is_interrupted))
@@ -206,10 +206,10 @@ static qd_status end_early(qd_timeline *timeline, qd_status status) {
     return status;
 }
 
-static qd_status simulate(voyage *self) {
+static qd_status simulate(progress *self) {
     qd_timeline *timeline = self->timeline;
     qd_summary *summary = &timeline->summary;
-    qd_status status = sail(self);
+    qd_status status = advance_all(self);
     for (size_t i = 0; i < timeline->island_count; i++)
         timeline->islands[i]->type->count(timeline->islands[i], summary);
     summary->end_time = status == QD_OK && !self->halted
@@ -247,9 +247,9 @@ qd_status qd_timeline_run(qd_timeline *timeline) {
         return qd_out_of_memory(&timeline->error);
     if (timeline->settings.resume)
         QD_TRY(qd_checkpoint_restore(timeline));
-    voyage self = {.timeline = timeline,
-                   .destination = timeline->grid.duration,
-                   .checkpointed_at = wall_seconds()};
+    progress self = {.timeline = timeline,
+                     .destination = timeline->grid.duration,
+                     .checkpointed_at = wall_seconds()};
     if (recorder->begin)
         QD_TRY(recorder->begin(recorder->self, &timeline->layout, &timeline->error));
 

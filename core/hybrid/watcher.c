@@ -1,6 +1,7 @@
 #include "hybrid/watcher.h"
 
 #include "math/polynomial.h"
+#include "math/ticks.h"
 
 #include <math.h>
 
@@ -10,7 +11,7 @@ enum {
     BLURS_TO_GET_CLEAR = 10000,
 };
 
-static const qd_forecast nothing = {.time = INFINITY};
+static const qd_forecast no_forecast = {.time = INFINITY};
 
 /* What the leaves of a condition promise. */
 typedef struct outlook {
@@ -100,9 +101,8 @@ static void refresh(qd_plant *plant, qd_watcher *w, double now) {
 static bool has_value(qd_plant *plant, const qd_watcher *w, const qd_path *z) {
     if (!isnan(z->c[0]))
         return true;
-    qd_plant_stop(plant, plant->coordinator->now, w->node,
-                  "%s is not a number; check its arguments' domains",
-                  qd_plant_node_name(plant, w->node).text);
+    qd_plant_stop_undefined(plant, plant->coordinator->now, w->node,
+                            qd_plant_node_name(plant, w->node));
     return false;
 }
 
@@ -134,11 +134,14 @@ static qd_forecast forecast_of(const qd_path *z, qd_exit exit) {
 static qd_forecast forecast_alarm(qd_plant *plant, const qd_watcher *w, double now) {
     qd_path z;
     if (!expand(plant, w, 0, plant->duration, &z) || z.c[1] == 0)
-        return nothing;
+        return no_forecast;
     qd_range range = w->range;
     double time = ((z.c[1] > 0 ? range.high : range.low) - z.c[0]) / z.c[1];
+    /* So that 3 * 0.1 meets a clock's 0.3. */
+    if (plant->system->clock_count > 0 && isfinite(time))
+        time = qd_time_since(time, 0);
     if (!(time <= plant->duration))
-        return nothing;
+        return no_forecast;
     return (qd_forecast){.time = qd_max(time, now), .direction = z.c[1] > 0 ? 1 : -1};
 }
 
@@ -151,21 +154,32 @@ static outlook look_out(const qd_plant *plant, const qd_closure *closure, double
     return (outlook){qd_max(end - now, qd_shortest_span(plant, now)), spread};
 }
 
-/* A z that is already outside has got there by round-off or by a jump without an event. */
-static bool has_slipped_out(qd_watcher *w, const qd_path *z) {
-    qd_range range = w->range;
-    bool is_inside = z->c[0] >= range.low && z->c[0] <= range.high;
-    bool is_clearly_out =
-        !is_inside && w->kind == QD_WATCH_LEVEL &&
-        qd_max(range.low - z->c[0], z->c[0] - range.high) >
-            2 * w->residual + 0x1p-40 * (fabs(w->offset) + z->origin * fabs(z->c[1]));
-    if (is_inside || !(w->has_been_inside || is_clearly_out)) {
+/* The edge that z has left by without a crossing, or 0. It gets outside by round-off, or by a jump
+ * or a pole that causes no event. Or it comes to rest on an edge that is not part of the range. */
+static int edge_left_by(const qd_plant *plant, const qd_watcher *w, const qd_path *z) {
+    double outside = qd_max(w->range.low - z->c[0], z->c[0] - w->range.high);
+    int edge = z->c[0] <= w->range.low ? -1 : 1;
+    if (outside > 0) {
+        double noise = 2 * w->residual + 0x1p-40 * (fabs(w->offset) + z->origin * fabs(z->c[1]));
+        return w->has_been_inside || (w->kind == QD_WATCH_LEVEL && outside > noise) ? edge : 0;
+    }
+    for (int k = 1; k < QD_PATH_TERMS; k++)
+        if (z->c[k] != 0)
+            return 0;
+    bool is_open = (qd_shape_of(plant->system, w->node)->role == QD_POSITIVE) == (edge < 0);
+    return w->has_been_inside && is_open ? edge : 0;
+}
+
+static bool has_slipped_out(const qd_plant *plant, qd_watcher *w, const qd_path *z) {
+    if (z->c[0] > w->range.low && z->c[0] < w->range.high) {
         double age = z->origin - w->crossings.last;
-        w->has_been_inside |= is_inside && age > BLURS_TO_GET_CLEAR * qd_time_blur(z->origin);
+        w->has_been_inside |= age >= BLURS_TO_GET_CLEAR * qd_time_blur(z->origin);
         return false;
     }
-    w->forecast = forecast_of(z, (qd_exit){0, z->c[0] < range.low ? -1 : 1});
-    return true;
+    int edge = edge_left_by(plant, w, z);
+    if (edge)
+        w->forecast = forecast_of(z, (qd_exit){0, edge});
+    return edge != 0;
 }
 
 /* While z is far from its edges, changes within its leaves' spread cannot take it there, so the
@@ -201,11 +215,16 @@ static bool try_span(const qd_plant *plant, qd_watcher *w, const qd_path *z, dou
     qd_range range = w->range;
     double size = qd_max(fabs(z->c[0]), fabs(qd_polynomial_at(z->c, QD_PATH_DEGREE, span)));
     w->scale = (float)qd_max(qd_min(fabs(z->c[0]), FLT_MAX), w->scale);
-    double noise = DBL_EPSILON * (qd_min(w->scale, 1) + plant->atol + now * fabs(z->c[1]));
-    if (z->spread <= noise || span <= shortest) {
-        qd_exit exit = qd_first_exit(z, range, span);
+    /* Where z is zero to all orders, only its size at other times says what is negligible. */
+    double noise =
+        DBL_EPSILON * (size > 0 ? size + now * fabs(z->c[1]) : qd_max(w->scale, plant->atol));
+    bool is_exact = z->spread <= noise && (size == 0 || LEAST_USE_OF_SPAN * z->spread <= size);
+    if (is_exact || span <= shortest) {
+        qd_exit exit = is_exact ? qd_first_exit(z, range, span) : (qd_exit){0};
         w->forecast = forecast_of(z, exit.direction ? exit : (qd_exit){span, 0});
         w->span = (float)(SPAN_GROWTH * span);
+        /* What is stepped over is judged by the side on which it leaves z. */
+        w->has_been_inside |= !is_exact && z->c[0] > range.low && z->c[0] < range.high;
         return true;
     }
     /* A loose enclosure may be hiding the end of a function's domain. */
@@ -223,11 +242,12 @@ static bool try_span(const qd_plant *plant, qd_watcher *w, const qd_path *z, dou
 static void forecast_curved(qd_plant *plant, qd_watcher *w, outlook ahead, double now, qd_path *z) {
     double shortest = qd_shortest_span(plant, now);
     double span = qd_max(qd_min(w->span, ahead.span), shortest);
-    while (expand(plant, w, now, span, z) && !has_slipped_out(w, z) && !try_span(plant, w, z, span))
+    while (expand(plant, w, now, span, z) && !has_slipped_out(plant, w, z) &&
+           !try_span(plant, w, z, span))
         span = qd_max(span / SPAN_GROWTH, shortest);
     /* A leaf's next path renews this one anyway. */
     if (w->forecast.direction == 0 && w->forecast.time >= now + ahead.span)
-        w->forecast = nothing;
+        w->forecast = no_forecast;
 }
 
 double qd_watcher_look_ahead(qd_plant *plant, qd_watcher *watcher, double now) {
@@ -242,12 +262,12 @@ double qd_watcher_look_ahead(qd_plant *plant, qd_watcher *watcher, double now) {
                                   : qd_closure_of(&plant->evaluator, watcher->node);
     outlook ahead = look_out(plant, &closure, now);
     qd_path z;
-    watcher->forecast = nothing;
+    watcher->forecast = no_forecast;
     if (watcher->kind == QD_WATCH_CURVED)
         forecast_curved(plant, watcher, ahead, now, &z);
     else if ((is_level ? expand_level(plant, watcher, now, &z)
                        : expand(plant, watcher, now, ahead.span, &z)) &&
-             !has_slipped_out(watcher, &z) && sleeps(watcher, &z, ahead, has_woken))
+             !has_slipped_out(plant, watcher, &z) && sleeps(watcher, &z, ahead, has_woken))
         return -1;
     for (uint32_t i = 0; i < closure.leaf_count; i++)
         plant->audiences[closure.leaves[i]] |= QD_WATCHED_CLOSELY;

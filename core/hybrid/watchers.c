@@ -9,6 +9,8 @@
 
 enum {
     MAX_POSTPONEMENTS = 4,
+    FEW_TIMERS = 64,
+    DEEP = 300, /* resolutions past a threshold */
     CROWDED_TO_RESTART = 8,
     CROWDED_TO_REFINE = 64
 };
@@ -25,7 +27,8 @@ struct qd_watchers {
     const qd_watcher *crowded; /* the one for whose sake the quanta are finer */
     double rendezvous;
 
-    double next_alarm, last_reset;
+    double next_alarm;
+    double last_reset, last_bend; /* when an event last made a state jump, or changed a mode */
 };
 
 static void stop_at_zeno_point(qd_plant *plant, const qd_watcher *w, double now) {
@@ -52,6 +55,18 @@ static double time_past_edge(qd_plant *plant, const qd_watcher *w, double time) 
     return time;
 }
 
+/* A tick or an alarm keeps its exact time, so a crossing within round-off of one moves to it.
+ * Finding the next takes a look at all, which is only done where they are few. */
+static double join_time_event(qd_watchers *watchers, double time) {
+    if (watchers->plant->system->clock_count + qd_row_length(&watchers->alarms, 0) > FEW_TIMERS)
+        return time;
+    double event = qd_plant_next_time_event(watchers->plant);
+    return fabs(event - time) <= qd_time_blur(time) / 4 &&
+                   event >= watchers->population.coordinator->now
+               ? event
+               : time;
+}
+
 static void schedule(qd_watchers *watchers, uint32_t member, double now) {
     qd_watcher *w = &watchers->members[member];
     double due = w->forecast.time;
@@ -62,19 +77,30 @@ static void schedule(qd_watchers *watchers, uint32_t member, double now) {
         if (early <= now && !w->is_waiting) {
             w->is_waiting = true;
             due = time_past_edge(watchers->plant, w, qd_max(due, now));
-            watchers->rendezvous = qd_max(due, watchers->rendezvous);
+            watchers->rendezvous = join_time_event(watchers, qd_max(due, watchers->rendezvous));
         }
         due = w->is_waiting ? watchers->rendezvous : early;
     }
     qd_schedule(&watchers->population, member, due);
 }
 
-/* A condition that has always rebounded must not sink in for want of resolution. */
+/* A condition that has always rebounded must not sink in for want of resolution. Mostly that shows
+ * in its speed just after the crossing. A solver's errors may delay it, until the depth tells. */
 static void check_rebound(qd_watchers *watchers, const qd_watcher *w, double speed, double now) {
-    bool goes_on = speed >= 0 && w->forecast.time > now + qd_time_blur(now);
-    if (goes_on && !w->crossings.has_rebounded && watchers->last_reset == now &&
-        qd_crossings_sink(&w->crossings, now, speed,
-                          qd_watcher_resolution(watchers->plant, w, now)))
+    const qd_crossings *crossings = &w->crossings;
+    double resolution = qd_watcher_resolution(watchers->plant, w, now);
+    if (crossings->last == now) {
+        bool goes_on = speed >= 0 && w->forecast.time > now + qd_time_blur(now);
+        if (!goes_on || (crossings->bounces && watchers->last_reset != now))
+            return;
+    } else {
+        double z = qd_watcher_value(watchers->plant, w, now);
+        if (!crossings->bounces || watchers->last_bend >= crossings->last ||
+            qd_min(z - w->range.low, w->range.high - z) < DEEP * resolution)
+            return;
+        speed = crossings->impact;
+    }
+    if (qd_crossings_sink(crossings, now, speed, resolution))
         stop_at_zeno_point(watchers->plant, w, now);
 }
 
@@ -82,7 +108,7 @@ static void plan(qd_watchers *watchers, uint32_t member, double now) {
     qd_watcher *w = &watchers->members[member];
     bool was_idle = w->forecast.time == INFINITY;
     double speed = qd_watcher_look_ahead(watchers->plant, w, now);
-    if (w->crossings.last == now)
+    if (w->crossings.rebounds > 0 && qd_crossings_converge(&w->crossings))
         check_rebound(watchers, w, speed, now);
     w->is_waiting = false;
     if (!was_idle || w->forecast.time < INFINITY)
@@ -133,6 +159,8 @@ static void send_crossings(qd_population *population, const uint32_t *members, u
         if (w->kind == QD_WATCH_ALARM ? w->forecast.direction != 0
                                       : w->is_waiting && watchers->rendezvous <= now) {
             cross(watchers->plant, w, now);
+            if (w->crossings.has_rebounded)
+                w->crossings.bounces = now - watchers->last_reset <= qd_time_blur(now);
             resist_crowding(watchers, w);
         }
     }
@@ -191,8 +219,9 @@ double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, doubl
     return value;
 }
 
-void qd_watchers_note_reset(qd_watchers *watchers, double now) {
-    watchers->last_reset = now;
+void qd_watchers_note_event(qd_watchers *watchers, double now, bool resets, bool bends) {
+    watchers->last_reset = resets ? now : watchers->last_reset;
+    watchers->last_bend = bends ? now : watchers->last_bend;
 }
 
 double qd_watchers_next_alarm(qd_watchers *watchers) {
@@ -247,7 +276,7 @@ static void archive_state(qd_population *population, qd_archive *archive) {
     ptrdiff_t crowded = watchers->crowded ? watchers->crowded - watchers->members : -1;
     QD_ARCHIVE(archive, crowded);
     watchers->crowded = crowded < 0 ? NULL : &watchers->members[crowded];
-    QD_ARCHIVE_MEMBERS(archive, watchers, rendezvous, last_reset);
+    QD_ARCHIVE_MEMBERS(archive, watchers, rendezvous, last_bend);
     QD_ARCHIVE_ITEMS(archive, watchers->members, population->size);
 }
 
@@ -283,8 +312,8 @@ qd_status qd_watchers_start(qd_plant *plant) {
     *watchers = (qd_watchers){.plant = plant,
                               .members = members,
                               .member_of = member_of,
-
-                              .last_reset = -1};
+                              .last_reset = -1,
+                              .last_bend = -1};
     index_members(watchers, count);
     QD_TRY(qd_plant_populate(plant, &watchers->population, &type, count));
     for (uint32_t member = 0; member < count; member++)

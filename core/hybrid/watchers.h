@@ -17,8 +17,8 @@ void qd_watchers_alert(qd_watchers *watchers, qd_slot leaf);
 double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z,
                          bool is_placed);
 
-/* An event has made states jump, and has changed no derivative's mode. */
-void qd_watchers_note_reset(qd_watchers *watchers, double now);
+/* Whether an event has made a leaf jump, and whether it has changed a derivative's mode. */
+void qd_watchers_note_event(qd_watchers *watchers, double now, bool resets, bool bends);
 
 /* When a condition on time alone next changes. */
 double qd_watchers_next_alarm(qd_watchers *watchers);

@@ -5,7 +5,7 @@ enum {
     SHRINKAGE = 1000, /* of the time between crossings, before small ones count as crowded */
     BLURS_APART = 100,
     MOST_FAINT_CROSSINGS = 10000000,
-    REBOUNDS_NEEDED = 2,
+    CONVINCING_SHRINKS = 8,
     RESOLUTIONS_APART = 1000,
 };
 
@@ -17,8 +17,14 @@ bool qd_crossings_chatter(qd_crossings *crossings, double now, double speed, dou
         crossings->rebounds = 0;
     if (is_instant && crossings->has_just_flown && crossings->rebounds < UINT8_MAX)
         crossings->rebounds++;
-    if (!is_instant)
+    if (!is_instant) {
+        if (interval >= crossings->flight)
+            crossings->shrinks = 0;
+        else if (crossings->shrinks < UINT8_MAX)
+            crossings->shrinks++;
         crossings->flight = (float)interval;
+        crossings->impact = (float)speed;
+    }
     if (interval > crossings->longest)
         crossings->longest = (float)interval;
 
@@ -34,10 +40,18 @@ bool qd_crossings_chatter(qd_crossings *crossings, double now, double speed, dou
     return crossings->crowded > CROWDED_LIMIT;
 }
 
-bool qd_crossings_sink(const qd_crossings *crossings, double now, double speed, double resolution) {
-    if (crossings->rebounds < REBOUNDS_NEEDED || crossings->has_rebounded)
+bool qd_crossings_converge(const qd_crossings *crossings) {
+    if (crossings->rebounds == 0 || crossings->has_rebounded)
         return false;
-    bool has_shrunk = 2 * crossings->flight < crossings->longest;
-    return has_shrunk && (speed * crossings->flight < RESOLUTIONS_APART * resolution ||
-                          crossings->flight < BLURS_APART * qd_time_blur(now));
+    if (crossings->bounces)
+        return 2 * crossings->flight < crossings->longest;
+    return crossings->rebounds >= CONVINCING_SHRINKS && crossings->shrinks >= CONVINCING_SHRINKS &&
+           SHRINKAGE * crossings->flight < crossings->longest;
+}
+
+bool qd_crossings_sink(const qd_crossings *crossings, double now, double speed, double resolution) {
+    double next_flight =
+        crossings->flight * (speed < crossings->impact ? speed / crossings->impact : 1);
+    return speed * next_flight < RESOLUTIONS_APART * resolution ||
+           next_flight < BLURS_APART * qd_time_blur(now);
 }

@@ -10,9 +10,8 @@ enum {
     FEW_STATES = 16,
     MANY_CONDITIONS = 16,
     IDLE_TO_ACTIVE = 100, /* states, for a system to count as mostly at rest */
-
     EVENTS_DOMINATE = 30, /* a classic solver, if it takes fewer steps than this between them */
-
+    EVENT_PRICE = 150,    /* of the logic itself, under any method */
     LEAST_WINDOW = 20000, /* in the units of prices.h */
     WINDOWS_SO_FAR = 16,  /* a window costs this share of all before it */
     TRIALS_SO_FAR = 64,   /* a trial, this share */
@@ -62,7 +61,6 @@ typedef struct supervisor {
     marks window;
     double spent, speculated;
     double *values; /* of the states at the start of the window, under a classic solver */
-
 } supervisor;
 
 /* What the window that has just ended was like. */
@@ -70,6 +68,10 @@ typedef struct findings {
     double rate, step_rate, event_rate;
     bool is_stiff;
 } findings;
+
+static bool is_classic(contender_kind kind) {
+    return kind == EXPLICIT || kind == IMPLICIT;
+}
 
 qd_qss_method qd_auto_quantizer(double rtol) {
     return (qd_qss_method){QD_LEGENDRE, rtol > 3e-4 ? 3 : 4};
@@ -97,7 +99,7 @@ static bool is_mostly_at_rest(qd_plant *plant, const qd_traits *traits) {
 
 static qd_price price_of(const supervisor *self, contender_kind kind, uint32_t states) {
     bool is_swept = qd_plant_sweeps(self->plant, states);
-    if (kind == EXPLICIT || kind == IMPLICIT)
+    if (is_classic(kind))
         return qd_classic_price(&self->traits, states, is_swept, kind == IMPLICIT);
     return qd_quantized_price(&self->traits, states);
 }
@@ -141,7 +143,7 @@ static marks read_marks(const supervisor *self) {
         now.steps += (double)e->integrator->steps;
         now.stiff_steps += (double)e->integrator->stiff_steps;
     }
-    now.cost += now.events * (150 + engines[0].price.event);
+    now.cost += now.events * (EVENT_PRICE + engines[0].price.event);
     return now;
 }
 
@@ -152,13 +154,13 @@ static double stages_of(const supervisor *self, contender_kind kind) {
 /* The cost of one step of all states. */
 static double sweep_cost(const supervisor *self, contender_kind kind) {
     qd_price price = price_of(self, kind, self->all.count);
-    if (kind == EXPLICIT || kind == IMPLICIT)
+    if (is_classic(kind))
         return price.step + price.evaluation * self->all.count * stages_of(self, kind);
     return (price.step + price.evaluation * (1 + self->traits.leaves)) * self->all.count;
 }
 
 static double window_cost(const supervisor *self, contender_kind kind, double share) {
-    double sweeps = kind == EXPLICIT || kind == IMPLICIT ? CLASSIC_WINDOW : 1;
+    double sweeps = is_classic(kind) ? CLASSIC_WINDOW : 1;
     return qd_max(qd_max(LEAST_WINDOW, sweeps * sweep_cost(self, kind)), self->spent / share);
 }
 
@@ -204,10 +206,11 @@ static double measure_participation(const supervisor *self, double step_rate) {
     return qd_max(sum * sum / squares, 1) / self->all.count;
 }
 
-/* A guess at a rival's rate, from what the running contender has seen. */
+/* A guess at a rival's rate, from what the running contender has seen. The factors are rough ratios
+ * of the methods' step lengths; they only decide who gets a trial. */
 static double forecast(const supervisor *self, contender_kind rival, const findings *seen,
                        double activity) {
-    bool is_quantized = self->running == QUANTIZED || self->running == MIXED;
+    bool is_quantized = !is_classic(self->running);
     double sweeps = is_quantized ? seen->step_rate / (activity * self->all.count) : seen->step_rate;
     double sweep = sweep_cost(self, rival);
     switch (rival) {
@@ -244,9 +247,8 @@ static double expect(const supervisor *self, contender_kind rival, const finding
 }
 
 static contender_kind pick_rival(supervisor *self, const findings *seen) {
-    double activity = self->running == EXPLICIT || self->running == IMPLICIT
-                          ? measure_activity(self)
-                          : measure_participation(self, seen->step_rate);
+    double activity = is_classic(self->running) ? measure_activity(self)
+                                                : measure_participation(self, seen->step_rate);
     double rest_of_run = seen->rate * (self->plant->duration - self->plant->coordinator->now);
     contender_kind best = self->running;
     double lowest = HOPELESS * seen->rate;
@@ -323,15 +325,16 @@ static findings close_window(supervisor *self) {
     return (findings){running->rate, steps / time, (now.events - then.events) / time, is_stiff};
 }
 
-/* An explicit solver at its limit of stability rings within the tolerance, which can pass for
- * chatter. Returns whether another has taken over. */
+/* A method's own errors can pass for chatter: an explicit solver rings at its limit of stability,
+ * and a quantizer between states that are stiff together. Returns whether another has taken over.
+ */
 static bool flee_crowd(supervisor *self) {
     self->plant->is_crowded = false;
-    if (self->running == IMPLICIT || self->contenders[IMPLICIT].is_ruled_out ||
-        !make_contender(self, IMPLICIT))
+    contender_kind refuge = self->running == QUANTIZED ? IMPLICIT : QUANTIZED;
+    if (self->contenders[refuge].is_ruled_out || !make_contender(self, refuge))
         return false;
     self->contenders[self->running].spent_then = 8 * self->spent;
-    launch(self, self->champion = IMPLICIT);
+    launch(self, self->champion = refuge);
     return true;
 }
 

@@ -1,0 +1,12 @@
+#ifndef QD_HYBRID_NOMINALS_H
+#define QD_HYBRID_NOMINALS_H
+
+#include "hybrid/evaluator.h"
+
+/* The default atol suits quantities of a thousandth or more, and would hide the whole course of a
+ * much smaller one. So a declared variable whose states all start that small, and set out to stay
+ * so, gets a nominal size to match, unless it has its own. `frame` holds the initial values. */
+void qd_infer_nominals(qd_evaluator *evaluator, const qd_frame *frame, const qd_settings *settings,
+                       double *nominals);
+
+#endif
