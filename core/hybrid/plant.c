@@ -170,6 +170,16 @@ void qd_plant_assign(qd_integrator *integrator) {
     integrator->type->launch(integrator, plant->coordinator->now);
 }
 
+/* Watchers may look before the next owner publishes, and must not see a moving state at rest. */
+static void hand_over(qd_plant *plant, qd_slot state, double now) {
+    qd_path old = plant->paths[state];
+    hold(plant, state, now);
+    qd_path_advance(&old, QD_PATH_DEGREE, now);
+    for (int k = 1; k < QD_PATH_TERMS && (plant->audiences[state] & QD_WATCHED); k++)
+        plant->paths[state].c[k] = old.c[k];
+    plant->expiries[state] = now;
+}
+
 void qd_plant_pause(qd_plant *plant) {
     double now = plant->coordinator->now;
     for (qd_integrator *it = plant->integrators; it; it = it->next) {
@@ -178,7 +188,7 @@ void qd_plant_pause(qd_plant *plant) {
         it->is_active = false;
         it->type->read(it, now, it->part.states, it->part.count, plant->frame.values);
         for (uint32_t i = 0; i < it->part.count; i++)
-            hold(plant, it->part.states[i], now);
+            hand_over(plant, it->part.states[i], now);
         for (uint32_t member = 0; member < it->population.size; member++)
             qd_schedule(&it->population, member, INFINITY);
     }

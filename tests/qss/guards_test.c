@@ -123,3 +123,12 @@ Test(stiffness, a_total_that_the_model_conserves_is_conserved) {
     cr_assert_float_eq(last_value(&run, 1), 0.71583, 2e-4);
     forget(&run);
 }
+
+Test(guards, a_sum_of_tiny_states_is_resolved_as_they_are) {
+    outcome run =
+        run_legendre("model m Real x[20](each start = 1e-12, each nominal = 1e-12); equation"
+                     " for i in 1:20 loop der(x[i]) = -sum(x) / 20; end for; end m;",
+                     1e-6, 5, "x[1]");
+    cr_assert_float_eq(last_value(&run, 0) * 1e12, exp(-5), 1e-5);
+    forget(&run);
+}

@@ -48,3 +48,15 @@ Test(auto, a_stiff_group_among_frequent_events_is_split_off) {
                   "when x[i] > 1 then reinit(x[i], 0); end when; end for; end m;",
                   100, "x[67]", "legqss4+cvode-bdf", fmod(100 * (1 - exp(-1)) * 4 / 3, 1), 2e-3);
 }
+
+/* A ball between a wall and a slow piston gains 0.02 at each hit, and keeps speed times gap. */
+Test(auto, a_change_of_method_at_a_bounce_is_harmless) {
+    qd_system *system =
+        read_model("model m Real x(start = 0.5), v(start = 1); equation der(x) = v; der(v) = 0;"
+                   "when x < 0 then reinit(v, -pre(v));"
+                   "elsewhen x > 1 - 0.01 * time then reinit(v, -0.02 - pre(v)); end when; end m;");
+    outcome run = simulate_fully(system, settings_for("auto", 1e-6, 99.9, "v"));
+    cr_assert_float_eq(fabs(last_value(&run, 0)) * 0.001, 1, 0.01);
+    forget(&run);
+    qd_system_free(system);
+}

@@ -194,3 +194,35 @@ Test(events, a_ball_that_is_put_back_on_the_floor_still_bounces_without_end) {
                 "when h < 0 then reinit(h, 0); reinit(v, -0.5 * pre(v)); end when; end m;",
                 5, 3, "Zeno");
 }
+
+Test(events, bounces_pile_up_even_if_each_changes_a_mode) {
+    expect_stop("model m Real h(start = 1), v, load; Integer n; equation der(h) = v; der(v) = -2;"
+                "der(load) = n; when h < 0 then reinit(v, -0.5 * pre(v)); n = pre(n) + 1; end when;"
+                "end m;",
+                5, 3, "Zeno");
+}
+
+Test(events, a_condition_changes_through_a_pole) {
+    expect_end("model m Real x(start = 1), y; equation der(x) = -1;"
+               "der(y) = if 1 / x > 2 then 1 else 0; end m;",
+               2.1, "y", (values){{0.5}}, 1e-7);
+}
+
+Test(events, a_condition_changes_where_its_function_comes_to_rest_on_the_threshold) {
+    expect_end("model m Real x, y, z; equation der(x) = 1; der(y) = if min(2 * x, 1) >= 1 then 1"
+               " else 0; der(z) = floor(min(x, 1)); end m;",
+               2, "y,z", (values){{1.5, 1}}, 1e-7);
+}
+
+Test(events, a_condition_is_as_exact_on_tiny_values) {
+    expect_end("model m Real y; equation der(y) = if exp(-time) > 1e-20 then 1 else 0; end m;", 100,
+               "y", (values){{20 * M_LN10}}, 1e-7);
+}
+
+Test(events, a_tiny_state_beside_a_large_one_keeps_its_events) {
+    expect_end(
+        "model m Real q(start = 1e-15), big(start = 300); Integer n; equation der(big) = 0;"
+        "der(q) = -100 * q; when q < 0.5e-15 then reinit(q, 1e-15); n = pre(n) + 1; end when;"
+        "end m;",
+        1, "n", (values){{floor(100 / M_LN2)}}, 0);
+}
