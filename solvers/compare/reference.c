@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 /* CPU seconds at a pace of 1. */
-static const double scouting_budget = 1, tightening_budget = 7;
+static const double scouting_budget = 2, tightening_budget = 7;
 static const double scouting_rtol = 1e-4, tightest_rtol = 1e-12, rung = 100;
 
 typedef enum family {
@@ -71,7 +71,7 @@ static qd_status scout(search *self, int index) {
     int first = quickest(self, -1), second = first < 0 ? -1 : quickest(self, first);
     double budget = self->pace * scouting_budget;
     if (second >= 0 && candidates[second].family != candidates[first].family) {
-        if (self->seconds[second] < 0.02 * budget)
+        if (self->seconds[second] < 0.01 * budget)
             return QD_OK;
         budget = self->seconds[second];
     }
@@ -178,8 +178,8 @@ qd_status qd_truth_compute(qd_truth *truth, const qd_study *study, double pace,
                            qd_column_error *columns, qd_error *error) {
     search self = {.study = study, .columns = columns, .error = error, .pace = pace};
     QD_TRY(scout_all(&self));
-    truth->pace = self.pace;
     int first = quickest(&self, -1), second = quickest(&self, first);
+    truth->pace = self.pace = fmax(pace, self.seconds[first] / scouting_budget);
     contender pair[2] = {{.error = INFINITY}, {.error = INFINITY}};
     qd_status status = tighten(&self, first, &pair[0]);
     if (status == QD_OK && second >= 0)

@@ -102,8 +102,8 @@ QD_INLINE double attempt_stages(runge_kutta *self, int last) {
     double error = error_by(self, tableau->error, last);
     if (tableau->coarse_error[0] == 0 || error == 0)
         return error;
-    double coarse = 0.1 * error_by(self, tableau->coarse_error, last);
-    return error * error / sqrt(error * error + coarse * coarse);
+    double ratio = 0.1 * error_by(self, tableau->coarse_error, last) / error;
+    return error / sqrt(1 + ratio * ratio);
 }
 
 /* Has the ODE note the first stage that has no value. */
