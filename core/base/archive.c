@@ -75,7 +75,7 @@ void qd_archive_text(qd_archive *archive, const char **text, qd_arena *arena) {
 }
 
 uint64_t qd_hash_bytes(const void *bytes, size_t size) {
-    return XXH64(bytes, size, 0);
+    return XXH3_64bits(bytes, size);
 }
 
 void qd_archive_expect(qd_archive *archive, const void *bytes, size_t size, const char *complaint) {

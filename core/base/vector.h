@@ -14,10 +14,12 @@
 /* `items` is the address of the vector's pointer. The vector is unchanged on failure. */
 bool qd_vector_grow(void *items, size_t *capacity, size_t wanted, size_t size);
 
+#define QD_ITEM_SIZE(vector) sizeof(__typeof__(*(vector)->items)[1])
+
 /* Both are false if memory is out. They evaluate `vector` more than once. */
 #define QD_RESERVE(vector, wanted)                                                                 \
     ((wanted) <= (vector)->capacity ||                                                             \
-     qd_vector_grow(&(vector)->items, &(vector)->capacity, wanted, sizeof *(vector)->items))
+     qd_vector_grow(&(vector)->items, &(vector)->capacity, wanted, QD_ITEM_SIZE(vector)))
 #define QD_PUSH(vector, ...)                                                                       \
     (QD_RESERVE(vector, (vector)->count + 1) &&                                                    \
      ((vector)->items[(vector)->count] = (__VA_ARGS__), ++(vector)->count))

@@ -98,6 +98,7 @@ static qd_symbol declare(qd_builder *builder, declaration of) {
         return none;
     }
     uint32_t first = (uint32_t)builder->symbols.count, array = (uint32_t)builder->arrays.count;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a vector with room has items */
     if (!QD_PUSH(&builder->arrays,
                  (qd_symbol_array){variable_for(builder, &of), of.kind, first, 1}) ||
         !QD_RESERVE(&builder->symbols, first + of.count)) {

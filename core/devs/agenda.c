@@ -377,6 +377,7 @@ void qd_agenda_free(qd_agenda *agenda) {
     free(agenda->nodes);
     free(agenda->present);
     free(agenda->due);
+    memset(agenda, 0, sizeof *agenda);
 }
 
 void qd_agenda_archive(qd_agenda *agenda, qd_archive *archive) {
@@ -385,7 +386,6 @@ void qd_agenda_archive(qd_agenda *agenda, qd_archive *archive) {
     QD_ARCHIVE(archive, capacity);
     if (archive->is_restoring) {
         qd_agenda_free(agenda);
-        *agenda = (qd_agenda){0};
         if (!qd_agenda_reserve(agenda, capacity))
             qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
     }

@@ -104,15 +104,17 @@ void qd_archive_simulation(qd_archive *archive, qd_simulation *simulation) {
 }
 
 uint64_t qd_model_hash(const qd_model *model) {
-    uint64_t hash = XXH64(model->row_starts, (model->row_count + 1) * sizeof(uint32_t), 0);
-    hash = XXH64(model->routes, model->row_starts[model->row_count] * sizeof(qd_route), hash);
+    uint64_t hash =
+        XXH3_64bits_withSeed(model->row_starts, (model->row_count + 1) * sizeof(uint32_t), 0);
+    hash = XXH3_64bits_withSeed(model->routes,
+                                model->row_starts[model->row_count] * sizeof(qd_route), hash);
     for (size_t i = 0; i < model->groups.count; i++) {
         const qd_group *group = &model->groups.items[i];
         const qd_kind *kind = &model->kinds.items[group->kind];
         uint64_t facts[] = {group->count,       group->parent,         group->role,
                             group->kind,        kind->type.state_size, kind->inputs.count,
                             kind->outputs.count};
-        hash = XXH64(facts, sizeof facts, qd_hash_text(hash, group->name));
+        hash = XXH3_64bits_withSeed(facts, sizeof facts, qd_hash_text(hash, group->name));
         for (uint32_t k = 0; k < kind->outputs.run_count; k++)
             hash = qd_hash_mix(hash, kind->outputs.runs[k].port.size);
     }

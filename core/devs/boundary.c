@@ -48,6 +48,7 @@ static void send_injections(const void *state, qd_context *context) {
     qd_simulation *simulation = context->simulation;
     while (first_time(&simulation->inlet) <= context->now) {
         qd_injection injection = pop(&simulation->inlet);
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): each pop gives another value */
         qd_send(context, injection.port, injection.value,
                 inputs_of(simulation)->sizes[injection.port]);
         free(injection.value);

@@ -162,6 +162,7 @@ static bool rewire(qd_simulation *simulation, qd_atomic *atomic) {
 static qd_status begin_change(qd_simulation *simulation, const char *call, qd_error *error) {
     if (!simulation || !simulation->structure.is_open)
         QD_TRY(qd_check_between_cycles(simulation, call, error));
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the check refuses NULL */
     return reserve(simulation, simulation->started) ? QD_OK : qd_out_of_memory(error);
 }
 

@@ -39,6 +39,7 @@ static uint32_t add_operands(builder *b, const qd_statement *tasks, uint32_t cou
     for (uint32_t i = 0; i < count; i++) {
         QD_EACH_OPERAND(operand, b->model, tasks[i].value) {
             qd_slot slot = b->assembly->slots[*operand];
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each operand has a position */
             if (slot >= first && slot < end && *position == QD_NONE)
                 *position = add_operand(b, slot);
             position++;

@@ -7,7 +7,7 @@ enum {
 
 static qd_value compare(qd_flattener *f, qd_operator joint, qd_value a, qd_value b) {
     if (a.kind == QD_TEXT && b.kind == QD_TEXT) {
-        a = qd_known(QD_INTEGER, strcmp(a.text, b.text));
+        a = qd_known(QD_INTEGER, (strcmp(a.text, b.text) > 0) - (strcmp(a.text, b.text) < 0));
         b = qd_known(QD_INTEGER, 0);
     }
     qd_need_type(f, a, a.type);

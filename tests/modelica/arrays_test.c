@@ -166,5 +166,5 @@ Test(arrays, patterns_do_not_grow_with_the_model) {
     sizes small = sizes_at(512), large = sizes_at(16384);
     cr_expect_leq(large.patterns, small.patterns + 4);
     cr_expect_leq(large.longest, 100);
-    cr_expect_leq(large.scalars, 4 * 16384);
+    cr_expect_leq(large.scalars, (size_t)4 * 16384);
 }

@@ -71,8 +71,7 @@ Test(syntax, files_from_any_editor_read_alike) {
     const char *texts[] = {
         "model m\n Real x(unit = \"°C\") = 1 \"a\nb\"; // é\nend m;\n",
         "\xEF\xBB\xBFmodel\u00A0m\r\n\tReal x(unit = \"°C\") = 1 \"a\r\nb\"; // é\r\nend m;",
-        "model m\r Real x(unit = \"\xB0"
-        "C\") = 1 \"a\\n\" + \"b\"; // \xE9\rend m;\r",
+        "model m\r Real x(unit = \"\260C\") = 1 \"a\\n\" + \"b\"; // \xE9\rend m;\r",
     };
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         qd_error error;

@@ -216,20 +216,20 @@ static void expect_departures(qd_model *model, const char *method) {
 }
 
 Test(hybrid, a_furnace_gives_the_same_departures_under_all_families_wrapped_and_restored) {
-    qd_model *model = make_furnace(), *outer = qd_model_create("outer", NULL, 0);
-    qd_model_seal(model, NULL);
+    qd_model *inner = make_furnace(), *outer = qd_model_create("outer", NULL, 0);
+    qd_model_seal(inner, NULL);
     qd_set_ports(outer, QD_PORTS(QD_SIGNAL("load"), QD_PORT("heat", double)),
                  QD_PORTS(QD_SIGNAL("done")));
-    qd_id works = qd_add_model(outer, QD_ROOT, "works", model);
+    qd_id works = qd_add_model(outer, QD_ROOT, "works", inner);
     qd_couple(outer, QD_ROOT, "load", works, "load");
     qd_couple(outer, QD_ROOT, "heat", works, "heat");
     qd_couple(outer, works, "done", QD_ROOT, "done");
     for (size_t m = 0; m < QD_COUNT(methods); m++) {
-        expect_departures(model, methods[m]);
+        expect_departures(inner, methods[m]);
         expect_departures(outer, methods[m]);
     }
     qd_model_free(outer);
-    qd_model_free(model);
+    qd_model_free(inner);
 }
 
 Test(hybrid, an_invalid_input_stops_the_run) {

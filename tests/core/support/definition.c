@@ -34,6 +34,7 @@ static double next_time(const machine *m, int number) {
 }
 
 static void put(bag *into, parcel item) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every node has a bag */
     if (!QD_PUSH(into, item))
         abort();
 }
