@@ -271,5 +271,9 @@ double qd_watcher_look_ahead(qd_plant *plant, qd_watcher *watcher, double now) {
         return -1;
     for (uint32_t i = 0; i < closure.leaf_count; i++)
         plant->audiences[closure.leaves[i]] |= QD_WATCHED_CLOSELY;
-    return z.c[1] != 0 || z.c[2] != 0 ? fabs(z.c[1]) : -1;
+    if (watcher->crossings.last != now)
+        return -1;
+    double flight = watcher->crossings.longest,
+           reach = (fabs(z.c[1]) + fabs(z.c[2]) * flight) * flight;
+    return reach > qd_watcher_resolution(plant, watcher, now) ? fabs(z.c[1]) : -1;
 }

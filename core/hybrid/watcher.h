@@ -41,7 +41,8 @@ typedef struct qd_watcher {
 qd_watcher qd_watcher_make(qd_plant *plant, uint32_t node);
 
 /* Renews the forecast from the leaves' paths, and asks to hear of those that matter closely.
- * Returns |dz/dt| if z is on the move at an edge, and else a negative number. */
+ * Returns |dz/dt| if z has just crossed and moves by more than its errors, and else a negative
+ * number. */
 double qd_watcher_look_ahead(qd_plant *plant, qd_watcher *watcher, double now);
 
 /* z on the leaves' paths. */

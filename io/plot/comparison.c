@@ -66,7 +66,8 @@ static void name_axes(drawing *self) {
     for (size_t i = 1; i < self->figure.panel_count; i++) {
         qd_panel *panel = &self->figure.panels[i];
         if (panel->curve_count == 1) {
-            panel->y.label = qd_figure_quantity(&self->figure, panel->curves->label, panel->y.label);
+            panel->y.label =
+                qd_figure_quantity(&self->figure, panel->curves->label, panel->y.label);
             panel->curves->label = NULL;
         }
     }

@@ -346,7 +346,8 @@ static void put_column(const page *self, int column) {
         if (panel->column == column) {
             frame box = {column * width + left, (column + 1) * width - right,
                          self->top + 1 - lines * (placed + 1) / count,
-                         self->top - lines * placed / count - (self->medium == QD_CHARACTERS), .lowest = placed + 1 == count};
+                         self->top - lines * placed / count - (self->medium == QD_CHARACTERS),
+                         .lowest = placed + 1 == count};
             put_panel(self, panel, box);
             placed++;
         }

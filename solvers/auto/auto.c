@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 enum {
+    BDF_TIGHTENING = 8,
     FEW_STATES = 16,
     MANY_CONDITIONS = 16,
     IDLE_TO_ACTIVE = 100, /* states, for a system to count as mostly at rest */
@@ -111,8 +112,15 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_part part
         return qd_qss_make(plant, (qd_qss_method){QD_LEGENDRE, plant->request.rate_degree}, part,
                            &made->integrator);
     const qd_stepper_type *explicit = prefers_high_order(plant) ? &qd_dop853 : &qd_tsit5;
-    return qd_classic_make(plant, kind == IMPLICIT ? &qd_cvode_bdf : explicit, part,
-                           &made->integrator);
+    if (kind == EXPLICIT)
+        return qd_classic_make(plant, explicit, part, &made->integrator);
+    /* At one tolerance BDF is the least accurate of the contenders, so it is given a finer one. */
+    plant->rtol /= BDF_TIGHTENING;
+    plant->atol /= BDF_TIGHTENING;
+    qd_status status = qd_classic_make(plant, &qd_cvode_bdf, part, &made->integrator);
+    plant->rtol *= BDF_TIGHTENING;
+    plant->atol *= BDF_TIGHTENING;
+    return status;
 }
 
 /* Only the mixed contender divides the states. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 static void set_up(void) {
     prepare_folder();
@@ -98,7 +99,10 @@ Test(sweep, is_the_same_on_any_number_of_threads) {
 
 Test(sweep, resumes_after_a_kill_and_after_an_interruption) {
     cr_assert_eq(signal_command(MANY, "line-sweep.h5.partial", 5 << 20, 0, SIGKILL), -SIGKILL);
-    cr_assert_eq(signal_command(MANY, "line-sweep.h5.partial", 15 << 20, 0, SIGTERM), 130);
+    struct stat killed;
+    cr_assert_eq(stat("line-sweep.h5.partial", &killed), 0);
+    cr_assert_eq(
+        signal_command(MANY, "line-sweep.h5.partial", killed.st_size + (4 << 20), 0, SIGTERM), 130);
     SAYS("err", "resuming");
     EXPECT(1, MANY " --json");
     cr_assert(printed("resumed") > 500 && printed("done") == 3000 && printed("failed") == 500);

@@ -93,7 +93,37 @@ static void check_values(const qd_system *system, const qd_table *truth, const q
 
 ParameterizedTestParameters(cases, come_out_right) {
     static known_case cases[] = {
-{"decay", NOTHING}, {"predator_prey", NOTHING}, {"pendulum", NOTHING}, {"flat_start", NOTHING}, {"pulses", NOTHING}, {"draining_tank", NOTHING}, {"van_der_pol", STIFFNESS}, {"robertson", COUPLED_STIFFNESS}, {"fast_exchange", COUPLED_STIFFNESS}, {"heated_rod", COUPLED_STIFFNESS}, {"ball", NOTHING}, {"ball_comes_to_rest", NOTHING}, {"thermostat", NOTHING}, {"simultaneous", NOTHING}, {"collision", NOTHING}, {"graze", SECOND_ORDER}, {"cam", NOTHING}, {"sampled_control", NOTHING}, {"true_at_start", NOTHING}, {"delayed_feedback", NOTHING}, {"late_start", SECOND_ORDER}, {"as_people_write", NOTHING}, {"state_space", NOTHING}, {"circuit", NOTHING}, {"nonlinear_loop", NOTHING}, {"buck", STIFFNESS}, {"narrow_window", NOTHING}, {"gearbox", NOTHING}, {"two_clocks", NOTHING}, {"on_the_threshold", NOTHING}, {"pwm", SECOND_ORDER},
+        {"decay", NOTHING},
+        {"predator_prey", NOTHING},
+        {"pendulum", NOTHING},
+        {"flat_start", NOTHING},
+        {"pulses", NOTHING},
+        {"draining_tank", NOTHING},
+        {"van_der_pol", STIFFNESS},
+        {"robertson", COUPLED_STIFFNESS},
+        {"fast_exchange", COUPLED_STIFFNESS},
+        {"heated_rod", COUPLED_STIFFNESS},
+        {"ball", NOTHING},
+        {"ball_comes_to_rest", NOTHING},
+        {"thermostat", NOTHING},
+        {"simultaneous", NOTHING},
+        {"collision", NOTHING},
+        {"graze", SECOND_ORDER},
+        {"cam", NOTHING},
+        {"sampled_control", NOTHING},
+        {"true_at_start", NOTHING},
+        {"delayed_feedback", NOTHING},
+        {"late_start", SECOND_ORDER},
+        {"as_people_write", NOTHING},
+        {"state_space", NOTHING},
+        {"circuit", NOTHING},
+        {"nonlinear_loop", NOTHING},
+        {"buck", STIFFNESS},
+        {"narrow_window", NOTHING},
+        {"gearbox", NOTHING},
+        {"two_clocks", NOTHING},
+        {"on_the_threshold", NOTHING},
+        {"pwm", SECOND_ORDER},
     };
     return cr_make_param_array(known_case, cases, QD_COUNT(cases));
 }
@@ -113,8 +143,10 @@ ParameterizedTest(known_case *known, cases, come_out_right) {
 
 ParameterizedTestParameters(cases, stop_and_say_why) {
     static stopping_case cases[] = {
-        {"stop_relay", "stop_relay.mo:4", 2},   {"stop_bouncing", "Zeno", 4.0637},
-        {"stop_blow_up", "runaway", 1},         {"stop_domain", "stop_domain.mo:5", 2},
+        {"stop_relay", "stop_relay.mo:4", 2},
+        {"stop_bouncing", "Zeno", 4.0637},
+        {"stop_blow_up", "runaway", 1},
+        {"stop_domain", "stop_domain.mo:5", 2},
         {"stop_assert", "overflows at 100%s", 2.5},
     };
     return cr_make_param_array(stopping_case, cases, QD_COUNT(cases));

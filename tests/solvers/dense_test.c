@@ -16,7 +16,7 @@ Test(dense, a_fitted_path_keeps_its_bound_and_joins_at_both_ends) {
         double from = trial % 2 ? 0 : erand48(seed) / 2, to = trial % 3 ? 1 : 0.6, span = 1e-3;
         qd_path path = {0};
         qd_window window = qd_window_of(from, to, span);
-double bound = qd_fit_path(&curve, degree, &window, &path);
+        double bound = qd_fit_path(&curve, degree, &window, &path);
         for (int i = 0; i <= 50; i++) {
             double wanted = qd_curve_at(&curve, degree, from + (to - from) * i / 50);
             double misfit = fabs(qd_path_at(&path, span * i / 50) - wanted);

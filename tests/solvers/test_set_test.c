@@ -1,5 +1,5 @@
-/* Problems with published solutions: Pollution and Pleiades from the Bari test set for initial value
- * problem solvers, Arenstorf's orbit and the Brusselator from Hairer, Norsett and Wanner. */
+/* Problems with published solutions: Pollution and Pleiades from the Bari test set for initial
+ * value problem solvers, Arenstorf's orbit and the Brusselator from Hairer, Norsett and Wanner. */
 #include "support/simulate.h"
 
 #include <criterion/criterion.h>
@@ -20,16 +20,18 @@ static const problem pollution = {
      2.087162882798630e-4, 1.396921016840158e-5, 8.964884856898295e-3, 4.352846369330103e-18,
      6.899219696263405e-3, 1.007803037365946e-4, 1.772146513969984e-6, 5.682943292316392e-5},
     100};
-static const problem pleiades = {
-    QD_SOURCE_DIR "/tests/solvers/models/pleiades.mo",
-    "x,y",
-    {0.3706139143970502, 3.237284092057233, -3.222559032418324, 0.6597091455775310,
-     0.3425581707156584, 1.562172101400631, -0.7003092922212495, -3.943437585517392,
-     -3.271380973972550, 5.225081843456543, -2.590612434977470, 1.198213693392275,
-     -0.2429682344935824, 1.091449240428980},
-    1e5};
-static const problem arenstorf = {
-    QD_SOURCE_DIR "/tests/solvers/models/arenstorf.mo", "x,y,vx,vy", {0.994, 0, 0, -2.00158510637908252}, 1e6};
+static const problem pleiades = {QD_SOURCE_DIR "/tests/solvers/models/pleiades.mo",
+                                 "x,y",
+                                 {0.3706139143970502, 3.237284092057233, -3.222559032418324,
+                                  0.6597091455775310, 0.3425581707156584, 1.562172101400631,
+                                  -0.7003092922212495, -3.943437585517392, -3.271380973972550,
+                                  5.225081843456543, -2.590612434977470, 1.198213693392275,
+                                  -0.2429682344935824, 1.091449240428980},
+                                 1e5};
+static const problem arenstorf = {QD_SOURCE_DIR "/tests/solvers/models/arenstorf.mo",
+                                  "x,y,vx,vy",
+                                  {0.994, 0, 0, -2.00158510637908252},
+                                  1e6};
 static const problem brusselator = {QD_SOURCE_DIR "/tests/solvers/models/brusselator.mo",
                                     "x,y",
                                     {0.4986370712683478, 4.596780349452011},
@@ -53,7 +55,8 @@ static void check(const problem *p) {
     cr_assert_not_null(system, "%s", error.message);
     for (int digits = 4; digits <= 10; digits += 2) {
         double rtol = pow(10, -digits);
-        double bdf = error_of(system, p, "cvode-bdf", rtol), ours = error_of(system, p, "auto", rtol);
+        double bdf = error_of(system, p, "cvode-bdf", rtol),
+               ours = error_of(system, p, "auto", rtol);
         cr_expect_leq(bdf, p->gain * rtol, "cvode-bdf at %g is off by %g", rtol, bdf);
         cr_expect_leq(ours, 3 * bdf, "auto at %g is off by %g, cvode-bdf by %g", rtol, ours, bdf);
     }

@@ -51,7 +51,8 @@ static bool is_running(pid_t child) {
 
 int signal_command(const char *line, const char *file, off_t bytes, unsigned microseconds,
                    int number) {
-    pid_t child = start("exec ", line);
+    /* At the lowest priority, so that it cannot outrun this loop on a busy machine. */
+    pid_t child = start("exec nice -n 19 ", line);
     for (struct stat status;
          is_running(child) && (stat(file, &status) != 0 || status.st_size < bytes);)
         (void)usleep(500);

@@ -52,8 +52,8 @@ QD_PRINTF(2, 3) static void say(FILE *file, const char *format, ...) {
 
 static void add_coupling(maker *self) {
     static const char *const forms[][2] = {
-        {"", ""},           {"sin(2 * ", ")"},    {"tanh(3 * ", ")"},        {"atan(", ")"},
-        {"exp(-", " ^ 2)"}, {"abs(", ")"},        {"sqrt(0.1 + ", " ^ 2)"},  {"max(0, ", ")"},
+        {"", ""},           {"sin(2 * ", ")"},    {"tanh(3 * ", ")"},       {"atan(", ")"},
+        {"exp(-", " ^ 2)"}, {"abs(", ")"},        {"sqrt(0.1 + ", " ^ 2)"}, {"max(0, ", ")"},
         {"", " ^ 2"},       {"cos(time + ", ")"}, {"1 / (0.5 + ", " ^ 2)"}, {"u[1] * ", ""},
     };
     const char *const *form = forms[choose(self, QD_COUNT(forms))];
