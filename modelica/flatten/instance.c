@@ -57,7 +57,8 @@ static qd_applied **append(qd_flattener *f, qd_applied **end, qd_applied applied
 static void append_own(qd_flattener *f, qd_applied **list, const qd_modifier *modifier,
                        qd_scope *scope, uint32_t outer_rank) {
     if (modifier->value || modifier->children || modifier->is_final || modifier->unsupported)
-        append(f, list, (qd_applied){modifier, scope, NULL, dimensions_below(outer_rank), NULL});
+        append(f, list,
+               (qd_applied){modifier, modifier, scope, NULL, dimensions_below(outer_rank), NULL});
 }
 
 static qd_applied *copy_list(qd_flattener *f, const qd_applied *list) {
@@ -81,7 +82,8 @@ qd_applied *qd_modifiers_for(qd_flattener *f, const qd_applied *modifiers, const
         const qd_modifier *child = outer->whole ? NULL : outer->modifier->children;
         for (; (child = qd_find_modifier(child, name)); child = child->next) {
             uint32_t skipped = outer->skipped | (child->is_each ? own : 0);
-            end = append(f, end, (qd_applied){child, outer->scope, NULL, skipped, NULL});
+            end =
+                append(f, end, (qd_applied){child, outer->root, outer->scope, NULL, skipped, NULL});
         }
     }
     return list;
@@ -95,7 +97,7 @@ const qd_applied *qd_prevailing(qd_flattener *f, const qd_applied *modifiers) {
             qd_reject(&f->reader, first->modifier->place, "'%s' is final, and cannot be modified",
                       first->modifier->name);
         if (first && !first->whole && !applied->whole && modifier->value && modifier->name &&
-            applied->scope == first->scope)
+            applied->root == first->root)
             qd_reject(&f->reader, modifier->place, "'%s' is modified twice", modifier->name);
         if (!first && modifier->value)
             first = applied;

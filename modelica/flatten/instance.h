@@ -12,6 +12,7 @@ typedef struct qd_scope qd_scope;
 /* A modifier on its way to what it modifies. Lists have the outermost, which prevails, first. */
 typedef struct qd_applied {
     const qd_modifier *modifier;
+    const qd_modifier *root;  /* the modification that it was written in */
     qd_scope *scope;          /* where its names are looked up */
     const qd_instance *whole; /* if its value is that of a record further out: that record */
     uint32_t skipped;         /* a bit for each dimension that its value does not span */

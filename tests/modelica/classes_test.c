@@ -156,3 +156,13 @@ Test(classes, faults_name_their_cause) {
     EXPECT_REFUSED("differ in the size", "model A parameter Integer n; Real x[n] = 1:n; end A;"
                                          "A a[2](n = {1, 2});");
 }
+
+Test(classes, a_short_definition_may_be_modified_again_beside_it) {
+    findings run = RUN("type T = Real(start = 1); type U = T(start = 2); U x; T y(start = 3);"
+                       "model A parameter Real k = 1; Real z = k; end A; model B = A(k = 5);"
+                       "B b(k = 7); equation der(x) = 0; der(y) = 0;");
+    EXPECT_LAST(run, "x", 2);
+    EXPECT_LAST(run, "y", 3);
+    EXPECT_LAST(run, "b.z", 7);
+    EXPECT_REFUSED("modified twice", "model A Real x = 1; end A; A a(x.start = 1, x(start = 2));");
+}
