@@ -1,5 +1,6 @@
 #include "expression.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static const qd_expr unsimplified = UINT32_MAX;
@@ -113,7 +114,7 @@ static qd_expr simplify(qd_graph *graph, qd_op op, const qd_expr *in) {
     case QD_OP_AND:
     case QD_OP_OR: return simplify_logic(graph, op, in[0], in[1]);
     case QD_OP_IF:
-        if (first.op <= QD_OP_DATUM)
+        if (first.op <= QD_OP_DATUM && !isnan(first.number))
             return first.number != 0 ? in[1] : in[2];
         return in[1] == in[2] ? in[1] : unsimplified;
     default: return unsimplified;

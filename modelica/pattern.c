@@ -45,6 +45,18 @@ void qd_formulas_free(qd_formulas *formulas) {
     *formulas = (qd_formulas){0};
 }
 
+/* A relation of a NaN is NaN, and so is whatever tests it. AND and OR test their second input only
+ * if the first leaves the result open. */
+static double truth(bool holds, double a, double b) {
+    return isunordered(a, b) ? (double)NAN : holds;
+}
+
+static double choice(double condition, double then, double otherwise) {
+    if (isnan(condition))
+        return condition;
+    return condition != 0 ? then : otherwise;
+}
+
 double qd_compute(qd_op op, double a, double b, double c) {
     switch (op) {
     case QD_OP_DELAY:
@@ -74,13 +86,13 @@ double qd_compute(qd_op op, double a, double b, double c) {
     case QD_OP_MIN: return a < b || isnan(a) ? a : b;
     case QD_OP_MAX: return a > b || isnan(a) ? a : b;
     case QD_OP_FLOOR: return floor(a);
-    case QD_OP_LESS: return a < b;
-    case QD_OP_LESS_EQUAL: return a <= b;
-    case QD_OP_EQUAL: return a == b;
-    case QD_OP_NOT: return a == 0;
-    case QD_OP_AND: return a != 0 && b != 0;
-    case QD_OP_OR: return a != 0 || b != 0;
-    case QD_OP_IF: return a != 0 ? b : c;
+    case QD_OP_LESS: return truth(a < b, a, b);
+    case QD_OP_LESS_EQUAL: return truth(a <= b, a, b);
+    case QD_OP_EQUAL: return truth(a == b, a, b);
+    case QD_OP_NOT: return choice(a, 0, 1);
+    case QD_OP_AND: return choice(a, b, 0);
+    case QD_OP_OR: return choice(a, 1, b);
+    case QD_OP_IF: return choice(a, b, c);
     default: return NAN;
     }
 }
@@ -108,7 +120,7 @@ static double call(const qd_term *terms, const uint32_t *in, const double *work)
     const qd_term *list = &terms[in[0]];
     for (; list->op == QD_OP_ARGUMENT; list = &terms[list->inputs[0]])
         *--first = work[list->inputs[1]];
-    return work[in[2]] != 0 ? qd_invoke(list->callee, first, work[in[1]]) : NAN;
+    return work[in[2]] > 0 ? qd_invoke(list->callee, first, work[in[1]]) : NAN;
 }
 
 double qd_formula_value(const qd_formulas *formulas, qd_formula formula, const double *values,

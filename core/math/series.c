@@ -137,6 +137,10 @@ void qd_series_floor(qd_path *y, const qd_path *x, qd_horizon over) {
     y->spread = qd_max(ceil(range.high) - 1 - level, level - floor(range.low));
 }
 
+static double truth(bool holds, const qd_path *a, const qd_path *b) {
+    return isunordered(a->c[0], b->c[0]) ? (double)NAN : holds;
+}
+
 static void compare(qd_path *y, const qd_path *a, const qd_path *b, bool if_equal,
                     qd_horizon over) {
     qd_path gap;
@@ -144,7 +148,7 @@ static void compare(qd_path *y, const qd_path *a, const qd_path *b, bool if_equa
     double sign = leading(&gap, 0, over);
     bool holds = sign == 0 ? if_equal : sign > 0;
     qd_interval range = qd_series_range(&gap, over);
-    qd_series_constant(y, holds, over);
+    qd_series_constant(y, truth(holds, a, b), over);
     if (holds ? range.low < 0 : range.high > 0)
         y->spread = 1;
     else if (gap.c[0] == 0 && holds != if_equal)
@@ -163,7 +167,7 @@ void qd_series_equal(qd_path *y, const qd_path *a, const qd_path *b, qd_horizon 
     qd_path gap;
     qd_series_add(&gap, b, -1, a, over);
     bool holds = leading(&gap, 0, over) == 0;
-    qd_series_constant(y, holds, over);
+    qd_series_constant(y, truth(holds, a, b), over);
     if (gap.spread > 0 && qd_least_size(qd_series_range(&gap, over)) <= 0)
         y->spread = 1;
     else if (gap.c[0] == 0 && !holds)
@@ -172,6 +176,11 @@ void qd_series_equal(qd_path *y, const qd_path *a, const qd_path *b, qd_horizon 
 
 void qd_series_if(qd_path *y, const qd_path *condition, const qd_path *then,
                   const qd_path *otherwise, qd_horizon over) {
+    if (isnan(condition->c[0])) {
+        qd_series_constant(y, NAN, over);
+        y->spread = INFINITY;
+        return;
+    }
     const qd_path *taken = condition->c[0] != 0 ? then : otherwise;
     const qd_path *other = condition->c[0] != 0 ? otherwise : then;
     bool may_change = !(condition->spread < 0.5);

@@ -124,6 +124,9 @@ static void throw_switch(initialization *in, const qd_step *step) {
     if (step->kind == QD_STEP_GUESSED && in->sweeps == 0)
         return;
     double value = qd_step_value(&in->work, step), *cell = &in->work.cells[step->target];
+    /* A later sweep may define it. If none does, the run stops at its start and names it. */
+    if (isnan(value))
+        return;
     if (value != *cell && (in->sweeps < FREE_SWEEPS || !in->switched)) {
         in->switched = step;
         *cell = value;

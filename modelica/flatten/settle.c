@@ -64,7 +64,11 @@ qd_value qd_settle(qd_flattener *f, qd_value value) {
     double number = 0;
     bool settled = settle_formula(f, &f->probes, probe, &number);
     f->probes.operands.count = probe.operands;
-    return settled ? qd_varying(qd_known(value.type, number)) : value;
+    if (settled)
+        value = qd_varying(qd_known(value.type, number));
+    if (qd_is_undecidable(value))
+        qd_refuse(f, QD_UNDECIDABLE);
+    return value;
 }
 
 double qd_need_known(qd_flattener *f, qd_value value, const char *what) {

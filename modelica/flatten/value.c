@@ -121,6 +121,10 @@ qd_value qd_calculate(qd_flattener *f, qd_op op, const qd_value *inputs) {
     if (all_known) {
         qd_value result =
             qd_known(type_of(op, in), qd_compute(op, in[0].number, in[1].number, in[2].number));
+        if (qd_is_undecidable(result)) {
+            qd_dead_end(f, QD_UNDECIDABLE);
+            result.number = 0;
+        }
         return varies ? qd_varying(result) : result;
     }
     /* The code for a small whole power is much better when the exponent is part of it. */

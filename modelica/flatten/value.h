@@ -6,6 +6,8 @@
 #include "expression.h"
 #include "flat.h"
 
+#include <math.h>
+
 typedef struct qd_flattener qd_flattener;
 typedef struct qd_instance qd_instance;
 
@@ -80,6 +82,12 @@ static inline bool qd_is_true(qd_value value) {
 
 static inline bool qd_is_false(qd_value value) {
     return value.kind == QD_KNOWN && value.number == 0;
+}
+
+#define QD_UNDECIDABLE "this compares a value that is undefined; check its arguments' domains"
+
+static inline bool qd_is_undecidable(qd_value value) {
+    return value.kind == QD_KNOWN && value.type == QD_BOOLEAN && isnan(value.number);
 }
 
 static inline bool qd_has_items(qd_value value) {

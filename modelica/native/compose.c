@@ -49,6 +49,7 @@ static void operate(qd_series_call *call, qd_path *paths, uint32_t index, const 
     /* These keep a polynomial one, whose spread must fall with a high power of the span. */
     if (term->op == QD_OP_IF && !varies(a)) {
         *y = paths[term->inputs[a->c[0] != 0 ? 1 : 2]];
+        y->c[0] = isnan(a->c[0]) ? NAN : y->c[0];
         return;
     }
     if (term->op == QD_OP_DIVIDE && !varies(b)) {

@@ -10,7 +10,7 @@
 static const char *const spellings[] = {
     [QD_OP_NO_EVENT] = "$0",
     [QD_OP_ARGUMENT] = "{&$0, $1}",
-    [QD_OP_CALL] = "$2 != 0 ? qd_runtime_of(kernel)->invoke(kernel, &$0, $1) : __builtin_nan(\"\")",
+    [QD_OP_CALL] = "$2 > 0 ? qd_runtime_of(kernel)->invoke(kernel, &$0, $1) : __builtin_nan(\"\")",
     [QD_OP_RANDOM] = "qd_runtime_of(kernel)->draw(frame, $0, $1)",
     [QD_OP_NEGATE] = "-$0",
     [QD_OP_ADD] = "$0 + $1",
@@ -35,10 +35,10 @@ static const char *const spellings[] = {
     [QD_OP_MIN] = "($0 < $1) | ($0 != $0) ? $0 : $1",
     [QD_OP_MAX] = "($0 > $1) | ($0 != $0) ? $0 : $1",
     [QD_OP_FLOOR] = "__builtin_floor($0)",
-    [QD_OP_LESS] = "$0 < $1 ? 1. : 0.",
-    [QD_OP_LESS_EQUAL] = "$0 <= $1 ? 1. : 0.",
-    [QD_OP_EQUAL] = "$0 == $1 ? 1. : 0.",
-    [QD_OP_IF] = "$0 != 0 ? $1 : $2",
+    [QD_OP_LESS] = "$0 < $1 ? 1. : $0 >= $1 ? 0. : $0 + $1",
+    [QD_OP_LESS_EQUAL] = "$0 <= $1 ? 1. : $0 > $1 ? 0. : $0 + $1",
+    [QD_OP_EQUAL] = "$0 == $1 ? 1. : __builtin_isunordered($0, $1) ? $0 + $1 : 0.",
+    [QD_OP_IF] = "$0 != $0 ? $0 : $0 != 0 ? $1 : $2",
 };
 
 /* Exact, and with no decimal point for a locale to change. */

@@ -202,8 +202,12 @@ static void put_scalar_quotient(writer *w, model *y, const model *a, const model
 static void put_choice(writer *w, model *y, const model *condition, const model *a,
                        const model *b) {
     y->degree = higher_degree(a, b);
+    uint32_t test = condition->name;
     for (int k = 0; k <= y->degree; k++) {
-        qd_put(w->out, "double v%u_%d = v%u_0 != 0 ? ", y->name, k, condition->name);
+        qd_put(w->out, "double v%u_%d = ", y->name, k);
+        if (k == 0)
+            qd_put(w->out, "v%u_0 != v%u_0 ? v%u_0 : ", test, test, test);
+        qd_put(w->out, "v%u_0 != 0 ? ", test);
         put_coefficient(w, a, k);
         qd_put(w->out, " : ");
         put_coefficient(w, b, k);
@@ -211,7 +215,7 @@ static void put_choice(writer *w, model *y, const model *condition, const model 
     }
     if (a->spread || b->spread) {
         y->spread = begin_spread(w);
-        qd_put(w->out, "v%u_0 != 0 ? r%u : r%u;\n", condition->name, a->spread, b->spread);
+        qd_put(w->out, "v%u_0 != 0 ? r%u : r%u;\n", test, a->spread, b->spread);
     }
 }
 

@@ -38,12 +38,20 @@ static rewritten time_plus(qd_graph *graph, qd_expr offset) {
     return (rewritten){.expr = sum, .varies = true, .is_time = true, .offset = offset};
 }
 
+/* The `if` hides an undefined b where a decides. The extreme keeps a's doubt about its own value,
+ * which an `if` drops when that is about one instant. */
+static qd_expr connective(qd_graph *graph, qd_op op, qd_expr a, qd_expr b) {
+    if (op == QD_OP_AND)
+        return qd_binary(graph, QD_OP_MIN, a, qd_if(graph, a, b, qd_number(graph, 0)));
+    return qd_binary(graph, QD_OP_MAX, a, qd_if(graph, a, qd_number(graph, 1), b));
+}
+
 static qd_expr plain(qd_graph *graph, qd_op op, const qd_expr *in) {
     switch (op) {
     case QD_OP_POWER: return power(graph, in[0], in[1]);
     case QD_OP_NOT: return qd_binary(graph, QD_OP_SUBTRACT, qd_number(graph, 1), in[0]);
-    case QD_OP_AND: return qd_binary(graph, QD_OP_MIN, in[0], in[1]);
-    case QD_OP_OR: return qd_binary(graph, QD_OP_MAX, in[0], in[1]);
+    case QD_OP_AND:
+    case QD_OP_OR: return connective(graph, op, in[0], in[1]);
     default: return qd_apply(graph, op, in);
     }
 }

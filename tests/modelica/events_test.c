@@ -137,3 +137,35 @@ Test(events, what_has_no_meaning_is_refused) {
                    "Boolean b = f(time); Integer n; equation when b then n = 1; end when;");
     EXPECT_REFUSED("delay", "Real y = delay(time, time, 1);");
 }
+
+Test(events, a_relation_of_an_undefined_value_stops_the_run) {
+    expect_failure((trial){.body = "Real x = 0.5 - time; discrete Real y; equation "
+                                   "when time > 0.75 then y = if sqrt(x) > 0.6 then 1 else 2; "
+                                   "end when;"},
+                   QD_STOPPED, "y has no finite value");
+    const char *methods[] = {"qss3", "liqss2", "cvode-bdf"};
+    for (size_t i = 0; i < sizeof methods / sizeof *methods; i++)
+        expect_failure((trial){.body = "Real x(start = 0.5), y; equation der(x) = -1;"
+                                       "der(y) = noEvent(if sqrt(x) > 0.5 then 1 else 2);",
+                               .method = methods[i]},
+                       QD_STOPPED, "der(y)");
+    EXPECT_REFUSED("q is nan", "parameter Real p = -1, q = if sqrt(p) > 1 then 1 else 2;");
+    EXPECT_REFUSED("undefined", "Real y = if sqrt(-1) > 1 then 1 else 2;");
+    EXPECT_REFUSED("undefined", "parameter Real p = -1; Real y; equation "
+                                "if sqrt(p) > 1 then y = 1; else y = 2; end if;");
+}
+
+Test(events, an_undefined_relation_that_is_not_reached_is_harmless) {
+    const char *methods[] = {"qss3", "cvode-bdf"};
+    for (size_t i = 0; i < sizeof methods / sizeof *methods; i++) {
+        findings r = RUN("Real x(start = 0.5), a, b; discrete Real c; equation der(x) = -1;"
+                         "der(a) = noEvent(if x > 0 and sqrt(x) > 0.5 then 1 else 2);"
+                         "der(b) = noEvent(if x <= 0 or sqrt(x) > 0.5 then 1 else 2);"
+                         "when time > 0.75 then "
+                         "c = if x < 0 then 3 elseif sqrt(x) > 1 then 4 else 5; end when;",
+                         .method = methods[i]);
+        cr_expect_float_eq(last_of(&r, "a"), 1.75, 1e-4);
+        cr_expect_float_eq(last_of(&r, "b"), 1.25, 1e-4);
+        EXPECT_LAST(r, "c", 3);
+    }
+}
