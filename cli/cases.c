@@ -91,11 +91,11 @@ static qd_status add_factor(case_plan *plan, const char *text, qd_error *error) 
     return add_name(plan, plan->name_count, varied->name, error);
 }
 
-qd_status plan_cases(const options *given, case_plan *plan, qd_error *error) {
+qd_status plan_cases(const options *given, uint64_t first_seed, case_plan *plan, qd_error *error) {
     plan->count = 1;
     plan->samples = given->samples > 0 ? given->samples : 1;
     plan->seeds = given->seeds > 0 ? given->seeds : 1;
-    plan->first_seed = given->seed;
+    plan->first_seed = first_seed;
     bool has_span = false;
     for (size_t i = 0; i < given->varied.count; i++) {
         TRY(add_factor(plan, given->varied.items[i], error));

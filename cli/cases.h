@@ -35,7 +35,7 @@ typedef struct case_plan {
 } case_plan;
 
 /* The plan starts as zeros, and is to be freed after a failure too. */
-qd_status plan_cases(const options *given, case_plan *plan, qd_error *error);
+qd_status plan_cases(const options *given, uint64_t first_seed, case_plan *plan, qd_error *error);
 qd_status add_table_of_cases(case_plan *plan, const qd_table *table, qd_error *error);
 void free_plan(case_plan *plan);
 

@@ -24,7 +24,8 @@ static qd_settings settings_for(const qd_system *system, const options *given) {
         settings.method = given->method;
     if (given->record)
         settings.record = given->record;
-    settings.seed = given->seed;
+    if (given->has_seed)
+        settings.seed = given->seed;
     settings.threads = given->threads < UINT_MAX ? (unsigned)given->threads : UINT_MAX;
     return settings;
 }

@@ -173,6 +173,7 @@ static bool take_option(command_id command, int code, char **arguments, options 
             return complain("%s needs a value", given);
         return complain("%s has no option %s; see qdevs %s --help", *arguments, given, *arguments);
     }
+    parsed->has_seed |= row->offset == AT(seed);
     const char *wanted = store(row->kind, optarg, (char *)parsed + row->offset);
     return !wanted || complain("--%s takes %s, not '%s'", row->name, wanted, optarg);
 }

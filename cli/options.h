@@ -37,7 +37,7 @@ typedef struct options {
     double rtol, atol, start, stop, interval;
     assignment_list assignments;
     uint64_t seed, threads;
-    bool exact, verify, json, help;
+    bool has_seed, exact, verify, json, help;
     const char *checkpoint, *resume;
     double checkpoint_period;
     const char *plot, *view, *title;

@@ -59,8 +59,8 @@ static qd_status run_case(void *context, const double *values, uint64_t seed,
 static qd_status prepare(sweep *self, qd_error *error) {
     const options *given = self->given;
     case_plan *plan = &self->plan;
-    TRY(plan_cases(given, plan, error));
     TRY(load_job(given, &self->job, error));
+    TRY(plan_cases(given, self->job.settings.seed, plan, error));
     if (given->cases) {
         self->table = qd_table_read_cases(given->cases, self->job.system, error);
         TRY(self->table ? add_table_of_cases(plan, self->table, error) : error->status);

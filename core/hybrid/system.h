@@ -141,6 +141,7 @@ typedef struct qd_system_maker {
 typedef struct qd_experiment {
     double start, stop, interval, rtol, atol;
     const char *method, *record;
+    uint64_t seed;
 } qd_experiment;
 
 struct qd_system {

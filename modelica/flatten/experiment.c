@@ -97,6 +97,6 @@ static void read_scope(qd_flattener *f, qd_scope *scope, qd_experiment *experime
 }
 
 void qd_read_experiment(qd_flattener *f) {
-    f->flat->experiment = (qd_experiment){NAN, NAN, NAN, NAN, NAN, NULL, NULL};
+    f->flat->experiment = (qd_experiment){NAN, NAN, NAN, NAN, NAN, NULL, NULL, 0};
     read_scope(f, f->model->scope, &f->flat->experiment);
 }

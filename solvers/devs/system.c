@@ -81,7 +81,8 @@ static qd_experiment experiment_of(const qd_settings *wanted) {
         .rtol = wanted->rtol,
         .atol = wanted->atol < 0 ? NAN : wanted->atol,
         .method = wanted->method,
-        .record = wanted->record};
+        .record = wanted->record,
+        .seed = wanted->seed};
 }
 
 qd_system *qd_system_build(const char *name, qd_build_function *build,

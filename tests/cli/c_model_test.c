@@ -39,6 +39,17 @@ Test(c_model, the_manuals_program_prints_what_it_says) {
               "qdevs check valley.c | head -3 | diff - promised && sh -e commands");
 }
 
+Test(c_model, a_model_may_choose_its_seed) {
+    write_text("dice.c", "#include <qdevs/discrete.h>\n"
+                         "void qd_build(qd_model *model) {\n"
+                         "    qd_generator throws = {.interval = qd_exponential(0.01)};\n"
+                         "    qd_add_generator(model, QD_ROOT, \"throws\", throws);\n"
+                         "    qd_model_settings(model)->seed = 7;\n"
+                         "}\n");
+    EXPECT(0, "qdevs run dice.c -o own.csv && qdevs run dice.c --seed 7 -o 7.csv && "
+              "qdevs run dice.c --seed 0 -o 0.csv && cmp own.csv 7.csv && ! cmp own.csv 0.csv");
+}
+
 Test(c_model, faults_are_refused_with_their_place) {
     write_text("bad.c", "#include <qdevs/devs.h>\nvoid qd_build(qd_model *model) { oops; }\n");
     EXPECT(2, "qdevs run bad.c");
