@@ -168,6 +168,22 @@ static qd_status find(const qd_port_choice *choice, candidates *found, qd_error 
     return refuse_name(choice, error);
 }
 
+typedef struct type_list {
+    char text[256];
+} type_list;
+
+static type_list types_of(const candidates *found) {
+    type_list list = {""};
+    size_t length = 0;
+    for (const qd_port_run *run = found->first; run < found->end && length < sizeof list.text;
+         run++)
+        if (admits(found, run))
+            length +=
+                (size_t)snprintf(list.text + length, sizeof list.text - length, "%s%s (%zu bytes)",
+                                 length > 0 ? " or " : "", run->port.type, run->port.size);
+    return list;
+}
+
 qd_status qd_ports_match(qd_port_choice *from, qd_port_choice *to, qd_error *error) {
     candidates sources = {0}, targets = {0};
     QD_TRY(find(from, &sources, error));
@@ -181,9 +197,8 @@ qd_status qd_ports_match(qd_port_choice *from, qd_port_choice *to, qd_error *err
                 return QD_OK;
         }
     }
-    const qd_port *source = &sources.first->port, *target = &targets.first->port;
-    return qd_fail(error, QD_REFUSED, "one carries %s (%zu bytes) and the other %s (%zu bytes)",
-                   source->type, source->size, target->type, target->size);
+    return qd_fail(error, QD_REFUSED, "one carries %s and the other %s", types_of(&sources).text,
+                   types_of(&targets).text);
 }
 
 qd_status qd_ports_fit(qd_port_choice *choice, size_t size, qd_error *error) {
@@ -194,7 +209,6 @@ qd_status qd_ports_fit(qd_port_choice *choice, size_t size, qd_error *error) {
         if (admits(&found, run) && run->port.size == size)
             return QD_OK;
     }
-    return qd_fail(error, QD_REFUSED, "%s '%s' carries %s (%zu bytes), not a value of %zu bytes",
-                   choice->side, choice->name, found.first->port.type, found.first->port.size,
-                   size);
+    return qd_fail(error, QD_REFUSED, "%s '%s' carries %s, not a value of %zu bytes", choice->side,
+                   choice->name, types_of(&found).text, size);
 }

@@ -393,10 +393,12 @@ void qd_logic_submit(qd_logic *logic, qd_slot slot, double value) {
     qd_activate(&logic->population, 0);
 }
 
-void qd_logic_submit_tick(qd_logic *logic, qd_slot tick) {
-    if (mark(&logic->slot_marks[tick], TICKING))
+bool qd_logic_submit_tick(qd_logic *logic, qd_slot tick) {
+    bool is_new = mark(&logic->slot_marks[tick], TICKING);
+    if (is_new)
         append(&logic->ticks, tick);
     qd_logic_submit(logic, tick, 1);
+    return is_new;
 }
 
 void qd_logic_submit_jump(qd_logic *logic, qd_slot input, double before, double after) {

@@ -12,8 +12,8 @@ qd_status qd_logic_start(qd_plant *plant);
 /* Asks for an event in this cycle, which begins by giving `slot` this value. */
 void qd_logic_submit(qd_logic *logic, qd_slot slot, double value);
 
-/* The same for a clock's tick, which is true for one pass. */
-void qd_logic_submit_tick(qd_logic *logic, qd_slot tick);
+/* The same for a clock's tick, which is true for one pass. False if it is ticking already. */
+bool qd_logic_submit_tick(qd_logic *logic, qd_slot tick);
 
 /* The same for an input whose path has already been replaced. */
 void qd_logic_submit_jump(qd_logic *logic, qd_slot input, double before, double after);

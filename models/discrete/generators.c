@@ -6,15 +6,10 @@
 #include <qdevs/discrete.h>
 #include <stdlib.h>
 
-enum {
-    JOB,
-    VALUE,
-    SIGNAL
-};
-
 typedef struct source {
     uint64_t sent;
-    uint64_t next; /* tick or row */
+    uint64_t next;   /* tick or row */
+    bool has_values; /* other than 0 */
     qd_generator generator;
     qd_ticks ticks;
     size_t row_count;
@@ -23,17 +18,22 @@ typedef struct source {
 
 QD_READER(read_sent, source, self->sent)
 
+/* What takes a double or a signal, as a reset does, gets the signal unless jobs have values. */
+static const qd_port value_first[] = {
+    QD_PORT("out", qd_job), QD_PORT("out", double), QD_SIGNAL("out"), {0}};
+static const qd_port signal_first[] = {
+    QD_PORT("out", qd_job), QD_SIGNAL("out"), QD_PORT("out", double), {0}};
+
 static const qd_atomic_type source_type = {
     .state_size = sizeof(source),
-    .outputs = QD_PORTS(QD_PORT("out", qd_job), QD_PORT("out", double), QD_SIGNAL("out")),
     .probes = QD_PROBES({.name = "count", .read = read_sent, .type = QD_INTEGER}),
 };
 
 static void send_job(source *self, qd_context *context, double value, int priority, uint32_t kind) {
     qd_job job = {self->sent++, qd_now(context), value, priority, kind};
-    QD_SEND(context, JOB, job);
-    QD_SEND(context, VALUE, value);
-    qd_send_signal(context, SIGNAL);
+    QD_SEND(context, 0, job);
+    QD_SEND(context, self->has_values ? 1 : 2, value);
+    qd_send_signal(context, self->has_values ? 2 : 1);
 }
 
 static void start_generator(void *state, qd_context *context) {
@@ -74,7 +74,11 @@ qd_id qd_add_generator(qd_model *model, qd_id parent, const char *name, qd_gener
     qd_atomic_type type = source_type;
     type.start = start_generator;
     type.react = generate;
-    return qd_add_atomic(model, parent, name, &type, &(source){.generator = generator});
+    source self = {.generator = generator,
+                   .has_values =
+                       !qd_is_fixed(generator.value) || generator.value.parameters[0] != 0};
+    type.outputs = self.has_values ? value_first : signal_first;
+    return qd_add_atomic(model, parent, name, &type, &self);
 }
 
 static double time_of_next_row(const source *self, const qd_context *context) {
@@ -114,8 +118,11 @@ qd_id qd_add_timetable(qd_model *model, qd_id parent, const char *name, const qd
     source *self = qd_new_state(model, name, &type, sizeof *self, count, sizeof *rows);
     if (!self)
         return (qd_id){0};
-    for (; self->row_count < count; self->row_count++)
+    for (; self->row_count < count; self->row_count++) {
         self->rows[self->row_count] = rows[self->row_count];
+        self->has_values |= rows[self->row_count].value != 0;
+    }
+    type.outputs = self->has_values ? value_first : signal_first;
     qd_id id = qd_add_atomic(model, parent, name, &type, self);
     free(self);
     return id;

@@ -50,7 +50,7 @@ static bool list_terminals(qd_model *model, const qd_system *system, qd_causalit
 static const qd_port *list_ports(qd_model *model, const qd_system *system, qd_causality causality,
                                  qd_terminals *terminals) {
     static const qd_port carriers[QD_CARRIERS] = {QD_PORT("", bool), QD_PORT("", int),
-                                                  QD_PORT("", double), QD_SIGNAL(""),
+                                                  QD_SIGNAL(""), QD_PORT("", double),
                                                   QD_PORT("", qd_trajectory)};
     if (!list_terminals(model, system, causality, terminals))
         return NULL;

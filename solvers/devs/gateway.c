@@ -14,7 +14,7 @@
 typedef struct outlet {
     qd_path piece, sent; /* the spread of the latter is its quantum */
     bool has_sent, is_ready;
-    bool has_flickered; /* an event has changed it and changed it back */
+    uint32_t flips; /* of a Boolean, that events have made and undone: each is sent in a cycle */
 } outlet;
 
 /* Its members are the outputs' alarms. */
@@ -83,7 +83,7 @@ static void hear_event(qd_listener *listener, const qd_event *event) {
     outlets *self = (outlets *)(void *)((char *)listener - offsetof(outlets, listener));
     for (uint32_t i = 0; i < event->undone_count; i++) {
         QD_EACH (index, &self->booleans, event->changes[event->change_count + i].slot) {
-            self->members[*index].has_flickered = true;
+            self->members[*index].flips += 2;
             make_ready(self, *index);
         }
     }
@@ -110,7 +110,13 @@ static void describe(const qd_population *population, uint32_t member, char *nam
                    self->gateway->component->outputs.items[member].name);
 }
 
+static bool is_flipping(const outlet *member) {
+    return member->has_sent && member->flips > 0;
+}
+
 static qd_path path_to_send(const qd_gateway *gateway, const outlet *member, double now) {
+    if (is_flipping(member))
+        return (qd_path){.c = {member->sent.c[0] == 0}, .origin = now};
     qd_path path = member->piece;
     qd_path_advance(&path, QD_PATH_DEGREE, now);
     path.spread = qd_max(gateway->plant.atol, gateway->plant.rtol * fabs(path.c[0]));
@@ -134,7 +140,7 @@ static void send_as(qd_context *context, uint32_t port, qd_carrier carrier, cons
                                     .blur = 1.001 * qd_max(path->spread, member->sent.spread)};
         memcpy(trajectory.coefficients, path->c, sizeof path->c);
         QD_SEND(context, port, trajectory);
-    } else if (value != 0 || member->has_flickered) {
+    } else if (value != 0) {
         qd_send(context, port, NULL, 0);
     }
 }
@@ -155,16 +161,25 @@ static void send_ready(const void *state, qd_context *context) {
     }
 }
 
-static void note_sent(void *state, qd_context *context) {
-    const qd_gateway *gateway = state;
-    for (outlets *self = gateway->outlets; self->ready_count > 0;) {
-        uint32_t index = self->ready[--self->ready_count];
+static void note_sent(const qd_gateway *gateway, qd_context *context) {
+    outlets *self = gateway->outlets;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < self->ready_count; i++) {
+        uint32_t index = self->ready[i];
         outlet *member = &self->members[index];
+        bool has_flipped = is_flipping(member);
         member->sent = path_to_send(gateway, member, qd_now(context));
+        member->flips -= has_flipped;
         member->has_sent = true;
-        member->is_ready = member->has_flickered = false;
+        member->is_ready =
+            member->flips > 0 || (has_flipped && member->sent.c[0] != member->piece.c[0]);
+        if (member->is_ready)
+            self->ready[kept++] = index;
         qd_schedule(&self->population, index, INFINITY);
     }
+    self->ready_count = kept;
+    if (kept > 0)
+        qd_hold(context, 0);
 }
 
 static qd_status start_outlets(qd_gateway *gateway, const qd_context *context) {
@@ -234,6 +249,26 @@ static qd_trajectory trajectory_in(const qd_message *message, qd_carrier carrier
     return (qd_trajectory){{value}, now, INFINITY, 0};
 }
 
+static void take_signal(qd_gateway *gateway, qd_context *context, uint32_t input) {
+    qd_slot slot = gateway->component->inputs.items[input].binding.slot;
+    if (!qd_logic_submit_tick(gateway->plant.logic, slot)) {
+        gateway->waiting[input]++;
+        gateway->waiting_count++;
+    }
+    if (gateway->waiting_count > 0)
+        qd_hold(context, 0);
+}
+
+static void take_waiting_signals(qd_gateway *gateway, qd_context *context) {
+    for (uint32_t i = 0; gateway->waiting_count > 0 && i < gateway->component->inputs.count; i++) {
+        if (gateway->waiting[i] > 0) {
+            gateway->waiting[i]--;
+            gateway->waiting_count--;
+            take_signal(gateway, context, i);
+        }
+    }
+}
+
 static void take_inputs(void *state, qd_context *context, double elapsed, qd_bag bag) {
     (void)elapsed;
     qd_gateway *gateway = state;
@@ -243,7 +278,7 @@ static void take_inputs(void *state, qd_context *context, double elapsed, qd_bag
         const qd_terminal *terminal = &inputs->items[inputs->by_port[message->port]];
         qd_carrier carrier = inputs->carrier_by_port[message->port];
         if (carrier == QD_AS_SIGNAL) {
-            qd_logic_submit_tick(plant->logic, terminal->binding.slot);
+            take_signal(gateway, context, inputs->by_port[message->port]);
             continue;
         }
         qd_trajectory given = trajectory_in(message, carrier, qd_now(context));
@@ -273,6 +308,7 @@ static qd_status start_plant(qd_gateway *gateway, const qd_context *context) {
     QD_TRY(qd_method_start(method, &gateway->plant, component->system, &gateway->settings,
                            &simulation->coordinator));
     simulation->horizon = gateway->plant.duration;
+    gateway->waiting = QD_NEW(&gateway->plant.arena, uint64_t, component->inputs.count);
     return start_outlets(gateway, context);
 }
 
@@ -283,13 +319,22 @@ static void start(void *state, qd_context *context) {
                 qd_name_of(context->simulation, context->number).text, error->message);
 }
 
+static void internal(void *state, qd_context *context) {
+    note_sent(state, context);
+    take_waiting_signals(state, context);
+}
+
 static void archive_plant(void *state, qd_archive *archive) {
+    qd_gateway *gateway = state;
     const qd_error *error = &archive->context->simulation->coordinator.error;
     if (archive->is_restoring && !archive->has_failed &&
         start_plant(state, archive->context) != QD_OK)
         qd_archive_fail(archive, error->status, error->message);
-    if (!archive->has_failed)
-        qd_plant_archive(&((qd_gateway *)state)->plant, archive);
+    if (archive->has_failed)
+        return;
+    qd_plant_archive(&gateway->plant, archive);
+    QD_ARCHIVE_ITEMS(archive, gateway->waiting, gateway->component->inputs.count);
+    QD_ARCHIVE(archive, gateway->waiting_count);
 }
 
 static void destroy(void *state) {
@@ -308,7 +353,7 @@ double qd_gateway_read(void *state, const char *name, double now) {
 const qd_atomic_type qd_gateway_type = {.state_size = sizeof(qd_gateway),
                                         .start = start,
                                         .output = send_ready,
-                                        .internal = note_sent,
+                                        .internal = internal,
                                         .external = take_inputs,
                                         .destroy = destroy,
                                         .archive = archive_plant};

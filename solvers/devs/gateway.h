@@ -6,11 +6,13 @@
 #include "devs/simulation.h"
 #include "hybrid/plant.h"
 
+/* In the order in which couplings try them: what takes a signal or a double, as a reset does, gets
+ * a Boolean's rises and not its values. */
 typedef enum qd_carrier {
     QD_AS_BOOL,
     QD_AS_INT,
-    QD_AS_DOUBLE,
     QD_AS_SIGNAL,
+    QD_AS_DOUBLE,
     QD_AS_TRAJECTORY,
     QD_CARRIERS
 } qd_carrier;
@@ -42,6 +44,8 @@ typedef struct qd_component {
 typedef struct qd_gateway {
     const qd_component *component;
     struct qd_outlets *outlets;
+    uint64_t *waiting; /* by input: the signals that each need an event of their own */
+    uint64_t waiting_count;
     qd_settings settings;
     qd_plant plant;
 } qd_gateway;

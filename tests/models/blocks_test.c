@@ -300,6 +300,54 @@ static qd_id equations(const char *text) {
     return qd_add_system(model, QD_ROOT, "system", system);
 }
 
+static qd_id edge_counter(void) {
+    return qd_add_modelica(model, QD_ROOT, "edges",
+                           "model M input Boolean go; Integer n(start = 0); "
+                           "equation when go then n = pre(n) + 1; end when; end M;");
+}
+
+Test(blocks, jobs_without_values_are_signals_and_none_is_lost) {
+    const qd_arrival rows[] = {{.time = 1}, {.time = 1}, {.time = 2}, {.time = 2}, {.time = 2}};
+    qd_id jobs = qd_add_timetable(model, QD_ROOT, "jobs", rows, COUNT(rows));
+    qd_id edges = feed(jobs, edge_counter(), "go");
+    qd_id clock =
+        qd_add_generator(model, QD_ROOT, "clock", (qd_generator){.interval = qd_fixed(1)});
+    qd_id x = feed(clock, integrator("x", 5), "reset");
+    qd_generator sevens = {.interval = qd_fixed(1), .value = qd_fixed(7)};
+    qd_id y = feed(qd_add_generator(model, QD_ROOT, "sevens", sevens), integrator("y", 5), "reset");
+    settings.stop = 3;
+    advance(2.5);
+    cr_assert_eq(probe(edges, "n"), 5);
+    cr_assert_eq(probe(x, "out"), 5);
+    cr_assert_eq(probe(y, "out"), 7);
+}
+
+Test(blocks, each_rise_of_a_boolean_reaches_systems_counters_and_resets) {
+    const char *const texts[] = {
+        "model M output Boolean b = sin(6.283 * time) < -0.5; end M;",
+        "model M output Boolean b = sample(0.5, 1); end M;",
+        "model M output Boolean b = not sample(0.5, 1) and time > 0.2 and time < 2; end M;",
+        ("model M output Boolean b = x > 1; Real x(start = 0.5); "
+         "equation der(x) = 1; when b then reinit(x, 0); end when; end M;")};
+    for (size_t i = 0; i < COUNT(texts); i++, rig_reset()) {
+        qd_id system = equations(texts[i]), edges = edge_counter(), x = integrator("x", 5);
+        qd_id counter = qd_add_counter(model, QD_ROOT, "counter", 0);
+        qd_couple(model, system, "b", edges, "go");
+        qd_couple(model, system, "b", counter, "in");
+        qd_couple(model, system, "b", x, "reset");
+        settings.stop = 3;
+        advance(3);
+        cr_expect_eq(probe(edges, "n"), 3, "%s", texts[i]);
+        cr_expect_eq(probe(counter, "count"), 3, "%s", texts[i]);
+        cr_expect_eq(probe(x, "out"), 5, "%s", texts[i]);
+    }
+}
+
+Test(blocks, a_misfit_names_every_type_of_a_port) {
+    feed(integrator("x", 0), qd_add_statistics(model, QD_ROOT, "mean", (qd_statistics){0}), "in");
+    assert_refused("mean", "qd_job (32 bytes) or double (8 bytes)");
+}
+
 Test(blocks, a_loop_may_pass_through_a_system_under_any_method) {
     const char *const kinds[] = {"auto", "qss2", "cvode-bdf", "gsl-rkf45"};
     for (size_t i = 0; i < COUNT(kinds); i++, rig_reset()) {
