@@ -45,6 +45,7 @@ static qd_status read_request(const options *given, const job *loaded, request *
     chosen->methods = chosen->method_count > 0 ? asked->methods : NULL;
     chosen->tolerances = chosen->tolerance_count > 0 ? asked->tolerances : NULL;
     chosen->budget = isnan(given->budget) ? 0 : given->budget;
+    chosen->keeps_stop = !isnan(given->stop);
     if (given->reference &&
         !(asked->reference = qd_table_read(given->reference, loaded->system, error)))
         return error->status;
@@ -83,8 +84,11 @@ static void print_table(const qd_comparison *comparison) {
            "shift (s)", "steps", "evaluations", "CPU (ms)");
     for (size_t i = 0; i < comparison->trial_count; i++)
         print_trial(comparison, &comparison->trials[i]);
-    printf("\n%s\n", comparison->advice_count > 0 ? "The fastest way to"
-                                                  : "No method reached a useful accuracy.");
+    const char *none = comparison->reference.method
+                           ? "No method reached a useful accuracy."
+                           : "No run comes within 1 % of your data. Where the methods agree, the "
+                             "error is the model's or the data's.";
+    printf("\n%s\n", comparison->advice_count > 0 ? "The fastest way to" : none);
     for (size_t i = 0; i < comparison->advice_count; i++) {
         const qd_advice *advice = &comparison->advice[i];
         printf("  %s error of %.0e:  --method %s --rtol %g  (%.3g ms)\n",
@@ -158,6 +162,7 @@ static qd_status compare(const options *given, job *loaded, request *asked, qd_e
     TRY(check_picture(given, error));
     if (given->output)
         TRY(qd_writer_check_path(given->output, error));
+    TRY(protect_data(given, error));
     TRY(load_job(given, loaded, error));
     TRY(read_request(given, loaded, asked, error));
     progress bar = start_progress();

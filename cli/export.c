@@ -4,13 +4,6 @@
 
 #include <math.h>
 #include <qdevs/result.h>
-#include <sys/stat.h>
-
-static bool are_one_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 static qd_status export_runs(const options *given, const qd_result *result, const char *path,
                              qd_error *error) {

@@ -7,6 +7,7 @@
 #include <qdevs/modelica.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static void override(double *setting, double given) {
     if (!isnan(given))
@@ -43,6 +44,19 @@ static qd_status make_model(job *made, qd_module *module, assignment_list assign
     return made->system ? QD_OK : error->status;
 }
 
+bool are_one_file(const char *a, const char *b) {
+    struct stat first, second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+qd_status protect_data(const options *given, qd_error *error) {
+    if (are_one_file(given->output, given->input) || are_one_file(given->output, given->reference))
+        return fail(error, QD_REFUSED, "%s is read as data, so the result cannot replace it",
+                    given->output);
+    return QD_OK;
+}
+
 qd_status load_job(const options *given, job *loaded, qd_error *error) {
     *loaded = (job){.given = given};
     if (is_c_file(given->files.items[0]) && !(loaded->module = compile_c_model(given, error)))
@@ -53,6 +67,16 @@ qd_status load_job(const options *given, job *loaded, qd_error *error) {
         return error->status;
     loaded->settings.inputs = loaded->inputs;
     return QD_OK;
+}
+
+void note_span_of_inputs(const job *loaded) {
+    const qd_table *inputs = loaded->inputs;
+    if (!inputs)
+        return;
+    double first = inputs->times[0], last = inputs->times[inputs->row_count - 1];
+    if (first > loaded->settings.start || last < loaded->settings.stop)
+        complain("note: %s covers only t = %.12g to %.12g; outside that, the inputs hold",
+                 loaded->given->input, first, last);
 }
 
 void free_job(job *loaded) {

@@ -17,9 +17,17 @@ typedef struct job {
     qd_settings settings;
 } job;
 
+/* False if either is NULL or missing. */
+bool are_one_file(const char *a, const char *b);
+/* Refuses an -o that names the file of --input or --reference. */
+qd_status protect_data(const options *given, qd_error *error);
+
 /* The job is to be freed after a failure too. */
 qd_status load_job(const options *given, job *loaded, qd_error *error);
 void free_job(job *loaded);
+
+/* Tells the user if the run reaches beyond the table of inputs. */
+void note_span_of_inputs(const job *loaded);
 
 const char *job_name(const job *loaded);
 qd_status run_job(const job *loaded, const qd_settings *settings, const qd_recorder *recorder,

@@ -32,8 +32,10 @@ static qd_status simulate(run *self, qd_error *error) {
     if (!isnan(self->given->checkpoint_period) && !self->given->checkpoint)
         return fail(error, QD_REFUSED, "--every needs --checkpoint");
     TRY(check_picture(self->given, error));
+    TRY(protect_data(self->given, error));
     TRY(open_outputs(self->given, &self->files, error));
     TRY(load_job(self->given, &self->job, error));
+    note_span_of_inputs(&self->job);
     qd_settings settings = self->job.settings;
     settings.keep_going = keep_going;
     settings.context = self;

@@ -74,7 +74,9 @@ static qd_status prepare(sweep *self, qd_error *error) {
 
 static qd_status prepare_first_rank(sweep *self, qd_error *error) {
     TRY(check_picture(self->given, error));
-    return prepare(self, error);
+    TRY(prepare(self, error));
+    note_span_of_inputs(&self->job);
+    return QD_OK;
 }
 
 static qd_status open_file(sweep *self, qd_error *error) {

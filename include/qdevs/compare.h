@@ -61,6 +61,7 @@ typedef struct qd_compare_options {
     size_t tolerance_count;
     const qd_table *reference; /* the caller's own data, whose columns are named like variables */
     double budget;             /* CPU seconds for one trial; by default they follow the model */
+    bool keeps_stop; /* a stop time equal to the default does not give way to the data's end */
 } qd_compare_options;
 
 /* Ignores the settings' method, rtol and threads. An atol that they give holds for every trial;

@@ -18,19 +18,25 @@ typedef struct sample {
     size_t column_count, time_count, run_count;
     double *times, *values;
     size_t run, row, stride, taken;
+    bool has_short_runs;
 } sample;
 
 static double *values_at(const sample *self, size_t column, size_t time) {
     return self->values + (column * (MOST_TIMES + 1) + time) * self->run_count;
 }
 
+/* A run that has ended keeps its last row, lest the median follow those that last longest. */
 static qd_status take_row(void *context, double time, const double *values, qd_error *error) {
     (void)error;
     sample *self = context;
     if (self->row++ % self->stride != 0 || self->taken > MOST_TIMES)
         return QD_OK;
-    for (size_t column = 0; column < self->column_count; column++)
-        values_at(self, column, self->taken)[self->run] = values[column];
+    for (size_t column = 0; column < self->column_count; column++) {
+        bool has_ended = isnan(values[column]) && self->taken > 0;
+        self->has_short_runs |= has_ended;
+        values_at(self, column, self->taken)[self->run] =
+            has_ended ? values_at(self, column, self->taken - 1)[self->run] : values[column];
+    }
     self->times[self->taken++] = time;
     self->time_count = self->taken;
     return QD_OK;
@@ -68,7 +74,7 @@ static int compare_values(const void *left, const void *right) {
     return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : (a > b) - (a < b);
 }
 
-/* Of sorted values, without the NaNs of runs that had ended. */
+/* Of sorted values, without the NaNs of runs that have no row. */
 static double quantile(const double *values, size_t count, double share) {
     while (count > 1 && isnan(values[count - 1]))
         count--;
@@ -132,18 +138,21 @@ qd_status qd_view_ensemble(qd_scene *scene, qd_error *error) {
     qd_figure *figure = &scene->figure;
     const qd_source *first = scene->sources;
     add_panels(scene, &first->layout);
+    bool has_short_runs = false;
     for (const qd_source *source = first; source < first + scene->source_count; source++) {
         if (!have_same_columns(&first->layout, &source->layout))
             return qd_fail(error, QD_REFUSED, "the sweeps differ in their variables; use --record");
         sample self = {.column_count = figure->panel_count};
         QD_TRY(draw_sample(scene, source, &self, error));
+        has_short_runs |= self.has_short_runs;
         for (size_t column = 0; column < figure->panel_count; column++)
             draw_column(scene, source, &self, column);
     }
     uint64_t total = first->contents->run_count;
     figure->note = qd_figure_text(
-        figure, "%s%" PRIu64 " runs.%s",
+        figure, "%s%" PRIu64 " runs.%s%s",
         total > MOST_RUNS ? qd_figure_text(figure, "A sample of %d from ", MOST_RUNS) : "", total,
+        has_short_runs ? " Those that ended early keep their last row." : "",
         first->layout.column_count > MOST_COLUMNS ? " Choose other variables with --record." : "");
     return QD_OK;
 }

@@ -197,8 +197,7 @@ static qd_status conduct(job *self, const qd_system *system, qd_settings setting
     settings.rtol = options->tolerances[0];
     settings.threads = 1;
     if (options->reference)
-        QD_TRY(qd_settings_for_table(&settings, system, options->reference, &result->arena,
-                                     self->error));
+        QD_TRY(qd_settings_for_table(&settings, system, options, &result->arena, self->error));
     QD_TRY(qd_study_init(&self->study, system, &settings, self->error));
     size_t count = options->method_count * options->tolerance_count;
     qd_trial *trials = QD_NEW(&result->arena, qd_trial, count);

@@ -14,30 +14,40 @@ static bool is_compared(const qd_table *table, size_t row, const qd_settings *se
            (row + 1 == table->row_count || table->times[row + 1] != time);
 }
 
-static const char *list_of_names(const qd_table *table, qd_arena *arena) {
+static bool names_input(const qd_system *system, const char *name) {
+    qd_elements found;
+    return qd_find_elements(system, name, &found) &&
+           system->variables[found.variable].causality == QD_INPUT;
+}
+
+/* Without the inputs, which agree with their own table and would dilute the mean error. */
+static const char *list_of_names(const qd_table *table, const qd_system *system, qd_arena *arena) {
     size_t length = 0;
     for (size_t c = 0; c < table->column_count; c++)
         length += strlen(table->names[c]) + 1;
     char *list = QD_NEW(arena, char, length), *end = list;
-    for (size_t c = 0; list && c < table->column_count; c++) {
-        end = stpcpy(end, table->names[c]);
-        *end++ = c + 1 < table->column_count ? ',' : '\0';
-    }
+    for (size_t c = 0; list && c < table->column_count; c++)
+        if (!names_input(system, table->names[c]))
+            end = stpcpy(stpcpy(end, end > list ? "," : ""), table->names[c]);
     return list;
 }
 
 qd_status qd_settings_for_table(qd_settings *settings, const qd_system *system,
-                                const qd_table *table, qd_arena *arena, qd_error *error) {
+                                const qd_compare_options *options, qd_arena *arena,
+                                qd_error *error) {
+    const qd_table *table = options->reference;
     if (table->row_count == 0 || table->column_count == 0)
         return qd_fail(error, QD_REFUSED, "the reference holds no data");
     qd_settings defaults = qd_default_settings(system);
-    if (settings->stop == defaults.stop && isnan(system->experiment.stop))
+    if (!options->keeps_stop && settings->stop == defaults.stop && isnan(system->experiment.stop))
         settings->stop = table->times[table->row_count - 1];
     if (settings->record == defaults.record)
-        settings->record = list_of_names(table, arena);
+        settings->record = list_of_names(table, system, arena);
     double *times = QD_NEW(arena, double, table->row_count);
     if (arena->exhausted)
         return qd_out_of_memory(error);
+    if (settings->record && !*settings->record)
+        return qd_fail(error, QD_REFUSED, "the reference has no column but the model's inputs");
     settings->times = times;
     settings->time_count = 0;
     for (size_t row = 0; row < table->row_count; row++)

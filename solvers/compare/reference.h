@@ -19,9 +19,10 @@ typedef struct qd_truth {
 qd_status qd_truth_compute(qd_truth *truth, const qd_study *study, double pace,
                            qd_column_error *columns, qd_error *error);
 
-/* Makes `settings` record the table's columns at its times. They then refer to `arena`. */
+/* Makes `settings` record the reference's columns at its times. They then refer to `arena`. */
 qd_status qd_settings_for_table(qd_settings *settings, const qd_system *system,
-                                const qd_table *table, qd_arena *arena, qd_error *error);
+                                const qd_compare_options *options, qd_arena *arena,
+                                qd_error *error);
 
 /* For a study with such settings. Free truth->recording, even on failure. */
 qd_status qd_truth_from_table(qd_truth *truth, const qd_study *study, const qd_table *table,

@@ -27,3 +27,7 @@ Test(docs, of_plots_run) {
 Test(docs, of_sweeps_run) {
     run_snippets("sweeps.md");
 }
+
+Test(docs, of_comparing_run) {
+    run_snippets("compare.md");
+}

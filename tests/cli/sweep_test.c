@@ -126,3 +126,10 @@ Test(sweep, is_the_same_across_ranks) {
     assert_same_as_one_thread();
 }
 #endif
+
+Test(sweep, plots_runs_that_ended_early_at_their_last_row) {
+    write_text("m.mo", "model m parameter Real a = 1; Real x(start = 0); equation der(x) = 1; "
+                       "when x > a then terminate(\"full\"); end when; end m;");
+    EXPECT(0, "qdevs sweep m.mo --vary a=0.2,0.3,2 --plot m.svg");
+    EXPECT(0, "grep -q 'ended early' m.svg");
+}
