@@ -1,5 +1,7 @@
 #include "compare/reference.h"
 
+#include "hybrid/system.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -158,16 +160,25 @@ static void describe(qd_truth *truth, const qd_recording *check, qd_distance dis
                                         : "");
 }
 
+/* A DEVS model with no system of equations in it runs alike under all classic solvers. */
+static bool are_one_run(const search *self, const qd_recording *a, const qd_recording *b) {
+    return self->study->system->maker->run && a->summary.steps == b->summary.steps &&
+           a->summary.evaluations == b->summary.evaluations;
+}
+
 static void choose(qd_truth *truth, const search *self, contender pair[2], bool are_kin) {
     contender *winner = &pair[pair[1].error < pair[0].error || !pair[0].best.values];
     contender *other = &pair[winner == pair];
     truth->recording = winner->best;
     winner->best = (qd_recording){0};
     const qd_recording *run = &truth->recording;
-    if (!other->best.values) {
+    if (!other->best.values || are_one_run(self, run, &other->best)) {
         qd_recording looser = {.method = run->method, .rtol = rung * run->rtol};
         describe(truth, &looser, winner->change,
-                 " No other method finished in time, so it is checked only against itself.");
+                 other->best.values
+                     ? " Two methods ran alike, so it is checked only against itself: blocks "
+                       "always quantize, with legqss3 in the place of a classic solver."
+                     : " No other method finished in time, so it is checked only against itself.");
         return;
     }
     describe(truth, &other->best, qd_measure(self->study, run, &other->best, self->columns),

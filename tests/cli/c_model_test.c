@@ -64,3 +64,9 @@ Test(c_model, faults_are_refused_with_their_place) {
     SAYS("err", "charger:6");
     cr_expect(!exists("station.h5") && !exists("typo.h5"));
 }
+
+Test(c_model, of_blocks_is_not_checked_against_the_very_same_run) {
+    EXPECT(0, "qdevs compare " QD_SOURCE_DIR "/models/examples/converter.c --stop 1e-3 "
+              "--methods qss3 --tols 1e-4 --json");
+    cr_assert_gt(printed("reference.trust"), 1e-14);
+}
