@@ -184,7 +184,7 @@ Test(checkpoints, hold_the_parts_of_a_split_system_at_their_different_times) {
 Test(checkpoints, remake_the_integrators_that_auto_has_chosen) {
     qd_system *system = read_model("model m Real a(start = 2), b, x[200]; equation"
                                    " der(a) = 1e5 * (b - a) - a / 50; der(b) = 1e5 * (a - b);"
-                                   "for i in 1:200 loop der(x[i]) = a * (1 + i / 201);"
+                                   "for i in 1:200 loop der(x[i]) = a * (1.5 + sin(i) / 2);"
                                    "when x[i] > 1 then reinit(x[i], 0); end when; end for; end m;");
     qd_settings settings = settings_for("auto", 1e-6, 100, "a,b");
     cr_assert_str_eq(expect_resumable(system, settings, 1e-4).method, "legqss4+cvode-bdf");
