@@ -70,7 +70,7 @@ def main() -> None:
     print("CPU milliseconds on one thread; a dash where a method runs out of time first.\n")
     print_row(["model", "error", *methods])
     print_row([":--", *["--:"] * (len(methods) + 1)])
-    for name in arguments.models or sorted(path.stem for path in MODELS.glob("*.mo")):
+    for name in arguments.models or sorted(path.stem for path in MODELS.glob("*.csv")):
         curves = measure(arguments.qdevs, MODELS / f"{name}.mo", arguments.methods)
         for error in arguments.errors.split(","):
             times = [seconds_for(curves[method], float(error)) for method in methods]

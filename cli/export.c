@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <qdevs/result.h>
+#include <unistd.h>
 
 static qd_status export_runs(const options *given, const qd_result *result, const char *path,
                              qd_error *error) {
@@ -20,6 +21,10 @@ static qd_status export(const options *given, const qd_result *result, qd_error 
         return fail(error, QD_REFUSED, "export takes one result; name the file to write with -o");
     if (are_one_file(output.text, contents->path))
         return fail(error, QD_REFUSED, "%s would be replaced by its own export", output.text);
+    if (!given->output && access(output.text, F_OK) == 0)
+        return fail(error, QD_REFUSED,
+                    "%s exists, and may be your own data; to replace it, add -o %s", output.text,
+                    output.text);
     if (contents->is_sweep && given->run == NO_RUN)
         return export_runs(given, result, output.text, error);
     qd_replay replay = {given->record, .run = given->run == NO_RUN ? 0 : given->run,

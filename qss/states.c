@@ -60,8 +60,7 @@ static void renew_path(qd_states *states, qd_slot state, double now) {
     qd_states_expand(states, state, now, qd_shortest_span(plant, now), &rate);
     states->integrator.evaluations++;
     if (isfinite(qd_polynomial_at(rate.c, states->order, 1)))
-        for (int k = 0; k <= states->order; k++)
-            plant->paths[state].c[k + 1] = rate.c[k] * (1.0 / (k + 1));
+        qd_polynomial_integrate(rate.c, states->order, plant->paths[state].c);
 }
 
 void qd_states_resend(qd_states *states, qd_slot member, double now) {

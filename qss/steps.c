@@ -112,9 +112,7 @@ QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool 
     double x[QD_PATH_TERMS], p[QD_PATH_TERMS] = {0};
     x[0] = qd_polynomial_at(path->c, n + 1, now - path->origin);
     qd_polynomial_shift(quantized->c, n - 1, now - quantized->origin, p);
-    QD_UNROLL
-    for (int k = 0; k <= n; k++)
-        x[k + 1] = rate.c[k] * (1.0 / (k + 1));
+    qd_polynomial_integrate(rate.c, n, x);
     QD_UNROLL
     for (int k = 0; k <= n + 1; k++)
         p[k] = x[k] - p[k];
@@ -153,11 +151,11 @@ QD_INLINE bool update_slave(qd_states *states, int n, qd_slot state, double now,
     double q[QD_PATH_TERMS] = {0}, lag[QD_PATH_TERMS], debt[QD_PATH_TERMS];
     qd_polynomial_shift(quantized->c, n - 1, now - quantized->origin, q);
     integral->c[0] = qd_polynomial_at(integral->c, n + 1, now - integral->origin);
+    qd_polynomial_integrate(rate.c, n, integral->c);
     integral->origin = path->origin = now;
     debt[0] = integral->c[0] - q[0];
     QD_UNROLL
     for (int k = 0; k <= n; k++) {
-        integral->c[k + 1] = rate.c[k] * (1.0 / (k + 1));
         debt[k + 1] = integral->c[k + 1] - q[k + 1];
         lag[k] = rate.c[k] * inverse;
         path->c[k] = q[k] + lag[k];

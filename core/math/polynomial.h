@@ -46,6 +46,13 @@ QD_INLINE void qd_polynomial_shift(const double *c, int degree, double t, double
         shifted[k] = s[k];
 }
 
+/* Writes all but the constant term of the integral, whose degree is one higher. */
+QD_INLINE void qd_polynomial_integrate(const double *rate, int degree, double *integral) {
+    QD_UNROLL
+    for (int k = 0; k <= degree; k++)
+        integral[k + 1] = rate[k] * (1.0 / (k + 1));
+}
+
 /* The Bernstein coefficients of a quintic over [0, span]. It lies in the convex hull of the points
  * (k span / 5, hull[k]), and changes sign no more often than they do. */
 QD_INLINE void qd_polynomial_hull(const double *c, double span, double *hull) {

@@ -19,6 +19,8 @@ Test(run, writes_hdf5_named_like_the_model_and_a_summary) {
     qd_table *last = read_csv("ball.csv");
     cr_assert_float_eq(last->values[0], 1.9 * sqrt(2 * 9.81) - 9.81, 1e-9);
     qd_table_free(last);
+    EXPECT(2, "qdevs export ball.h5");
+    SAYS("err", "ball.csv exists");
 }
 
 Test(run, refuses_a_faulty_command_line_and_keeps_the_earlier_result) {

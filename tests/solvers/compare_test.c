@@ -31,8 +31,9 @@ static double true_error(const qd_system *system, qd_settings settings) {
 
 Test(compare, errors_agree_with_the_closed_form) {
     qd_system *system = read_model(oscillator);
-    qd_comparison *comparison = compare(system, settings_for(NULL, 1e-6, 20, "x"),
-                                        (qd_compare_options){methods, 2, tolerances, 2, NULL, 0});
+    qd_comparison *comparison =
+        compare(system, settings_for(NULL, 1e-6, 20, "x"),
+                (qd_compare_options){methods, 2, tolerances, 2, NULL, 0, false});
     const qd_reference *reference = &comparison->reference;
     cr_expect_leq(reference->trust, 1e-8);
     cr_expect_str_neq(reference->method, reference->check_method);
@@ -57,7 +58,7 @@ Test(compare, event_times_agree_with_the_closed_form) {
                                    "when x < 0.5 then reinit(x, 1); end when; end m;");
     qd_comparison *comparison =
         compare(system, settings_for(NULL, 1e-6, 10, "x"),
-                (qd_compare_options){methods + 1, 1, tolerances + 1, 1, NULL, 0});
+                (qd_compare_options){methods + 1, 1, tolerances + 1, 1, NULL, 0, false});
     outcome run = simulate_fully(system, settings_for("cvode-bdf", 1e-3, 10, "x"));
     double shift = 0;
     for (size_t k = 0; k < run.jumps.count; k++)
@@ -76,7 +77,7 @@ Test(compare, a_method_that_cannot_finish_gets_its_reason_and_the_rest_go_on) {
     qd_comparison *comparison =
         compare(system, settings_for(NULL, 1e-6, 10, "x"),
                 (qd_compare_options){(const char *const[]){"dopri5", "cvode-bdf"}, 2, tolerances, 2,
-                                     NULL, 0.2});
+                                     NULL, 0.2, false});
     const qd_trial *trials = comparison->trials;
     cr_expect(strstr(trials[0].failure, "out of time") && isnan(trials[0].error));
     cr_expect(strstr(trials[1].failure, "not tried"));
@@ -96,7 +97,7 @@ Test(compare, takes_the_callers_data_at_its_own_times) {
     qd_table table = {4, 2, (const char *const[]){"v", "x"}, times, values};
     qd_comparison *comparison =
         compare(system, qd_default_settings(system),
-                (qd_compare_options){methods + 1, 1, tolerances, 1, &table, 0});
+                (qd_compare_options){methods + 1, 1, tolerances, 1, &table, 0, false});
     cr_expect_leq(fabs(comparison->trials[0].error - 0.01), 1e-4);
     cr_expect_str_eq(comparison->reference.names[comparison->trials[0].worst_column], "x");
     cr_expect_leq(comparison->trials[0].errors[2], 1e-4);
@@ -119,7 +120,8 @@ Test(compare, says_why_there_is_nothing_to_compare) {
 Test(compare, reports_each_failed_allocation) {
     qd_system *system = read_model(oscillator);
     qd_settings settings = settings_for(NULL, 1e-6, 1, "x");
-    qd_compare_options options = {(const char *const[]){"gsl-msbdf"}, 1, tolerances, 1, NULL, 0};
+    qd_compare_options options = {
+        (const char *const[]){"gsl-msbdf"}, 1, tolerances, 1, NULL, 0, false};
     qd_comparison_free(compare(system, settings, options));
     for (long successes = 0;; successes++) {
         qd_error error = {0};
