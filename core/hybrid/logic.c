@@ -1,5 +1,6 @@
 #include "hybrid/logic.h"
 
+#include "base/ordered_set.h"
 #include "hybrid/watchers.h"
 
 #include <math.h>
@@ -47,8 +48,8 @@ struct qd_logic {
     double *submissions; /* by slot: the value that it is about to take */
 
     list submitted, ticks, pulses, fetched, changed_in_pass;
-    list agenda;   /* a heap of the actions left in this pass */
-    list deferred; /* those of the next pass */
+    qd_ordered_set agenda; /* the actions left in this pass */
+    list deferred;         /* those of the next pass */
     list stale, bent, jumped, unvisited;
     qd_change *changes;
     uint32_t change_count, undone_count;
@@ -75,30 +76,11 @@ static void unmark(uint16_t *marks, uint16_t bit) {
     *marks &= (uint16_t)~bit;
 }
 
-static void heap_push(list *heap, uint32_t item) {
-    uint32_t at = heap->count++;
-    for (; at > 0 && heap->items[(at - 1) / 2] > item; at = (at - 1) / 2)
-        heap->items[at] = heap->items[(at - 1) / 2];
-    heap->items[at] = item;
-}
-
-static uint32_t heap_pop(list *heap) {
-    uint32_t least = heap->items[0], last = heap->items[--heap->count], at = 0;
-    for (uint32_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
-        child += child + 1 < heap->count && heap->items[child + 1] < heap->items[child];
-        if (heap->items[child] >= last)
-            break;
-        heap->items[at] = heap->items[child];
-    }
-    heap->items[at] = last;
-    return least;
-}
-
 static void queue(qd_logic *logic, uint32_t action) {
     if (!mark(&logic->node_marks[action], QUEUED))
         return;
     if (logic->running == QD_NONE || action > logic->running)
-        heap_push(&logic->agenda, action);
+        qd_ordered_set_add(&logic->agenda, action);
     else
         append(&logic->deferred, action);
 }
@@ -263,7 +245,7 @@ static void take_snapshots(qd_logic *logic) {
 
 static void run_pass(qd_logic *logic) {
     while (logic->agenda.count > 0) {
-        logic->running = heap_pop(&logic->agenda);
+        logic->running = qd_ordered_set_take(&logic->agenda);
         unmark(&logic->node_marks[logic->running], QUEUED);
         if (!logic->plant->coordinator->halted)
             run_action(logic, logic->running);
@@ -273,7 +255,7 @@ static void run_pass(qd_logic *logic) {
 static void prepare_next_pass(qd_logic *logic) {
     logic->running = QD_NONE;
     while (logic->deferred.count > 0)
-        heap_push(&logic->agenda, take_last(&logic->deferred));
+        qd_ordered_set_add(&logic->agenda, take_last(&logic->deferred));
     while (logic->pulses.count > 0)
         logic->values[take_last(&logic->pulses)] = 0;
     while (logic->changed_in_pass.count > 0) {
@@ -308,10 +290,10 @@ static void iterate(qd_logic *logic) {
     uint64_t passes = 0;
     do {
         if (++passes > SPARE_PASSES + PASSES_PER_ACTION * actions && logic->agenda.count > 0)
-            qd_plant_stop(plant, logic->now, logic->agenda.items[0],
+            qd_plant_stop(plant, logic->now, qd_ordered_set_least(&logic->agenda),
                           "the event never settles: its equations keep flipping each other "
                           "(chattering in zero time), among them that of %s",
-                          qd_plant_node_name(plant, logic->agenda.items[0]).text);
+                          qd_plant_node_name(plant, qd_ordered_set_least(&logic->agenda)).text);
         run_pass(logic);
         prepare_next_pass(logic);
     } while ((logic->agenda.count > 0 || logic->changed_in_pass.count > 0) &&
@@ -439,6 +421,7 @@ static void allocate(qd_logic *logic, qd_arena *arena) {
     const qd_system *system = logic->system;
     qd_slot slots = system->discrete_end;
     uint32_t actions = system->node_count - system->first_action;
+    logic->agenda = qd_ordered_set_make(system->node_count, arena);
     logic->previous = QD_NEW(arena, qd_slot, slots);
     logic->slot_marks = QD_NEW(arena, uint16_t, slots);
     logic->node_marks = QD_NEW(arena, uint16_t, system->node_count);
@@ -454,7 +437,6 @@ static void allocate(qd_logic *logic, qd_arena *arena) {
         {&logic->pulses, actions},
         {&logic->fetched, system->leaves_end},
         {&logic->changed_in_pass, system->memory_count},
-        {&logic->agenda, actions},
         {&logic->deferred, actions},
         {&logic->stale, system->first_action - system->state_count},
         {&logic->bent, system->state_count},
@@ -495,19 +477,16 @@ static void prepare_first_event(qd_logic *logic) {
     qd_schedule(&logic->population, 0, 0);
 }
 
-static void archive_list(list *kept, qd_archive *archive) {
-    QD_ARCHIVE(archive, kept->count);
-    QD_ARCHIVE_ITEMS(archive, kept->items, kept->count);
-}
-
-/* Between cycles only the first event can be waiting. */
 static void archive_state(qd_population *population, qd_archive *archive) {
     qd_logic *logic = (qd_logic *)population;
     QD_ARCHIVE(archive, logic->has_begun);
     QD_ARCHIVE_ITEMS(archive, logic->slot_marks, logic->system->discrete_end);
     QD_ARCHIVE_ITEMS(archive, logic->node_marks, logic->system->node_count);
-    archive_list(&logic->submitted, archive);
-    archive_list(&logic->agenda, archive);
+    QD_ARCHIVE(archive, logic->submitted.count);
+    QD_ARCHIVE_ITEMS(archive, logic->submitted.items, logic->submitted.count);
+    /* Between cycles only the first event has actions waiting, and a new plant has those. */
+    while (logic->has_begun && logic->agenda.count > 0)
+        qd_ordered_set_take(&logic->agenda);
 }
 
 static void describe(const qd_population *population, uint32_t member, char *name,
