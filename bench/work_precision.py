@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MODELS = Path(__file__).parent / "models"
-METHODS = "auto,liqss2,qss3,legqss3,legqss4,tsit5,dop853,gsl-rk8pd,cvode-bdf"
+METHODS = "auto,liqss2,qss3,legqss2,legqss3,legqss4,tsit5,dop853,cvode-bdf"
 TOLERANCES = ",".join(f"1e-{digits}" for digits in range(2, 10))
 
 
@@ -22,10 +22,10 @@ class Point(NamedTuple):
     seconds: float
 
 
-def measure(qdevs: str, model: Path, methods: str) -> dict[str, list[Point]]:
+def measure(qdevs: str, model: Path, methods: str, budget: str) -> dict[str, list[Point]]:
     """Each method's finished runs, from loose to tight."""
     command = [qdevs, "compare", str(model), "--reference", str(model.with_suffix(".csv"))]
-    command += ["--methods", methods, "--tols", TOLERANCES, "--json"]
+    command += ["--methods", methods, "--tols", TOLERANCES, "--budget", budget, "--json"]
     summary = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     curves: dict[str, list[Point]] = {}
     for run in summary["runs"]:
@@ -65,13 +65,14 @@ def main() -> None:
     parser.add_argument("models", nargs="*", help="names from bench/models (default: all)")
     parser.add_argument("--methods", default=METHODS)
     parser.add_argument("--errors", default="1e-3,1e-5")
+    parser.add_argument("--budget", default="2.5", help="CPU seconds for one run")
     arguments = parser.parse_intermixed_args()
     methods = arguments.methods.split(",")
     print("CPU milliseconds on one thread; a dash where a method runs out of time first.\n")
     print_row(["model", "error", *methods])
     print_row([":--", *["--:"] * (len(methods) + 1)])
     for name in arguments.models or sorted(path.stem for path in MODELS.glob("*.csv")):
-        curves = measure(arguments.qdevs, MODELS / f"{name}.mo", arguments.methods)
+        curves = measure(arguments.qdevs, MODELS / f"{name}.mo", arguments.methods, arguments.budget)
         for error in arguments.errors.split(","):
             times = [seconds_for(curves[method], float(error)) for method in methods]
             print_row([name, error, *(cell_for(seconds, min(times)) for seconds in times)])

@@ -80,7 +80,8 @@ Test(sweep, refuses_what_no_case_can_run) {
     cr_assert_not(exists("line-sweep.h5") || exists("line-sweep.h5.partial"));
 }
 
-#define MANY "qdevs sweep line.mo --vary a=50..110 --samples 3000"
+/* First-order steps make it last long enough to be signalled in mid-course. */
+#define MANY "qdevs sweep line.mo --vary a=50..110 --samples 3000 --method qss1 --rtol 0.01"
 
 static void assert_same_as_one_thread(void) {
     EXPECT(1, MANY " --threads 1 -o plain.h5");
