@@ -35,7 +35,6 @@ typedef struct qd_quantizer {
     qd_family family;
     qd_profile profile, homing; /* the family's, and that of LIQSS */
     double least_rate;          /* 1 / the longest step */
-
 } qd_quantizer;
 
 qd_quantizer qd_quantizer_make(qd_family family, int order, double longest_step);
@@ -137,7 +136,7 @@ QD_INLINE qd_plan qd_quantize(const qd_quantizer *quantizer, int n, const double
         return (qd_plan){.span = 1 / w, .is_firm = w == growth};
     }
 
-    double u[QD_MAX_ORDER] = {0}, r = x[0], factorial = 1, reach = quantum;
+    double u[QD_MAX_ORDER] = {0}, r = 0, factorial = 1, reach = quantum;
     QD_UNROLL
     for (int k = 0; k < n; k++) {
         u[k] = (k + 1) * x[k + 1] - a * q[k];

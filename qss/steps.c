@@ -51,7 +51,6 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
 
     double quantum = qd_plant_quantum(plant, state, x[0]);
     double a = diagonal(states, state, now);
-
     qd_plan plan = qd_quantize(&states->quantizer, n, x, a, quantum, age, q);
     states->integrator.stiff_steps += a * age < -0.1;
     QD_UNROLL

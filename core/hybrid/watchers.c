@@ -26,7 +26,6 @@ struct qd_watchers {
     qd_rows alarms;            /* one row */
     const qd_watcher *crowded; /* the one for whose sake the quanta are finer */
     double rendezvous;
-
     double next_alarm;
     double last_reset, last_bend; /* when an event last made a state jump, or changed a mode */
 };
@@ -300,7 +299,6 @@ qd_status qd_watchers_start(qd_plant *plant) {
     qd_watchers *watchers = plant->watchers = QD_NEW(&plant->arena, qd_watchers, 1);
     qd_watcher *members = QD_NEW(&plant->arena, qd_watcher, qd_count_conditions(system));
     uint32_t *member_of = QD_NEW(&plant->arena, uint32_t, actions);
-
     QD_TRY(qd_plant_check_memory(plant));
 
     for (uint32_t node = system->first_action; node < system->node_count; node++) {

@@ -54,6 +54,7 @@ typedef struct supervisor {
     qd_plant *plant;
     qd_part all;
     qd_traits traits;
+    bool is_high_order; /* the explicit contender. Decided once, as crowding refines rtol. */
     contender contenders[CONTENDERS];
     contender_kind made[CONTENDERS]; /* in that order */
     unsigned made_count;
@@ -111,7 +112,7 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_part part
     if (kind == QUANTIZED)
         return qd_qss_make(plant, (qd_qss_method){QD_LEGENDRE, plant->request.rate_degree}, part,
                            &made->integrator);
-    const qd_stepper_type *explicit = prefers_high_order(plant) ? &qd_dop853 : &qd_tsit5;
+    const qd_stepper_type *explicit = self->is_high_order ? &qd_dop853 : &qd_tsit5;
     if (kind == EXPLICIT)
         return qd_classic_make(plant, explicit, part, &made->integrator);
     /* At one tolerance BDF is the least accurate of the contenders, so it is given a finer one. */
@@ -156,7 +157,7 @@ static marks read_marks(const supervisor *self) {
 }
 
 static double stages_of(const supervisor *self, contender_kind kind) {
-    return kind == IMPLICIT ? 1.5 : prefers_high_order(self->plant) ? 13 : 6;
+    return kind == IMPLICIT ? 1.5 : self->is_high_order ? 13 : 6;
 }
 
 /* The cost of one step of all states. */
@@ -415,10 +416,10 @@ static void describe(const qd_population *population, uint32_t member, char *nam
 
 static void name_contenders(supervisor *self) {
     contender *all = self->contenders;
-    int order = qd_auto_quantizer(self->plant->rtol).order;
+    int order = self->plant->request.rate_degree;
     (void)snprintf(all[QUANTIZED].name, sizeof all->name, "legqss%d", order);
     (void)snprintf(all[EXPLICIT].name, sizeof all->name, "%s",
-                   prefers_high_order(self->plant) ? "dop853" : "tsit5");
+                   self->is_high_order ? "dop853" : "tsit5");
     (void)snprintf(all[IMPLICIT].name, sizeof all->name, "cvode-bdf");
     (void)snprintf(all[MIXED].name, sizeof all->name, "legqss%d+cvode-bdf", order);
 }
@@ -431,8 +432,11 @@ qd_status qd_auto_start(qd_plant *plant, qd_part all) {
     supervisor *self = QD_NEW(&plant->arena, supervisor, 1);
     double *values = QD_NEW(&plant->arena, double, all.count);
     QD_TRY(qd_plant_check_memory(plant));
-    *self =
-        (supervisor){.plant = plant, .all = all, .traits = qd_traits_of(plant), .values = values};
+    *self = (supervisor){.plant = plant,
+                         .all = all,
+                         .traits = qd_traits_of(plant),
+                         .is_high_order = prefers_high_order(plant),
+                         .values = values};
     QD_TRY(qd_plant_populate(plant, &self->population, &type, 1));
     plant->supervisor = &self->population;
     name_contenders(self);
