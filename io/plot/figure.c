@@ -54,7 +54,10 @@ qd_thinner qd_thinner_make(qd_curve *curve, const qd_axis *x) {
 static void keep(qd_curve *curve, qd_point point) {
     const qd_point *end = curve->points + curve->count;
     bool repeats = curve->count > 0 && end[-1].x == point.x && end[-1].y == point.y;
-    if (!repeats && curve->count < QD_THIN_CAPACITY)
+    bool stays_level = curve->count > 1 && end[-2].y == point.y && end[-1].y == point.y;
+    if (stays_level)
+        curve->points[curve->count - 1] = point;
+    else if (!repeats && curve->count < QD_THIN_CAPACITY)
         curve->points[curve->count++] = point;
 }
 

@@ -182,7 +182,7 @@ static void put_curves(const page *self, const qd_panel *panel, frame box) {
         put_text(self, " title", curve->label && left-- > 0 ? curve->label : "");
     }
     if (shown < labels)
-        put(self, ", keyentry with lines nodraw title 'and %d more'", labels - shown);
+        put(self, ", keyentry with lines linetype nodraw title 'and %d more'", labels - shown);
     put(self, "\n");
     for (const qd_curve *curve = panel->curves; curve; curve = curve->next)
         put_points(self, curve);

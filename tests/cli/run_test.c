@@ -94,6 +94,11 @@ Test(run, plots_beside_any_result_and_keeps_it_without_gnuplot) {
     cr_assert(exists("ball.h5"));
 }
 
+Test(run, plots_more_curves_than_the_key_has_room_for) {
+    write_text("m.mo", "model m Real x[40] = {i * time for i in 1:40}; end m;");
+    EXPECT(0, "qdevs run m.mo --view lines --plot m.svg && grep -q 'and [0-9]* more' m.svg");
+}
+
 Test(run, keeps_quoted_names_as_they_are) {
     write_text(
         "m.mo",
