@@ -9,7 +9,9 @@
 
 enum {
     SHORT_BAG = 16, /* for which insertion beats qsort() */
-    PREFETCHED_ROUTES = 4
+    PREFETCHED_ROUTES = 4,
+    SMALLEST_CROWD = 2048,
+    SPARSEST_CROWD = 64 /* one atomic in so many */
 };
 
 /* ---- Sending ---- */
@@ -138,9 +140,35 @@ int qd_compare_numbers(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static void sort_active(qd_population *population, uint32_t count) {
-    if (count > 1)
-        qsort(population->active, count, sizeof *population->active, qd_compare_numbers);
+/* Whether so many atomics have causes that it pays to go through memory in order. */
+HOT bool is_crowd(const qd_population *population) {
+    return population->active_count > SMALLEST_CROWD &&
+           population->active_count > population->size / SPARSEST_CROWD;
+}
+
+static void list_by_number(qd_population *population) {
+    const uint8_t *causes = population->causes;
+    uint32_t *next = population->active;
+    for (uint32_t first = 0; first < population->size; first += 8) {
+        uint64_t word = 1;
+        uint32_t end = population->size - first < 8 ? population->size : first + 8;
+        if (end == first + 8)
+            memcpy(&word, causes + first, 8);
+        for (uint32_t number = first; word != 0 && number < end; number++) {
+            *next = number;
+            next += causes[number] != 0;
+        }
+    }
+}
+
+static void sort_active(qd_population *population) {
+    uint32_t *active = population->active, count = population->active_count, falls = 0;
+    for (uint32_t i = 1; i < count; i++)
+        falls += active[i] < active[i - 1];
+    if (falls > 0 && is_crowd(population))
+        list_by_number(population);
+    else if (falls > 0)
+        qsort(active, count, sizeof *active, qd_compare_numbers);
 }
 
 /* Classic DEVS: the others stay imminent, for a later cycle at this time. */
@@ -163,8 +191,9 @@ static void send_outputs(qd_population *population, const uint32_t *numbers, uin
     qd_context *context = &simulation->context;
     context->now = now;
     context->phase = QD_SENDING;
-    if (count > 1 && (simulation->is_watched || simulation->model->selectors.count > 0)) {
-        sort_active(population, count);
+    if (count > 1 && (simulation->is_watched || simulation->model->selectors.count > 0 ||
+                      is_crowd(population))) {
+        sort_active(population);
         if (simulation->model->selectors.count > 0) {
             keep_one_imminent(simulation, count, now);
             count = 1;
@@ -299,8 +328,6 @@ HOT void settle(qd_simulation *simulation, uint32_t number, unsigned causes, dou
 static void transit_with_care(qd_simulation *simulation, const uint32_t *numbers, uint32_t count) {
     qd_population *population = &simulation->population;
     qd_context *context = &simulation->context;
-    if (simulation->is_watched)
-        sort_active(population, count);
     const double *done = simulation->crew ? qd_crew_transit(simulation, numbers, count) : NULL;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t number = numbers[i];
@@ -327,6 +354,8 @@ static void make_transitions(qd_population *population, const uint32_t *numbers,
     context->now = now;
     context->phase = QD_CHANGING;
     context->gathered_from = 0; /* the values may have moved since an atomic reacted */
+    if (count > 1 && (simulation->is_watched || is_crowd(population)))
+        sort_active(population);
     if (simulation->is_plain) {
         for (uint32_t i = 0; i < count; i++) {
             unsigned causes = population->causes[numbers[i]];

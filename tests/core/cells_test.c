@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 enum {
-    WIDTH = 23,
-    HEIGHT = 17
+    WIDTH = 83, /* so that thousands of cells act at once */
+    HEIGHT = 47
 };
 
 static double soup(const void *data, uint32_t x, uint32_t y, uint32_t z) {
