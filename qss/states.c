@@ -221,7 +221,8 @@ static void launch(qd_integrator *integrator, double now) {
 
 qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
                       qd_integrator **integrator) {
-    static const qd_integrator_type type = {read_states, disturb, follow, launch};
+    static const qd_integrator_type type = {read_states, disturb, follow, launch,
+                                            .resumes_exactly = true};
     const qd_system *system = plant->system;
     qd_arena *arena = &plant->arena;
     qd_states *states = QD_NEW(arena, qd_states, 1);

@@ -39,6 +39,14 @@ void qd_archive_bytes(qd_archive *archive, void *bytes, size_t size) {
     }
 }
 
+void qd_archive_aligned(qd_archive *archive, void *bytes, size_t size) {
+    char padding[sizeof(uint64_t)] = {0};
+    uint8_t length = (uint8_t)(-(archive->written.count + 1) % sizeof padding);
+    QD_ARCHIVE(archive, length);
+    qd_archive_bytes(archive, padding, length % sizeof padding);
+    qd_archive_bytes(archive, bytes, size);
+}
+
 void qd_archive_array(qd_archive *archive, void *items, size_t *count, size_t size) {
     void *block = NULL;
     QD_ARCHIVE(archive, *count);

@@ -19,12 +19,15 @@ struct qd_archive {
 
 #define QD_ARCHIVE(archive, variable) qd_archive_bytes(archive, &(variable), sizeof(variable))
 #define QD_ARCHIVE_ITEMS(archive, items, count)                                                    \
-    qd_archive_bytes(archive, items, (count) * sizeof *(items))
+    qd_archive_aligned(archive, items, (count) * sizeof *(items))
 
 /* The members of a structure from `first` to `last`, among which there must be no pointer. */
 #define QD_ARCHIVE_MEMBERS(archive, owner, first, last)                                            \
     qd_archive_bytes(archive, &(owner)->first,                                                     \
                      (size_t)((char *)(&(owner)->last + 1) - (char *)&(owner)->first))
+
+/* As qd_archive_bytes(), but from the start of a word, which lets an array be packed. */
+void qd_archive_aligned(qd_archive *archive, void *bytes, size_t size);
 
 /* Keeps the first failure. From then on, restoring reads zeros. */
 void qd_archive_fail(qd_archive *archive, qd_status status, const char *why);

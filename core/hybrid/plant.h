@@ -38,6 +38,7 @@ typedef struct qd_integrator_type {
     void (*follow)(qd_integrator *integrator, double now, qd_slot leaf);
     /* Starts afresh from plant->frame.values, and schedules itself. */
     void (*launch)(qd_integrator *integrator, double now);
+    bool resumes_exactly; /* from an archive that was made while it was active */
 } qd_integrator_type;
 
 /* The states that one integrator is to advance. */

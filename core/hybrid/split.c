@@ -1,8 +1,12 @@
 #include "hybrid/split.h"
 
-#include "base/error.h"
+#include "base/archive.h"
+#include "base/hash.h"
 #include "base/rows.h"
 #include "hybrid/nominals.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 /* A part of this many slots stays in cache, and outweighs the cost of its own plant. */
 enum {
@@ -14,11 +18,18 @@ typedef struct qd_subsystem {
     const qd_split *split;
 } subsystem;
 
+typedef struct table {
+    const void *items;
+    size_t bytes;
+} table;
+
 /* What each part gets of the whole. */
 typedef struct shares {
     qd_rows slots, nodes, memories, clocks;
-    uint32_t *holder;  /* by slot: 1 + the last part that took a copy of this parameter */
     qd_slot *gathered; /* the slots of the part being made */
+    qd_arena draft;    /* its tables */
+    QD_VECTOR(table) tables;
+    qd_hash_index index; /* of those */
 } shares;
 
 static qd_slot root_of(qd_slot *parents, qd_slot slot) {
@@ -86,7 +97,7 @@ static void share_out(const qd_split *split, shares *to, qd_arena *arena) {
     const qd_system *whole = split->whole;
     const uint32_t *part_of = split->part_of;
     for (qd_rows_begin(&to->slots, split->count, arena); qd_rows_pass(&to->slots, arena);)
-        for (qd_slot slot = 0; slot < whole->slot_count; slot++)
+        for (qd_slot slot = 0; slot < whole->discrete_end; slot++)
             qd_rows_add(&to->slots, part_of[slot], slot);
     for (qd_rows_begin(&to->nodes, split->count, arena); qd_rows_pass(&to->nodes, arena);)
         for (uint32_t node = 0; node < whole->node_count; node++)
@@ -97,15 +108,15 @@ static void share_out(const qd_split *split, shares *to, qd_arena *arena) {
     for (qd_rows_begin(&to->clocks, split->count, arena); qd_rows_pass(&to->clocks, arena);)
         for (uint32_t i = 0; i < whole->clock_count; i++)
             qd_rows_add(&to->clocks, part_of[whole->clocks[i].tick], i);
-    to->holder = QD_NEW(arena, uint32_t, whole->slot_count);
     to->gathered = QD_NEW(arena, qd_slot, whole->slot_count);
 }
 
 /* The slot in `part`, which takes a copy if it is a parameter that it does not have yet. */
 static qd_slot adopt(qd_split *split, shares *from, uint32_t part, qd_slot slot) {
     qd_system *system = &split->parts[part].system;
-    if (from->holder[slot] != part + 1) {
-        from->holder[slot] = part + 1;
+    qd_slot own = split->slot_in_part[slot];
+    if (own >= system->slot_count || from->gathered[own] != slot) {
+        split->part_of[slot] = part;
         split->slot_in_part[slot] = system->slot_count;
         from->gathered[system->slot_count++] = slot;
     }
@@ -126,7 +137,8 @@ static void take_slots(qd_split *split, shares *from, uint32_t part) {
     system->leaves_end = system->state_count;
 }
 
-static void take_nodes(qd_split *split, shares *from, uint32_t part, qd_arena *arena) {
+/* Returns how many operands they have. */
+static uint32_t take_nodes(qd_split *split, shares *from, uint32_t part, qd_arena *arena) {
     const qd_system *whole = split->whole;
     qd_system *system = &split->parts[part].system;
     uint32_t operand_count = 0;
@@ -136,7 +148,7 @@ static void take_nodes(qd_split *split, shares *from, uint32_t part, qd_arena *a
     qd_slot *operands = QD_NEW(arena, qd_slot, operand_count);
     uint32_t *places = QD_NEW(arena, uint32_t, qd_row_length(&from->nodes, part));
     if (arena->exhausted)
-        return;
+        return 0;
     operand_count = 0;
     QD_EACH (node, &from->nodes, part) {
         const qd_shape *shape = qd_shape_of(whole, *node);
@@ -152,6 +164,7 @@ static void take_nodes(qd_split *split, shares *from, uint32_t part, qd_arena *a
     system->nodes = nodes;
     system->operands = operands;
     system->node_places = places;
+    return operand_count;
 }
 
 static void take_memories_and_clocks(qd_split *split, shares *from, uint32_t part,
@@ -196,6 +209,56 @@ static qd_status copy_values(const qd_system *system, const qd_program *program,
     return QD_OK;
 }
 
+static bool is_same_table(const void *items, uint32_t item, const void *key) {
+    const table *known = (const table *)items + item, *wanted = key;
+    return known->bytes == wanted->bytes && memcmp(known->items, wanted->items, known->bytes) == 0;
+}
+
+/* A lasting copy of a table, or the equal one of an earlier part. */
+static const void *keep(shares *from, const void *items, size_t count, size_t size,
+                        qd_arena *arena) {
+    table wanted = {items, count * size};
+    uint32_t fresh = (uint32_t)from->tables.count, number = QD_NONE;
+    if (!arena->exhausted && QD_RESERVE(&from->tables, (size_t)fresh + 1))
+        number = qd_hash_enter(&from->index, qd_hash_bytes(items, wanted.bytes), fresh,
+                               is_same_table, from->tables.items, &wanted);
+    if (number == fresh)
+        from->tables.items[from->tables.count++] =
+            (table){qd_arena_copy(arena, items, count, size), wanted.bytes};
+    arena->exhausted |= number == QD_NONE;
+    return arena->exhausted ? NULL : from->tables.items[number].items;
+}
+
+static void keep_tables(shares *from, qd_system *system, size_t operand_count, qd_arena *arena) {
+    system->nodes = keep(from, system->nodes, system->node_count, sizeof(qd_node), arena);
+    system->operands = keep(from, system->operands, operand_count, sizeof(qd_slot), arena);
+    system->node_places =
+        keep(from, system->node_places, system->node_count, sizeof(uint32_t), arena);
+    system->memories = keep(from, system->memories, system->memory_count, sizeof(qd_memory), arena);
+    system->clocks = keep(from, system->clocks, system->clock_count, sizeof(qd_clock), arena);
+    system->origins = qd_arena_copy(arena, from->gathered, system->slot_count, sizeof(qd_slot));
+}
+
+/* Parameters that nothing reads may still be recorded. Each part takes its share of them. */
+static void take_unread(qd_split *split, shares *from, uint32_t part) {
+    const qd_system *whole = split->whole;
+    for (qd_slot slot = whole->discrete_end + part; slot < whole->slot_count; slot += split->count)
+        if (split->part_of[slot] == QD_NONE)
+            adopt(split, from, part, slot);
+}
+
+static void mark_unread(qd_split *split) {
+    const qd_system *whole = split->whole;
+    for (qd_slot slot = whole->discrete_end; slot < whole->slot_count; slot++)
+        split->part_of[slot] = QD_NONE;
+    for (uint32_t node = 0; node < whole->node_count; node++) {
+        const qd_shape *shape = qd_shape_of(whole, node);
+        for (uint32_t k = shape->discrete_end; k < shape->operand_count; k++)
+            if (qd_operands_of(whole, node)[k] >= whole->discrete_end)
+                split->part_of[qd_operands_of(whole, node)[k]] = 0;
+    }
+}
+
 static void make_part(qd_split *split, shares *from, uint32_t part, qd_arena *arena) {
     static const qd_system_maker maker = {.program = share_program, .initialize = copy_values};
     const qd_system *whole = split->whole;
@@ -213,34 +276,47 @@ static void make_part(qd_split *split, shares *from, uint32_t part, qd_arena *ar
     };
     qd_system *system = &split->parts[part].system;
     take_slots(split, from, part);
-    take_nodes(split, from, part, arena);
-    take_memories_and_clocks(split, from, part, arena);
-    system->origins = qd_arena_copy(arena, from->gathered, system->slot_count, sizeof(qd_slot));
+    uint32_t operand_count = take_nodes(split, from, part, &from->draft);
+    take_memories_and_clocks(split, from, part, &from->draft);
+    take_unread(split, from, part);
+    arena->exhausted |= from->draft.exhausted;
+    keep_tables(from, system, operand_count, arena);
+    qd_arena_free(&from->draft);
 }
 
-void qd_split_system(qd_split *split, const qd_system *whole, qd_arena *arena) {
-    *split = (qd_split){.whole = whole, .count = 1};
-    if (!may_split(whole))
-        return;
+static void find_parts(qd_split *split, qd_arena *brief) {
+    const qd_system *whole = split->whole;
     qd_arena scratch = {0};
     qd_slot *parents = QD_NEW(&scratch, qd_slot, whole->discrete_end);
     uint32_t *sizes = QD_NEW(&scratch, uint32_t, whole->discrete_end);
-    split->part_of = QD_NEW(arena, uint32_t, whole->slot_count);
-    if (parents && sizes && split->part_of) {
+    split->part_of = QD_NEW(brief, uint32_t, whole->slot_count);
+    brief->exhausted |= scratch.exhausted;
+    if (!brief->exhausted) {
         find_pieces(whole, parents);
         gather_pieces(split, parents, sizes);
     }
-    if (split->count > 1) {
-        shares from = {0};
-        split->parts = QD_NEW(arena, subsystem, split->count);
-        split->slot_in_part = QD_NEW(arena, qd_slot, whole->slot_count);
-        share_out(split, &from, &scratch);
-        /* Part 0 comes last, so that slot_in_part ends up with its copies of the parameters. */
-        for (uint32_t part = split->count; part-- > 0 && !arena->exhausted && !scratch.exhausted;)
-            make_part(split, &from, part, arena);
-    }
-    arena->exhausted |= scratch.exhausted;
     qd_arena_free(&scratch);
+}
+
+static void make_parts(qd_split *split, qd_arena *arena, qd_arena *brief) {
+    shares from = {0};
+    split->parts = QD_NEW(arena, subsystem, split->count);
+    split->slot_in_part = QD_NEW(brief, qd_slot, split->whole->slot_count);
+    share_out(split, &from, brief);
+    mark_unread(split);
+    for (uint32_t part = 0; part < split->count && !arena->exhausted && !brief->exhausted; part++)
+        make_part(split, &from, part, arena);
+    free(from.tables.items);
+    free(from.index.cells);
+}
+
+void qd_split_system(qd_split *split, const qd_system *whole, qd_arena *arena, qd_arena *brief) {
+    *split = (qd_split){.whole = whole, .count = 1};
+    if (may_split(whole))
+        find_parts(split, brief);
+    if (split->count > 1)
+        make_parts(split, arena, brief);
+    arena->exhausted |= brief->exhausted;
 }
 
 qd_status qd_split_initialize(qd_split *split, const qd_settings *settings, qd_request request,
@@ -267,6 +343,7 @@ qd_status qd_split_initialize(qd_split *split, const qd_settings *settings, qd_r
     if (status == QD_OK)
         qd_infer_nominals(&evaluator, &frame, settings, split->nominals);
     qd_arena_free(&scratch);
+    split->first_values = qd_hash_bytes(split->values, whole->slot_count * sizeof(double));
     if (program->release)
         program->release(program, &frame);
     return status;

@@ -6,10 +6,11 @@
 
 #include <math.h>
 #include <stdatomic.h>
-#include <time.h>
+#include <string.h>
 
 enum {
     WORK_A_TURN = 50000, /* in evaluations and cycles: long enough to pay for a cold cache */
+    WORK_A_WAKING = 6 * WORK_A_TURN,
     LONGEST_TURN = 16384,
     BUFFERED_NUMBERS = 1 << 22,
     LONG_BACKLOG = 1024,
@@ -24,6 +25,20 @@ typedef struct progress {
     qd_backlog due;
     atomic_bool is_interrupted;
 } progress;
+
+void qd_summary_add(qd_summary *sum, const qd_summary *part) {
+    sum->steps += part->steps;
+    sum->evaluations += part->evaluations;
+    sum->events += part->events;
+    if (!sum->farewell[0])
+        memcpy(sum->farewell, part->farewell, sizeof sum->farewell);
+    if (!sum->warning[0])
+        memcpy(sum->warning, part->warning, sizeof sum->warning);
+    if (!sum->method[0]) {
+        memcpy(sum->method, part->method, sizeof sum->method);
+        memcpy(sum->reason, part->reason, sizeof sum->reason);
+    }
+}
 
 qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings,
                            const qd_recorder *recorder, qd_layout layout,
@@ -54,11 +69,15 @@ void qd_timeline_adopt(qd_timeline *timeline, qd_island **islands, size_t count)
     timeline->workers = qd_workers_start(threads < count ? threads : (unsigned)count);
 }
 
-/* A cycle may be one state's step or a million states', so a turn's length follows their cost. */
-static void adjust_turn(qd_island *island) {
+static uint64_t work_of(const qd_island *island) {
     qd_summary counts = {0};
     island->type->count(island, &counts);
-    uint64_t work = counts.evaluations + island->coordinator->cycles;
+    return counts.evaluations + island->coordinator->cycles;
+}
+
+/* A cycle may be one state's step or a million states', so a turn's length follows their cost. */
+static void adjust_turn(qd_island *island) {
+    uint64_t work = work_of(island);
     if (work - island->work > 2 * (uint64_t)WORK_A_TURN)
         island->turn -= island->turn / 2;
     else if (work - island->work < WORK_A_TURN && island->turn < LONGEST_TURN)
@@ -66,12 +85,29 @@ static void adjust_turn(qd_island *island) {
     island->work = work;
 }
 
+static bool has_room(const qd_timeline *timeline, const qd_island *island) {
+    return island->next_row < timeline->next_row + timeline->ring_size;
+}
+
+static bool is_over(const qd_timeline *timeline, const qd_island *island) {
+    return island->has_arrived && island->next_row == timeline->grid.row_count &&
+           island->reached == timeline->grid.duration;
+}
+
+static bool may_go_on(const progress *self, const qd_island *island) {
+    bool must_wait = island->backlog.reports.count > LONG_BACKLOG &&
+                     island->reached > self->timeline->frontier &&
+                     island->reached <= self->destination;
+    return !must_wait && has_room(self->timeline, island) && !island->has_arrived &&
+           !island->coordinator->halted && !atomic_load(&self->is_interrupted);
+}
+
 /* Runs cycles and fills rows until the turn is over, the ring is full or the island has arrived. */
 static void take_turn(const progress *self, qd_island *island) {
     const qd_timeline *timeline = self->timeline;
     qd_coordinator *coordinator = island->coordinator;
     uint64_t last_cycle = coordinator->cycles + island->turn;
-    while (island->next_row < timeline->next_row + timeline->ring_size) {
+    while (has_room(timeline, island)) {
         bool has_row = island->next_row < timeline->grid.row_count;
         double row_time =
             has_row ? qd_grid_time(&timeline->grid, island->next_row).since_start : INFINITY;
@@ -91,17 +127,30 @@ static void take_turn(const progress *self, qd_island *island) {
     }
 }
 
+/* Waking costs, so it takes several turns, and stays awake if it was cut short. */
+static void take_turns_awake(const progress *self, qd_island *island) {
+    if (!island->type->wake(island))
+        return;
+    uint64_t before = work_of(island);
+    do
+        take_turn(self, island);
+    while (island->work < before + WORK_A_WAKING && may_go_on(self, island));
+    bool is_done = is_over(self->timeline, island);
+    if (!island->coordinator->halted && (is_done || work_of(island) > before + WORK_A_TURN))
+        island->type->rest(island, is_done);
+}
+
 static void visit(void *context, size_t index, unsigned worker) {
     progress *self = context;
     const qd_timeline *timeline = self->timeline;
     const qd_settings *settings = &timeline->settings;
     qd_island *island = timeline->islands[index];
-    bool must_wait = island->backlog.reports.count > LONG_BACKLOG &&
-                     island->reached > timeline->frontier && island->reached <= self->destination;
-    if (must_wait || island->has_arrived || island->coordinator->halted ||
-        atomic_load(&self->is_interrupted))
+    if (!may_go_on(self, island))
         return;
-    take_turn(self, island);
+    if (island->type->wake)
+        take_turns_awake(self, island);
+    else
+        take_turn(self, island);
     if (worker == 0 && settings->keep_going &&
         !settings->keep_going(settings->context, settings->start + timeline->frontier))
         atomic_store(&self->is_interrupted, true);
@@ -145,19 +194,13 @@ static bool take_stock(progress *self, uint64_t *complete_rows) {
     return is_under_way;
 }
 
-static double wall_seconds(void) {
-    struct timespec now;
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 /* A run of which a part has halted is about to end, and keeps the checkpoint that it has. */
 static qd_status offer_checkpoint(progress *self, double period) {
     if (!self->timeline->recorder.checkpoint || self->halted ||
-        wall_seconds() - self->checkpointed_at < period)
+        qd_wall_seconds() - self->checkpointed_at < period)
         return QD_OK;
     qd_status status = qd_checkpoint_save(self->timeline);
-    self->checkpointed_at = wall_seconds();
+    self->checkpointed_at = qd_wall_seconds();
     return status;
 }
 
@@ -182,13 +225,19 @@ static qd_status advance_all(progress *self) {
 
 /* An island that has run past the end is run again, which is rare enough to cost nothing. */
 static bool sample_at_end(const qd_timeline *timeline, qd_island *island) {
-    if (island->reached > timeline->frontier) {
-        if (island->type->rewind(island) != QD_OK)
+    const qd_island_type *type = island->type;
+    if (island->reached > timeline->frontier || (type->rest && is_over(timeline, island))) {
+        if (type->rewind(island) != QD_OK)
             return false;
         qd_coordinator_run(island->coordinator, timeline->frontier, UINT64_MAX);
+    } else if (type->wake && !type->wake(island)) {
+        return false;
     }
-    return island->type->sample(island, timeline->frontier,
-                                qd_timeline_row(timeline, timeline->next_row));
+    bool has_values =
+        type->sample(island, timeline->frontier, qd_timeline_row(timeline, timeline->next_row));
+    if (type->rest)
+        type->rest(island, true);
+    return has_values;
 }
 
 /* A run that ends between rows gets a last one, unless the user would have to wait for it. */
@@ -249,7 +298,7 @@ qd_status qd_timeline_run(qd_timeline *timeline) {
         QD_TRY(qd_checkpoint_restore(timeline));
     progress self = {.timeline = timeline,
                      .destination = timeline->grid.duration,
-                     .checkpointed_at = wall_seconds()};
+                     .checkpointed_at = qd_wall_seconds()};
     if (recorder->begin)
         QD_TRY(recorder->begin(recorder->self, &timeline->layout, &timeline->error));
 

@@ -23,6 +23,10 @@ typedef struct qd_island_type {
     qd_status (*rewind)(qd_island *island);
     /* Saves all that it simulates, or restores that onto an island that has yet to run. */
     void (*archive)(qd_island *island, qd_archive *archive);
+    /* NULL, unless it may give up its memory between turns. Waking readies it for a turn, if it is
+     * not ready, or halts it and returns false. Once it `is_over`, it can only be rewound. */
+    bool (*wake)(qd_island *island);
+    void (*rest)(qd_island *island, bool is_over);
 } qd_island_type;
 
 /* Its maker sets the first two members. */
@@ -59,6 +63,9 @@ typedef struct qd_timeline {
 static inline double *qd_timeline_row(const qd_timeline *timeline, uint64_t row) {
     return timeline->rows + row % timeline->ring_size * timeline->layout.column_count;
 }
+
+/* Adds a summary's counts to another, and its messages where that has none. */
+void qd_summary_add(qd_summary *sum, const qd_summary *part);
 
 /* Completes the settings and selects what to record. `layout` gives the model's name and hash.
  * Here and below, a failure's message is in timeline->error. */

@@ -291,7 +291,8 @@ qd_status qd_classic_make(qd_plant *plant, const qd_stepper_type *type, qd_part 
                                                        .describe = describe,
                                                        .archive = archive_state,
                                                        .destroy = destroy};
-    static const qd_integrator_type integrator_type = {read_states, disturb, follow, launch};
+    static const qd_integrator_type integrator_type = {read_states, disturb, follow, launch,
+                                                       .resumes_exactly = false};
     classic *self = make_classic(plant, type, part);
     if (!self)
         return qd_plant_check_memory(plant);

@@ -181,6 +181,15 @@ Test(checkpoints, hold_the_parts_of_a_split_system_at_their_different_times) {
     qd_system_free(system);
 }
 
+Test(checkpoints, hold_parts_that_rest_or_have_finished) {
+    qd_system *system =
+        read_model("model m Real x[12000]; equation for i in 1:12000 loop"
+                   "  der(x[i]) = if i == 5000 then 1e5 else 1 / i;"
+                   "  when x[i] > 1 then reinit(x[i], 0); end when; end for; end m;");
+    expect_resumable(system, settings_for("legqss3", 1e-3, 3, "x[1],x[4999]"), 0);
+    qd_system_free(system);
+}
+
 Test(checkpoints, remake_the_integrators_that_auto_has_chosen) {
     qd_system *system = read_model("model m Real a(start = 2), b, x[200]; equation"
                                    " der(a) = 1e5 * (b - a) - a / 50; der(b) = 1e5 * (a - b);"

@@ -82,3 +82,59 @@ Test(islands, the_output_grid_never_changes_the_solution) {
     }
     qd_system_free(system);
 }
+
+/* So many parts that they rest between their turns. A few are busy, and need several. */
+static const char crowd[] =
+    "model m parameter Real limit = 1e9, period = 1e9; parameter Real unread[9000] = 1:9000;"
+    "Real x[9000]; Integer n[9000]; equation for i in 1:9000 loop"
+    "  der(x[i]) = if mod(i, 4000) == 0 then 3e4 else 1 / i;"
+    "  when x[i] > 1 then reinit(x[i], 0); n[i] = pre(n[i]) + 1; end when; end for;"
+    "assert(n[8000] < limit, \"overflow\"); when sample(5, period) then assert(x[9000] < 0, "
+    "\"late\");"
+    "end when; end m;";
+static const char of_crowd[] = "unread[8765],x[2],x[4000],x[8999],n[2],n[4000],n[8999]";
+
+static void expect_crowd(const outcome *run) {
+    const double rates[] = {1.0 / 2, 3e4, 1.0 / 8999};
+    for (size_t row = 0; row < run->times.count; row++) {
+        cr_assert_eq(value_at(run, row, 0), 8765);
+        for (size_t i = 0; i < QD_COUNT(rates); i++)
+            cr_assert_float_eq(value_at(run, row, 1 + i) + value_at(run, row, 4 + i),
+                               rates[i] * run->times.items[row], 1e-5);
+    }
+}
+
+Test(islands, parts_that_rest_between_turns_lose_nothing) {
+    qd_system *system = read_model(crowd);
+    qd_settings settings = settings_for("legqss3", 1e-6, 3.70001, of_crowd);
+    settings.threads = 1;
+    outcome alone = simulate_fully(system, settings);
+    settings.threads = 3;
+    outcome shared = simulate_fully(system, settings);
+    expect_crowd(&alone);
+    cr_assert_eq(alone.jumps.count, 2 * (111000 + 1));
+    cr_assert_geq(alone.summary.events, 2 * 111000);
+    cr_assert_eq(alone.summary.steps, shared.summary.steps);
+    cr_assert_arr_eq(alone.values.items, shared.values.items, alone.values.count * sizeof(double));
+    forget(&alone);
+    forget(&shared);
+    qd_system_free(system);
+}
+
+Test(islands, parts_that_rest_or_have_finished_still_give_a_last_row) {
+    qd_system *system = read_model(crowd);
+    qd_settings settings = settings_for("legqss3", 1e-6, 4, of_crowd);
+    settings.assignments = &(qd_assignment){"limit", 100000};
+    settings.assignment_count = 1;
+    outcome run = simulate(system, settings);
+    cr_assert_eq(run.status, QD_STOPPED);
+    cr_assert_float_eq(run.times.items[run.times.count - 1], 100000 / 3e4, 1e-9);
+    expect_crowd(&run);
+    forget(&run);
+
+    settings.assignments = &(qd_assignment){"period", -1};
+    run = simulate(system, settings);
+    cr_assert(run.status == QD_REFUSED && run.times.count == 0, "%s", run.error.message);
+    forget(&run);
+    qd_system_free(system);
+}
