@@ -86,6 +86,7 @@ void qd_archive_simulation(qd_archive *archive, qd_simulation *simulation) {
     QD_ARCHIVE(archive, coordinator->halted);
     QD_ARCHIVE(archive, simulation->counts);
     QD_ARCHIVE(archive, simulation->horizon);
+    QD_ARCHIVE(archive, simulation->opening.called);
     archive_structure(archive, simulation, count);
     for (uint32_t number = 0; number < count && !archive->has_failed; number++) {
         qd_enter(archive->context, number);

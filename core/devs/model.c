@@ -1,6 +1,7 @@
 #include "devs/model.h"
 
 #include "devs/boundary.h"
+#include "devs/opening.h"
 #include "devs/reactions.h"
 
 #include <stdlib.h>
@@ -238,7 +239,7 @@ qd_settings *qd_model_settings(qd_model *model) {
 static void seal(qd_model *model) {
     qd_check_assignments(model);
     model->is_sealed = model->error.status == QD_OK && qd_flatten_couplings(model) == QD_OK &&
-                       qd_rank_reactors(model) == QD_OK;
+                       qd_rank_reactors(model) == QD_OK && qd_plan_opening(model) == QD_OK;
 }
 
 qd_status qd_model_seal(qd_model *model, qd_error *error) {
@@ -283,6 +284,7 @@ void qd_model_free(qd_model *model) {
     free(model->groups.items);
     free(model->couplings.items);
     free(model->selectors.items);
+    free(model->latecomers.items);
     free(model->parameters.items);
     free(model->parameter_index.cells);
     free(model->kind_index.cells);

@@ -68,6 +68,12 @@ typedef struct qd_selector {
     void *data;
 } qd_selector;
 
+/* An atomic that waits for its round of the opening. */
+typedef struct qd_latecomer {
+    uint32_t round, number;
+    bool is_wrapper;
+} qd_latecomer;
+
 /* Something that the model frees with itself. */
 typedef struct qd_possession {
     void *thing;
@@ -87,6 +93,7 @@ struct qd_model {
     QD_VECTOR(qd_group) groups; /* by ascending number */
     QD_VECTOR(qd_coupling) couplings;
     QD_VECTOR(qd_selector) selectors;
+    QD_VECTOR(qd_latecomer) latecomers; /* once it is sealed, by round */
     QD_VECTOR(qd_possession) possessions;
     QD_VECTOR(qd_assignment) parameters; /* those asked for, with the values that they got */
     qd_hash_index kind_index, parameter_index;
@@ -142,6 +149,18 @@ static inline uint32_t qd_atomics_in(const qd_group *group) {
 static inline uint32_t qd_first_row(const qd_model *model, const qd_group *group, uint32_t number) {
     return group->first_row +
            (number - group->first) * model->kinds.items[group->kind].outputs.count;
+}
+
+typedef struct qd_route_range {
+    const qd_route *first, *end;
+} qd_route_range;
+
+/* Those of all of an atomic's outputs, once the couplings are flattened. */
+static inline qd_route_range qd_routes_from(const qd_model *model, uint32_t number) {
+    const qd_group *group = qd_group_of(model, number);
+    return (qd_route_range){model->routes + model->row_starts[qd_first_row(model, group, number)],
+                            model->routes +
+                                model->row_starts[qd_first_row(model, group, number + 1)]};
 }
 
 typedef struct qd_path_text {

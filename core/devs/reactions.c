@@ -16,16 +16,6 @@ typedef struct node {
     uint32_t sender; /* one of those, once a loop is sought */
 } node;
 
-typedef struct route_range {
-    const qd_route *first, *end;
-} route_range;
-
-static route_range routes_from(const qd_model *model, uint32_t number) {
-    const qd_group *group = qd_group_of(model, number);
-    return (route_range){model->routes + model->row_starts[qd_first_row(model, group, number)],
-                         model->routes + model->row_starts[qd_first_row(model, group, number + 1)]};
-}
-
 static uint32_t reactors_in(const qd_model *model, const qd_group *group) {
     return model->kinds.items[group->kind].type.react ? qd_atomics_in(group) : 0;
 }
@@ -35,7 +25,7 @@ static void count_senders(const qd_model *model, node *nodes) {
         const qd_group *group = &model->groups.items[i];
         for (uint32_t at = group->first; at < group->first + reactors_in(model, group); at++) {
             nodes[at].reacts = true;
-            for (route_range r = routes_from(model, at); r.first < r.end; r.first++)
+            for (qd_route_range r = qd_routes_from(model, at); r.first < r.end; r.first++)
                 nodes[r.first->receiver].unranked_senders++;
         }
     }
@@ -49,7 +39,8 @@ static uint32_t rank_all(qd_model *model, node *nodes) {
             model->reactors[++count] = number;
     for (uint32_t rank = 1; rank <= count; rank++) {
         model->ranks[model->reactors[rank]] = rank;
-        for (route_range r = routes_from(model, model->reactors[rank]); r.first < r.end; r.first++)
+        for (qd_route_range r = qd_routes_from(model, model->reactors[rank]); r.first < r.end;
+             r.first++)
             if (--nodes[r.first->receiver].unranked_senders == 0 && nodes[r.first->receiver].reacts)
                 model->reactors[++count] = r.first->receiver;
     }
@@ -63,7 +54,7 @@ static qd_status refuse_loop(qd_model *model, node *nodes) {
         if (!nodes[number].reacts || model->ranks[number] != 0)
             continue;
         member = number;
-        for (route_range r = routes_from(model, number); r.first < r.end; r.first++)
+        for (qd_route_range r = qd_routes_from(model, number); r.first < r.end; r.first++)
             nodes[r.first->receiver].sender = number;
     }
     for (uint32_t i = 0; i < model->reactor_count; i++)
@@ -85,7 +76,7 @@ qd_status qd_rank_reactors(qd_model *model) {
     if (!nodes)
         return qd_out_of_memory(&model->error);
     count_senders(model, nodes);
-    for (route_range r = routes_from(model, 0); r.first < r.end; r.first++)
+    for (qd_route_range r = qd_routes_from(model, 0); r.first < r.end; r.first++)
         model->feeds_through |= nodes[r.first->receiver].reacts;
     bool has_loop = rank_all(model, nodes) < model->reactor_count;
     qd_status status = has_loop ? refuse_loop(model, nodes) : QD_OK;

@@ -32,7 +32,8 @@ static bool lay_out(qd_simulation *simulation) {
     for (size_t i = 0; i < model->groups.count; i++)
         if (!lay_out_group(simulation, &model->groups.items[i]))
             return false;
-    if (model->reactor_count > 0 && !qd_reactions_start(simulation))
+    if ((model->reactor_count > 0 && !qd_reactions_start(simulation)) ||
+        !qd_opening_start(simulation))
         return false;
     bool may_use_threads = false;
     for (size_t i = 0; i < model->kinds.count; i++) {

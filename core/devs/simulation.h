@@ -6,6 +6,7 @@
 #include "devs/boundary.h"
 #include "devs/coordinator.h"
 #include "devs/model.h"
+#include "devs/opening.h"
 #include "devs/reactions.h"
 #include "devs/structure.h"
 
@@ -94,6 +95,7 @@ struct qd_simulation {
     qd_arena arena;
     qd_value_store own_values;
     qd_inlet inlet;
+    qd_opening opening;
     qd_changes structure;
     QD_VECTOR(qd_contender) contenders;
     QD_VECTOR(qd_id) children;
@@ -154,6 +156,10 @@ void qd_conclude(qd_context *context);
 
 /* The one among two or more imminent atomics, by ascending number, that acts first. */
 uint32_t qd_select_imminent(qd_simulation *simulation, const uint32_t *numbers, uint32_t count);
+
+/* ---- wrapper.c ---- */
+
+qd_simulation *qd_wrapped_simulation(const void *wrapper_state);
 
 /* ---- observers.c ---- */
 

@@ -13,6 +13,10 @@ typedef struct wrapper {
     qd_simulation *inner;
 } wrapper;
 
+qd_simulation *qd_wrapped_simulation(const void *wrapper_state) {
+    return ((const wrapper *)wrapper_state)->inner;
+}
+
 static void pass_on_outcome(const wrapper *self, qd_context *context) {
     qd_coordinator *coordinator = &self->inner->coordinator;
     qd_adopt_ending(context, &(qd_context){.is_ending = coordinator->halted,
@@ -136,5 +140,7 @@ qd_id qd_add_model(qd_model *model, qd_id parent, const char *name, const qd_mod
                            .self_contained = is_self_contained(inner)};
     qd_group group = {name, &(wrapper){.model = inner}, .count = inner->component_count,
                       .role = QD_SINGLE};
-    return qd_add_group(model, parent, group, &type);
+    qd_id id = qd_add_group(model, parent, group, &type);
+    qd_add_latecomers_of(model, id, inner);
+    return id;
 }

@@ -25,7 +25,8 @@ QD_API qd_id qd_add_integrator(qd_model *model, qd_id parent, const char *name,
                                qd_integration integration);
 
 /* Sample-and-hold: sends the value of "in" as a double at each multiple of `period`, unless that is
- * 0, and at each signal at "trigger". Samplers that act together see each other's old values. */
+ * 0, and at each signal at "trigger". Samplers that act together see each other's old values. At
+ * time 0 they act last, after systems of equations have been initialized. */
 QD_API qd_id qd_add_sampler(qd_model *model, qd_id parent, const char *name, double period);
 
 /* "in" as it was `delay` earlier, and `initial` until then. */

@@ -23,6 +23,7 @@ typedef struct qd_trajectory {
  *   Boolean one, such as `hot = T > 900`, also sends a signal if it starts true and whenever
  *   it becomes true, be it only inside an event.
  * - A continuous output sends a qd_trajectory whenever the last is out of tolerance.
+ * It is initialized from the values that reach it at time 0, once nothing else is due then.
  * Its variables are recorded as "name.variable", and assignments reach them by that name. */
 QD_API qd_id qd_add_system(qd_model *model, qd_id parent, const char *name, qd_system *system);
 

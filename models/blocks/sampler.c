@@ -1,16 +1,12 @@
-/* Sample-and-hold. It sends a cycle after it samples, so it may close a loop. */
+/* Sample-and-hold. It sends a cycle after it samples, so it may close a loop. At time 0 it
+ * waits until all systems of equations have sent their first values. */
 #include "blocks/block.h"
+#include "devs/opening.h"
 
 enum {
     TRAJECTORY,
     VALUE,
     TRIGGER
-};
-
-/* Systems of equations send their first values a few cycles into a run, so a tick at its start
- * waits for this many. */
-enum {
-    SETTLING_CYCLES = 32
 };
 
 typedef struct sampler {
@@ -19,8 +15,7 @@ typedef struct sampler {
     uint64_t next;
     qd_path input;
     double held;
-    bool has_news;
-    unsigned first_cycles; /* those at time 0 so far */
+    bool is_triggered, has_news;
 } sampler;
 
 static double next_tick(const sampler *self) {
@@ -31,7 +26,6 @@ static void start(void *state, qd_context *context) {
     sampler *self = state;
     if (self->period > 0)
         self->ticks = qd_multiples(context, self->period, &self->next);
-    qd_hold_until(context, next_tick(self));
 }
 
 static void output(const void *state, qd_context *context) {
@@ -44,18 +38,20 @@ static void external(void *state, qd_context *context, double elapsed, qd_bag ba
     (void)elapsed;
     sampler *self = state;
     double now = qd_now(context);
-    bool is_patient = now == 0 && self->first_cycles++ < SETTLING_CYCLES;
-    bool samples = now >= next_tick(self) && !is_patient;
-    self->next += samples;
     for (size_t i = 0; i < bag.count; i++) {
         if (bag.messages[i].port == TRIGGER)
-            samples = true;
+            self->is_triggered = true;
         else
             qd_receive(&self->input, bag.messages[i], bag.messages[i].port == TRAJECTORY, now);
     }
-    if (samples) {
+    if (now == 0 && qd_is_opening(context))
+        return;
+    bool ticks = now >= next_tick(self);
+    self->next += ticks;
+    if (ticks || self->is_triggered) {
         self->held = qd_path_at(&self->input, now);
         self->has_news = true;
+        self->is_triggered = false;
     }
     qd_hold_until(context, self->has_news ? now : next_tick(self));
 }
@@ -86,5 +82,7 @@ static const qd_atomic_type sampler_type = {
 qd_id qd_add_sampler(qd_model *model, qd_id parent, const char *name, double period) {
     if (period != 0 && !qd_check_period(model, name, period))
         return (qd_id){0};
-    return qd_add_atomic(model, parent, name, &sampler_type, &(sampler){.period = period});
+    qd_id id = qd_add_atomic(model, parent, name, &sampler_type, &(sampler){.period = period});
+    qd_add_latecomer(model, id, QD_LAST_ROUND);
+    return id;
 }

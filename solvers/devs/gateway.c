@@ -1,218 +1,11 @@
 #include "gateway.h"
 
 #include "hybrid/logic.h"
-#include "hybrid/tracers.h"
 #include "math/polynomial.h"
-#include "methods.h"
+#include "math/ticks.h"
+#include "outlets.h"
 
-#include <limits.h>
-#include <qdevs/hybrid.h>
-#include <string.h>
-
-/* An output is quantized: a piece is sent only when the last one has strayed by a quantum. Without
- * that, two systems in a loop would answer each other's pieces for ever at one instant. */
-typedef struct outlet {
-    qd_path piece, sent; /* the spread of the latter is its quantum */
-    bool has_sent, is_ready;
-    uint32_t flips; /* of a Boolean, that events have made and undone: each is sent in a cycle */
-} outlet;
-
-/* Its members are the outputs' alarms. */
-typedef struct qd_outlets {
-    qd_population population;
-    qd_listener listener;
-    qd_rows booleans; /* by slot */
-    qd_simulation *simulation;
-    const qd_gateway *gateway;
-    uint32_t number; /* of the gateway */
-    outlet *members;
-    uint32_t *ready;
-    uint32_t ready_count;
-} outlets;
-
-static double signed_value(const qd_terminal *terminal, double value) {
-    return terminal->binding.negated ? 0 - value : value;
-}
-
-/* ---- Outputs ---- */
-
-static void make_ready(outlets *self, uint32_t index) {
-    if (!self->members[index].is_ready)
-        self->ready[self->ready_count++] = index;
-    self->members[index].is_ready = true;
-    qd_schedule(&self->simulation->population, self->number, self->population.coordinator->now);
-}
-
-/* When the piece and what was sent of it will be a quantum apart. */
-static double time_of_straying(const outlet *member, double now, double until) {
-    qd_path gap = member->piece, sent = member->sent;
-    qd_path_advance(&gap, QD_PATH_DEGREE, now);
-    qd_path_advance(&sent, QD_PATH_DEGREE, now);
-    double above[QD_PATH_TERMS], below[QD_PATH_TERMS];
-    for (int k = 0; k < QD_PATH_TERMS; k++) {
-        below[k] = gap.c[k] - sent.c[k];
-        above[k] = -below[k];
-    }
-    above[0] += sent.spread;
-    below[0] += sent.spread;
-    if (!(above[0] > 0 && below[0] > 0))
-        return now;
-    return now + qd_min(qd_polynomial_first_fall(above, QD_PATH_DEGREE, until - now),
-                        qd_polynomial_first_fall(below, QD_PATH_DEGREE, until - now));
-}
-
-static void take_piece(void *data, uint32_t index, const qd_piece *piece) {
-    outlets *self = data;
-    const qd_terminal *terminal = &self->gateway->component->outputs.items[index];
-    outlet *member = &self->members[index];
-    double now = piece->path.origin, due = now;
-    member->piece = piece->path;
-    for (int k = 0; k < QD_PATH_TERMS; k++)
-        member->piece.c[k] = signed_value(terminal, piece->path.c[k]);
-    if (member->has_sent && terminal->carriers == 1U << QD_AS_TRAJECTORY)
-        due = time_of_straying(member, now, qd_min(piece->until, self->gateway->plant.duration));
-    else if (member->has_sent && member->piece.c[0] == member->sent.c[0])
-        due = INFINITY;
-    qd_schedule(&self->population, index, due > now ? due : INFINITY);
-    if (due <= now)
-        make_ready(self, index);
-}
-
-/* In `when full then reinit(level, 0)`, the output `full` is true only inside the event. */
-static void hear_event(qd_listener *listener, const qd_event *event) {
-    outlets *self = (outlets *)(void *)((char *)listener - offsetof(outlets, listener));
-    for (uint32_t i = 0; i < event->undone_count; i++) {
-        QD_EACH (index, &self->booleans, event->changes[event->change_count + i].slot) {
-            self->members[*index].flips += 2;
-            make_ready(self, *index);
-        }
-    }
-}
-
-static void sound_alarms(qd_population *population, const uint32_t *members, uint32_t count,
-                         double now) {
-    (void)now;
-    for (uint32_t i = 0; i < count; i++)
-        make_ready((outlets *)population, members[i]);
-}
-
-static void archive_state(qd_population *population, qd_archive *archive) {
-    outlets *self = (outlets *)population;
-    QD_ARCHIVE_ITEMS(archive, self->members, population->size);
-    QD_ARCHIVE(archive, self->ready_count);
-    QD_ARCHIVE_ITEMS(archive, self->ready, self->ready_count);
-}
-
-static void describe(const qd_population *population, uint32_t member, char *name,
-                     size_t capacity) {
-    const outlets *self = (const outlets *)population;
-    (void)snprintf(name, capacity, "%s.%s", qd_name_of(self->simulation, self->number).text,
-                   self->gateway->component->outputs.items[member].name);
-}
-
-static bool is_flipping(const outlet *member) {
-    return member->has_sent && member->flips > 0;
-}
-
-static qd_path path_to_send(const qd_gateway *gateway, const outlet *member, double now) {
-    if (is_flipping(member))
-        return (qd_path){.c = {member->sent.c[0] == 0}, .origin = now};
-    qd_path path = member->piece;
-    qd_path_advance(&path, QD_PATH_DEGREE, now);
-    path.spread = qd_max(gateway->plant.atol, gateway->plant.rtol * fabs(path.c[0]));
-    return path;
-}
-
-static void send_as(qd_context *context, uint32_t port, qd_carrier carrier, const outlet *member,
-                    const qd_path *path) {
-    double value = path->c[0];
-    if (carrier == QD_AS_BOOL) {
-        qd_send(context, port, &(bool){value != 0}, sizeof(bool));
-    } else if (carrier == QD_AS_INT && fabs(value) <= INT_MAX) {
-        qd_send(context, port, &(int){(int)value}, sizeof(int));
-    } else if (carrier == QD_AS_INT) {
-        qd_stop(context, QD_STOPPED, "its output %g is too large for an int", value);
-    } else if (carrier == QD_AS_DOUBLE) {
-        QD_SEND(context, port, value);
-    } else if (carrier == QD_AS_TRAJECTORY) {
-        qd_trajectory trajectory = {.origin = path->origin,
-                                    .expiry = INFINITY,
-                                    .blur = 1.001 * qd_max(path->spread, member->sent.spread)};
-        memcpy(trajectory.coefficients, path->c, sizeof path->c);
-        QD_SEND(context, port, trajectory);
-    } else if (value != 0) {
-        qd_send(context, port, NULL, 0);
-    }
-}
-
-static void send_ready(const void *state, qd_context *context) {
-    const qd_gateway *gateway = state;
-    const outlets *self = gateway->outlets;
-    for (uint32_t i = 0; i < self->ready_count; i++) {
-        const qd_terminal *terminal = &gateway->component->outputs.items[self->ready[i]];
-        const outlet *member = &self->members[self->ready[i]];
-        qd_path path = path_to_send(gateway, member, qd_now(context));
-        if (!isfinite(path.c[0]))
-            qd_stop(context, QD_STOPPED, "its output %s has no finite value", terminal->name);
-        uint32_t port = terminal->first_port;
-        for (qd_carrier carrier = 0; carrier < QD_CARRIERS && isfinite(path.c[0]); carrier++)
-            if (terminal->carriers & 1U << carrier)
-                send_as(context, port++, carrier, member, &path);
-    }
-}
-
-static void note_sent(const qd_gateway *gateway, qd_context *context) {
-    outlets *self = gateway->outlets;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < self->ready_count; i++) {
-        uint32_t index = self->ready[i];
-        outlet *member = &self->members[index];
-        bool has_flipped = is_flipping(member);
-        member->sent = path_to_send(gateway, member, qd_now(context));
-        member->flips -= has_flipped;
-        member->has_sent = true;
-        member->is_ready =
-            member->flips > 0 || (has_flipped && member->sent.c[0] != member->piece.c[0]);
-        if (member->is_ready)
-            self->ready[kept++] = index;
-        qd_schedule(&self->population, index, INFINITY);
-    }
-    self->ready_count = kept;
-    if (kept > 0)
-        qd_hold(context, 0);
-}
-
-static qd_status start_outlets(qd_gateway *gateway, const qd_context *context) {
-    static const qd_population_type type = {.stage = QD_SOURCE_STAGE,
-                                            .transition = sound_alarms,
-                                            .describe = describe,
-                                            .archive = archive_state};
-    const qd_terminals *outputs = &gateway->component->outputs;
-    qd_plant *plant = &gateway->plant;
-    outlets *self = gateway->outlets = QD_NEW(&plant->arena, outlets, 1);
-    outlet *members = QD_NEW(&plant->arena, outlet, outputs->count);
-    uint32_t *ready = QD_NEW(&plant->arena, uint32_t, outputs->count);
-    qd_slot *slots = QD_NEW(&plant->arena, qd_slot, outputs->count);
-    QD_TRY(qd_plant_check_memory(plant));
-    *self = (outlets){.listener = {.event = hear_event},
-                      .simulation = context->simulation,
-                      .gateway = gateway,
-                      .number = context->number,
-                      .members = members,
-                      .ready = ready};
-    for (uint32_t i = 0; i < outputs->count; i++)
-        slots[i] = outputs->items[i].binding.slot;
-    if (outputs->count == 0)
-        return QD_OK;
-    for (qd_rows_begin(&self->booleans, plant->system->slot_count, &plant->arena);
-         qd_rows_pass(&self->booleans, &plant->arena);)
-        for (uint32_t i = 0; i < outputs->count; i++)
-            if (outputs->items[i].type == QD_BOOLEAN)
-                qd_rows_add(&self->booleans, slots[i], i);
-    qd_plant_listen(plant, &self->listener);
-    QD_TRY(qd_plant_populate(plant, &self->population, &type, outputs->count));
-    return qd_tracers_start(plant, slots, outputs->count, take_piece, self);
-}
+#include <stdlib.h>
 
 /* ---- Inputs ---- */
 
@@ -229,7 +22,7 @@ static void drive(qd_plant *plant, const qd_terminal *terminal, const qd_traject
     qd_slot slot = terminal->binding.slot;
     qd_path path = {.origin = trajectory->origin}, old = plant->paths[slot];
     for (int k = 0; k < QD_PATH_TERMS; k++)
-        path.c[k] = signed_value(terminal, trajectory->coefficients[k]);
+        path.c[k] = qd_terminal_value(terminal, trajectory->coefficients[k]);
     qd_path_advance(&path, QD_PATH_DEGREE, now);
     qd_path_advance(&old, QD_PATH_DEGREE, now);
     bool is_new = trajectory->expiry != plant->expiries[slot];
@@ -249,110 +42,238 @@ static qd_trajectory trajectory_in(const qd_message *message, qd_carrier carrier
     return (qd_trajectory){{value}, now, INFINITY, 0};
 }
 
+static double first_value_of(const qd_arrivals *arrivals) {
+    const qd_trajectory *first = &arrivals->first_value;
+    return qd_polynomial_at(first->coefficients, QD_PATH_DEGREE, -first->origin);
+}
+
+static bool is_continuous(const qd_gateway *gateway, const qd_terminal *terminal) {
+    return terminal->binding.slot < gateway->component->system->leaves_end;
+}
+
+static void set_input(qd_gateway *gateway, size_t input, double value) {
+    const qd_terminal *terminal = &gateway->component->inputs.items[input];
+    qd_plant_set(&gateway->plant, terminal->binding.slot, qd_terminal_value(terminal, value));
+}
+
+static bool has_changes_waiting(const qd_gateway *gateway) {
+    return gateway->changes_passed < gateway->changes.count;
+}
+
+static void take_value(qd_gateway *gateway, qd_context *context, uint32_t input,
+                       const qd_trajectory *given) {
+    const qd_terminal *terminal = &gateway->component->inputs.items[input];
+    qd_arrivals *early = &gateway->arrivals[input];
+    if (!qd_has_plant(gateway) && (!early->has_first_value || is_continuous(gateway, terminal))) {
+        early->first_value = *given;
+        early->has_first_value = true;
+    } else if (is_continuous(gateway, terminal)) {
+        drive(&gateway->plant, terminal, given, qd_now(context));
+    } else if (qd_has_plant(gateway) && !has_changes_waiting(gateway)) {
+        set_input(gateway, input, given->coefficients[0]);
+    } else if (!QD_PUSH(&gateway->changes, (qd_early_change){input, given->coefficients[0]})) {
+        qd_stop(context, QD_NO_MEMORY, "out of memory");
+    }
+}
+
 static void take_signal(qd_gateway *gateway, qd_context *context, uint32_t input) {
     qd_slot slot = gateway->component->inputs.items[input].binding.slot;
-    if (!qd_logic_submit_tick(gateway->plant.logic, slot)) {
-        gateway->waiting[input]++;
-        gateway->waiting_count++;
+    if (!qd_has_plant(gateway) || !qd_logic_submit_tick(gateway->plant.logic, slot)) {
+        gateway->arrivals[input].signals++;
+        gateway->signal_count++;
     }
-    if (gateway->waiting_count > 0)
+    if (gateway->signal_count > 0 && qd_has_plant(gateway))
         qd_hold(context, 0);
 }
 
 static void take_waiting_signals(qd_gateway *gateway, qd_context *context) {
-    for (uint32_t i = 0; gateway->waiting_count > 0 && i < gateway->component->inputs.count; i++) {
-        if (gateway->waiting[i] > 0) {
-            gateway->waiting[i]--;
-            gateway->waiting_count--;
+    for (uint32_t i = 0; gateway->signal_count > 0 && i < gateway->component->inputs.count; i++) {
+        if (gateway->arrivals[i].signals > 0) {
+            gateway->arrivals[i].signals--;
+            gateway->signal_count--;
             take_signal(gateway, context, i);
         }
     }
 }
 
+static void take_waiting_change(qd_gateway *gateway, qd_context *context) {
+    qd_early_change change = gateway->changes.items[gateway->changes_passed++];
+    set_input(gateway, change.input, change.value);
+    qd_hold(context, 0);
+}
+
 static void take_inputs(void *state, qd_context *context, double elapsed, qd_bag bag) {
     (void)elapsed;
     qd_gateway *gateway = state;
-    qd_plant *plant = &gateway->plant;
     const qd_terminals *inputs = &gateway->component->inputs;
     for (const qd_message *message = bag.messages; message < bag.messages + bag.count; message++) {
-        const qd_terminal *terminal = &inputs->items[inputs->by_port[message->port]];
+        uint32_t input = inputs->by_port[message->port];
         qd_carrier carrier = inputs->carrier_by_port[message->port];
         if (carrier == QD_AS_SIGNAL) {
-            take_signal(gateway, context, inputs->by_port[message->port]);
+            take_signal(gateway, context, input);
             continue;
         }
         qd_trajectory given = trajectory_in(message, carrier, qd_now(context));
-        if (!is_valid(&given, terminal->type, qd_now(context)))
-            qd_stop(context, QD_STOPPED, "its input %s was sent %g, which is not valid for it",
-                    terminal->name, given.coefficients[0]);
-        else if (terminal->binding.slot < plant->system->leaves_end)
-            drive(plant, terminal, &given, qd_now(context));
+        if (is_valid(&given, inputs->items[input].type, qd_now(context)))
+            take_value(gateway, context, input, &given);
         else
-            qd_plant_set(plant, terminal->binding.slot,
-                         signed_value(terminal, given.coefficients[0]));
+            qd_stop(context, QD_STOPPED, "its input %s was sent %g, which is not valid for it",
+                    inputs->items[input].name, given.coefficients[0]);
     }
+}
+
+/* ---- Making the plant ---- */
+
+/* The values that have reached the inputs take the place of their start values. */
+static qd_status make_plant(qd_gateway *gateway, qd_plant *plant, qd_coordinator *coordinator) {
+    const qd_component *component = gateway->component;
+    size_t count = 0;
+    for (; count < component->assignment_count; count++)
+        gateway->assignments[count] = component->assignments[count];
+    for (uint32_t i = 0; i < component->inputs.count; i++)
+        if (gateway->arrivals[i].has_first_value)
+            gateway->assignments[count++] = (qd_assignment){component->inputs.items[i].name,
+                                                            first_value_of(&gateway->arrivals[i])};
+    gateway->settings.assignments = gateway->assignments;
+    gateway->settings.assignment_count = count;
+    return qd_method_start(gateway->method, plant, component->system, &gateway->settings,
+                           coordinator);
+}
+
+static qd_status start_plant(qd_gateway *gateway, const qd_context *context) {
+    QD_TRY(make_plant(gateway, &gateway->plant, &context->simulation->coordinator));
+    QD_TRY(qd_outlets_start(gateway, context));
+    return gateway->announce ? gateway->announce(gateway->listener) : QD_OK;
+}
+
+/* Within a cycle at time 0. It is too late to refuse the run, which stops instead. */
+static void start_late(qd_gateway *gateway, qd_context *context) {
+    qd_error *error = &context->simulation->coordinator.error;
+    if (error->status != QD_OK)
+        return;
+    if (start_plant(gateway, context) != QD_OK) {
+        qd_fail(error, error->status == QD_REFUSED ? QD_STOPPED : error->status, "%s: %s",
+                qd_name_of(context->simulation, context->number).text, error->message);
+        context->simulation->coordinator.halted = true;
+        gateway->outlets = NULL;
+        return;
+    }
+    const qd_terminals *inputs = &gateway->component->inputs;
+    for (uint32_t i = 0; i < inputs->count; i++)
+        if (gateway->arrivals[i].has_first_value && is_continuous(gateway, &inputs->items[i]))
+            drive(&gateway->plant, &inputs->items[i], &gateway->arrivals[i].first_value, 0);
+    gateway->is_fresh = true;
+    qd_hold(context, 0);
+}
+
+/* Does all that can be done, and refused, without the inputs. */
+static qd_status prepare(qd_gateway *gateway, const qd_context *context) {
+    qd_simulation *simulation = context->simulation;
+    qd_error *error = &simulation->coordinator.error;
+    const qd_component *component = gateway->component;
+    qd_settings *settings = &gateway->settings;
+    *settings = simulation->settings;
+    settings->seed = qd_hash_mix(settings->seed, simulation->base + context->number);
+    simulation->horizon = qd_time_since(settings->stop, settings->start);
+    gateway->arrivals = QD_NEW(&simulation->arena, qd_arrivals, component->inputs.count);
+    gateway->assignments = QD_NEW(&simulation->arena, qd_assignment,
+                                  component->assignment_count + component->inputs.count);
+    if (simulation->arena.exhausted)
+        return qd_out_of_memory(error);
+    QD_TRY(qd_method_find(settings->method, &gateway->method, error));
+    const qd_system *system = component->system;
+    return system->maker->program(system, qd_method_request(gateway->method, system, settings),
+                                  &(const qd_program *){0}, error);
 }
 
 /* ---- The atomic ---- */
 
-static qd_status start_plant(qd_gateway *gateway, const qd_context *context) {
-    qd_simulation *simulation = context->simulation;
-    const qd_component *component = gateway->component;
-    gateway->settings = simulation->settings;
-    gateway->settings.assignments = component->assignments;
-    gateway->settings.assignment_count = component->assignment_count;
-    gateway->settings.seed =
-        qd_hash_mix(simulation->settings.seed, simulation->base + context->number);
-    const qd_method *method = NULL;
-    QD_TRY(qd_method_find(gateway->settings.method, &method, &simulation->coordinator.error));
-    QD_TRY(qd_method_start(method, &gateway->plant, component->system, &gateway->settings,
-                           &simulation->coordinator));
-    simulation->horizon = gateway->plant.duration;
-    gateway->waiting = QD_NEW(&gateway->plant.arena, uint64_t, component->inputs.count);
-    return start_outlets(gateway, context);
-}
-
 static void start(void *state, qd_context *context) {
+    qd_gateway *gateway = state;
     qd_error *error = &context->simulation->coordinator.error;
-    if (start_plant(state, context) != QD_OK)
+    if (prepare(gateway, context) != QD_OK ||
+        (gateway->component->inputs.count == 0 && start_plant(gateway, context) != QD_OK))
         qd_fail(error, error->status, "%s: %s",
                 qd_name_of(context->simulation, context->number).text, error->message);
 }
 
+static void output(const void *state, qd_context *context) {
+    if (qd_has_plant(state))
+        qd_outlets_send(state, context);
+}
+
 static void internal(void *state, qd_context *context) {
-    note_sent(state, context);
-    take_waiting_signals(state, context);
+    qd_gateway *gateway = state;
+    if (!qd_has_plant(gateway)) {
+        start_late(gateway, context);
+        return;
+    }
+    qd_outlets_note_sent(gateway, context);
+    if (gateway->is_fresh)
+        qd_hold(context, 0);
+    else if (has_changes_waiting(gateway))
+        take_waiting_change(gateway, context);
+    else
+        take_waiting_signals(gateway, context);
+    gateway->is_fresh = false;
 }
 
 static void archive_plant(void *state, qd_archive *archive) {
     qd_gateway *gateway = state;
     const qd_error *error = &archive->context->simulation->coordinator.error;
     if (archive->is_restoring && !archive->has_failed &&
-        start_plant(state, archive->context) != QD_OK)
+        prepare(gateway, archive->context) != QD_OK)
         qd_archive_fail(archive, error->status, error->message);
     if (archive->has_failed)
         return;
-    qd_plant_archive(&gateway->plant, archive);
-    QD_ARCHIVE_ITEMS(archive, gateway->waiting, gateway->component->inputs.count);
-    QD_ARCHIVE(archive, gateway->waiting_count);
+    bool has_plant = qd_has_plant(gateway);
+    QD_ARCHIVE(archive, has_plant);
+    QD_ARCHIVE_ITEMS(archive, gateway->arrivals, gateway->component->inputs.count);
+    QD_ARCHIVE(archive, gateway->signal_count);
+    qd_archive_array(archive, &gateway->changes.items, &gateway->changes.count,
+                     sizeof(qd_early_change));
+    if (archive->is_restoring)
+        gateway->changes.capacity = gateway->changes.count;
+    QD_ARCHIVE(archive, gateway->changes_passed);
+    QD_ARCHIVE(archive, gateway->is_fresh);
+    if (has_plant && archive->is_restoring && !archive->has_failed &&
+        start_plant(gateway, archive->context) != QD_OK)
+        qd_archive_fail(archive, error->status, error->message);
+    if (has_plant && !archive->has_failed)
+        qd_plant_archive(&gateway->plant, archive);
 }
 
 static void destroy(void *state) {
-    qd_plant_free(&((qd_gateway *)state)->plant);
+    qd_gateway *gateway = state;
+    free(gateway->changes.items);
+    qd_plant_free(&gateway->plant);
+}
+
+/* Before the system is called, this is the value that it would have if it were called now. */
+static double read_slot(qd_gateway *gateway, qd_slot slot, double now) {
+    if (qd_has_plant(gateway))
+        return qd_plant_value(&gateway->plant, now, slot);
+    qd_coordinator coordinator = {0};
+    qd_plant trial = {0};
+    double value =
+        make_plant(gateway, &trial, &coordinator) == QD_OK ? qd_plant_value(&trial, 0, slot) : NAN;
+    qd_coordinator_free(&coordinator);
+    qd_plant_free(&trial);
+    return value;
 }
 
 double qd_gateway_read(void *state, const char *name, double now) {
-    qd_plant *plant = &((qd_gateway *)state)->plant;
+    const qd_system *system = ((qd_gateway *)state)->component->system;
     qd_elements found;
-    if (!qd_find_elements(plant->system, name, &found) || found.count != 1)
+    if (!qd_find_elements(system, name, &found) || found.count != 1)
         return NAN;
-    qd_terminal variable = {.binding = plant->system->bindings[found.variable][found.first]};
-    return signed_value(&variable, qd_plant_value(plant, now, variable.binding.slot));
+    qd_terminal variable = {.binding = system->bindings[found.variable][found.first]};
+    return qd_terminal_value(&variable, read_slot(state, variable.binding.slot, now));
 }
 
 const qd_atomic_type qd_gateway_type = {.state_size = sizeof(qd_gateway),
                                         .start = start,
-                                        .output = send_ready,
+                                        .output = output,
                                         .internal = internal,
                                         .external = take_inputs,
                                         .destroy = destroy,

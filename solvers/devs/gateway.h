@@ -5,6 +5,9 @@
 
 #include "devs/simulation.h"
 #include "hybrid/plant.h"
+#include "methods.h"
+
+#include <qdevs/hybrid.h>
 
 /* In the order in which couplings try them: what takes a signal or a double, as a reset does, gets
  * a Boolean's rises and not its values. */
@@ -26,6 +29,11 @@ typedef struct qd_terminal {
     uint32_t first_port;
 } qd_terminal;
 
+/* The value of a terminal from that of its slot, and the reverse. */
+static inline double qd_terminal_value(const qd_terminal *terminal, double value) {
+    return terminal->binding.negated ? 0 - value : value;
+}
+
 typedef struct qd_terminals {
     qd_terminal *items;
     uint32_t *by_port;
@@ -41,14 +49,40 @@ typedef struct qd_component {
     size_t assignment_count;
 } qd_component;
 
+/* What has reached an input and is not yet with the plant. */
+typedef struct qd_arrivals {
+    uint64_t signals; /* each needs an event of its own */
+    qd_trajectory first_value;
+    bool has_first_value;
+} qd_arrivals;
+
+/* A later value of a discrete input that came before the plant. Each is an event of its own. */
+typedef struct qd_early_change {
+    size_t input;
+    double value;
+} qd_early_change;
+
+/* A system with inputs is a latecomer, and has no plant until it is called. */
 typedef struct qd_gateway {
     const qd_component *component;
     struct qd_outlets *outlets;
-    uint64_t *waiting; /* by input: the signals that each need an event of their own */
-    uint64_t waiting_count;
+    qd_arrivals *arrivals; /* by input */
+    uint64_t signal_count; /* of them all */
+    QD_VECTOR(qd_early_change) changes;
+    size_t changes_passed;
+    bool is_fresh; /* the plant has yet to have the event that ends its initialization */
+    qd_assignment *assignments;
+    const qd_method *method;
     qd_settings settings;
     qd_plant plant;
+    /* If set, it is told when the plant has been made. */
+    qd_status (*announce)(void *listener);
+    void *listener;
 } qd_gateway;
+
+static inline bool qd_has_plant(const qd_gateway *gateway) {
+    return gateway->outlets != NULL;
+}
 
 /* But for its ports. */
 extern const qd_atomic_type qd_gateway_type;

@@ -18,8 +18,9 @@ typedef struct gauge {
 
 /* A system, and its columns. */
 typedef struct station {
-    qd_plant *plant;
-    qd_probe *probe;
+    qd_gateway *gateway;
+    const qd_recorder *recorder;
+    qd_probe *probe; /* NULL until the system has a plant */
     qd_tap *taps;
     uint32_t tap_count;
 } station;
@@ -53,7 +54,7 @@ static bool sample(qd_island *island, double t, double *row) {
         row[meter->column] = meter->value;
     }
     for (uint32_t i = 0; i < self->station_count; i++)
-        if (!qd_probe_sample(self->stations[i].probe, t, row))
+        if (!self->stations[i].probe || !qd_probe_sample(self->stations[i].probe, t, row))
             return false;
     return true;
 }
@@ -65,7 +66,8 @@ static void count(const qd_island *island, qd_summary *summary) {
     summary->steps += counts.internal + counts.external;
     summary->evaluations += counts.internal + counts.external;
     for (uint32_t i = 0; i < self->station_count; i++)
-        qd_plant_count(self->stations[i].plant, summary);
+        if (qd_has_plant(self->stations[i].gateway))
+            qd_plant_count(&self->stations[i].gateway->plant, summary);
     if (self->station_count == 0) {
         summary->events += counts.cycles;
         (void)snprintf(summary->method, sizeof summary->method, "%s",
@@ -135,7 +137,8 @@ static bool find_stations(run *self) {
             continue;
         qd_gateway *gateway = self->simulation->atomics[model->groups.items[i].first].state;
         self->station_of[i] = self->station_count;
-        self->stations[self->station_count++].plant = &gateway->plant;
+        self->stations[self->station_count++] =
+            (station){.gateway = gateway, .recorder = &self->island.recorder};
     }
     return !self->arena.exhausted;
 }
@@ -172,10 +175,21 @@ static qd_status watch_jumps(run *self, qd_error *error) {
     return has_any ? qd_observe(self->simulation, &observer, error) : QD_OK;
 }
 
+static qd_status start_probe(void *listener) {
+    station *at = listener;
+    qd_probe *probe = NULL;
+    QD_TRY(qd_probe_start(&at->gateway->plant, at->taps, at->tap_count, at->recorder, &probe));
+    at->probe = probe;
+    return QD_OK;
+}
+
 static qd_status start_recording(run *self, qd_error *error) {
-    for (station *at = self->stations; at < self->stations + self->station_count; at++)
-        if (qd_probe_start(at->plant, at->taps, at->tap_count, &self->island.recorder, &at->probe))
+    for (station *at = self->stations; at < self->stations + self->station_count; at++) {
+        at->gateway->announce = start_probe;
+        at->gateway->listener = at;
+        if (qd_has_plant(at->gateway) && start_probe(at) != QD_OK)
             return qd_simulation_status(self->simulation, error);
+    }
     for (uint32_t i = 0; i < self->gauge_count; i++)
         read_gauge(self, &self->gauges[i], self->simulation->coordinator.now);
     if (self->island.recorder.jump)

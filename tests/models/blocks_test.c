@@ -343,6 +343,19 @@ Test(blocks, each_rise_of_a_boolean_reaches_systems_counters_and_resets) {
     }
 }
 
+Test(blocks, systems_start_from_blocks_before_any_sample_is_taken) {
+    qd_id signal = qd_add_constant(model, QD_ROOT, "one", 1);
+    const char *text = "model M input Real u; output Real out; initial equation der(out) = 0; "
+                       "equation der(out) = u + 1 - out; end M;";
+    for (int i = 0; i < 40; i++)
+        signal = times("same", 1, feed(signal, equations(text), "u"));
+    qd_id periodic = feed(signal, qd_add_sampler(model, QD_ROOT, "periodic", 1), "in");
+    qd_id triggered = feed(signal, qd_add_sampler(model, QD_ROOT, "triggered", 0), "in");
+    feed(qd_add_timetable(model, QD_ROOT, "once", &(qd_arrival){0}, 1), triggered, "trigger");
+    advance(0);
+    cr_assert(probe(periodic, "out") == 41 && probe(triggered, "out") == 41);
+}
+
 Test(blocks, a_misfit_names_every_type_of_a_port) {
     feed(integrator("x", 0), qd_add_statistics(model, QD_ROOT, "mean", (qd_statistics){0}), "in");
     assert_refused("mean", "qd_job (32 bytes) or double (8 bytes)");

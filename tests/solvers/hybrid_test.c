@@ -155,6 +155,108 @@ Test(hybrid, two_systems_in_a_loop_make_an_oscillator) {
     qd_model_free(model);
 }
 
+/* ---- Initialization from inputs ---- */
+
+/* It starts at rest, at twice its input, and counts how often that rises past 1. */
+static const char steady[] =
+    "model Steady input Real u(start = -1); output Real x; Integer rises(start = 0);"
+    "initial equation der(x) = 0;"
+    "equation der(x) = 2 * u - x; when u > 1 then rises = pre(rises) + 1; end when; end Steady;";
+
+/* Three in a row, which are added from the last to the first. Returns the last. */
+static qd_id add_steady_chain(qd_model *model, const qd_model *middle) {
+    qd_set_ports(model, QD_PORTS(QD_PORT("in", double)), NULL);
+    qd_id last = qd_add_modelica(model, QD_ROOT, "last", steady);
+    qd_id second = middle ? qd_add_model(model, QD_ROOT, "second", middle)
+                          : qd_add_modelica(model, QD_ROOT, "second", steady);
+    qd_id first = qd_add_modelica(model, QD_ROOT, "first", steady);
+    qd_couple(model, QD_ROOT, "in", first, "u");
+    qd_couple(model, first, "x", second, "u");
+    qd_couple(model, second, "x", last, "u");
+    return last;
+}
+
+static qd_simulation *save_and_restore(qd_simulation *simulation, const qd_model *model) {
+    void *bytes = NULL;
+    size_t size = 0;
+    qd_error error;
+    cr_assert_eq(qd_simulation_save(simulation, &bytes, &size, &error), QD_OK, "%s", error.message);
+    qd_simulation_free(simulation);
+    simulation = qd_simulation_restore(model, NULL, bytes, size, &error);
+    cr_assert_not_null(simulation, "%s", error.message);
+    free(bytes);
+    return simulation;
+}
+
+static void expect_steady_start(const qd_model *middle, const char *method) {
+    qd_model *model = qd_model_create("chain", NULL, 0);
+    qd_id last = add_steady_chain(model, middle);
+    qd_simulation *simulation = start(model, method, 2);
+    cr_expect_eq(qd_probe_value(simulation, last, "x"), -2);
+    qd_inject(simulation, 0, "in", &(double){3}, sizeof(double), NULL);
+    while (qd_next_time(simulation) == 0) {
+        simulation = save_and_restore(simulation, model);
+        cr_assert_eq(qd_step(simulation, NULL), QD_OK);
+    }
+    cr_expect_float_eq(qd_probe_value(simulation, last, "x"), 24, 1e-12, "%s", method);
+    run_until(simulation, 2);
+    cr_expect_float_eq(qd_probe_value(simulation, last, "x"), 24, 1e-6, "%s", method);
+    cr_expect_eq(qd_probe_value(simulation, last, "rises"), 0);
+    qd_simulation_free(simulation);
+    qd_model_free(model);
+}
+
+Test(hybrid, initial_equations_see_what_arrives_at_time_zero) {
+    qd_model *middle = qd_model_create("middle", NULL, 0);
+    qd_set_ports(middle, QD_PORTS(QD_PORT("u", qd_trajectory)),
+                 QD_PORTS(QD_PORT("x", qd_trajectory)));
+    qd_id inner = qd_add_modelica(middle, QD_ROOT, "inner", steady);
+    qd_couple(middle, QD_ROOT, "u", inner, "u");
+    qd_couple(middle, inner, "x", QD_ROOT, "x");
+    qd_model_seal(middle, NULL);
+    for (size_t m = 0; m < QD_COUNT(methods); m++) {
+        expect_steady_start(NULL, methods[m]);
+        expect_steady_start(middle, methods[m]);
+    }
+    qd_model_free(middle);
+}
+
+Test(hybrid, a_discrete_input_starts_with_its_first_message_and_changes_with_the_next) {
+    qd_model *model = qd_model_create("m", NULL, 0);
+    qd_set_ports(model, QD_PORTS(QD_PORT("in", int)), NULL);
+    qd_id counter =
+        qd_add_modelica(model, QD_ROOT, "counter",
+                        "model M input Integer k; Integer n; initial equation n = 10 * k;"
+                        "equation when change(k) then n = pre(n) + 1; end when; end M;");
+    qd_couple(model, QD_ROOT, "in", counter, "k");
+    for (size_t m = 0; m < QD_COUNT(methods); m++) {
+        qd_simulation *simulation = start(model, methods[m], 1);
+        qd_inject(simulation, 0, "in", &(int){4}, sizeof(int), NULL);
+        qd_inject(simulation, 0, "in", &(int){5}, sizeof(int), NULL);
+        run_until(simulation, 1);
+        cr_expect_eq(qd_probe_value(simulation, counter, "n"), 41);
+        qd_simulation_free(simulation);
+    }
+    qd_model_free(model);
+}
+
+static void build_without_a_start(qd_model *model) {
+    qd_id source = qd_add_modelica(model, QD_ROOT, "source", "model M output Real y = -1; end M;");
+    qd_id root = qd_add_modelica(model, QD_ROOT, "root",
+                                 "model M input Real u(start = 1); Real x;"
+                                 "initial equation x = sqrt(u); equation der(x) = u; end M;");
+    qd_couple(model, source, "y", root, "u");
+}
+
+Test(hybrid, a_first_input_without_a_solution_stops_the_run) {
+    qd_system *system = qd_system_build("m", build_without_a_start, NULL, 0, NULL);
+    outcome run = simulate(system, settings_for("auto", 1e-6, 1, NULL));
+    cr_expect(run.status == QD_STOPPED && strstr(run.error.message, "root: "), "%s",
+              run.error.message);
+    forget(&run);
+    qd_system_free(system);
+}
+
 /* ---- A furnace: loads come from outside, and leave on a threshold ---- */
 
 typedef struct departures {
@@ -183,18 +285,6 @@ static qd_model *make_furnace(void) {
     qd_couple(model, QD_ROOT, "heat", oven, "heat");
     qd_couple(model, oven, "hot", QD_ROOT, "done");
     return model;
-}
-
-static qd_simulation *save_and_restore(qd_simulation *simulation, const qd_model *model) {
-    void *bytes = NULL;
-    size_t size = 0;
-    qd_error error;
-    cr_assert_eq(qd_simulation_save(simulation, &bytes, &size, &error), QD_OK, "%s", error.message);
-    qd_simulation_free(simulation);
-    simulation = qd_simulation_restore(model, NULL, bytes, size, &error);
-    cr_assert_not_null(simulation, "%s", error.message);
-    free(bytes);
-    return simulation;
 }
 
 static void expect_departures(qd_model *model, const char *method) {

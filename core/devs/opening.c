@@ -1,0 +1,179 @@
+#include "devs/opening.h"
+
+#include "devs/simulation.h"
+
+#include <stdlib.h>
+
+static void add(qd_model *model, qd_latecomer latecomer) {
+    if (qd_model_is_open(model) && !QD_PUSH(&model->latecomers, latecomer))
+        qd_model_fail(model, QD_NO_MEMORY, "out of memory");
+}
+
+void qd_add_latecomer(qd_model *model, qd_id atomic, uint32_t round) {
+    add(model, (qd_latecomer){.round = round, .number = atomic.number});
+}
+
+void qd_add_latecomers_of(qd_model *model, qd_id wrapper, const qd_model *inner) {
+    const qd_latecomer *all = inner->latecomers.items;
+    for (size_t i = 0; i < inner->latecomers.count; i++)
+        if (i == 0 || all[i].round != all[i - 1].round)
+            add(model, (qd_latecomer){all[i].round, wrapper.number, .is_wrapper = true});
+}
+
+/* ---- Planning the rounds ---- */
+
+typedef struct node {
+    uint32_t rounds; /* that it takes itself */
+    uint32_t first_round;
+    uint32_t finished; /* its place in the list below, from 1 */
+    bool is_seen, is_silent;
+} node;
+
+typedef struct visit {
+    uint32_t number;
+    qd_route_range ahead;
+} visit;
+
+typedef struct planner {
+    const qd_model *model;
+    node *nodes;
+    visit *stack;
+    uint32_t *finished; /* each atomic after those that it leads to, but for loops */
+    uint32_t finished_count;
+} planner;
+
+/* Nothing passes through the outside world, or through one that waits for the last round. */
+static qd_route_range routes_to_follow(const planner *self, uint32_t number) {
+    qd_route_range routes = qd_routes_from(self->model, number);
+    if (number == 0 || self->nodes[number].is_silent)
+        routes.first = routes.end;
+    return routes;
+}
+
+static void search_from(planner *self, uint32_t number) {
+    for (size_t depth = 0;;) {
+        if (!self->nodes[number].is_seen)
+            self->stack[depth++] = (visit){number, routes_to_follow(self, number)};
+        self->nodes[number].is_seen = true;
+        for (; depth > 0 && self->stack[depth - 1].ahead.first == self->stack[depth - 1].ahead.end;
+             depth--) {
+            self->finished[self->finished_count++] = self->stack[depth - 1].number;
+            self->nodes[self->stack[depth - 1].number].finished = self->finished_count;
+        }
+        if (depth == 0)
+            return;
+        number = self->stack[depth - 1].ahead.first++->receiver;
+    }
+}
+
+static void pass_rounds_on(const planner *self) {
+    for (uint32_t i = self->finished_count; i-- > 0;) {
+        const node *from = &self->nodes[self->finished[i]];
+        qd_route_range routes = routes_to_follow(self, self->finished[i]);
+        for (const qd_route *route = routes.first; route < routes.end; route++) {
+            node *to = &self->nodes[route->receiver];
+            if (to->finished < from->finished && to->first_round < from->first_round + from->rounds)
+                to->first_round = from->first_round + from->rounds;
+        }
+    }
+}
+
+static void assign_rounds(planner *self, qd_latecomer *first, const qd_latecomer *end) {
+    for (const qd_latecomer *late = first; late < end; late++) {
+        if (late->round != QD_LAST_ROUND)
+            self->nodes[late->number].rounds = late->round + 1;
+        else
+            self->nodes[late->number].is_silent = !late->is_wrapper;
+    }
+    for (const qd_latecomer *late = first; late < end; late++)
+        if (late->round != QD_LAST_ROUND)
+            search_from(self, late->number);
+    pass_rounds_on(self);
+    for (qd_latecomer *late = first; late < end; late++)
+        if (late->round != QD_LAST_ROUND)
+            late->round += self->nodes[late->number].first_round;
+}
+
+static int by_round(const void *left, const void *right) {
+    const qd_latecomer *a = left, *b = right;
+    return a->round != b->round ? qd_compare_numbers(&a->round, &b->round)
+                                : qd_compare_numbers(&a->number, &b->number);
+}
+
+qd_status qd_plan_opening(qd_model *model) {
+    qd_latecomer *all = model->latecomers.items;
+    size_t count = model->latecomers.count;
+    if (count == 0)
+        return QD_OK;
+    qd_arena arena = {0};
+    planner self = {.model = model,
+                    .nodes = QD_NEW(&arena, node, model->component_count),
+                    .stack = QD_NEW(&arena, visit, model->component_count),
+                    .finished = QD_NEW(&arena, uint32_t, model->component_count)};
+    bool has_memory = !arena.exhausted;
+    if (has_memory)
+        assign_rounds(&self, all, all + count);
+    qd_arena_free(&arena);
+    qsort(all, count, sizeof *all, by_round);
+    return has_memory ? QD_OK : qd_out_of_memory(&model->error);
+}
+
+/* ---- Calling them ---- */
+
+static bool has_rounds_left(const qd_simulation *simulation) {
+    return simulation->opening.called < simulation->model->latecomers.count;
+}
+
+bool qd_is_opening(const qd_context *context) {
+    return has_rounds_left(context->simulation);
+}
+
+static void call_round(qd_simulation *simulation) {
+    const qd_latecomer *all = simulation->model->latecomers.items;
+    uint32_t *called = &simulation->opening.called, round = all[*called].round;
+    for (; has_rounds_left(simulation) && all[*called].round == round; ++*called) {
+        const qd_atomic *atomic = &simulation->atomics[all[*called].number];
+        if (atomic->kind == QD_NO_KIND)
+            continue;
+        if (all[*called].is_wrapper)
+            call_round(qd_wrapped_simulation(atomic->state));
+        qd_schedule(&simulation->population, all[*called].number, 0);
+    }
+}
+
+static qd_simulation *simulation_of(qd_population *usher) {
+    return (qd_simulation *)(void *)((char *)usher - offsetof(qd_simulation, opening.usher));
+}
+
+static void call_if_alone(qd_population *usher, const uint32_t *members, uint32_t count,
+                          double now) {
+    (void)members, (void)count, (void)now;
+    const qd_coordinator *coordinator = usher->coordinator;
+    if (coordinator->pending_stages == 1U << usher->stage &&
+        coordinator->pending[usher->stage] == usher && !usher->next_pending)
+        call_round(simulation_of(usher));
+}
+
+static void stay_on(qd_population *usher, const uint32_t *members, uint32_t count, double now) {
+    (void)members, (void)count;
+    qd_schedule(usher, 0, has_rounds_left(simulation_of(usher)) ? now : INFINITY);
+}
+
+static void describe(const qd_population *usher, uint32_t member, char *name, size_t capacity) {
+    (void)usher, (void)member;
+    (void)snprintf(name, capacity, "the start of the run");
+}
+
+bool qd_opening_start(qd_simulation *simulation) {
+    static const qd_population_type type = {.stage = QD_STAGES - 1,
+                                            .output = call_if_alone,
+                                            .transition = stay_on,
+                                            .describe = describe};
+    qd_population *usher = &simulation->opening.usher;
+    if (simulation->outer || !has_rounds_left(simulation))
+        return true;
+    if (qd_coordinator_add(&simulation->coordinator, usher, &type, 1) != QD_OK)
+        return false;
+    qd_schedule(usher, 0, 0);
+    return true;
+}
