@@ -17,7 +17,6 @@ typedef struct request {
     char methods_text[1024], tolerances_text[1024];
     const char *methods[MOST_ITEMS];
     double tolerances[MOST_ITEMS];
-    qd_table *reference;
     qd_compare_options options;
 } request;
 
@@ -46,10 +45,7 @@ static qd_status read_request(const options *given, const job *loaded, request *
     chosen->tolerances = chosen->tolerance_count > 0 ? asked->tolerances : NULL;
     chosen->budget = isnan(given->budget) ? 0 : given->budget;
     chosen->keeps_stop = !isnan(given->stop);
-    if (given->reference &&
-        !(asked->reference = qd_table_read(given->reference, loaded->system, error)))
-        return error->status;
-    chosen->reference = asked->reference;
+    chosen->reference = loaded->reference;
     return QD_OK;
 }
 
@@ -181,7 +177,6 @@ int compare_command(const options *given) {
     request asked = {0};
     qd_error error;
     qd_status status = compare(given, &loaded, &asked, &error);
-    qd_table_free(asked.reference);
     free_job(&loaded);
     return conclude(status, &error);
 }

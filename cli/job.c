@@ -57,16 +57,28 @@ qd_status protect_data(const options *given, qd_error *error) {
     return QD_OK;
 }
 
+static qd_status read_tables(job *loaded, qd_error *error) {
+    const options *given = loaded->given;
+    if (given->input && !(loaded->inputs = qd_table_read(given->input, loaded->system, error)))
+        return error->status;
+    if (given->reference &&
+        !(loaded->reference = qd_table_read(given->reference, loaded->system, error)))
+        return error->status;
+    if (loaded->inputs && loaded->reference &&
+        islessgreater(qd_table_first_date(loaded->inputs), qd_table_first_date(loaded->reference)))
+        return fail(error, QD_REFUSED, "%s and %s must start at the same date, which is time 0",
+                    given->input, given->reference);
+    loaded->settings.inputs = loaded->inputs;
+    return QD_OK;
+}
+
 qd_status load_job(const options *given, job *loaded, qd_error *error) {
     *loaded = (job){.given = given};
     if (is_c_file(given->files.items[0]) && !(loaded->module = compile_c_model(given, error)))
         return error->status;
     TRY(make_model(loaded, loaded->module, given->assignments, error));
     loaded->settings = settings_for(loaded->system, given);
-    if (given->input && !(loaded->inputs = qd_table_read(given->input, loaded->system, error)))
-        return error->status;
-    loaded->settings.inputs = loaded->inputs;
-    return QD_OK;
+    return read_tables(loaded, error);
 }
 
 void note_span_of_inputs(const job *loaded) {
@@ -77,21 +89,20 @@ void note_span_of_inputs(const job *loaded) {
     if (first > loaded->settings.start || last < loaded->settings.stop)
         complain("note: %s covers only t = %.12g to %.12g; outside that, the inputs hold",
                  loaded->given->input, first, last);
+    else if (isnan(loaded->given->stop) && loaded->settings.stop == 1 && last > 1)
+        complain("note: the run stops at t = 1; to cover all of %s, add --stop %.12g",
+                 loaded->given->input, last);
 }
 
 void free_job(job *loaded) {
     qd_table_free(loaded->inputs);
+    qd_table_free(loaded->reference);
     qd_system_free(loaded->system);
     qd_module_free(loaded->module);
 }
 
 const char *job_name(const job *loaded) {
     return qd_system_name(loaded->system);
-}
-
-qd_status run_job(const job *loaded, const qd_settings *settings, const qd_recorder *recorder,
-                  qd_summary *summary, qd_error *error) {
-    return qd_run(loaded->system, settings, recorder, summary, error);
 }
 
 bool is_structural(const job *loaded, const char *name) {
@@ -110,7 +121,7 @@ qd_status run_variant(const job *loaded, const qd_assignment *assignments, size_
     job variant = {.given = loaded->given};
     qd_status status = make_model(&variant, loaded->module, all, error);
     if (status == QD_OK)
-        status = run_job(&variant, settings, recorder, summary, error);
+        status = qd_run(variant.system, settings, recorder, summary, error);
     free_job(&variant);
     free(all.items);
     return status;

@@ -13,7 +13,7 @@ typedef struct job {
     const options *given;
     qd_module *module; /* of a .c file */
     qd_system *system;
-    qd_table *inputs;
+    qd_table *inputs, *reference;
     qd_settings settings;
 } job;
 
@@ -26,12 +26,10 @@ qd_status protect_data(const options *given, qd_error *error);
 qd_status load_job(const options *given, job *loaded, qd_error *error);
 void free_job(job *loaded);
 
-/* Tells the user if the run reaches beyond the table of inputs. */
+/* Tells the user if the run reaches beyond the table of inputs, or by default not as far. */
 void note_span_of_inputs(const job *loaded);
 
 const char *job_name(const job *loaded);
-qd_status run_job(const job *loaded, const qd_settings *settings, const qd_recorder *recorder,
-                  qd_summary *summary, qd_error *error);
 
 /* Whether another value for `name` makes another model, which takes run_variant() to run. */
 bool is_structural(const job *loaded, const char *name);

@@ -33,7 +33,7 @@ typedef struct assignment_list {
 typedef struct options {
     text_list files;
     char *command_line;
-    const char *model, *method, *record, *input, *output;
+    const char *model, *method, *record, *input, *reference, *output;
     double rtol, atol, start, stop, interval;
     assignment_list assignments;
     uint64_t seed, threads;
@@ -41,8 +41,8 @@ typedef struct options {
     const char *checkpoint, *resume;
     double checkpoint_period;
     const char *plot, *view, *title;
-    const char *methods, *tolerances, *reference; /* of compare */
-    const char *graph;                            /* of check */
+    const char *methods, *tolerances; /* of compare */
+    const char *graph;                /* of check */
     double budget;
     text_list varied; /* of sweep */
     const char *cases;

@@ -26,27 +26,8 @@ static qd_status add_scratch(outputs *files, bool exact, qd_error *error) {
     return add_writer(files, files->scratch.text, &(qd_writer_options){.exact = exact}, error);
 }
 
-static bool is_taken(const file_name *name) {
-    char partial[sizeof name->text + sizeof ".partial"];
-    (void)snprintf(partial, sizeof partial, "%s.partial", name->text);
-    return access(name->text, F_OK) == 0 || access(partial, F_OK) == 0;
-}
-
-/* The first of a.h5, a-2.h5, a-3.h5 and so on that holds no earlier part of the run. */
-static file_name name_of_sequel(const file_name *first) {
-    const char *ending = strrchr(first->text, '.');
-    file_name name = *first;
-    for (unsigned part = 2; ending && is_taken(&name); part++)
-        if (snprintf(name.text, PATH_MAX, "%.*s-%u%s", (int)(ending - first->text), first->text,
-                     part, ending) >= PATH_MAX)
-            break;
-    return name;
-}
-
 qd_status open_outputs(const options *given, outputs *files, qd_error *error) {
     files->result = output_name(given, ".h5");
-    if (given->resume)
-        files->result = name_of_sequel(&files->result);
     qd_writer_options writing = writer_options(given);
     TRY(add_writer(files, files->result.text, &writing, error));
     TRY(qd_writer_check_path(files->result.text, error));
@@ -99,6 +80,11 @@ static qd_status checkpoint_to_result(void *context, const void *bytes, size_t s
     return result->checkpoint(result->self, bytes, size, error);
 }
 
+static qd_status bookmark_result(void *context, qd_bookmark *place, qd_error *error) {
+    const qd_recorder *result = recorder_of(context, 0);
+    return result->bookmark(result->self, place, error);
+}
+
 qd_recorder outputs_recorder(outputs *files) {
     if (files->count == 1)
         return *recorder_of(files, 0);
@@ -108,7 +94,8 @@ qd_recorder outputs_recorder(outputs *files) {
                          jump_to_both,
                          recorder_of(files, 1)->segment ? segment_to_scratch : NULL,
                          end_both,
-                         recorder_of(files, 0)->checkpoint ? checkpoint_to_result : NULL};
+                         recorder_of(files, 0)->checkpoint ? checkpoint_to_result : NULL,
+                         bookmark_result};
 }
 
 void tick_outputs(outputs *files) {

@@ -49,12 +49,16 @@ qd_status draw_files(const char *const *files, size_t count, const char *path,
     return status;
 }
 
-int draw_after(const options *given, const char *file, int code) {
+static qd_status draw_job(const job *done, const char *file, qd_error *error) {
     qd_plot_options chosen;
+    TRY(picture_options(done->given, &chosen, error));
+    chosen.reference = done->reference;
+    return draw_files(&file, 1, done->given->plot, &chosen, error);
+}
+
+int draw_after(const job *done, const char *file, int code) {
     qd_error error;
-    if (!given->plot || code == EXIT_INTERRUPTED ||
-        (picture_options(given, &chosen, &error) == QD_OK &&
-         draw_files(&file, 1, given->plot, &chosen, &error) == QD_OK))
+    if (!done->given->plot || code == EXIT_INTERRUPTED || draw_job(done, file, &error) == QD_OK)
         return code;
     complain("the result is written, but not its plot: %s", error.message);
     return code == EXIT_SUCCESS ? EXIT_STOPPED : code;

@@ -2,7 +2,7 @@
 #ifndef QD_CLI_PICTURE_H
 #define QD_CLI_PICTURE_H
 
-#include "options.h"
+#include "job.h"
 
 #include <qdevs/plot.h>
 
@@ -17,6 +17,6 @@ qd_status draw_files(const char *const *files, size_t count, const char *path,
 
 /* Draws --plot, if it is given, from what a job has just written. Returns the job's exit code,
  * unless that is 0 and the plot fails. */
-int draw_after(const options *given, const char *file, int code);
+int draw_after(const job *done, const char *file, int code);
 
 #endif

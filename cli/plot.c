@@ -10,7 +10,14 @@ static qd_status plot(const options *given, qd_error *error) {
     TRY(qd_plot_check_path(output.text, error));
     chosen.record = given->record;
     times_wanted(given, &chosen.start, &chosen.stop);
-    return draw_files(given->files.items, given->files.count, output.text, &chosen, error);
+    qd_table *reference = NULL;
+    if (given->reference && !(reference = qd_table_read(given->reference, NULL, error)))
+        return error->status;
+    chosen.reference = reference;
+    qd_status status =
+        draw_files(given->files.items, given->files.count, output.text, &chosen, error);
+    qd_table_free(reference);
+    return status;
 }
 
 int plot_command(const options *given) {

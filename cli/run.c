@@ -31,6 +31,8 @@ static bool keep_going(void *context, double time) {
 static qd_status simulate(run *self, qd_error *error) {
     if (!isnan(self->given->checkpoint_period) && !self->given->checkpoint)
         return fail(error, QD_REFUSED, "--every needs --checkpoint");
+    if (self->given->reference && !self->given->plot)
+        return fail(error, QD_REFUSED, "--reference needs --plot FILE");
     TRY(check_picture(self->given, error));
     TRY(protect_data(self->given, error));
     TRY(open_outputs(self->given, &self->files, error));
@@ -44,7 +46,7 @@ static qd_status simulate(run *self, qd_error *error) {
     qd_recorder recorder = outputs_recorder(&self->files);
     double own_seconds = cpu_seconds(false);
     self->bar = start_progress();
-    qd_status status = run_job(&self->job, &settings, &recorder, &self->summary, error);
+    qd_status status = qd_run(self->job.system, &settings, &recorder, &self->summary, error);
     end_progress(&self->bar);
     self->summary.setup_seconds += own_seconds + cpu_seconds(true);
     if (*self->summary.warning)
@@ -143,7 +145,9 @@ static void print_summary(const run *self) {
            wall_seconds() - self->started, summary->setup_seconds, summary->simulate_seconds);
     printf("  result   %s, %" PRIu64 " rows", self->files.result.text, summary->rows);
     if (self->given->resume)
-        printf(" after the checkpoint at t = %.12g", summary->resumed_at);
+        printf(" %s the checkpoint at t = %.12g",
+               qd_writer_continues(self->files.writers[0]) ? "added to those before" : "after",
+               summary->resumed_at);
     printf("\n");
     if (self->verification)
         print_verification(self->verification);
@@ -163,7 +167,8 @@ int run_command(const options *given) {
         print_summary(&self);
     int code = conclude(status, &error);
     if (is_written)
-        code = draw_after(given, files->count > 1 ? files->scratch.text : files->result.text, code);
+        code = draw_after(&self.job, files->count > 1 ? files->scratch.text : files->result.text,
+                          code);
     qd_verification_free(self.verification);
     free_outputs(&self.files);
     free_job(&self.job);

@@ -7,6 +7,7 @@
 #include "report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,7 @@ typedef struct sweep {
     case_plan plan;
     qd_table *table;
     job job;
+    char *measured_names;
     bool loads_each_case;
     size_t thread_count;
     qd_ensemble *ensemble;
@@ -53,13 +55,46 @@ static qd_status run_case(void *context, const double *values, uint64_t seed,
                            summary, error);
     settings.assignments = assignments;
     settings.assignment_count = self->plan.name_count;
-    return run_job(&self->job, &settings, recorder, summary, error);
+    return qd_run(self->job.system, &settings, recorder, summary, error);
+}
+
+static char *list_columns(const qd_table *table) {
+    size_t length = 1;
+    for (size_t i = 0; i < table->column_count; i++)
+        length += strlen(table->names[i]) + 1;
+    char *list = calloc(length, 1), *end = list;
+    for (size_t i = 0; list && i < table->column_count; i++)
+        end = stpcpy(stpcpy(end, i > 0 ? "," : ""), table->names[i]);
+    return list;
+}
+
+/* Has the cases record what was measured, at the times when it was. */
+static qd_status follow_reference(sweep *self, qd_error *error) {
+    const qd_table *table = self->job.reference;
+    qd_settings *settings = &self->job.settings;
+    const double *first = table->times, *end = first + table->row_count;
+    if (isnan(self->given->stop))
+        settings->stop = end[-1];
+    while (first < end && *first < settings->start)
+        first++;
+    while (end > first && end[-1] > settings->stop)
+        end--;
+    if (first == end || table->column_count == 0)
+        return fail(error, QD_REFUSED, "%s has no variable of the model from t = %.12g to %.12g",
+                    self->given->reference, settings->start, settings->stop);
+    settings->times = first;
+    settings->time_count = (size_t)(end - first);
+    if (!self->given->record)
+        settings->record = self->measured_names = list_columns(table);
+    return settings->record ? QD_OK : out_of_memory(error);
 }
 
 static qd_status prepare(sweep *self, qd_error *error) {
     const options *given = self->given;
     case_plan *plan = &self->plan;
     TRY(load_job(given, &self->job, error));
+    if (self->job.reference)
+        TRY(follow_reference(self, error));
     TRY(plan_cases(given, self->job.settings.seed, plan, error));
     if (given->cases) {
         self->table = qd_table_read_cases(given->cases, self->job.system, error);
@@ -67,7 +102,8 @@ static qd_status prepare(sweep *self, qd_error *error) {
     }
     for (size_t i = 0; i < plan->name_count; i++)
         self->loads_each_case |= is_structural(&self->job, plan->names[i]);
-    qd_cases cases = {plan->count, plan->names, plan->name_count, self, describe, run_case};
+    qd_cases cases = {plan->count, plan->names, plan->name_count,   self,
+                      describe,    run_case,    self->job.reference};
     self->ensemble = qd_ensemble_new(&cases, error);
     return self->ensemble ? QD_OK : error->status;
 }
@@ -152,6 +188,30 @@ static qd_status execute(sweep *self, pool *cases, qd_error *error) {
     return QD_OK;
 }
 
+static json_t *best_json(const sweep *self) {
+    double values[MOST_VARIED];
+    json_t *object = json_object(), *varied = json_object();
+    put_count(object, "run", self->summary.best);
+    put_number(object, "misfit", self->summary.misfit);
+    put_count(object, "seed", describe_case(&self->plan, self->summary.best, values));
+    for (size_t i = 0; i < self->plan.name_count; i++)
+        put_number(varied, self->plan.names[i], values[i]);
+    json_object_set_new(object, "values", varied);
+    return object;
+}
+
+static void print_best(const sweep *self) {
+    double values[MOST_VARIED];
+    uint64_t seed = describe_case(&self->plan, self->summary.best, values);
+    printf("  best     run %" PRIu64 ", with a misfit of %.3g %%:", self->summary.best,
+           100 * self->summary.misfit);
+    for (size_t i = 0; i < self->plan.name_count; i++)
+        printf(" --set %s=%.9g", self->plan.names[i], values[i]);
+    if (self->plan.seeds > 1)
+        printf(" --seed %" PRIu64, seed);
+    printf("\n");
+}
+
 static json_t *summary_json(const sweep *self) {
     const qd_ensemble_summary *summary = &self->summary;
     json_t *object = json_object(), *last = json_object();
@@ -173,6 +233,8 @@ static json_t *summary_json(const sweep *self) {
     put_count(object, "ranks", (uint64_t)self->ranks.count);
     put_text(object, "output", self->output.text);
     json_object_set_new(object, "last", last);
+    if (!isnan(summary->misfit))
+        json_object_set_new(object, "best", best_json(self));
     json_object_set_new(
         object, "seconds",
         json_pack("{sf sf}", "wall", wall_seconds() - self->started, "simulate", summary->seconds));
@@ -189,6 +251,8 @@ static void print_summary(const sweep *self) {
            wall_seconds() - self->started, workers, has_ranks ? "rank" : "thread",
            workers > 1 ? "s" : "", summary->seconds);
     printf("  result   %s\n", self->output.text);
+    if (!isnan(summary->misfit))
+        print_best(self);
     if (summary->done > summary->failed && summary->statistic_count > 0)
         printf("  %-20s %12s %12s %12s %12s\n", "last value of", "mean", "deviation", "least",
                "greatest");
@@ -211,7 +275,7 @@ static int report(const sweep *self, qd_status status, qd_error *error) {
         complain("run %" PRIu64 " is the first of %" PRIu64 " that failed: %s",
                  summary->first_failed, summary->failed, summary->first_reason);
     int code = conclude(status, error);
-    return draw_after(self->given, self->output.text,
+    return draw_after(&self->job, self->output.text,
                       code == EXIT_SUCCESS && summary->failed > 0 ? EXIT_STOPPED : code);
 }
 
@@ -225,6 +289,7 @@ int sweep_command(const options *given) {
     qd_ensemble_free(self.ensemble);
     free_job(&self.job);
     qd_table_free(self.table);
+    free(self.measured_names);
     free_plan(&self.plan);
     end_ranks(&self.ranks);
     return code;

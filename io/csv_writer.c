@@ -1,6 +1,5 @@
 #include "csv_writer.h"
 
-#include "format.h"
 #include "number.h"
 
 #include <errno.h>
@@ -59,6 +58,8 @@ int qd_csv_flush(qd_csv *csv) {
     if (csv->cause != 0)
         return csv->cause;
     csv->cause = qd_draft_write(csv->draft, csv->pending.items, csv->pending.count, csv->written);
+    if (csv->cause == 0 && csv->hash)
+        XXH64_update(csv->hash, csv->pending.items, csv->pending.count);
     if (csv->cause == 0)
         csv->written += csv->pending.count;
     else /* Half a number would read as a wrong one. */
@@ -66,59 +67,3 @@ int qd_csv_flush(qd_csv *csv) {
     csv->pending.count = 0;
     return csv->cause;
 }
-
-typedef struct csv_run {
-    qd_csv csv;
-    size_t column_count;
-} csv_run;
-
-static void put_names(qd_csv *csv, const qd_selection *selection) {
-    size_t capacity = strlen(selection->variable->name) + QD_MAX_RANK * sizeof "[4294967295]";
-    char *name = malloc(capacity);
-    if (!name)
-        csv->cause = ENOMEM;
-    for (uint32_t i = 0; name && i < selection->count; i++) {
-        qd_element_name(selection->variable, qd_selected_element(selection, i), name, capacity);
-        qd_csv_text(csv, name);
-    }
-    free(name);
-}
-
-static int begin(void *self, const qd_draft *draft, const qd_layout *layout,
-                 const qd_writer_options *options) {
-    (void)options;
-    csv_run *run = self;
-    *run = (csv_run){.csv.draft = draft, .column_count = layout->column_count};
-    qd_csv_text(&run->csv, "time");
-    for (size_t i = 0; i < layout->selection_count; i++)
-        put_names(&run->csv, &layout->selections[i]);
-    qd_csv_end_line(&run->csv);
-    return qd_csv_flush(&run->csv);
-}
-
-static int row(void *self, double time, const double *values) {
-    csv_run *run = self;
-    qd_csv_numbers(&run->csv, &time, 1);
-    qd_csv_numbers(&run->csv, values, run->column_count);
-    return qd_csv_end_line(&run->csv);
-}
-
-static int flush(void *self) {
-    return qd_csv_flush(&((csv_run *)self)->csv);
-}
-
-static int end(void *self, const qd_summary *summary) {
-    (void)summary;
-    return flush(self);
-}
-
-static void release(void *self) {
-    free(((csv_run *)self)->csv.pending.items);
-}
-
-const qd_format qd_csv_format = {.size = sizeof(csv_run),
-                                 .begin = begin,
-                                 .row = row,
-                                 .flush = flush,
-                                 .end = end,
-                                 .release = release};

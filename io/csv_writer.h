@@ -5,12 +5,16 @@
 #include "base/vector.h"
 #include "draft.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 /* Starts as zeros but for the draft. After a failure the calls do nothing. Free pending.items. */
 typedef struct qd_csv {
     const qd_draft *draft;
     QD_VECTOR(char) pending;
     size_t written;
-    int cause; /* the errno of the first failure */
+    XXH64_state_t *hash; /* of what is written, or NULL */
+    int cause;           /* the errno of the first failure */
 } qd_csv;
 
 void qd_csv_text(qd_csv *csv, const char *text);

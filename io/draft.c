@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,6 +61,15 @@ qd_status qd_draft_reopen(qd_draft *draft, const char *path, qd_error *error) {
     return open_draft(draft, path, true, error);
 }
 
+bool qd_draft_inspect(qd_draft *draft, const char *path) {
+    *draft = (qd_draft){.descriptor = open(path, O_RDONLY | O_CLOEXEC), .is_read_only = true};
+    (void)snprintf(draft->partial, sizeof draft->partial, "%s", path);
+    draft->open = draft->descriptor >= 0;
+    if (draft->open && lseek(draft->descriptor, 0, SEEK_END) <= 0)
+        qd_draft_leave(draft);
+    return draft->open;
+}
+
 int qd_draft_write(const qd_draft *draft, const void *bytes, size_t count, size_t offset) {
     for (size_t done = 0; done < count;) {
         ssize_t written = pwrite(draft->descriptor, (const char *)bytes + done, count - done,
@@ -69,6 +79,22 @@ int qd_draft_write(const qd_draft *draft, const void *bytes, size_t count, size_
         done += written < 0 ? 0 : (size_t)written;
     }
     return 0;
+}
+
+int qd_draft_copy(const qd_draft *draft, const qd_draft *source) {
+    const size_t most = 1 << 30;
+    for (off_t offset = 0;;) {
+        ssize_t copied = sendfile(draft->descriptor, source->descriptor, &offset, most);
+        if (copied <= 0)
+            return copied == 0 ? 0 : errno;
+    }
+}
+
+void qd_draft_write_behind(const qd_draft *draft, size_t settled, size_t end) {
+    (void)sync_file_range(draft->descriptor, (off_t)settled, (off_t)(end - settled),
+                          SYNC_FILE_RANGE_WRITE);
+    if (settled > 0)
+        (void)posix_fadvise(draft->descriptor, 0, (off_t)settled, POSIX_FADV_DONTNEED);
 }
 
 int qd_draft_sync(const qd_draft *draft) {

@@ -13,7 +13,7 @@
 typedef struct qd_draft {
     char path[PATH_MAX], partial[PATH_MAX];
     int descriptor; /* holds a lock that keeps other writers out */
-    bool open;
+    bool open, is_read_only;
 } qd_draft;
 
 /* Starts empty. A failure is QD_REFUSED, since nothing has been done yet. */
@@ -22,8 +22,16 @@ qd_status qd_draft_open(qd_draft *draft, const char *path, qd_error *error);
 /* The same, keeping what the partial file holds. */
 qd_status qd_draft_reopen(qd_draft *draft, const char *path, qd_error *error);
 
-/* Returns 0, or the errno of the failure. */
+/* Any file, to be looked at as if it were a partial one. False if it is missing or empty. */
+bool qd_draft_inspect(qd_draft *draft, const char *path);
+
+/* These return 0, or the errno of the failure. */
 int qd_draft_write(const qd_draft *draft, const void *bytes, size_t count, size_t offset);
+int qd_draft_copy(const qd_draft *draft, const qd_draft *source);
+
+/* Sends the bytes before `end` on their way to the disk, and lets the system forget those before
+ * `settled`. Reusing a few pages costs far less than filling the memory with a large file. */
+void qd_draft_write_behind(const qd_draft *draft, size_t settled, size_t end);
 
 /* Waits until what was written is on the disk. Returns likewise. */
 int qd_draft_sync(const qd_draft *draft);

@@ -12,6 +12,11 @@ typedef struct qd_format {
     size_t size;
     int (*begin)(void *self, const qd_draft *draft, const qd_layout *layout,
                  const qd_writer_options *options);
+    /* In the place of begin(), for a file that the draft holds: ESTALE unless it has all that
+     * leads up to layout->bookmark. Unless the draft is read-only, it drops what follows that. */
+    int (*resume)(void *self, const qd_draft *draft, const qd_layout *layout,
+                  const qd_writer_options *options);
+    qd_bookmark (*bookmark)(const void *self); /* after a flush */
     int (*row)(void *self, double time, const double *values);
     int (*jump)(void *self, const qd_jump *jump);          /* may be NULL */
     int (*segment)(void *self, const qd_segment *segment); /* may be NULL */

@@ -1,4 +1,5 @@
 /* From rows of cells to a table of numbers: finding the header, and refusing what is ambiguous. */
+#include "date.h"
 #include "hybrid/system.h"
 #include "sheet.h"
 
@@ -20,6 +21,8 @@ typedef struct stored_table {
     qd_arena arena;
     QD_VECTOR(const char *) names;
     QD_VECTOR(double) times, values;
+    qd_date first_date;
+    bool is_dated;
 } stored_table;
 
 typedef struct reader {
@@ -83,7 +86,7 @@ static void split_unit(heading *head) {
 
 /* Also takes the unit from a name such as "time_ms" or "t/s". */
 static bool names_time(heading *head) {
-    static const char *const names[] = {"time", "t", "seconds", "timestamp"};
+    static const char *const names[] = {"time", "t", "seconds", "timestamp", "datetime"};
     size_t length = strcspn(head->name, "_/");
     bool found = false;
     for (size_t i = 0; i < QD_COUNT(names); i++)
@@ -138,7 +141,10 @@ static bool choose_time(reader *self, const qd_sheet_row *row) {
     if (!head.is_time)
         return refuse(self, row->number, "the header has no column named time");
     if (*head.unit && strcmp(head.unit, "s") != 0 && strncmp(head.unit, "sec", 3) != 0)
-        return refuse(self, row->number, "time must be in s, not in %s", head.unit);
+        return refuse(self, row->number,
+                      "time must be in s, not in %s; convert it or, if the model counts in %s, "
+                      "take the unit out of the header",
+                      head.unit, head.unit);
     return true;
 }
 
@@ -200,10 +206,28 @@ static bool read_number(reader *self, const qd_sheet_row *row, size_t index, con
     return true;
 }
 
+/* Dates count from the first row's. */
+static bool read_time(reader *self, const qd_sheet_row *row, double *time) {
+    stored_table *stored = self->stored;
+    const char *cell = self->time_cell < row->count ? row->cells[self->time_cell] : "";
+    qd_date date;
+    if (stored->times.count == 0)
+        stored->is_dated = qd_read_date(cell, &stored->first_date);
+    if (!stored->is_dated && !strpbrk(cell, "/:"))
+        return read_number(self, row, self->time_cell, "time", time);
+    if (!stored->is_dated || !qd_read_date(cell, &date))
+        return refuse(self, row->number,
+                      "'%.40s' is not a time; give all in seconds, or all as 2024-01-31 18:00:00",
+                      cell);
+    *time = (double)(date.seconds - stored->first_date.seconds) +
+            (date.fraction - stored->first_date.fraction);
+    return true;
+}
+
 static bool take_time(reader *self, const qd_sheet_row *row) {
     stored_table *stored = self->stored;
     double time = 0;
-    if (!read_number(self, row, self->time_cell, "time", &time))
+    if (!read_time(self, row, &time))
         return false;
     if (stored->times.count > 0 && time < stored->times.items[stored->times.count - 1])
         return refuse(self, row->number, "time runs backwards, from %.15g to %.15g",
@@ -297,6 +321,12 @@ qd_table *qd_table_read(const char *path, const qd_system *system, qd_error *err
 
 qd_table *qd_table_read_cases(const char *path, const qd_system *system, qd_error *error) {
     return read_table(path, system, false, error);
+}
+
+double qd_table_first_date(const qd_table *table) {
+    const stored_table *stored = (const stored_table *)table;
+    return stored->is_dated ? (double)stored->first_date.seconds + stored->first_date.fraction
+                            : NAN;
 }
 
 void qd_table_free(qd_table *table) {

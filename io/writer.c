@@ -12,7 +12,7 @@ struct qd_writer {
     qd_draft draft;
     time_t flushed_at;
     int cause; /* the errno of the first failure */
-    bool done;
+    bool done, continues;
     char path[];
 };
 
@@ -42,20 +42,66 @@ static void release_state(qd_writer *writer) {
     writer->state = NULL;
 }
 
+/* Returns 0, or an errno. */
+static int start_format(qd_writer *writer, const qd_draft *draft, const qd_layout *layout,
+                        bool resumes) {
+    const qd_format *format = writer->format;
+    writer->state = calloc(1, format->size);
+    if (!writer->state)
+        return ENOMEM;
+    return (resumes ? format->resume : format->begin)(writer->state, draft, layout,
+                                                      &writer->options);
+}
+
+/* 0 if the file holds the run up to its checkpoint. Otherwise ENOENT, ENOMEM or another errno. */
+static int examine(qd_writer *writer, const char *path, const qd_layout *layout, qd_draft *file) {
+    if (!qd_draft_inspect(file, path))
+        return ENOENT;
+    int cause = start_format(writer, file, layout, true);
+    release_state(writer);
+    if (cause != 0)
+        qd_draft_leave(file);
+    return cause;
+}
+
+/* A killed run's partial file is continued in place, and a result as a copy, so that it stays as
+ * it is until the run ends. If there is neither, the file starts at the checkpoint. */
+static qd_status find_earlier_rows(qd_writer *writer, const qd_layout *layout, qd_error *error) {
+    qd_draft *draft = &writer->draft, earlier;
+    QD_TRY(qd_draft_reopen(draft, writer->path, error));
+    int of_partial = examine(writer, draft->partial, layout, &earlier), of_result = ENOENT;
+    qd_draft_leave(&earlier);
+    if (of_partial != 0 && of_partial != ENOMEM)
+        of_result = examine(writer, writer->path, layout, &earlier);
+    writer->continues = of_partial == 0 || of_result == 0;
+    if (of_partial == 0 || (of_partial == ENOENT && of_result == ENOENT))
+        return QD_OK;
+    (of_partial == ENOENT ? qd_draft_discard : qd_draft_leave)(draft);
+    if (of_partial == ENOMEM || of_result == ENOMEM)
+        return qd_out_of_memory(error);
+    if (of_result != 0)
+        return qd_fail(error, QD_REFUSED,
+                       "%s does not hold the rows that lead up to the checkpoint; write the rest "
+                       "to a new file",
+                       of_result == ENOENT ? draft->partial : writer->path);
+    qd_status status = qd_draft_open(draft, writer->path, error);
+    int cause = status == QD_OK ? qd_draft_copy(draft, &earlier) : 0;
+    qd_draft_leave(&earlier);
+    return cause == 0 ? status : qd_draft_conclude(draft, cause, error);
+}
+
 static qd_status begin(void *self, const qd_layout *layout, qd_error *error) {
     qd_writer *writer = self;
-    writer->done = false;
+    writer->done = writer->continues = false;
     writer->cause = 0;
     writer->flushed_at = qd_whole_seconds();
-    QD_TRY(qd_draft_open(&writer->draft, writer->path, error));
-    writer->state = calloc(1, writer->format->size);
-    int cause = writer->state
-                    ? writer->format->begin(writer->state, &writer->draft, layout, &writer->options)
-                    : ENOMEM;
+    QD_TRY(layout->bookmark ? find_earlier_rows(writer, layout, error)
+                            : qd_draft_open(&writer->draft, writer->path, error));
+    int cause = start_format(writer, &writer->draft, layout, writer->continues);
     if (cause == 0)
         return QD_OK;
     release_state(writer);
-    qd_draft_discard(&writer->draft);
+    (writer->continues ? qd_draft_leave : qd_draft_discard)(&writer->draft);
     return outcome(writer, cause, error);
 }
 
@@ -75,10 +121,15 @@ static qd_status segment(void *self, const qd_segment *piece, qd_error *error) {
 }
 
 /* The rows that lead up to a checkpoint reach the disk before it does. */
-static qd_status checkpoint(void *self, const void *bytes, size_t size, qd_error *error) {
+static qd_status bookmark(void *self, qd_bookmark *place, qd_error *error) {
     qd_writer *writer = self;
     flush(writer);
-    QD_TRY(outcome(writer, qd_draft_sync(&writer->draft), error));
+    *place = writer->format->bookmark(writer->state);
+    return outcome(writer, qd_draft_sync(&writer->draft), error);
+}
+
+static qd_status checkpoint(void *self, const void *bytes, size_t size, qd_error *error) {
+    const qd_writer *writer = self;
     qd_draft draft;
     if (qd_draft_open(&draft, writer->options.checkpoint, error) != QD_OK)
         return error->status = QD_IO_FAILED;
@@ -140,7 +191,8 @@ qd_writer *qd_writer_new(const char *path, const qd_writer_options *options, qd_
                                      .jump = format->jump ? jump : NULL,
                                      .segment = chosen.exact ? segment : NULL,
                                      .end = end,
-                                     .checkpoint = chosen.checkpoint ? checkpoint : NULL};
+                                     .checkpoint = chosen.checkpoint ? checkpoint : NULL,
+                                     .bookmark = bookmark};
     return writer;
 }
 
@@ -150,6 +202,10 @@ const qd_recorder *qd_writer_recorder(const qd_writer *writer) {
 
 bool qd_writer_done(const qd_writer *writer) {
     return writer->done;
+}
+
+bool qd_writer_continues(const qd_writer *writer) {
+    return writer->continues;
 }
 
 void qd_writer_free(qd_writer *writer) {

@@ -87,9 +87,9 @@ static bool pin_any(qd_states *states, qd_slot state, double now) {
     qd_slot leaf = 0;
     for (uint32_t i = 0; (leaf = leaf_of(states, state, i)) != QD_NONE; i++) {
         /* Its error dates from when it was larger. */
-        double size =
-            qd_max(fabs(states->quantized[leaf].c[0]),
-                   qd_min(plant->atol / qd_default_atol(plant->rtol), 1) * plant->nominals[leaf]);
+        double size = qd_max(fabs(states->quantized[leaf].c[0]),
+                             qd_min(QD_RTOL_OVER_ATOL * plant->atol / plant->rtol, 1) *
+                                 plant->nominals[leaf]);
         double reach = DOMAIN_REACH * qd_plant_quantum(plant, leaf, size);
         if (!(states->members[leaf].flags & QD_IS_STATE))
             continue;

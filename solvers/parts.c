@@ -40,6 +40,8 @@ static void forget_saved(qd_part_run *part) {
 static void archive_plant(qd_part_run *part, qd_archive *archive) {
     qd_plant_archive(&part->plant, archive);
     qd_coordinator_archive(&part->coordinator, archive);
+    qd_plant_prolong(&part->plant, qd_time_since(part->settings->stop, part->settings->start),
+                     part->island.reached, archive);
 }
 
 static bool restore(qd_part_run *part) {

@@ -42,6 +42,8 @@ typedef struct qd_population_type {
     /* Saves what it keeps between cycles, or restores that onto a population that has just been
      * made in the same way. The agenda is not its business. Each of a plant's must have it. */
     void (*archive)(qd_population *population, qd_archive *archive);
+    /* Between cycles, if its atomics look no further than the end of the run, which has moved. */
+    void (*prolong)(qd_population *population, double now);
 } qd_population_type;
 
 /* The first member of whatever holds the atomics' states. The coordinator fills it in. */

@@ -22,7 +22,6 @@ static void expect_settings(const qd_settings *settings, qd_archive *archive) {
         {&settings->rtol, sizeof(double), "another rtol"},
         {&settings->atol, sizeof(double), "another atol"},
         {&settings->start, sizeof(double), "another start time"},
-        {&settings->stop, sizeof(double), "another stop time"},
         {&settings->interval, sizeof(double), "another interval"},
         {settings->times, settings->times ? settings->time_count * sizeof(double) : 0,
          "rows at other times"},
@@ -49,16 +48,34 @@ static void expect_same_run(const qd_timeline *timeline, qd_archive *archive) {
     qd_archive_expect(archive, sizes, sizeof sizes, "it is of a model of another size");
 }
 
+/* Returns how many rows of the saved run's grid are also this run's. */
+static uint64_t archive_extent(const qd_timeline *timeline, qd_archive *archive) {
+    double stop = timeline->settings.stop;
+    uint64_t rows = timeline->grid.row_count;
+    QD_ARCHIVE(archive, stop);
+    QD_ARCHIVE(archive, rows);
+    if (stop > timeline->settings.stop)
+        qd_archive_fail(archive, QD_REFUSED, "it is of a run with a later stop time");
+    return stop < timeline->settings.stop && !timeline->settings.times ? rows - 1 : rows;
+}
+
 static void archive_run(qd_timeline *timeline, qd_archive *archive) {
+    double interval = timeline->settings.interval; /* first, so that it can be read alone */
+    QD_ARCHIVE(archive, interval);
     expect_same_run(timeline, archive);
+    uint64_t shared_rows = archive_extent(timeline, archive), rows_begun = 0;
+    QD_ARCHIVE(archive, timeline->bookmark);
     QD_ARCHIVE_MEMBERS(archive, timeline, next_row, last_row);
-    uint64_t rows_begun = 0;
     for (size_t i = 0; i < timeline->island_count && !archive->has_failed; i++) {
         qd_island *island = timeline->islands[i];
+        QD_ARCHIVE_MEMBERS(archive, island, reached, has_arrived);
         island->type->archive(island, archive);
         qd_backlog_archive(&island->backlog, archive);
-        QD_ARCHIVE_MEMBERS(archive, island, reached, has_arrived);
         rows_begun = island->next_row > rows_begun ? island->next_row : rows_begun;
+        if (archive->is_restoring) {
+            island->has_arrived = false;
+            island->next_row = island->next_row < shared_rows ? island->next_row : shared_rows;
+        }
     }
     for (uint64_t row = timeline->next_row; row < rows_begun; row++)
         QD_ARCHIVE_ITEMS(archive, qd_timeline_row(timeline, row), timeline->layout.column_count);
@@ -67,6 +84,8 @@ static void archive_run(qd_timeline *timeline, qd_archive *archive) {
 qd_status qd_checkpoint_save(qd_timeline *timeline) {
     const qd_recorder *recorder = &timeline->recorder;
     qd_error *error = &timeline->error;
+    if (recorder->bookmark)
+        QD_TRY(recorder->bookmark(recorder->self, &timeline->bookmark, error));
     qd_archive archive = qd_archive_to_save(FORMAT);
     archive_run(timeline, &archive);
     qd_status status = QD_OK;
@@ -80,25 +99,40 @@ qd_status qd_checkpoint_save(qd_timeline *timeline) {
     return status;
 }
 
-static qd_status restore(qd_timeline *timeline, const qd_bytes *bytes) {
-    qd_archive archive = qd_archive_to_restore(FORMAT, bytes->items, bytes->count);
-    archive_run(timeline, &archive);
-    if (!qd_archive_end(&archive))
-        return qd_fail(&timeline->error, archive.error.status, "cannot resume from %s: %s",
-                       timeline->settings.resume, archive.error.message);
-    timeline->layout.row_count -= timeline->next_row;
-    timeline->summary.resumed_at = timeline->settings.start + timeline->frontier;
-    return QD_OK;
-}
-
-qd_status qd_checkpoint_restore(qd_timeline *timeline) {
+static qd_status read_checkpoint(qd_timeline *timeline, void (*read)(qd_timeline *, qd_archive *)) {
     const char *path = timeline->settings.resume;
     struct stat file;
     size_t size = stat(path, &file) == 0 ? (size_t)file.st_size : 0;
     qd_bytes bytes = {0};
     qd_status status = qd_read_file(path, size, &bytes, &timeline->error);
-    if (status == QD_OK)
-        status = restore(timeline, &bytes);
+    if (status == QD_OK) {
+        qd_archive archive = qd_archive_to_restore(FORMAT, bytes.items, bytes.count);
+        read(timeline, &archive);
+        if (archive.has_failed)
+            status = qd_fail(&timeline->error, archive.error.status, "cannot resume from %s: %s",
+                             path, archive.error.message);
+    }
     free(bytes.items);
     return status;
+}
+
+static void read_interval(qd_timeline *timeline, qd_archive *archive) {
+    QD_ARCHIVE(archive, timeline->settings.interval);
+}
+
+qd_status qd_checkpoint_adopt_interval(qd_timeline *timeline) {
+    return read_checkpoint(timeline, read_interval);
+}
+
+static void read_run(qd_timeline *timeline, qd_archive *archive) {
+    archive_run(timeline, archive);
+    qd_archive_end(archive);
+}
+
+qd_status qd_checkpoint_restore(qd_timeline *timeline) {
+    QD_TRY(read_checkpoint(timeline, read_run));
+    timeline->layout.row_count -= timeline->next_row;
+    timeline->layout.bookmark = &timeline->bookmark;
+    timeline->summary.resumed_at = timeline->settings.start + timeline->frontier;
+    return QD_OK;
 }

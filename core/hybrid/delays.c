@@ -36,8 +36,6 @@ static void store(void *context, uint32_t member, const qd_piece *piece) {
     qd_piece later = *piece;
     later.path.origin += waiting->lag;
     later.until += waiting->lag;
-    if (later.path.origin > self->plant->duration)
-        return;
     drop_replayed(waiting);
     if (waiting->first == waiting->pieces.count)
         qd_schedule(&self->population, member, later.path.origin);

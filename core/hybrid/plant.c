@@ -194,6 +194,24 @@ void qd_plant_pause(qd_plant *plant) {
     }
 }
 
+void qd_plant_prolong(qd_plant *plant, double duration, double now, qd_archive *archive) {
+    if (!archive->is_restoring || archive->has_failed || plant->duration == duration)
+        return;
+    if (plant->system->terminal != QD_NONE) {
+        qd_archive_fail(archive, QD_REFUSED, "a model with terminal() must keep its stop time");
+        return;
+    }
+    plant->duration = duration;
+    plant->coordinator->now = now;
+    qd_plant_pause(plant);
+    for (qd_integrator *it = plant->integrators; it; it = it->next)
+        if (it->part.count > 0 && plant->owners[it->part.states[0]] == it)
+            qd_plant_assign(it);
+    for (size_t i = 0; i < plant->populations.count; i++)
+        if (plant->populations.items[i]->type->prolong)
+            plant->populations.items[i]->type->prolong(plant->populations.items[i], now);
+}
+
 qd_status qd_plant_follow(qd_plant *plant, qd_integrator *integrator, qd_slot leaf) {
     if (plant->followers[leaf] && plant->followers[leaf]->integrator == integrator)
         return QD_OK;

@@ -148,6 +148,11 @@ qd_status qd_plant_populate(qd_plant *plant, qd_population *population,
  * coordinator is restored after it. */
 void qd_plant_archive(qd_plant *plant, qd_archive *archive);
 
+/* Once its coordinator is restored too, lets a plant that was saved with a shorter duration go on
+ * from `now`, a time before its next cycle. All that had looked no further than the old end starts
+ * afresh there. A plant that cannot fails the archive. */
+void qd_plant_prolong(qd_plant *plant, double duration, double now, qd_archive *archive);
+
 void qd_plant_listen(qd_plant *plant, qd_listener *listener);
 
 /* Whether program->rates evaluates the derivatives of just these states. */

@@ -33,6 +33,11 @@ qd_settings qd_default_settings(const qd_system *system) {
     return settings;
 }
 
+double qd_default_atol(double rtol) {
+    qd_ticks fraction = qd_ticks_make(0, rtol, 0);
+    return fraction.period / (fraction.denominator * QD_RTOL_OVER_ATOL);
+}
+
 static qd_status check_tolerances(const qd_settings *settings, qd_error *error) {
     if (!(settings->rtol == 0 || (settings->rtol >= FINEST_RTOL && settings->rtol < 1)))
         return qd_fail(error, QD_REFUSED, "rtol must be 0, or from %g to below 1, not %g",

@@ -6,9 +6,12 @@
 
 #include <qdevs/run.h>
 
-static inline double qd_default_atol(double rtol) {
-    return rtol / 1000;
-}
+enum {
+    QD_RTOL_OVER_ATOL = 1000 /* by default */
+};
+
+/* Divided as a decimal, so that 1e-6 gives 1e-9. */
+double qd_default_atol(double rtol);
 
 /* Fills in the defaults of `settings`, and refuses what makes no sense. */
 qd_status qd_settings_complete(qd_settings *settings, qd_error *error);

@@ -48,6 +48,8 @@ qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings,
                               .layout = layout,
                               .last_row = -1,
                               .began = qd_cpu_seconds(NULL)};
+    if (settings->resume && settings->interval == 0)
+        QD_TRY(qd_checkpoint_adopt_interval(timeline));
     QD_TRY(qd_settings_complete(&timeline->settings, &timeline->error));
     timeline->grid = qd_grid_make(&timeline->settings);
     timeline->layout.settings = &timeline->settings;
@@ -137,7 +139,7 @@ static void take_turns_awake(const progress *self, qd_island *island) {
     while (island->work < before + WORK_A_WAKING && may_go_on(self, island));
     bool is_done = is_over(self->timeline, island);
     if (!island->coordinator->halted && (is_done || work_of(island) > before + WORK_A_TURN))
-        island->type->rest(island, is_done);
+        island->type->rest(island, is_done && !self->timeline->recorder.checkpoint);
 }
 
 static void visit(void *context, size_t index, unsigned worker) {
@@ -194,9 +196,11 @@ static bool take_stock(progress *self, uint64_t *complete_rows) {
     return is_under_way;
 }
 
-/* A run of which a part has halted is about to end, and keeps the checkpoint that it has. */
+/* A run of which a part has halted is about to end, and keeps the checkpoint that it has. None
+ * follows the last row, which a longer run may want at another time. */
 static qd_status offer_checkpoint(progress *self, double period) {
     if (!self->timeline->recorder.checkpoint || self->halted ||
+        self->timeline->next_row == self->timeline->grid.row_count ||
         qd_wall_seconds() - self->checkpointed_at < period)
         return QD_OK;
     qd_status status = qd_checkpoint_save(self->timeline);
@@ -213,8 +217,11 @@ static qd_status advance_all(progress *self) {
         uint64_t complete_rows = UINT64_MAX;
         is_under_way = take_stock(self, &complete_rows);
         QD_TRY(write_reports(self, timeline->settings.start + timeline->frontier));
-        while (timeline->next_row < complete_rows)
+        while (timeline->next_row < complete_rows) {
+            if (timeline->next_row + 1 == timeline->grid.row_count)
+                QD_TRY(offer_checkpoint(self, 0));
             QD_TRY(write_row(timeline, qd_grid_time(&timeline->grid, timeline->next_row)));
+        }
         if (is_under_way && !atomic_load(&self->is_interrupted))
             QD_TRY(offer_checkpoint(self, timeline->settings.checkpoint_period));
     }

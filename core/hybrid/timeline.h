@@ -46,6 +46,7 @@ typedef struct qd_timeline {
     qd_recorder recorder;
     qd_layout layout;
     qd_grid grid;
+    qd_bookmark bookmark;
     qd_summary summary;
     qd_error error;
     qd_arena arena; /* lives as long as the timeline */

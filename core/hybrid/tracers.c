@@ -101,6 +101,11 @@ static void archive_state(qd_population *population, qd_archive *archive) {
     QD_ARCHIVE_ITEMS(archive, ((tracers *)population)->members, population->size);
 }
 
+static void prolong(qd_population *population, double now) {
+    for (uint32_t member = 0; member < population->size; member++)
+        qd_schedule(population, member, now);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     const tracers *self = (const tracers *)population;
@@ -133,7 +138,8 @@ qd_status qd_tracers_start(qd_plant *plant, const qd_slot *slots, uint32_t count
     static const qd_population_type type = {.stage = QD_WATCHER_STAGE,
                                             .transition = trace_all,
                                             .describe = describe,
-                                            .archive = archive_state};
+                                            .archive = archive_state,
+                                            .prolong = prolong};
     tracers *self = QD_NEW(&plant->arena, tracers, 1);
     tracer *members = QD_NEW(&plant->arena, tracer, count);
     QD_TRY(qd_plant_check_memory(plant));

@@ -279,6 +279,14 @@ static void archive_state(qd_population *population, qd_archive *archive) {
     QD_ARCHIVE_ITEMS(archive, watchers->members, population->size);
 }
 
+static void prolong(qd_population *population, double now) {
+    qd_watchers *watchers = (qd_watchers *)population;
+    watchers->next_alarm = 0;
+    for (uint32_t member = 0; member < population->size; member++)
+        if (!watchers->members[member].forecast.direction)
+            qd_schedule(population, member, now);
+}
+
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     const qd_watchers *watchers = (const qd_watchers *)population;
@@ -293,6 +301,7 @@ qd_status qd_watchers_start(qd_plant *plant) {
                                             .transition = plan_all,
                                             .describe = describe,
                                             .archive = archive_state,
+                                            .prolong = prolong,
                                             .prefetch = prefetch};
     const qd_system *system = plant->system;
     uint32_t actions = system->node_count - system->first_action, count = 0;

@@ -17,6 +17,8 @@ typedef struct qd_cases {
     uint64_t (*describe)(void *context, uint64_t index, double *values);
     qd_status (*run)(void *context, const double *values, uint64_t seed,
                      const qd_recorder *recorder, qd_summary *summary, qd_error *error);
+    /* Measurements, or NULL. Each case gets a misfit, over the rows and columns that it shares. */
+    const qd_table *reference;
 } qd_cases;
 
 /* Sets up a case, without simulating it, to learn what the runs record. NULL on failure. */
@@ -59,6 +61,8 @@ typedef struct qd_ensemble_summary {
     double seconds; /* of CPU time in the cases appended since the file was opened */
     qd_statistic statistics[QD_MAX_STATISTICS]; /* of the first columns */
     size_t statistic_count;
+    uint64_t best; /* the case with the least misfit */
+    double misfit; /* NaN if no case has one */
 } qd_ensemble_summary;
 
 /* Puts the file in place, marked complete if it holds every case. */

@@ -17,9 +17,10 @@ typedef enum qd_view {
 /* All zeros is the default. */
 typedef struct qd_plot_options {
     qd_view view;
-    const char *record; /* as in qd_settings */
-    double start, stop; /* the times to show, unless both are 0 */
-    const char *title;  /* by default the model's name; "" for none */
+    const char *record;        /* as in qd_settings */
+    double start, stop;        /* the times to show, unless both are 0 */
+    const char *title;         /* by default the model's name; "" for none */
+    const qd_table *reference; /* measurements, drawn as dots on the curves that they name */
 } qd_plot_options;
 
 /* Refuses a path that no plot can have: worth knowing before a long run. */

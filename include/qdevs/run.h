@@ -33,7 +33,8 @@ typedef struct qd_settings {
     /* The seconds on the wall clock between checkpoints, if the recorder takes any; 0: a minute. */
     double checkpoint_period;
     /* A file with a checkpoint to go on from, or NULL. The model, the build of the library and all
-     * settings above `threads` must be the same. The recorder gets what follows the checkpoint. */
+     * settings above `threads` must be the same, but `stop` may be later, and an `interval` of 0 is
+     * the checkpoint's. The recorder gets what follows the checkpoint. */
     const char *resume;
 } qd_settings;
 
@@ -59,6 +60,11 @@ typedef struct qd_selection {
     uint32_t count;
 } qd_selection;
 
+/* How far a recorder had come at a checkpoint, in numbers of its own choosing. */
+typedef struct qd_bookmark {
+    uint64_t counts[3], hash;
+} qd_bookmark;
+
 /* What a run is about to record. Valid until the recorder's end() returns. */
 typedef struct qd_layout {
     const char *model;
@@ -66,8 +72,9 @@ typedef struct qd_layout {
     const qd_settings *settings; /* with every default filled in */
     const qd_selection *selections;
     size_t selection_count;
-    size_t column_count; /* the selections' counts, added up */
-    uint64_t row_count;  /* if the run reaches its stop time */
+    size_t column_count;         /* the selections' counts, added up */
+    uint64_t row_count;          /* if the run reaches its stop time */
+    const qd_bookmark *bookmark; /* of the checkpoint that the run resumes from, or NULL */
 } qd_layout;
 
 /* A jump of one recorded column. */
@@ -98,9 +105,12 @@ typedef struct qd_recorder {
     qd_status (*segment)(void *self, const qd_segment *segment, qd_error *error);
     /* Called once begin() has succeeded, however the run ends. */
     qd_status (*end)(void *self, const qd_summary *summary, qd_error *error);
-    /* The state of the run, periodically and when it is interrupted: the contents of a file for
-     * settings.resume. It follows on from what the recorder has been given so far. */
+    /* The state of the run, periodically, when it is interrupted and before its last row: the
+     * contents of a file for settings.resume. It follows on from what the recorder has been given.
+     */
     qd_status (*checkpoint)(void *self, const void *bytes, size_t size, qd_error *error);
+    /* Called just before that. What it writes comes back in the layout of a resumed run. */
+    qd_status (*bookmark)(void *self, qd_bookmark *bookmark, qd_error *error);
 } qd_recorder;
 
 /* `recorder` and `summary` may be NULL. The summary is filled in for a run that stops early too. */

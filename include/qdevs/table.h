@@ -12,7 +12,11 @@ QD_API qd_table *qd_table_read(const char *path, const qd_system *system, qd_err
  * something in `system`. */
 QD_API qd_table *qd_table_read_cases(const char *path, const qd_system *system, qd_error *error);
 
-/* Only for tables that these have made. */
+/* The rest is only for tables that these have made. */
+
+/* Times that are given as dates count from the first: this, in seconds since 1970. Else NaN. */
+QD_API double qd_table_first_date(const qd_table *table);
+
 QD_API void qd_table_free(qd_table *table);
 
 #endif

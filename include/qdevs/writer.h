@@ -31,6 +31,10 @@ QD_API void qd_writer_tick(qd_writer *writer);
 /* Whether the run has ended and its file is in place. */
 QD_API bool qd_writer_done(const qd_writer *writer);
 
+/* Whether a resumed run has found its earlier rows, in PATH.partial or PATH, and adds to them. It
+ * is refused if those hold something else; if neither exists, the file has only the later rows. */
+QD_API bool qd_writer_continues(const qd_writer *writer);
+
 QD_API void qd_writer_free(qd_writer *writer);
 
 /* Refuses a path that no result can have: worth knowing before a long job. */

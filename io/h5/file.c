@@ -69,7 +69,9 @@ void qd_h5_create(qd_h5 *h5, const qd_draft *draft) {
 void qd_h5_reopen(qd_h5 *h5, const qd_draft *draft) {
     hid_t access = make_access_list(h5, draft);
     if (h5->cause == 0)
-        h5->file = qd_h5_check(h5, H5Fopen(draft->partial, H5F_ACC_RDWR, access));
+        h5->file =
+            qd_h5_check(h5, H5Fopen(draft->partial,
+                                    draft->is_read_only ? H5F_ACC_RDONLY : H5F_ACC_RDWR, access));
     H5Pclose(access);
 }
 
@@ -120,6 +122,11 @@ static void set(qd_h5 *h5, hid_t owner, const char *name, hid_t type, const void
     H5Sclose(space);
 }
 
+void qd_h5_unset(qd_h5 *h5, hid_t owner, const char *name) {
+    if (h5->cause == 0 && H5Aexists(owner, name) > 0)
+        qd_h5_check(h5, H5Adelete(owner, name));
+}
+
 hid_t qd_h5_text_type(void) {
     hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, H5T_VARIABLE);
@@ -156,6 +163,8 @@ void qd_h5_set_list(qd_h5 *h5, hid_t owner, const char *name, const uint32_t *it
 }
 
 hid_t qd_h5_group(qd_h5 *h5, const char *name) {
+    if (H5Lexists(h5->file, name, H5P_DEFAULT) > 0)
+        return qd_h5_check(h5, H5Gopen2(h5->file, name, H5P_DEFAULT));
     hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
     qd_h5_check(h5, H5Pset_link_creation_order(creation, in_order));
     hid_t group = qd_h5_check(h5, H5Gcreate2(h5->file, name, H5P_DEFAULT, creation, H5P_DEFAULT));

@@ -54,9 +54,10 @@ void qd_h5_set_text(qd_h5 *h5, hid_t owner, const char *name, const char *text);
 void qd_h5_set_real(qd_h5 *h5, hid_t owner, const char *name, double value);
 void qd_h5_set_count(qd_h5 *h5, hid_t owner, const char *name, uint64_t value);
 void qd_h5_set_list(qd_h5 *h5, hid_t owner, const char *name, const uint32_t *items, size_t count);
+void qd_h5_unset(qd_h5 *h5, hid_t owner, const char *name);
 
-hid_t qd_h5_text_type(void); /* to be closed by the caller */
-hid_t qd_h5_group(qd_h5 *h5, const char *name);
+hid_t qd_h5_text_type(void);                    /* to be closed by the caller */
+hid_t qd_h5_group(qd_h5 *h5, const char *name); /* made if need be */
 
 /* Datasets that are written at once. */
 hid_t qd_h5_matrix(qd_h5 *h5, const char *name, const double *items, size_t rows, size_t columns);

@@ -103,6 +103,10 @@ static void add_axis(qd_h5_field *field, hsize_t extent, qd_h5_scale *scale) {
     field->scales[field->rank++] = scale;
 }
 
+void qd_h5_add_places(qd_h5 *h5, const char *name, uint32_t count, qd_h5_field *field) {
+    add_axis(field, count, positions(h5, name, &(qd_selection){.count = count}));
+}
+
 void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *field) {
     const qd_variable *variable = selection->variable;
     const hid_t types[] = {[QD_REAL] = H5T_NATIVE_DOUBLE,

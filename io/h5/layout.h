@@ -9,6 +9,7 @@
 /* No identifier has a hyphen, so these cannot be the names of variables. */
 #define QD_H5_EVENTS "event-log"
 #define QD_H5_SEGMENTS "exact-segments"
+#define QD_H5_CHECKSUMS "run-checksums"
 #define QD_H5_ELEMENTS "-element" /* after a variable's name, as is the next */
 #define QD_H5_LAST "-last"
 
@@ -40,6 +41,9 @@ const char *qd_h5_variable_name(const char *dataset_name, qd_arena *arena);
 
 /* Gives `field` the name and type of a selection, and adds the dimensions of its array. */
 void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *field);
+
+/* Adds a dimension of its own, which counts from 1. */
+void qd_h5_add_places(qd_h5 *h5, const char *name, uint32_t count, qd_h5_field *field);
 
 /* Writes the attributes of a field that has been created. */
 void qd_h5_describe_variable(qd_h5 *h5, const qd_variable *variable, const qd_h5_field *field);

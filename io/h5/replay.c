@@ -151,6 +151,14 @@ static bool read_block(hid_t dataset, const qd_h5_slab *slab, double *values, si
     return !completes || qd_h5_has_sum(dataset, *sum);
 }
 
+static bool run_has_sum(const player *self, const stretch *part) {
+    double stored = 0;
+    hid_t checksums = self->result->checksums;
+    size_t position = 1 + index_of(self->result, part->wanted);
+    return checksums <= 0 || (qd_h5_read_column(checksums, position, self->run, 1, &stored) &&
+                              stored == qd_h5_case_checksum(part->sum));
+}
+
 static qd_status read_rows(player *self, uint64_t first) {
     uint64_t left = self->layout->row_count - first;
     size_t count = left < self->block_rows ? left : self->block_rows;
@@ -165,10 +173,11 @@ static qd_status read_rows(player *self, uint64_t first) {
         add_axis(&slab, first, count);
         if (part->wanted->variable->rank > 0)
             add_axis(&slab, part->first, part->count);
-        bool is_whole = part->width == stored_part(self->result, part->wanted)->count;
+        bool completes =
+            count == left && part->width == stored_part(self->result, part->wanted)->count;
         hid_t dataset = self->result->datasets[index_of(self->result, part->wanted)];
-        if (!read_block(dataset, &slab, part->block, count * part->width, &part->sum,
-                        count == left && is_whole))
+        if (!read_block(dataset, &slab, part->block, count * part->width, &part->sum, completes) ||
+            (completes && !run_has_sum(self, part)))
             return qd_result_damaged(self->result, part->wanted->variable->name, self->error);
     }
     return QD_OK;

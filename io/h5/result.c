@@ -50,6 +50,14 @@ static int get_shape(hid_t dataset, hsize_t *shape) {
     return rank;
 }
 
+size_t qd_h5_row_width(hid_t dataset) {
+    hsize_t shape[H5S_MAX_RANK];
+    size_t width = 1;
+    for (int axis = get_shape(dataset, shape) - 1; axis > 0; axis--)
+        width *= shape[axis];
+    return width;
+}
+
 bool qd_h5_read(hid_t dataset, const qd_h5_slab *slab, double *values, size_t size) {
     hsize_t start[H5S_MAX_RANK] = {0}, count[H5S_MAX_RANK];
     int rank = get_shape(dataset, count);
@@ -248,6 +256,9 @@ static bool read_counts(qd_result *result) {
     contents->is_sweep = H5Aexists(result->file, "cases") > 0;
     hsize_t shape[H5S_MAX_RANK];
     result->times = H5Dopen2(result->file, "time", H5P_DEFAULT);
+    if (H5Lexists(result->file, QD_H5_CHECKSUMS, H5P_DEFAULT) > 0 &&
+        (result->checksums = H5Dopen2(result->file, QD_H5_CHECKSUMS, H5P_DEFAULT)) < 0)
+        return false;
     uint64_t rows = 0;
     bool valid =
         get_shape(result->times, shape) == 1 && qd_h5_get_count(result->file, "rows", &rows);

@@ -13,6 +13,7 @@ struct qd_result {
     qd_settings settings;
     qd_arena arena;
     hid_t file, times;
+    hid_t checksums;        /* of a sweep that has them; otherwise not positive */
     qd_variable *variables; /* these two run parallel to contents.layout.selections */
     hid_t *datasets;
 };
@@ -36,12 +37,19 @@ typedef struct qd_h5_slab {
 
 bool qd_h5_read(hid_t dataset, const qd_h5_slab *slab, double *values, size_t size);
 
+size_t qd_h5_row_width(hid_t dataset);
+
 /* One value from each of `count` rows: that at `position` in the flattened row. */
 bool qd_h5_read_column(hid_t dataset, size_t position, uint64_t first, size_t count,
                        double *values);
 
 /* Adds values to a dataset's checksum. HDF5's own is a filter, which a kill would defeat. */
 uint64_t qd_h5_add_to_sum(uint64_t sum, const double *values, size_t count);
+
+/* Such a sum as a sweep keeps it for each run: a whole number that a double can hold. */
+static inline double qd_h5_case_checksum(uint64_t sum) {
+    return (double)(sum % ((UINT64_C(1) << 53) - 1));
+}
 
 /* Whether `sum` is that of the whole dataset. A killed run's has none to differ from. */
 bool qd_h5_has_sum(hid_t dataset, uint64_t sum);

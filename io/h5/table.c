@@ -45,19 +45,19 @@ static size_t rows_in_block(qd_h5_table *table) {
     return row_bytes > 0 && row_bytes < bytes ? bytes / row_bytes : 1;
 }
 
-static void make_blocks(qd_h5_table *table, uint64_t expected_rows) {
+static void make_blocks(qd_h5_table *table) {
     table->block_rows = rows_in_block(table);
-    if (expected_rows > 0 && expected_rows < table->block_rows)
-        table->block_rows = expected_rows;
+    if (table->expected_rows > 0 && table->expected_rows < table->block_rows)
+        table->block_rows = table->expected_rows;
     for (qd_h5_field *field = table->fields; field < table->fields + table->field_count; field++)
         field->block = qd_h5_allocate(table->h5, table->block_rows * field->width, sizeof(double));
 }
 
-void qd_h5_table_create(qd_h5_table *table, uint64_t expected_rows) {
+void qd_h5_table_create(qd_h5_table *table) {
     qd_h5 *h5 = table->h5;
     if (h5->cause != 0)
         return;
-    make_blocks(table, expected_rows);
+    make_blocks(table);
     qd_h5_scale *scales[QD_MAX_RANK + 2] = {0};
     for (size_t i = 0; i < table->field_count && h5->cause == 0; i++) {
         qd_h5_field *field = &table->fields[i];
@@ -71,11 +71,11 @@ void qd_h5_table_create(qd_h5_table *table, uint64_t expected_rows) {
     qd_h5_set_count(h5, table->group, "rows", 0);
 }
 
-void qd_h5_table_reopen(qd_h5_table *table, uint64_t expected_rows) {
+void qd_h5_table_reopen(qd_h5_table *table) {
     qd_h5 *h5 = table->h5;
     if (h5->cause != 0)
         return;
-    make_blocks(table, expected_rows);
+    make_blocks(table);
     for (qd_h5_field *field = table->fields; field < table->fields + table->field_count; field++)
         field->dataset = qd_h5_check(h5, H5Dopen2(table->group, field->name, H5P_DEFAULT));
     qd_h5_check(h5, qd_h5_get_count(table->group, "rows", &table->written) ? 0 : -1);
@@ -87,14 +87,37 @@ static void set_length(const qd_h5_table *table, const qd_h5_field *field, uint6
     qd_h5_check(table->h5, H5Dset_extent(field->dataset, shape));
 }
 
+bool qd_h5_table_recall(qd_h5_table *table, uint64_t rows) {
+    if (table->h5->cause != 0 || rows > table->written)
+        return false;
+    table->written = rows;
+    for (qd_h5_field *field = table->fields; field < table->fields + table->field_count; field++) {
+        for (uint64_t first = 0; first < rows; first += table->block_rows) {
+            size_t count = rows - first < table->block_rows ? rows - first : table->block_rows;
+            if (!qd_h5_read(field->dataset, &(qd_h5_slab){1, {first}, {count}}, field->block,
+                            count * field->width))
+                return false;
+            field->sum = qd_h5_add_to_sum(field->sum, field->block, count * field->width);
+        }
+    }
+    return true;
+}
+
+/* In an order in which a kill leaves no checksum or count that the rows belie. */
 void qd_h5_table_trim(qd_h5_table *table) {
-    for (size_t i = 0; i < table->field_count && table->h5->cause == 0; i++)
+    qd_h5 *h5 = table->h5;
+    for (size_t i = 0; i < table->field_count; i++)
+        qd_h5_unset(h5, table->fields[i].dataset, "checksum");
+    qd_h5_flush(h5);
+    qd_h5_set_count(h5, table->group, "rows", table->written);
+    qd_h5_flush(h5);
+    for (size_t i = 0; i < table->field_count && h5->cause == 0; i++)
         set_length(table, &table->fields[i], table->written);
-    qd_h5_set_count(table->h5, table->group, "rows", table->written);
 }
 
 static void write_block(const qd_h5_table *table, qd_h5_field *field) {
-    field->sum = qd_h5_add_to_sum(field->sum, field->block, table->pending * field->width);
+    if (table->is_summed)
+        field->sum = qd_h5_add_to_sum(field->sum, field->block, table->pending * field->width);
     hsize_t block[H5S_MAX_RANK], start[H5S_MAX_RANK] = {table->written};
     shape_of(field, table->pending, block);
     set_length(table, field, table->written + table->pending);
@@ -134,6 +157,11 @@ int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values
         next += field->width;
     }
     return ++table->pending < table->block_rows ? 0 : qd_h5_table_flush(table);
+}
+
+void qd_h5_read_back(qd_h5 *h5, const qd_h5_field *field, size_t position, uint64_t first,
+                     size_t count, double *values) {
+    qd_h5_check(h5, qd_h5_read_column(field->dataset, position, first, count, values) ? 0 : -1);
 }
 
 void qd_h5_table_seal(qd_h5_table *table) {

@@ -27,24 +27,34 @@ typedef struct qd_h5_table {
     hid_t group;         /* whose attribute `rows` says how many are whole */
     qd_h5_field *fields; /* the first holds the coordinates of the rows */
     size_t field_count;
+    uint64_t expected_rows; /* only sizes the chunks */
+    bool is_summed;         /* its datasets are to get checksums */
 
     size_t block_rows, pending;
     uint64_t written;
 } qd_h5_table;
 
-/* Takes a table with its first four members set. `expected_rows` only sizes the chunks. */
-void qd_h5_table_create(qd_h5_table *table, uint64_t expected_rows);
+/* Takes a table with the first group of its members set. */
+void qd_h5_table_create(qd_h5_table *table);
 
 /* The same for a table that the file holds. It goes on after the rows that are whole, or after
  * fewer if `written` is lowered before it is trimmed. */
-void qd_h5_table_reopen(qd_h5_table *table, uint64_t expected_rows);
+void qd_h5_table_reopen(qd_h5_table *table);
 void qd_h5_table_trim(qd_h5_table *table);
+
+/* Lowers `written` to `rows`, and reads their sums back. False if it does not have so many. */
+bool qd_h5_table_recall(qd_h5_table *table, uint64_t rows);
 
 /* `values` are those of the fields after the first, in order. Both return the file's cause. */
 int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values);
 int qd_h5_table_flush(qd_h5_table *table);
 
-/* Flushes a table that is whole, and was not reopened, and gives its datasets their checksums. */
+/* One value from each of `count` rows that are written: that at `position` in the row. */
+void qd_h5_read_back(qd_h5 *h5, const qd_h5_field *field, size_t position, uint64_t first,
+                     size_t count, double *values);
+
+/* Flushes a table that is whole, and if it was reopened also recalled, and gives its datasets their
+ * checksums. */
 void qd_h5_table_seal(qd_h5_table *table);
 
 #endif

@@ -127,6 +127,13 @@ static void add_panels(qd_scene *scene, const qd_layout *layout) {
     }
 }
 
+static void add_reference(qd_scene *scene, const qd_layout *layout) {
+    qd_panel *panel = scene->figure.panels, *end = panel + scene->figure.panel_count;
+    for (size_t i = 0; i < layout->selection_count; i++)
+        for (uint32_t k = 0; k < layout->selections[i].count && panel < end; k++)
+            qd_scene_add_reference(scene, &layout->selections[i], k, panel++, scene->source_count);
+}
+
 static bool have_same_columns(const qd_layout *a, const qd_layout *b) {
     bool same = a->selection_count == b->selection_count && a->column_count == b->column_count;
     for (size_t i = 0; same && i < a->selection_count; i++)
@@ -148,6 +155,7 @@ qd_status qd_view_ensemble(qd_scene *scene, qd_error *error) {
         for (size_t column = 0; column < figure->panel_count; column++)
             draw_column(scene, source, &self, column);
     }
+    add_reference(scene, &first->layout);
     uint64_t total = first->contents->run_count;
     figure->note = qd_figure_text(
         figure, "%s%" PRIu64 " runs.%s%s",

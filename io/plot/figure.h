@@ -20,6 +20,7 @@ typedef struct qd_curve {
     enum {
         QD_LINE,
         QD_MARKED_LINE,
+        QD_DOTS,
         QD_BAND /* a translucent polygon */
     } style;
     size_t colour, dash;

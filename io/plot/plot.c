@@ -33,6 +33,37 @@ const char *qd_scene_quantity(qd_scene *scene, const qd_variable *variable, cons
     return qd_figure_quantity(&scene->figure, name, variable->unit);
 }
 
+/* Evenly thinned, if they are more than can be told apart. */
+static void place_dots(const qd_scene *scene, size_t column, qd_curve *dots) {
+    const qd_table *table = scene->options.reference;
+    size_t first = 0, end = table->row_count;
+    while (first < end && table->times[first] < scene->start)
+        first++;
+    while (end > first && table->times[end - 1] > scene->stop)
+        end--;
+    for (size_t row = first; row < end; row += 1 + (end - first) / QD_THIN_COLUMNS)
+        dots->points[dots->count++] = (qd_point){table->times[row] - scene->origin,
+                                                 table->values[row * table->column_count + column]};
+}
+
+void qd_scene_add_reference(qd_scene *scene, const qd_selection *selection, uint32_t index,
+                            qd_panel *panel, size_t colour) {
+    const qd_table *table = scene->options.reference;
+    for (size_t column = 0; table && column < table->column_count; column++) {
+        if (qd_element_named(selection->variable, table->names[column]) !=
+            qd_selected_element(selection, index))
+            continue;
+        qd_curve *dots = qd_figure_add_curve(&scene->figure, panel, QD_THIN_COLUMNS);
+        if (!dots)
+            return;
+        dots->style = QD_DOTS;
+        dots->colour = colour;
+        dots->label = qd_figure_text(&scene->figure, "%s, measured", table->names[column]);
+        place_dots(scene, column, dots);
+        scene->shows_reference = true;
+    }
+}
+
 size_t qd_scene_part(const qd_scene *scene, double time, size_t count) {
     double share = (time - scene->start) / (scene->time.high - scene->time.low);
     return (size_t)fmin(fmax(share * (double)count, 0), (double)count - 1);
@@ -117,5 +148,9 @@ qd_status qd_plot(const qd_result *const *results, size_t count, const char *pat
     qd_status status = set_scene(&scene, results, count, error);
     if (status == QD_OK)
         status = compose(&scene, error);
+    if (status == QD_OK && scene.options.reference && !scene.shows_reference &&
+        !scene.figure.arena.exhausted)
+        status = qd_fail(error, QD_REFUSED,
+                         "the reference has no column for a curve over time in this plot");
     return qd_figure_draw(&scene.figure, status, path, error);
 }

@@ -148,7 +148,8 @@ static void put_points(const page *self, const qd_curve *curve) {
 
 static void put_pen(const page *self, const qd_curve *curve, size_t curve_count) {
     if (self->medium == QD_CHARACTERS) {
-        put(self, " with %s", curve->style == QD_MARKED_LINE ? "linespoints" : "lines");
+        const char *unmarked = curve->style == QD_DOTS ? "points" : "lines";
+        put(self, " with %s", curve->style == QD_MARKED_LINE ? "linespoints" : unmarked);
         return;
     }
     if (curve->style == QD_BAND)
@@ -156,6 +157,8 @@ static void put_pen(const page *self, const qd_curve *curve, size_t curve_count)
             2 + curve->dash);
     else if (curve->style == QD_MARKED_LINE)
         put(self, " with linespoints pointtype %zu pointsize 0.7", 5 + 2 * (curve->colour % 5));
+    else if (curve->style == QD_DOTS)
+        put(self, " with points pointtype 6 pointsize 1");
     else
         put(self, " with lines");
     put(self, " linecolor '%s' dashtype %zu linewidth %s",

@@ -21,6 +21,9 @@ typedef struct trace {
     qd_thinner thinner;
     size_t column;
     bool is_discrete;
+    const qd_selection *selection;
+    uint32_t index; /* in that */
+    qd_panel *panel;
 } trace;
 
 typedef struct map {
@@ -90,8 +93,12 @@ static bool add_trace(time_view *self, const qd_source *source, const qd_selecti
     curve->dash = source->index;
     panel->y.whole &= selection->variable->type != QD_REAL;
     self->trace_of[column] = &self->traces[self->trace_count++];
-    *self->trace_of[column] = (trace){qd_thinner_make(curve, &scene->time), column,
-                                      selection->variable->variability != QD_CONTINUOUS};
+    *self->trace_of[column] = (trace){qd_thinner_make(curve, &scene->time),
+                                      column,
+                                      selection->variable->variability != QD_CONTINUOUS,
+                                      selection,
+                                      index,
+                                      panel};
     return true;
 }
 
@@ -209,6 +216,9 @@ qd_status qd_view_time(qd_scene *scene, size_t most_panels, qd_error *error) {
     for (size_t i = 0; i < figure->panel_count; i++)
         if (self.kin[i].first)
             label_panel(scene, &figure->panels[i], &self.kin[i]);
+    for (const trace *line = self.traces; line < self.traces + self.trace_count; line++)
+        qd_scene_add_reference(scene, line->selection, line->index, line->panel,
+                               line->thinner.curve->colour);
     if (self.left_out > 0)
         figure->note = qd_figure_text(
             figure, "%zu more curves do not fit; choose some with --record.", self.left_out);

@@ -22,6 +22,7 @@ typedef struct qd_scene {
     size_t source_count;
     double start, stop, origin;
     qd_axis time;
+    bool shows_reference;
 } qd_scene;
 
 qd_status qd_view_time(qd_scene *scene, size_t most_panels, qd_error *error);
@@ -36,6 +37,10 @@ qd_status qd_scene_replay(const qd_scene *scene, const qd_source *source, double
 /* The name of the `index`th element of a selection, and the label of an axis that shows only it. */
 const char *qd_scene_element(qd_scene *scene, const qd_selection *selection, uint32_t index);
 const char *qd_scene_quantity(qd_scene *scene, const qd_variable *variable, const char *name);
+
+/* Adds the reference's values of that element, if it has any, to a panel. */
+void qd_scene_add_reference(qd_scene *scene, const qd_selection *selection, uint32_t index,
+                            qd_panel *panel, size_t colour);
 
 /* Which of `count` equal parts of the scene's span of time holds `time`. */
 size_t qd_scene_part(const qd_scene *scene, double time, size_t count);

@@ -1,4 +1,5 @@
 /* Running one case of an ensemble into its record. */
+#include "h5/result.h"
 #include "hybrid/settings.h"
 #include "sweep/ensemble.h"
 
@@ -40,7 +41,7 @@ static uint64_t hash_of(const qd_table *table) {
 static void copy_layout(qd_ensemble *self, const qd_layout *layout) {
     qd_arena *arena = &self->arena;
     const qd_settings *settings = layout->settings;
-    self->inputs_hash = hash_of(settings->inputs);
+    self->inputs_hash = qd_hash_mix(hash_of(settings->inputs), hash_of(self->cases.reference));
     self->settings = (qd_settings){.method = copy_text(arena, settings->method),
                                    .rtol = settings->rtol,
                                    .atol = settings->atol,
@@ -57,7 +58,7 @@ static void copy_layout(qd_ensemble *self, const qd_layout *layout) {
                                selections,
                                layout->selection_count,
                                layout->column_count,
-                               layout->row_count};
+                               .row_count = layout->row_count};
     qd_grid grid = qd_grid_make(settings);
     self->times = QD_NEW(arena, double, layout->row_count);
     for (uint64_t row = 0; self->times && row < layout->row_count; row++)
@@ -76,8 +77,8 @@ static qd_status learn_layout(void *context, const qd_layout *layout, qd_error *
     copy_layout(self, layout);
     if (self->arena.exhausted)
         return qd_out_of_memory(error);
-    size_t count =
-        QD_CASE_FACTS + self->cases.name_count + (layout->row_count + 1) * layout->column_count;
+    size_t count = qd_case_scalars(self) + (layout->row_count + 1) * layout->column_count + 1 +
+                   layout->selection_count;
     self->record_size = sizeof(qd_case_record) + count * sizeof(double);
     return QD_INTERRUPTED;
 }
@@ -99,7 +100,7 @@ static qd_status probe(qd_ensemble *self, qd_error *error) {
         cases->run(cases->context, values, seed, &(qd_recorder){self, .begin = learn_layout},
                    &summary, &fault);
         if (self->record_size > 0)
-            return QD_OK;
+            return cases->reference ? qd_ensemble_aim(self, error) : QD_OK;
     }
     return qd_fail(error, fault.status, "%s", fault.message);
 }
@@ -198,12 +199,27 @@ static void note_reason(qd_case_record *record, const char *reason) {
     memcpy(record->reason, reason, length);
 }
 
+/* One for all that comes before the rows, then one for each variable's rows. */
+static void add_checksums(const capture *self, uint64_t index, const double *numbers) {
+    const qd_layout *layout = &self->ensemble->layout;
+    const double *variable = self->rows;
+    double *checksums = self->rows + layout->row_count * layout->column_count;
+    uint64_t sum = qd_h5_add_to_sum(0, &(double){(double)index}, 1);
+    *checksums++ =
+        qd_h5_case_checksum(qd_h5_add_to_sum(sum, numbers, (size_t)(variable - numbers)));
+    for (size_t i = 0; i < layout->selection_count; i++) {
+        size_t size = layout->row_count * layout->selections[i].count;
+        *checksums++ = qd_h5_case_checksum(qd_h5_add_to_sum(0, variable, size));
+        variable += size;
+    }
+}
+
 qd_status qd_ensemble_run(const qd_ensemble *ensemble, uint64_t index, void *record,
                           qd_error *error) {
     const qd_cases *cases = &ensemble->cases;
     qd_case_record *result = record;
     double *facts = result->numbers, *values = facts + QD_CASE_FACTS;
-    capture self = {ensemble, .last = values + cases->name_count};
+    capture self = {ensemble, .last = facts + qd_case_scalars(ensemble)};
     self.rows = self.last + ensemble->layout.column_count;
     uint64_t seed = cases->describe(cases->context, index, values);
     qd_recorder recorder = {&self, .begin = check_layout, .row = take_row};
@@ -220,5 +236,8 @@ qd_status qd_ensemble_run(const qd_ensemble *ensemble, uint64_t index, void *rec
     facts[QD_CASE_END] = self.row_count > 0 ? summary.end_time : NAN;
     facts[QD_CASE_STEPS] = (double)summary.steps;
     facts[QD_CASE_EVENTS] = (double)summary.events;
+    if (cases->reference)
+        values[cases->name_count] = qd_ensemble_misfit(ensemble, self.rows);
+    add_checksums(&self, index, result->numbers);
     return QD_OK;
 }

@@ -5,6 +5,7 @@
 #include "h5/table.h"
 
 #include <qdevs/ensemble.h>
+#include <qdevs/result.h>
 #include <string.h>
 #include <time.h>
 
@@ -13,7 +14,8 @@ enum {
 };
 
 /* The numbers of a record, and the datasets of the file after `run`, come in this order: these,
- * the varied values, each variable's last values, and each variable's rows. */
+ * the varied values, the misfit if there is a reference, each variable's last values, each
+ * variable's rows, and the checksums. */
 enum {
     QD_CASE_SEED,
     QD_CASE_STATUS, /* the exit code that `qdevs run` would have had */
@@ -29,6 +31,12 @@ typedef struct qd_case_record {
     double numbers[];
 } qd_case_record;
 
+/* A measured value, and where a record's rows have their own. */
+typedef struct qd_target {
+    size_t place;
+    double value, weight;
+} qd_target;
+
 struct qd_ensemble {
     qd_cases cases;
     qd_arena arena;
@@ -36,6 +44,8 @@ struct qd_ensemble {
     qd_settings settings;
     double *times;
     uint64_t inputs_hash;
+    qd_target *targets;
+    size_t target_count;
     size_t record_size;
 
     qd_draft draft;
@@ -46,6 +56,18 @@ struct qd_ensemble {
     time_t flushed_at;
     double seconds;
 };
+
+/* How many numbers of a record come before the last values. */
+static inline size_t qd_case_scalars(const qd_ensemble *ensemble) {
+    return QD_CASE_FACTS + ensemble->cases.name_count + (ensemble->cases.reference != NULL);
+}
+
+/* Matches the reference with the layout and the times, and measures a record's rows against it. */
+qd_status qd_ensemble_aim(qd_ensemble *ensemble, qd_error *error);
+double qd_ensemble_misfit(const qd_ensemble *ensemble, const double *rows);
+
+/* Reads all that the runs of a sweep hold besides their rows, and refuses it if it is damaged. */
+qd_status qd_check_runs(const qd_result *result, qd_error *error);
 
 static inline uint64_t qd_hash_numbers(uint64_t hash, const double *numbers, size_t count) {
     for (size_t i = 0; i < count; i++) {

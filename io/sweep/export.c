@@ -4,6 +4,7 @@
 #include "h5/replay.h"
 #include "hybrid/selection.h"
 #include "hybrid/system.h"
+#include "sweep/ensemble.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -89,9 +90,12 @@ static qd_status export(exporter *self, const char *record, qd_error *error) {
     const qd_result *result = self->result;
     qd_layout layout;
     QD_TRY(qd_result_select(result, record, &self->arena, &layout, error));
+    QD_TRY(qd_check_runs(result, error));
     add_scalars(self, "run");
     add_scalars(self, qd_h5_get_text(result->file, "varied", &self->arena));
     add_scalars(self, "run-status run-end");
+    if (H5Lexists(result->file, "run-misfit", H5P_DEFAULT) > 0)
+        add_scalars(self, "run-misfit");
     for (size_t i = 0; i < layout.selection_count; i++)
         add_last_values(self, &layout.selections[i]);
     qd_csv_end_line(&self->csv);

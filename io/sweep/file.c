@@ -42,7 +42,7 @@ static bool take_fingerprint(qd_ensemble *self, const qd_writer_options *options
     return values != NULL;
 }
 
-/* Only want of memory is a failure: a file that cannot be read is not worth continuing. */
+/* A file that cannot be opened is not worth continuing, and one with damaged runs is refused. */
 static qd_status is_unfinished(const char *path, const char *fingerprint, bool *answer,
                                qd_error *error) {
     qd_error fault = {0};
@@ -50,8 +50,12 @@ static qd_status is_unfinished(const char *path, const char *fingerprint, bool *
     *answer = result && !result->contents.summary.complete &&
               strcmp(qd_h5_get_text(result->file, "cases_hash", &result->arena), fingerprint) == 0;
     bool exhausted = result ? result->arena.exhausted : fault.status == QD_NO_MEMORY;
+    qd_status status = *answer ? qd_check_runs(result, &fault) : QD_OK;
     qd_result_close(result);
-    return exhausted ? qd_out_of_memory(error) : QD_OK;
+    if (exhausted || status == QD_NO_MEMORY)
+        return qd_out_of_memory(error);
+    return status == QD_OK ? QD_OK
+                           : qd_fail(error, status, "%s; remove it to start again", fault.message);
 }
 
 static qd_status open_draft(qd_ensemble *self, const char *path, const char *fingerprint,
@@ -74,15 +78,16 @@ static qd_status open_draft(qd_ensemble *self, const char *path, const char *fin
 
 /* Where each kind of dataset starts among the fields of the runs. */
 typedef struct sections {
-    qd_h5_field *facts, *varied, *last, *rows, *end;
+    qd_h5_field *facts, *varied, *misfit, *last, *rows, *checksums;
 } sections;
 
 static sections sections_of(const qd_ensemble *self, qd_h5_field *fields) {
     sections at = {.facts = fields + 1};
     at.varied = at.facts + QD_CASE_FACTS;
-    at.last = at.varied + self->cases.name_count;
+    at.misfit = at.varied + self->cases.name_count;
+    at.last = at.facts + qd_case_scalars(self);
     at.rows = at.last + self->layout.selection_count;
-    at.end = at.rows + self->layout.selection_count;
+    at.checksums = at.rows + self->layout.selection_count;
     return at;
 }
 
@@ -98,9 +103,10 @@ static void plan_runs(qd_ensemble *self, qd_h5_scale *time) {
     static const char *const facts[] = {"run-seed", "run-status", "run-end", "run-steps",
                                         "run-events"};
     const qd_layout *layout = &self->layout;
-    size_t count = 1 + QD_CASE_FACTS + self->cases.name_count + 2 * layout->selection_count;
+    size_t count = 2 + qd_case_scalars(self) + 2 * layout->selection_count;
     qd_h5_field *fields = qd_h5_allocate(&self->h5, count, sizeof *fields);
-    self->runs = (qd_h5_table){&self->h5, self->h5.file, fields, .field_count = fields ? count : 0};
+    self->runs = (qd_h5_table){&self->h5, self->h5.file, fields, fields ? count : 0,
+                               .expected_rows = self->cases.count};
     if (!fields)
         return;
     sections at = sections_of(self, fields);
@@ -109,6 +115,8 @@ static void plan_runs(qd_ensemble *self, qd_h5_scale *time) {
         at.facts[i].name = facts[i];
     for (size_t i = 0; i < self->cases.name_count; i++)
         at.varied[i].name = varied_name(self, self->cases.names[i]);
+    if (self->cases.reference)
+        at.misfit->name = "run-misfit";
     for (size_t i = 0; i < layout->selection_count; i++) {
         at.rows[i] = (qd_h5_field){.rank = 1, .extents = {layout->row_count}, .scales = {time}};
         qd_h5_plan_variable(&self->h5, &layout->selections[i], &at.rows[i]);
@@ -117,24 +125,27 @@ static void plan_runs(qd_ensemble *self, qd_h5_scale *time) {
             qd_h5_dataset_name(&self->h5, layout->selections[i].variable->name, QD_H5_LAST);
     }
     /* Variables of any type need NaN for what a case did not reach. */
-    for (qd_h5_field *field = fields; field < at.end; field++)
+    for (qd_h5_field *field = fields; field < at.checksums; field++)
         field->type = field >= at.varied || field == at.facts + QD_CASE_END ? H5T_NATIVE_DOUBLE
                                                                             : H5T_NATIVE_INT64;
+    *at.checksums = (qd_h5_field){.name = QD_H5_CHECKSUMS, .type = H5T_NATIVE_INT64};
+    qd_h5_add_places(&self->h5, "checksum-of", (uint32_t)layout->selection_count + 1, at.checksums);
 }
 
-static void plan_failures(qd_ensemble *self, hid_t group) {
+static void plan_failures(qd_ensemble *self) {
     self->failure_fields[0] = (qd_h5_field){.name = "run", .type = H5T_NATIVE_INT64};
     self->failure_fields[1] =
         (qd_h5_field){.name = "reason", .type = self->reason_type, .is_verbatim = true};
-    self->failures = (qd_h5_table){&self->h5, group, self->failure_fields, .field_count = 2};
+    self->failures = (qd_h5_table){&self->h5, qd_h5_group(&self->h5, FAILURES),
+                                   self->failure_fields, 2, .expected_rows = FAILURE_BLOCK_ROWS};
 }
 
 static const char *list_coordinates(qd_ensemble *self, const sections *at) {
     size_t room = sizeof "run-seed";
-    for (const qd_h5_field *field = at->varied; field < at->last; field++)
+    for (const qd_h5_field *field = at->varied; field < at->misfit; field++)
         room += strlen(field->name) + 1;
     char *list = qd_h5_allocate(&self->h5, room, 1), *end = list;
-    for (const qd_h5_field *field = at->varied; list && field < at->last; field++)
+    for (const qd_h5_field *field = at->varied; list && field < at->misfit; field++)
         end = stpcpy(stpcpy(end, field->name), " ");
     if (list)
         (void)stpcpy(end, "run-seed");
@@ -165,10 +176,11 @@ static void start_file(qd_ensemble *self, const qd_writer_options *options,
     hid_t time =
         qd_h5_vector(h5, h5->file, "time", H5T_NATIVE_DOUBLE, self->times, self->layout.row_count);
     qd_h5_describe_time(h5, time);
+    qd_h5_set_count(h5, time, "checksum", qd_h5_add_to_sum(0, self->times, self->layout.row_count));
     plan_runs(self, qd_h5_make_scale(h5, time, "time"));
-    plan_failures(self, qd_h5_group(h5, FAILURES));
-    qd_h5_table_create(&self->runs, self->cases.count);
-    qd_h5_table_create(&self->failures, FAILURE_BLOCK_ROWS);
+    plan_failures(self);
+    qd_h5_table_create(&self->runs);
+    qd_h5_table_create(&self->failures);
     if (h5->cause == 0)
         describe_runs(self);
     qd_h5_finish_scales(h5);
@@ -178,14 +190,13 @@ static void resume_file(qd_ensemble *self) {
     qd_h5 *h5 = &self->h5;
     qd_h5_reopen(h5, &self->draft);
     plan_runs(self, NULL);
-    plan_failures(self, H5Gopen2(h5->file, FAILURES, H5P_DEFAULT));
-    qd_h5_table_reopen(&self->runs, self->cases.count);
-    qd_h5_table_reopen(&self->failures, FAILURE_BLOCK_ROWS);
+    plan_failures(self);
+    qd_h5_table_reopen(&self->runs);
+    qd_h5_table_reopen(&self->failures);
     /* Failures are flushed first, so some may belong to cases that are to be run again. */
     qd_h5_table *failures = &self->failures;
     for (double run = 0; failures->written > 0 && h5->cause == 0; failures->written--) {
-        bool read = qd_h5_read_column(failures->fields->dataset, 0, failures->written - 1, 1, &run);
-        qd_h5_check(h5, read ? 0 : -1);
+        qd_h5_read_back(h5, failures->fields, 0, failures->written - 1, 1, &run);
         if (run < (double)self->runs.written)
             break;
     }

@@ -198,6 +198,19 @@ static qd_status start_recording(run *self, qd_error *error) {
     return QD_OK;
 }
 
+/* Systems inside a wrapped model are out of reach, and show only in the horizon. */
+static void prolong(run *self, qd_archive *archive) {
+    double duration = self->timeline.grid.duration;
+    bool ends_earlier = self->simulation->horizon < duration;
+    for (station *at = self->stations; at < self->stations + self->station_count; at++) {
+        ends_earlier |= at->plant->duration < duration;
+        qd_plant_prolong(at->plant, duration, self->island.reached, archive);
+    }
+    if (ends_earlier && self->model->depth_of_wrapping > 0)
+        qd_archive_fail(archive, QD_REFUSED,
+                        "a model with both systems and qd_add_model() must keep its stop time");
+}
+
 static void archive_run(qd_island *island, qd_archive *archive) {
     run *self = (run *)island;
     const qd_model *model = self->model;
@@ -205,6 +218,8 @@ static void archive_run(qd_island *island, qd_archive *archive) {
         qd_archive_expect(archive, &model->parameters.items[i].value, sizeof(double),
                           "it is of a run with other parameters");
     qd_archive_simulation(archive, self->simulation);
+    if (archive->is_restoring && !archive->has_failed)
+        prolong(self, archive);
     qd_error error;
     if (archive->is_restoring && !archive->has_failed && start_recording(self, &error) != QD_OK)
         qd_archive_fail(archive, error.status, error.message);

@@ -139,22 +139,67 @@ Test(run, closes_its_file_when_interrupted) {
     }
 }
 
+static const char swing[] = "model m Real x(start = 1), v; Integer n; equation der(x) = v;"
+                            "der(v) = -x; when x < 0 then n = pre(n) + 1; end when; end m;";
+
+static void expect_same_datasets(const char *a, const char *b) {
+    EXPECT(0,
+           QD_PYTHON
+           " -c 'import h5py\na, b = h5py.File(\"%s\"), h5py.File(\"%s\")\n"
+           "def same(name, x):\n"
+           "  if isinstance(x, h5py.Dataset):\n"
+           "    assert (x[:] == b[name][:]).all(), name\n"
+           "    assert x.attrs.get(\"checksum\") == b[name].attrs.get(\"checksum\"), name\n"
+           "a.visititems(same)\n"
+           "assert b.attrs[\"complete\"] and a.attrs[\"steps\"] == b.attrs[\"steps\"]'",
+           a, b);
+}
+
+Test(run, goes_on_past_the_stop_time_of_a_finished_run) {
+    write_text("m.mo", swing);
+    EXPECT(0, "qdevs run m.mo --stop 1.05 --interval 0.1 --exact --checkpoint m.ckpt");
+    EXPECT(0, "qdevs run m.mo --stop 5 --exact --checkpoint m.ckpt --resume m.ckpt");
+    EXPECT(0, "qdevs run m.mo --stop 9 --exact --resume m.ckpt && qdevs export m.h5");
+    qd_table *table = read_csv("m.csv");
+    cr_assert_eq(table->row_count, 91);
+    for (size_t row = 0; row <= 90; row++) {
+        cr_assert(table->times[row] == (double)row / 10);
+        cr_assert_float_eq(column_of(table, "x")[3 * row], cos(table->times[row]), 1e-5);
+    }
+    cr_assert(column_of(table, "n")[3 * 90] == 2);
+    qd_table_free(table);
+}
+
+Test(run, resumes_only_into_its_own_result_or_a_new_one) {
+    write_text("m.mo", swing);
+    EXPECT(0, "qdevs run m.mo --checkpoint m.ckpt && qdevs run m.mo --set x=2 && cp m.h5 other");
+    EXPECT(2, "qdevs run m.mo --stop 2 --resume m.ckpt");
+    SAYS("err", "m.h5 does not hold the rows");
+    EXPECT(0, "cmp m.h5 other && test ! -e m.h5.partial");
+    EXPECT(0, "qdevs run m.mo --stop 2 --resume m.ckpt -o rest.csv");
+    SAYS("out", "501 rows after the checkpoint at t = 1");
+}
+
 Test(run, goes_on_from_a_checkpoint_after_an_interruption_or_a_kill) {
-    write_text("m.mo", "model m Real x(start = 1), v; equation der(x) = v; der(v) = -x; end m;");
+    write_text("m.mo", swing);
     const char line[] = "qdevs run m.mo --method qss2 --rtol 1e-8 --stop 300 --interval 0.1";
-    EXPECT(0, "%s -o whole.csv", line);
+    EXPECT(0, "%s -o whole.csv && %s -o whole.h5", line, line);
     const int signals[] = {SIGTERM, SIGKILL}, codes[] = {130, -SIGKILL};
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < 4; i++) {
+        const char *file = i < 2 ? "m.csv" : "m.h5";
         char saving[256];
-        (void)snprintf(saving, sizeof saving, "%s -o m.csv --checkpoint m.ckpt --every 0.001",
-                       line);
-        cr_assert_eq(signal_command(saving, "m.ckpt", 1, 0, signals[i]), codes[i]);
+        (void)snprintf(saving, sizeof saving, "%s -o %s --checkpoint m.ckpt --every 0.01", line,
+                       file);
+        cr_assert_eq(signal_command(saving, "m.ckpt", 1, 0, signals[i % 2]), codes[i % 2]);
         EXPECT(2, "%s --seed 1 --resume m.ckpt", line);
         SAYS("err", "another seed");
-        EXPECT(0, "%s -o m.csv --resume m.ckpt", line);
-        SAYS("out", "rows after the checkpoint at t = ");
-        /* No row is missing from the two files. */
-        EXPECT(0, "! grep -vxF -f m.csv* -f m-2.csv whole.csv && rm m.csv* m-2.csv m.ckpt");
+        EXPECT(0, "%s -o %s --resume m.ckpt", line, file);
+        SAYS("out", "rows added to those before the checkpoint at t = ");
+        if (i < 2)
+            EXPECT(0, "cmp m.csv whole.csv");
+        else
+            expect_same_datasets("whole.h5", "m.h5");
+        EXPECT(0, "test ! -e %s.partial && rm %s m.ckpt", file, file);
     }
     EXPECT(2, "%s --checkpoint m.mo", line);
     EXPECT(2, "%s --checkpoint none/m.ckpt", line);

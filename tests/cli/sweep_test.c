@@ -57,6 +57,28 @@ Test(sweep, records_a_failed_case_and_goes_on) {
         "f[\"failed-runs/reason\"][0]");
 }
 
+static void damage(const char *place) {
+    EXPECT(0,
+           "%s -c 'import h5py\nf = h5py.File(\"line-sweep.h5\", \"r+\")\nf%s += 1e-9\n"
+           "f.attrs.modify(\"complete\", 0)'",
+           QD_PYTHON, place);
+}
+
+Test(sweep, that_is_damaged_is_refused) {
+    const char sweep[] = "qdevs sweep line.mo --vary a=1,2,3";
+    EXPECT(0, "%s", sweep);
+    damage("[\"y\"][1, 77, 1]");
+    EXPECT(0, "qdevs export line-sweep.h5 --run 2");
+    EXPECT(2, "qdevs export line-sweep.h5 --run 1 -o one.csv");
+    SAYS("err", "is damaged: cannot read y");
+    EXPECT(2, "qdevs plot line-sweep.h5");
+    damage("[\"a\"][2]");
+    EXPECT(2, "qdevs export line-sweep.h5 -o all.csv");
+    SAYS("err", "is damaged: cannot read run 2");
+    EXPECT(2, "%s", sweep);
+    SAYS("err", "remove it to start again");
+}
+
 Test(sweep, varies_the_size_of_an_array) {
     EXPECT(0, "qdevs sweep line.mo --vary n=1:3 --record total --json");
     cr_assert(fabs(printed("last.total.least") - 1) < 1e-9 &&

@@ -47,7 +47,7 @@ static qd_status fill(qd_ensemble *ensemble, uint64_t until) {
 }
 
 static qd_status sweep(uint64_t until) {
-    qd_cases cases = {4, (const char *[]){"k"}, 1, NULL, describe, run_case};
+    qd_cases cases = {4, (const char *[]){"k"}, 1, NULL, describe, .run = run_case};
     qd_ensemble *ensemble = qd_ensemble_new(&cases, &error);
     qd_status status = ensemble ? fill(ensemble, until) : error.status;
     qd_ensemble_free(ensemble);

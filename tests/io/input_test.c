@@ -52,8 +52,20 @@ Test(input, reads_the_same_however_it_was_saved) {
     }
 }
 
+Test(input, counts_dates_from_the_first) {
+    qd_table *table = read_table("Timestamp;u\n2024-02-28;1\n2024-02-28 06:30;1\n"
+                                 "2024-03-01T00:00:01,25Z;1\n2024-03-01T03:00:00+02:00;1\n");
+    cr_assert(table, "%s", error.message);
+    const double *t = table->times;
+    cr_assert(t[0] == 0 && t[1] == 6.5 * 3600 && t[2] == 48 * 3600 + 1.25 && t[3] == 49 * 3600);
+    cr_assert(qd_table_first_date(table) == 1709078400);
+    qd_table_free(table);
+}
+
 Test(input, refuses_a_fault_with_its_row) {
     static const char *const faults[][2] = {
+        {"time,u\n01/02/2024,1\n", "row 2: '01/02/2024' is not a time"},
+        {"time,u\n2023-02-28,1\n2023-02-30,1\n", "row 3: '2023-02-30' is not a time"},
         {"time,u\r\n\r\n1,1\r\n0,2\r\n", "row 4: time runs backwards, from 1 to 0"},
         {"time,u,x\n0,,1\n", "row 2: there is no value for u"},
         {"time,u\n0,1\n1\n", "row 3: there is no value for u"},

@@ -167,3 +167,40 @@ Test(writer, reports_each_failed_allocation_from_text_to_file) {
     }
     free(ball);
 }
+
+static qd_status run_ramp(const qd_system *ramp, const char *path, double stop) {
+    qd_writer *writer = qd_writer_new(path, &(qd_writer_options){.checkpoint = "a.ckpt"}, &error);
+    qd_settings settings = settings_for("qss2", 1e-6, stop, NULL);
+    settings.interval = 0.5;
+    settings.resume = stop > 1 ? "a.ckpt" : NULL;
+    qd_status status =
+        writer ? qd_run(ramp, &settings, qd_writer_recorder(writer), NULL, &error) : error.status;
+    qd_writer_free(writer);
+    return status;
+}
+
+Test(writer, resumes_to_a_whole_file_after_a_failure_at_each_write_and_allocation) {
+    qd_system *ramp = read_model("model m Real x; equation der(x) = 2; end m;");
+    for (int round = 0; round < 4; round++) {
+        const char *path = round < 2 ? "a.csv" : "a.h5";
+        for (long count = 0, struck = 1; struck; count++) {
+            cr_assert_eq(run_ramp(ramp, path, 1), QD_OK, "%s", error.message);
+            plant_fault(round % 2 ? WRITE : ALLOCATION, count);
+            qd_status status = run_ramp(ramp, path, 2);
+            struck = fault_struck();
+            cr_assert_eq(status != QD_OK, struck, "%d, %ld: %s", round, count, error.message);
+            cr_assert_eq(run_ramp(ramp, path, 2), QD_OK, "%d, %ld: %s", round, count,
+                         error.message);
+            if (round < 2) {
+                cr_assert_str_eq(text_of(path), "time,x\n0,0\n0.5,1\n1,2\n1.5,3\n2,4\n");
+                continue;
+            }
+            double x[5];
+            qd_result *result = open_result(path);
+            cr_assert(qd_result_contents(result)->layout.row_count == 5 &&
+                      qd_result_read(result, "x", x, &error) == QD_OK && x[1] == 1 && x[4] == 4);
+            qd_result_close(result);
+        }
+    }
+    qd_system_free(ramp);
+}

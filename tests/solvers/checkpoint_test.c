@@ -218,6 +218,61 @@ Test(checkpoints, serve_devs_models_with_continuous_components) {
     qd_system_free(system);
 }
 
+/* From early checkpoints and from the last, of a run that stops at `stop`. */
+static void expect_prolongable(const qd_system *system, qd_settings settings, double stop,
+                               double tolerance) {
+    outcome whole = simulate_fully(system, settings);
+    for (int only_last = 0; only_last < 2; only_last++) {
+        qd_settings shorter = settings, longer = settings;
+        shorter.stop = stop;
+        shorter.checkpoint_period = only_last ? 1e9 : 1e-15;
+        keeper saved = {0};
+        run_keeping(&saved, system, shorter);
+        cr_assert(saved.run.status == QD_OK && saved.kept > 0, "%s", saved.run.error.message);
+        for (size_t i = 0; i < saved.kept; i++) {
+            file_name name = name_of(i);
+            longer.resume = name.text;
+            longer.interval = 0;
+            outcome rest = simulate_fully(system, longer);
+            expect_rest(&whole, &rest, saved.rows[i], saved.jumps[i], tolerance);
+            forget(&rest);
+        }
+        forget(&saved.run);
+    }
+    forget(&whole);
+}
+
+Test(checkpoints, go_on_past_their_stop_time) {
+    qd_system *system = read_model(plant);
+    /* At the first stop, it has nothing in sight: no step, no crossing and no alarm. */
+    qd_system *calm = read_model("model m Real x, y, z; discrete Real at(start = 0); equation"
+                                 " der(x) = 1; der(y) = if time > 2.1 then 1 else 0;"
+                                 " der(z) = delay(sin(time), 1.9) + abs(time - 1.7);"
+                                 " when x > 3.3 then at = time; end when; end m;");
+    const char *methods[] = {"auto", "qss3", "liqss3", "legqss4", "cvode-bdf", "gsl-rk8pd"};
+    for (size_t m = 0; m < QD_COUNT(methods); m++) {
+        qd_settings settings = plant_settings(methods[m], 1e-9);
+        expect_prolongable(system, settings, 1.5, 1e-5); /* at a tick, and between rows */
+        settings.inputs = NULL;
+        expect_prolongable(calm, settings, 0.43, 1e-6);
+    }
+    qd_system_free(calm);
+    qd_system_free(system);
+}
+
+Test(checkpoints, of_split_systems_and_devs_models_go_on_past_their_stop_time) {
+    qd_system *saws = read_model(SAWTEETH("9000", ""));
+    qd_system *pair = qd_system_build("pair", build_pair, NULL, 0, NULL);
+    qd_settings settings = settings_for("legqss3", 1e-6, 0.6, "x[7],y[8999]");
+    settings.interval = 0.07;
+    expect_prolongable(saws, settings, 0.25, 1e-4);
+    settings = settings_for("qss3", 1e-8, 7, NULL);
+    settings.interval = 0.1;
+    expect_prolongable(pair, settings, 2, 1e-5);
+    qd_system_free(pair);
+    qd_system_free(saws);
+}
+
 static void expect_refusal(const qd_system *system, qd_settings settings, const char *words) {
     outcome run = simulate(system, settings);
     cr_assert(run.status == QD_REFUSED && strstr(run.error.message, words) && !run.column_count,
@@ -239,8 +294,8 @@ Test(checkpoints, of_another_run_or_damaged_are_refused) {
     qd_settings same = save_plant(system, "qss2"), other = same;
     other.method = "liqss2";
     expect_refusal(system, other, "another method");
-    other = same, other.stop = 5;
-    expect_refusal(system, other, "another stop time");
+    other = same, other.stop = 3;
+    expect_refusal(system, other, "a later stop time");
     other = same, other.assignments = &(qd_assignment){"e", 0.5}, other.assignment_count = 1;
     expect_refusal(system, other, "other parameters");
     qd_table shorter = inputs;

@@ -35,7 +35,8 @@ qd_status begin_sample(const qd_recorder *to, int stop, qd_error *error) {
     static qd_settings settings;
     static qd_layout layout;
     settings = (qd_settings){"qss3", 1e-6, 1e-9, .stop = stop, .interval = 0.25};
-    layout = (qd_layout){"sample", "0123", &settings, selections, 3, 4, 4 * (uint64_t)stop + 1};
+    layout = (qd_layout){
+        "sample", "0123", &settings, selections, 3, 4, .row_count = 4 * (uint64_t)stop + 1};
     return to->begin(to->self, &layout, error);
 }
 

@@ -1,0 +1,39 @@
+#include "date.h"
+
+#include <ctype.h>
+#include <time.h>
+
+/* Moves on in the text only if it has that form. */
+static bool take(const char **text, const char *form, struct tm *parts) {
+    struct tm read = *parts;
+    const char *rest = strptime(*text, form, &read);
+    if (rest) {
+        *text = rest;
+        *parts = read;
+    }
+    return rest != NULL;
+}
+
+static double take_fraction(const char **text) {
+    double digits = 0, scale = 1;
+    if (**text == '.' || **text == ',')
+        for (++*text; isdigit((unsigned char)**text) && scale < 1e15; scale *= 10)
+            digits = 10 * digits + (*(*text)++ - '0');
+    return digits / scale;
+}
+
+bool qd_read_date(const char *text, qd_date *date) {
+    struct tm parts = {0};
+    *date = (qd_date){0};
+    if (!take(&text, "%Y-%m-%d", &parts) || parts.tm_year + 1900 < 1000)
+        return false;
+    if (take(&text, "T%H:%M", &parts) || take(&text, " %H:%M", &parts)) {
+        if (take(&text, ":%S", &parts))
+            date->fraction = take_fraction(&text);
+        take(&text, "%z", &parts);
+    }
+    long offset = parts.tm_gmtoff;
+    int day = parts.tm_mday; /* timegm() moves one that its month does not have */
+    date->seconds = timegm(&parts) - offset;
+    return *text == '\0' && parts.tm_mday == day;
+}
