@@ -180,6 +180,11 @@ static inline bool qd_is_additive(qd_op op) {
            op == QD_OP_SUBTRACT;
 }
 
+/* Whether an equation can be solved through this input of an operation. */
+static inline bool qd_is_invertible(qd_op op, unsigned input) {
+    return op == QD_OP_IF ? input > 0 : op < QD_OP_FLOOR;
+}
+
 static inline bool qd_has_operand(qd_op op) {
     return op >= QD_OP_OPERAND && op <= QD_OP_PRE;
 }

@@ -1,10 +1,12 @@
 #include "hybrid/logic.h"
 
 #include "base/ordered_set.h"
+#include "hybrid/message.h"
 #include "hybrid/watchers.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* An event may ripple through every action in turn, one a pass, and still settle. */
 enum {
@@ -54,7 +56,8 @@ struct qd_logic {
     qd_change *changes;
     uint32_t change_count, undone_count;
     uint32_t running; /* the action that ran last in this pass */
-    bool has_begun, has_acted, has_reset;
+    bool has_begun, has_acted, has_reset, has_committed;
+    double quotes[QD_MAX_FIELDS];
 };
 
 static uint32_t take_last(list *from) {
@@ -147,7 +150,8 @@ static double evaluate(qd_logic *logic, uint32_t node) {
     qd_closure closure = qd_closure_of(&plant->evaluator, node);
     evaluate_closure(logic, &closure);
     double value = qd_evaluate_alone(&plant->evaluator, &plant->frame, node, logic->now);
-    if (isfinite(value) || (isinf(value) && qd_shape_of(logic->system, node)->role < QD_FLOOR))
+    qd_role role = qd_shape_of(logic->system, node)->role;
+    if (isfinite(value) || (isinf(value) && role < QD_FLOOR) || role == QD_QUOTE)
         return value;
     qd_plant_stop_undefined(plant, logic->now, node, qd_plant_node_name(plant, node));
     return value;
@@ -179,9 +183,37 @@ static void raise_pulse(qd_logic *logic, qd_slot pulse) {
     logic->has_acted = true;
 }
 
-static void terminate(qd_logic *logic, const char *message) {
-    if (!logic->plant->farewell)
-        logic->plant->farewell = message;
+static void reinit(qd_logic *logic, uint32_t node, qd_slot state, double value) {
+    if (logic->slot_marks[state] & SUBMITTED && logic->submissions[state] != value &&
+        !logic->has_committed)
+        qd_plant_stop(logic->plant, logic->now, node,
+                      "two reinits give %s different values at once; join them with elsewhen",
+                      qd_plant_node_name(logic->plant, node).text);
+    submit(logic, state, value);
+}
+
+/* Gives `*kept` a message with its fields filled, unless it has one. */
+static void speak(qd_logic *logic, uint32_t message, const char **kept) {
+    qd_error room;
+    if (!*kept) {
+        qd_fill_message(logic->system->messages[message], logic->quotes, room.message,
+                        sizeof room.message);
+        *kept = qd_arena_text(&logic->plant->arena, room.message, strlen(room.message));
+    }
+    if (!*kept)
+        qd_coordinator_fail(logic->plant->coordinator, QD_NO_MEMORY, "out of memory");
+    memset(logic->quotes, 0, sizeof logic->quotes);
+}
+
+static void fail_assertion(qd_logic *logic, uint32_t node, uint32_t message) {
+    const char *text = NULL;
+    speak(logic, message, &text);
+    if (text)
+        qd_plant_stop(logic->plant, logic->now, node, "an assertion failed: %s", text);
+}
+
+static void terminate(qd_logic *logic, uint32_t message) {
+    speak(logic, message, &logic->plant->farewell);
     if (logic->system->terminal != QD_NONE)
         submit(logic, logic->system->terminal, 1);
 }
@@ -213,19 +245,26 @@ static void run_action(qd_logic *logic, uint32_t node) {
         if (value != 0)
             raise_pulse(logic, target);
         break;
-    case QD_REINIT: submit(logic, target, value); break;
+    case QD_REINIT: reinit(logic, node, target, value); break;
     case QD_ASSERT:
         if (value == 0)
-            qd_plant_stop(plant, logic->now, node, "an assertion failed: %s",
-                          system->messages[target]);
+            fail_assertion(logic, node, target);
         break;
     case QD_WARN:
-        if (value == 0 && !plant->warning)
-            plant->warning = system->messages[target];
+        if (value == 0)
+            speak(logic, target, &plant->warning);
         break;
     case QD_TERMINATE:
         if (value != 0)
-            terminate(logic, system->messages[target]);
+            terminate(logic, target);
+        break;
+    case QD_QUOTE:
+        if (value != 0)
+            logic->quotes[target] = value;
+        break;
+    case QD_COMMIT:
+        commit_submissions(logic);
+        logic->has_committed = true;
         break;
     default:
         assign(logic, target,
@@ -254,6 +293,7 @@ static void run_pass(qd_logic *logic) {
 
 static void prepare_next_pass(qd_logic *logic) {
     logic->running = QD_NONE;
+    logic->has_committed = false;
     while (logic->deferred.count > 0)
         qd_ordered_set_add(&logic->agenda, take_last(&logic->deferred));
     while (logic->pulses.count > 0)

@@ -38,6 +38,8 @@ typedef enum qd_role {
     QD_ASSERT,    /* stops the run if the value is 0; the target indexes the messages */
     QD_WARN,      /* the same at warning level: it is noted, and the run goes on */
     QD_TERMINATE, /* ends the run if the value is not 0; the target indexes the messages */
+    QD_QUOTE,     /* a value other than 0 fills field number `target` of the next message */
+    QD_COMMIT,    /* the reinits so far take effect at once, and later ones may overrule them */
 } qd_role;
 
 /* How a shape depends on its continuous operands and time, from the tamest up. */

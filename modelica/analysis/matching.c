@@ -2,9 +2,22 @@
 
 #include "analysis/components.h"
 
-/* Whether an equation can be solved through this input of an operation. */
-static bool is_invertible(qd_op op, unsigned input) {
-    return op == QD_OP_IF ? input > 0 : op < QD_OP_FLOOR;
+#include <math.h>
+
+/* Whether solving it for any one operand gives a whole number. */
+static bool is_sum_of_integers(const qd_model *model, qd_formula formula) {
+    const qd_pattern *pattern = qd_pattern_of(model->formulas, formula);
+    const uint32_t *operands = qd_formula_operands(model->formulas, formula);
+    for (const qd_term *term = pattern->terms; term < pattern->terms + pattern->term_count;
+         term++) {
+        double number = term->op == QD_OP_DATUM ? qd_datum_at(pattern, operands, term->inputs[0])
+                                                : term->number;
+        if (term->op == QD_OP_OPERAND
+                ? qd_quantity_at(model, operands[term->inputs[0]])->type != QD_INTEGER
+                : !(term->op <= QD_OP_DATUM ? number == floor(number) : qd_is_additive(term->op)))
+            return false;
+    }
+    return true;
 }
 
 static void add_candidates(qd_matching *matching, uint32_t row, bool *is_reached) {
@@ -19,18 +32,21 @@ static void add_candidates(qd_matching *matching, uint32_t row, bool *is_reached
         return;
 
     const qd_pattern *pattern = qd_pattern_of(model->formulas, it.formula);
+    bool gives_any_type =
+        pattern->term_count == 1 ||
+        (is_sum_of_integers(model, it.formula) &&
+         (it.target == QD_NONE || qd_quantity_at(model, it.target)->type == QD_INTEGER));
     memset(is_reached, 0, pattern->term_count);
     is_reached[pattern->term_count - 1] = true;
     for (uint32_t i = pattern->term_count; i-- > 0;) {
         const qd_term *term = &pattern->terms[i];
         for (unsigned k = 0; is_reached[i] && k < qd_arity(term->op); k++)
-            is_reached[term->inputs[k]] |= is_invertible(term->op, k);
+            is_reached[term->inputs[k]] |= qd_is_invertible(term->op, k);
         if (!is_reached[i] || term->op != QD_OP_OPERAND)
             continue;
-        /* An Integer or Boolean must stand alone on its side. */
         uint32_t operand = qd_formula_operands(model->formulas, it.formula)[term->inputs[0]];
         if (matching->needs[operand] &&
-            (qd_quantity_at(model, operand)->type == QD_REAL || pattern->term_count == 1))
+            (qd_quantity_at(model, operand)->type == QD_REAL || gives_any_type))
             qd_rows_add(&matching->candidates, row, operand);
     }
 }

@@ -18,6 +18,23 @@ static qd_status refuse_discrete_loop(qd_model *model, uint32_t row) {
                      name.text);
 }
 
+/* Whether a formula follows a continuous Real otherwise than through a rounding or a relation. */
+static bool glides(qd_model *model, qd_formula formula) {
+    const qd_pattern *pattern = qd_pattern_of(model->formulas, formula);
+    const uint32_t *operands = qd_formula_operands(model->formulas, formula);
+    bool *does = QD_NEW(&model->scratch, bool, pattern->term_count);
+    for (uint32_t i = 0; does && i < pattern->term_count; i++) {
+        const qd_term *term = &pattern->terms[i];
+        does[i] =
+            term->op == QD_OP_TIME ||
+            (term->op == QD_OP_OPERAND && qd_is_continuous(model, operands[term->inputs[0]]) &&
+             !qd_quantity_at(model, operands[term->inputs[0]])->is_made_up);
+        for (unsigned k = 0; term->op != QD_OP_CALL && k < qd_arity(term->op); k++)
+            does[i] |= qd_is_invertible(term->op, k) && does[term->inputs[k]];
+    }
+    return does && does[pattern->term_count - 1];
+}
+
 static qd_status define_block(qd_model *model, uint32_t block) {
     QD_EACH (row, &model->blocks, block) {
         qd_row it = model->rows.items[*row];
@@ -32,6 +49,10 @@ static qd_status define_block(qd_model *model, uint32_t block) {
         qd_quantity *quantity = qd_quantity_at(model, unknown);
         if (in_loop && quantity->type != QD_REAL)
             return refuse_discrete_loop(model, *row);
+        if (quantity->type == QD_INTEGER && glides(model, definition))
+            return QD_REFUSE(model, it.place,
+                             "the Integer %s cannot follow a Real; round that with integer()",
+                             qd_quantity_name(model, unknown).text);
         quantity->definition = definition;
         quantity->place = it.place;
         quantity->in_loop = in_loop;

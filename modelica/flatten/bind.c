@@ -101,7 +101,7 @@ static qd_value before_the_run(qd_flattener *f, uint32_t scalar, qd_value value,
     if (qd_need_type(f, value, type).variability > QD_PARAMETER)
         qd_refuse(f, "this value for '%s' may depend on parameters and constants only",
                   qd_scalar_name(f, scalar));
-    value = qd_convert(f, value, type);
+    value = qd_convert(f, value, type, qd_owner_of(f, scalar)->enumeration);
     if (value.kind == QD_KNOWN && isnan(value.number))
         qd_refuse(f, "this value for '%s' is undefined", qd_scalar_name(f, scalar));
     return value;
@@ -143,6 +143,55 @@ static void set_equal(qd_flattener *f, uint32_t first, uint32_t count, qd_value 
         qd_equate(f, qd_scalar_value(f, first + i), value);
 }
 
+/* An Integer without a start value starts as near to zero as it may. */
+static void set_least_start(qd_flattener *f, uint32_t first, uint32_t count, qd_value least) {
+    least = before_the_run(f, first, least, QD_INTEGER);
+    set_start(f, first, count, qd_calculate2(f, QD_OP_MAX, least, qd_known(QD_INTEGER, 0)));
+}
+
+static void set_fallback(qd_flattener *f, qd_instance *instance) {
+    if (instance->enumeration)
+        set_start(f, instance->first, instance->count, qd_known(QD_INTEGER, 1));
+    apply(f, instance, qd_attribute(f, instance, "min"), set_least_start);
+}
+
+bool qd_has_value(const qd_scalar *about, const qd_instance *owner) {
+    return about->variability > QD_PARAMETER || about->is_number || qd_is_present(about->start) ||
+           !about->fixed || owner->assigned_initially;
+}
+
+/* A variable is computed only to a tolerance, so it gets some slack, and a warning. */
+static void check_bound(qd_flattener *f, uint32_t first, uint32_t count, qd_value bound,
+                        qd_operator within) {
+    static const double slack = 1e-6, unbounded = 1e60;
+    const qd_instance *owner = qd_owner_of(f, first);
+    bound = qd_varying(before_the_run(f, first, bound, QD_REAL));
+    if (bound.kind == QD_KNOWN && fabs(bound.number) >= unbounded)
+        return;
+    bool is_parameter = owner->prefixes.variability <= QD_PARAMETER, is_min = within == QD_AT_LEAST;
+    if (!is_parameter) {
+        qd_value size =
+            qd_calculate2(f, QD_OP_MAX, qd_calculate1(f, QD_OP_ABS, bound), qd_known(QD_REAL, 1));
+        qd_value margin = qd_calculate2(f, QD_OP_MULTIPLY, size, qd_known(QD_REAL, slack));
+        bound = qd_calculate2(f, is_min ? QD_OP_SUBTRACT : QD_OP_ADD, bound, margin);
+    }
+    const char *complaint =
+        QD_SAY(f, "'%s' is %s", qd_full_name(f, owner), is_min ? "below its min" : "above its max");
+    for (uint32_t scalar = first; scalar < first + count; scalar++)
+        if (qd_has_value(qd_scalar_at(f, scalar), owner))
+            qd_add_check(f, is_parameter ? QD_ASSERT : QD_WARN,
+                         qd_operate(f, within, false, qd_scalar_value(f, scalar), bound),
+                         complaint);
+}
+
+static void check_min(qd_flattener *f, uint32_t first, uint32_t count, qd_value value) {
+    check_bound(f, first, count, value, QD_AT_LEAST);
+}
+
+static void check_max(qd_flattener *f, uint32_t first, uint32_t count, qd_value value) {
+    check_bound(f, first, count, value, QD_AT_MOST);
+}
+
 static void check_attribute_names(qd_flattener *f, const qd_instance *instance) {
     static const char *const names[] = {"start",       "fixed",    "nominal",     "unit",
                                         "min",         "max",      "displayUnit", "quantity",
@@ -177,6 +226,8 @@ static void bind(qd_flattener *f, qd_instance *instance) {
     bool is_parameter = instance->prefixes.variability <= QD_PARAMETER;
     const qd_applied *binding = is_parameter ? qd_prevailing(f, instance->modifiers) : NULL;
     apply(f, instance, qd_attribute(f, instance, "fixed"), set_fixed);
+    if (instance->type == QD_INTEGER && !is_parameter)
+        set_fallback(f, instance);
     apply(f, instance, binding ? binding : qd_attribute(f, instance, "start"),
           binding ? set_binding : set_start);
     if (!is_parameter)
@@ -200,6 +251,10 @@ void qd_bind_all(qd_flattener *f, qd_instance *instance) {
         f->at.is_initial = false;
         if (instance->prefixes.variability > QD_PARAMETER)
             apply(f, instance, qd_prevailing(f, instance->modifiers), set_equal);
+        if (instance->type != QD_BOOLEAN) {
+            apply(f, instance, qd_attribute(f, instance, "min"), check_min);
+            apply(f, instance, qd_attribute(f, instance, "max"), check_max);
+        }
     }
     for (uint32_t i = 0; i < instance->component_count; i++)
         if (qd_exists(instance->components[i]))

@@ -40,7 +40,8 @@ static qd_value ceiling(qd_flattener *f, qd_op op, const qd_value *arguments) {
 
 static qd_value integer(qd_flattener *f, qd_op op, const qd_value *arguments) {
     qd_value x = number_at(f, arguments, 0);
-    return x.type == QD_INTEGER ? x : qd_typed(qd_calculate1(f, op, x), QD_INTEGER);
+    return x.type == QD_INTEGER ? qd_enumerated(x, 0)
+                                : qd_typed(qd_calculate1(f, op, x), QD_INTEGER);
 }
 
 /* Rounds down if `op` is QD_OP_FLOOR, and else towards zero. */
@@ -54,24 +55,6 @@ static qd_value quotient(qd_flattener *f, qd_op op, const qd_value *arguments) {
 static qd_value rest(qd_flattener *f, qd_op op, const qd_value *arguments) {
     qd_value multiple = qd_calculate2(f, QD_OP_MULTIPLY, quotient(f, op, arguments), arguments[1]);
     return qd_calculate2(f, QD_OP_SUBTRACT, arguments[0], multiple);
-}
-
-/* A message may show a value that is not known yet. It then shows the name, if there is one. */
-static qd_value string(qd_flattener *f, qd_op op, const qd_syntax *call) {
-    (void)op;
-    qd_value value = qd_value_of(f, call->items);
-    if (value.kind == QD_TEXT)
-        return value;
-    if (qd_need_type(f, value, value.type).kind == QD_TERM) {
-        qd_term term = qd_term_of(&f->graph, value.term);
-        bool is_named = term.op == QD_OP_OPERAND && qd_owner_of(f, term.inputs[0]);
-        const char *name = term.op == QD_OP_TIME ? "time" : "...";
-        return qd_text_value(
-            QD_SAY(f, "<%s>", is_named ? qd_scalar_name(f, term.inputs[0]) : name));
-    }
-    if (value.type == QD_BOOLEAN)
-        return qd_text_value(value.number != 0 ? "true" : "false");
-    return qd_text_value(QD_SAY(f, "%.*g", value.type == QD_REAL ? 6 : 15, value.number));
 }
 
 /* homotopy(actual, simplified) is its first argument, and smooth(order, value) its second. */
@@ -110,7 +93,7 @@ const qd_builtin qd_scalar_builtins[] = {
     {"div", 2, 2, QD_OP_DIVIDE, .scalar = quotient},
     {"mod", 2, 2, QD_OP_FLOOR, .scalar = rest},
     {"rem", 2, 2, QD_OP_DIVIDE, .scalar = rest},
-    {"String", 1, 4, .special = string},
+    {"String", 1, 4, .special = qd_string},
     {"homotopy", 2, 2, .special = homotopy},
     {"smooth", 2, 2, .special = smooth},
     {0},

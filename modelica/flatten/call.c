@@ -15,7 +15,7 @@ static qd_value new_record(qd_flattener *f, qd_instance *definition) {
 }
 
 static void complete_record(qd_flattener *f, qd_value record) {
-    qd_activation activation = {record.items->record, record.items->at, f->at.activation};
+    qd_activation activation = {record.items->record, record.items->at, f->at.activation, NULL};
     f->at.activation = &activation;
     start_variables(f, activation.owner, activation.variables);
     f->at.activation = activation.caller;
@@ -49,7 +49,7 @@ static void check_size(qd_flattener *f, const qd_instance *variable, qd_value va
 
 static qd_value suited(qd_flattener *f, const qd_instance *variable, qd_value value) {
     if (variable->is_primitive && !variable->is_text) {
-        value = qd_convert(f, value, variable->type);
+        value = qd_convert(f, value, variable->type, variable->enumeration);
         return qd_lighten(f, value);
     }
     qd_value_kind kind = variable->is_text ? QD_TEXT : QD_RECORD;
@@ -60,8 +60,11 @@ static qd_value suited(qd_flattener *f, const qd_instance *variable, qd_value va
 }
 
 static qd_value default_element(qd_flattener *f, qd_instance *variable) {
+    if (variable->is_text)
+        return qd_text_value("");
     if (variable->is_primitive)
-        return variable->is_text ? qd_text_value("") : qd_known(variable->type, 0);
+        return qd_enumerated(qd_known(variable->type, variable->enumeration != 0),
+                             variable->enumeration);
     qd_value record = new_record(f, variable);
     complete_record(f, record);
     return record;
@@ -103,6 +106,14 @@ qd_value *qd_local(qd_flattener *f, qd_instance *variable) {
     qd_ascend(f);
     f->at = before;
     return cell;
+}
+
+void qd_note_assignment(qd_flattener *f, const qd_instance *variable) {
+    const qd_activation *activation = f->at.activation;
+    if (activation->are_assigned && variable->parent == activation->owner &&
+        variable->prefixes.causality == QD_OUTPUT &&
+        !qd_is_true(activation->are_assigned[variable->position]))
+        qd_set_cell(f, &activation->are_assigned[variable->position], qd_truth(true));
 }
 
 static void start_variables(qd_flattener *f, qd_instance *owner, qd_value *variables) {
@@ -214,8 +225,35 @@ static bool may_recur(qd_flattener *f, const qd_instance *callee, qd_items *vari
     return !qd_is_false(path) && !f->at.is_dead_end;
 }
 
-/* Turns the arguments into all variables of the callee, as it leaves them. */
-static qd_value invoke(qd_flattener *f, qd_value arguments, qd_place place) {
+/* Those that need an assignment have none so far, and the others are taken as assigned. */
+static qd_value *first_assignments(qd_flattener *f, const qd_instance *callee,
+                                   const qd_value *variables, uint32_t wanted) {
+    qd_value *are_assigned = qd_new_vector(f, callee->component_count).items->at;
+    for (uint32_t i = 0, outputs = 0; i < callee->component_count; i++) {
+        const qd_instance *variable = callee->components[i];
+        bool is_wanted = variable->prefixes.causality == QD_OUTPUT && outputs++ < wanted;
+        are_assigned[i] =
+            qd_truth(!is_wanted || !variable->is_primitive || qd_count_of(variables[i]) == 0 ||
+                     qd_prevailing(f, variable->modifiers));
+    }
+    return are_assigned;
+}
+
+static void check_assigned(qd_flattener *f, const qd_instance *variable, qd_value is_assigned) {
+    if (qd_is_true(is_assigned))
+        return;
+    const char *complaint = QD_SAY(f, "'%s' returns without assigning its output '%s'",
+                                   variable->parent->element->name, variable->element->name);
+    f->place = f->at.clause = variable->element->place;
+    if (qd_is_false(is_assigned))
+        qd_dead_end(f, complaint);
+    else
+        qd_add_check(f, QD_ASSERT, is_assigned, complaint);
+}
+
+/* Turns the arguments into all variables of the callee, as it leaves them. Of its outputs, the
+ * first `wanted` will be used. */
+static qd_value invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_place place) {
     qd_instance *callee = arguments.items->record;
     qd_value result = qd_new_like(f, arguments);
     qd_value *variables = result.items->at;
@@ -226,7 +264,7 @@ static qd_value invoke(qd_flattener *f, qd_value arguments, qd_place place) {
     bool runs = callee->kind == QD_CLASS_FUNCTION && may_recur(f, callee, result.items);
 
     qd_context before = f->at;
-    qd_activation activation = {callee, variables, before.activation};
+    qd_activation activation = {callee, variables, before.activation, NULL};
     f->at.activation = &activation;
     f->at.element = 0;
     f->at.first_iterator = f->iterators.count;
@@ -236,8 +274,12 @@ static qd_value invoke(qd_flattener *f, qd_value arguments, qd_place place) {
         if (arguments.items->at[i].kind != QD_NOTHING)
             check_size(f, callee->components[i], variables[i], place);
     start_variables(f, callee, variables);
+    if (runs && !external_scope(callee->scope))
+        activation.are_assigned = first_assignments(f, callee, variables, wanted);
     if (runs)
         run_body(f, callee);
+    for (uint32_t i = 0; activation.are_assigned && i < callee->component_count; i++)
+        check_assigned(f, callee->components[i], activation.are_assigned[i]);
     for (uint32_t i = 0; i < callee->component_count; i++)
         if (callee->components[i]->prefixes.causality == QD_OUTPUT &&
             callee->components[i]->extents)
@@ -274,7 +316,7 @@ static qd_value invoke_for_each(qd_flattener *f, qd_value arguments, qd_place pl
         count = extent;
     }
     if (count == QD_NONE)
-        return first_output(f, invoke(f, arguments, place));
+        return first_output(f, invoke(f, arguments, 1, place));
     qd_value results = qd_new_vector(f, count), one = qd_new_like(f, arguments);
     for (uint32_t k = 0; k < count; k++) {
         for (uint32_t i = 0; i < given->count; i++)
@@ -305,10 +347,15 @@ static qd_instance *callee_of(qd_flattener *f, const qd_syntax *call) {
     return callee;
 }
 
-static qd_value to_enumeration(qd_flattener *f, const qd_syntax *call) {
+static qd_value to_enumeration(qd_flattener *f, const qd_instance *type, const qd_syntax *call) {
     if (qd_syntax_count(call->items) != 1)
         qd_refuse(f, "an enumeration is made from one Integer");
-    return qd_convert(f, qd_value_of(f, call->items), QD_INTEGER);
+    qd_value value = qd_convert(f, qd_value_of(f, call->items), QD_INTEGER, type->enumeration);
+    qd_value last = qd_known(QD_INTEGER, qd_enumeration_at(f, type->enumeration)->count);
+    for (uint32_t i = 0; i < qd_count_of(value); i++)
+        qd_add_check(f, QD_ASSERT, qd_is_within_range(f, qd_item_of(value, i), last),
+                     QD_SAY(f, "'%s' has no literal of this number", type->element->name));
+    return value;
 }
 
 static qd_value call_once(qd_flattener *f, const qd_syntax *call) {
@@ -317,7 +364,7 @@ static qd_value call_once(qd_flattener *f, const qd_syntax *call) {
         return qd_call_builtin(f, builtin, call);
     qd_instance *callee = callee_of(f, call);
     if (callee->enumeration)
-        return to_enumeration(f, call);
+        return to_enumeration(f, callee, call);
     qd_value arguments = arguments_of(f, callee, call);
     size_t reach = f->reach;
     f->holds++;
@@ -345,7 +392,8 @@ uint32_t qd_call_for(qd_flattener *f, const qd_syntax *call, qd_value *outputs, 
         return result.kind != QD_NOTHING;
     }
     f->holds++;
-    const qd_value *variables = invoke(f, arguments_of(f, callee, call), call->place).items->at;
+    const qd_value *variables =
+        invoke(f, arguments_of(f, callee, call), wanted, call->place).items->at;
     f->holds--;
     uint32_t count = 0;
     for (uint32_t i = 0; i < callee->component_count; i++)

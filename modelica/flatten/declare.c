@@ -170,13 +170,11 @@ static const char *unit_of(qd_flattener *f, const qd_instance *instance) {
     unit = qd_count_of(unit) ? qd_item_of(unit, 0) : unit;
     if (applied && unit.kind != QD_TEXT)
         qd_reject(&f->reader, applied->modifier->place, "a unit must be a string");
-    return unit.text;
+    return qd_known_text(f, unit);
 }
 
 static void check_value(qd_flattener *f, const qd_instance *instance, uint32_t scalar) {
-    const qd_scalar *about = qd_scalar_at(f, scalar);
-    if (about->variability <= QD_PARAMETER && about->fixed && instance->is_mentioned &&
-        !instance->assigned_initially && !about->is_number && !qd_is_present(about->start))
+    if (instance->is_mentioned && !qd_has_value(qd_scalar_at(f, scalar), instance))
         qd_reject(&f->reader, instance->element->place, "'%s' has no value",
                   qd_scalar_name(f, scalar));
 }

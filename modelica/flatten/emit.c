@@ -55,39 +55,12 @@ void qd_add_statement(qd_flattener *f, qd_role role, uint32_t target, qd_value v
     QD_APPEND(f, list, statement);
 }
 
-static uint32_t message_number(qd_flattener *f, const char *message) {
-    uint32_t *number = qd_map_find(&f->messages, message, strlen(message));
-    if (number)
-        return *number;
-    number = qd_map_add(&f->reader, &f->messages, message, strlen(message), sizeof *number);
-    *number = (uint32_t)f->flat->messages.count;
-    const char *copy = qd_format(&f->reader, &f->flat->arena, "%s", message);
-    QD_APPEND(f, &f->flat->messages, copy);
-    return *number;
-}
-
-/* The truth of a Boolean that is kept as a continuous 0 or 1. */
-static qd_value exceeds_half(qd_flattener *f, qd_value value, bool no_event) {
+qd_value qd_exceeds_half(qd_flattener *f, qd_value value, bool no_event) {
     bool before = f->at.no_event;
     f->at.no_event = no_event;
     qd_value truth = qd_calculate2(f, QD_OP_LESS, qd_known(QD_REAL, 0.5), value);
     f->at.no_event = before;
     return truth;
-}
-
-void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *message) {
-    f->reach = 0;
-    if (role == QD_TERMINATE) {
-        value = qd_calculate2(f, QD_OP_AND, f->at.path, value);
-    } else {
-        value = qd_calculate2(f, QD_OP_OR, qd_calculate1(f, QD_OP_NOT, f->at.path), value);
-        if (qd_is_true(value))
-            return;
-    }
-    /* What steps without an event would be looked at only when something else causes one. */
-    if (value.variability == QD_CONTINUOUS && !f->at.is_direct && !f->at.is_initial)
-        value = exceeds_half(f, value, false);
-    qd_add_statement(f, role, message_number(f, message), value);
 }
 
 uint32_t qd_define(qd_flattener *f, qd_value value) {
@@ -175,7 +148,8 @@ qd_value qd_spill(qd_flattener *f, qd_value value) {
     bool is_temporary = f->at.is_direct && kept.variability > QD_PARAMETER;
     uint32_t scalar = is_temporary ? temporary_for(f, kept) : shared_scalar_for(f, kept);
     qd_value result = qd_leaf_value(f, QD_OP_OPERAND, scalar, value.type, kept.variability);
-    return steps && value.type == QD_BOOLEAN ? exceeds_half(f, result, true) : result;
+    result.enumeration = value.enumeration;
+    return steps && value.type == QD_BOOLEAN ? qd_exceeds_half(f, result, true) : result;
 }
 
 qd_value qd_lighten(qd_flattener *f, qd_value value) {

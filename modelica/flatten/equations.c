@@ -5,6 +5,20 @@ enum {
     PARTNER_REACH = 64
 };
 
+/* It may be the Integer that the equation determines. */
+static void check_whole(qd_flattener *f, qd_value integer, qd_value real) {
+    if (integer.kind != QD_TERM || integer.type != QD_INTEGER || real.type != QD_REAL)
+        return;
+    qd_term term = qd_term_of(&f->graph, integer.term);
+    if (term.op != QD_OP_OPERAND || !qd_owner_of(f, term.inputs[0]))
+        return;
+    qd_value is_whole =
+        qd_calculate2(f, QD_OP_EQUAL, integer, qd_calculate1(f, QD_OP_FLOOR, integer));
+    qd_add_check(f, QD_ASSERT, is_whole,
+                 QD_SAY(f, "the Integer '%s' is given a fraction; round it with integer()",
+                        qd_full_name(f, qd_owner_of(f, term.inputs[0]))));
+}
+
 void qd_equate(qd_flattener *f, qd_value left, qd_value right) {
     qd_need_same_form(f, left, right);
     if (qd_has_items(left)) {
@@ -15,6 +29,9 @@ void qd_equate(qd_flattener *f, qd_value left, qd_value right) {
     if (left.kind == QD_TEXT)
         qd_unsupported(f, f->place, "an equation of strings");
     qd_need_type(f, right, qd_need_type(f, left, left.type).type);
+    qd_need_same_enumeration(f, left, right);
+    check_whole(f, left, right);
+    check_whole(f, right, left);
     if (f->at.is_paired)
         QD_APPEND(f, &f->collected, (qd_sides){left, right, f->at.clause});
     else
@@ -114,6 +131,22 @@ static qd_value any_rise(qd_flattener *f, const qd_syntax *syntax) {
                   : at_start;
 }
 
+static bool has_reinit(const qd_clause *clause) {
+    for (; clause; clause = clause->next)
+        if ((clause->kind == QD_CLAUSE_CALL && strcmp(clause->left->parts->name, "reinit") == 0) ||
+            has_reinit(clause->body) || has_reinit(clause->otherwise))
+            return true;
+    return false;
+}
+
+/* As in the QSS Solver, the whens of algorithms take turns, so that none undoes another's reinit.
+ */
+static void run_body(qd_flattener *f, const qd_task *task) {
+    if (f->at.section != QD_NONE && has_reinit(task->clause))
+        qd_add_statement(f, QD_COMMIT, 0, qd_truth(true));
+    qd_run_clauses(f, task->clause);
+}
+
 /* All conditions are read before any branch is run. */
 static void run_branches(qd_flattener *f, const qd_clause *clause, qd_value taken) {
     f->at.clause = clause->place;
@@ -126,7 +159,7 @@ static void run_branches(qd_flattener *f, const qd_clause *clause, qd_value take
     qd_context before = f->at;
     f->at.is_direct = f->at.no_event = true;
     f->at.in_loop = false;
-    qd_task body = qd_task_of(clause->body);
+    qd_task body = {.run = run_body, .clause = clause->body};
     qd_branch_on_guard(f, guard, &body);
     f->at = before;
 }

@@ -36,8 +36,7 @@ static qd_value previous_of(qd_flattener *f, qd_value address) {
         qd_refuse(f, "pre, edge and change need a variable");
     if (address.kind == QD_KNOWN || qd_scalar_at(f, address.scalar)->variability <= QD_PARAMETER)
         return qd_read(f, address);
-    return qd_leaf_value(f, QD_OP_PRE, address.scalar, qd_scalar_at(f, address.scalar)->type,
-                         QD_DISCRETE);
+    return qd_previous_value(f, address.scalar);
 }
 
 static qd_value previous(qd_flattener *f, qd_op op, const qd_syntax *call) {

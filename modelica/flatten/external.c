@@ -85,7 +85,7 @@ static const char *add_output(external_call *call, qd_value *cell) {
 
 static void pass_value(external_call *call, qd_value value) {
     if (value.kind == QD_TEXT)
-        pass_text(call, value.text);
+        pass_text(call, qd_known_text(call->f, value));
     else if (value.kind == QD_ARRAY)
         pass(call, QD_SAY(call->f, "const %s *", c_type(value)), add_local(call, value));
     else

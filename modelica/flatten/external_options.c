@@ -72,7 +72,7 @@ static qd_value strings_of(qd_flattener *f, const qd_external_clause *clause, co
 static void add_folders(qd_flattener *f, const char *folder, qd_value given, const char *usual,
                         void (*add)(qd_flattener *f, const char *folder)) {
     for (uint32_t i = 0; i < qd_count_of(given); i++)
-        add(f, resolve(f, folder, qd_item_of(given, i).text));
+        add(f, resolve(f, folder, qd_known_text(f, qd_item_of(given, i))));
     add(f, QD_SAY(f, "%s/Resources/%s", top_folder(f, folder), usual));
     add(f, folder);
 }
@@ -84,12 +84,12 @@ void qd_read_external_options(qd_flattener *f, const qd_external_clause *clause)
     qd_value includes = strings_of(f, clause, "Include"),
              libraries = strings_of(f, clause, "Library");
     for (uint32_t i = 0; i < qd_count_of(includes); i++)
-        add_once(f, &f->flat->externals.includes, qd_item_of(includes, i).text);
+        add_once(f, &f->flat->externals.includes, qd_known_text(f, qd_item_of(includes, i)));
     if (qd_count_of(libraries) > 0)
         add_folders(f, folder, strings_of(f, clause, "LibraryDirectory"), "Library",
                     add_library_folder);
     for (uint32_t i = 0; i < qd_count_of(libraries); i++)
         if (qd_item_of(libraries, i).text[0])
             add_once(f, &f->flat->externals.flags,
-                     QD_SAY(f, "-l%s", qd_item_of(libraries, i).text));
+                     QD_SAY(f, "-l%s", qd_known_text(f, qd_item_of(libraries, i))));
 }

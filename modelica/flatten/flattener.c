@@ -40,6 +40,7 @@ void qd_tidy(qd_flattener *f) {
     if (f->holds > 0 || f->first_tracked || may_have_left)
         return;
     qd_graph_clear(&f->graph);
+    f->quotes.count = 0;
     if (f->scratch.blocks)
         qd_arena_free(&f->scratch);
 }
@@ -100,10 +101,11 @@ static void free_flattener(qd_flattener *f) {
     qd_graph_free(&f->graph);
     qd_arena_free(&f->scratch);
     qd_formulas_free(&f->probes);
-    void *blocks[] = {f->primitives.items, f->iterators.items, f->changes.items,
-                      f->collected.items,  f->tracked.items,   f->joints.items,
-                      f->whens.items,      f->spills.items,    f->spill_index.cells,
-                      f->numbers.items,    f->work.items};
+    void *blocks[] = {f->primitives.items,  f->iterators.items, f->changes.items,
+                      f->collected.items,   f->tracked.items,   f->joints.items,
+                      f->whens.items,       f->spills.items,    f->spill_index.cells,
+                      f->numbers.items,     f->work.items,      f->quotes.items,
+                      f->enumerations.items};
     for (size_t i = 0; i < QD_COUNT(blocks); i++)
         free(blocks[i]);
 }

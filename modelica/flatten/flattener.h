@@ -15,6 +15,7 @@
 enum {
     QD_MAX_DEPTH = 2000,   /* of expressions, statements and definitions within each other */
     QD_MAX_UNROLLED = 100, /* iterations or recursive calls that the variables decide on */
+    QD_MAX_ENUMERATIONS = 10000,
 };
 
 typedef struct qd_builtin qd_builtin;
@@ -24,6 +25,7 @@ typedef struct qd_activation {
     qd_instance *owner;
     qd_value *variables;
     const struct qd_activation *caller;
+    qd_value *are_assigned; /* by variable of a function: a Boolean cell */
 } qd_activation;
 
 /* How far an algorithm has been left, by break or by return. Both are Boolean values. */
@@ -86,6 +88,12 @@ typedef struct qd_spilled {
     bool is_initial;
 } qd_spilled;
 
+typedef struct qd_enumeration {
+    const char *name;
+    const char *literals; /* each after a QD_NAME_MARK */
+    uint32_t count;
+} qd_enumeration;
+
 /* One end of a connection: a scalar, seen from inside or from outside its component. */
 typedef struct qd_joint {
     uint32_t parent, next; /* a forest of sets, and a ring through each set; from 1 */
@@ -105,12 +113,14 @@ struct qd_flattener {
     bool is_dialect; /* the model is written for the QSS Solver, which is more lenient */
     qd_map classes;  /* instances of classes, by scope and element */
     QD_VECTOR(void *) primitives; /* until qd_publish, scalar.variable indexes these */
+    QD_VECTOR(qd_enumeration) enumerations;
     bool *assignment_used;
 
     qd_graph graph;
     qd_arena scratch;
     uint32_t holds; /* while not zero, values are in use and qd_tidy does nothing */
     QD_VECTOR(qd_iterator) iterators;
+    QD_VECTOR(qd_value) quotes; /* the values that strings show */
     QD_VECTOR(qd_change) changes;
     uint32_t open_branches;
     QD_VECTOR(qd_sides) collected;
@@ -165,6 +175,10 @@ static inline void qd_spend(qd_flattener *f, uint32_t steps) {
 
 static inline qd_scalar *qd_scalar_at(const qd_flattener *f, uint32_t scalar) {
     return &f->flat->scalars.items[scalar];
+}
+
+static inline const qd_enumeration *qd_enumeration_at(const qd_flattener *f, uint16_t number) {
+    return &f->enumerations.items[number - 1];
 }
 
 /* Messages point to where the built-in classes are used, and not into them. */
@@ -233,8 +247,10 @@ qd_dimensions qd_dimensions_in(qd_flattener *f, const qd_syntax *syntax);
 /* store.c */
 
 qd_value qd_read(qd_flattener *f, qd_value address);
+/* Whether an Integer lies in 1:last. */
+qd_value qd_is_within_range(qd_flattener *f, qd_value index, qd_value last);
 /* A copy of `value` that suits a variable of this type. */
-qd_value qd_convert(qd_flattener *f, qd_value value, qd_type type);
+qd_value qd_convert(qd_flattener *f, qd_value value, qd_type type, uint16_t enumeration);
 /* `role` is QD_ASSIGN or QD_REINIT. */
 void qd_write(qd_flattener *f, qd_role role, qd_value address, qd_value value);
 /* The value as it stands now, whatever statements write later. */
@@ -268,6 +284,8 @@ const qd_builtin *qd_builtin_of(qd_flattener *f, const qd_syntax *call);
 qd_value qd_call(qd_flattener *f, const qd_syntax *call);
 /* Gives up to `wanted` outputs, and returns how many the function has. */
 uint32_t qd_call_for(qd_flattener *f, const qd_syntax *call, qd_value *outputs, uint32_t wanted);
+/* Notes that the function which is being inlined assigns this, if it is one of its own. */
+void qd_note_assignment(qd_flattener *f, const qd_instance *variable);
 /* A variable of an activation, which gets its first value if it has none. NULL for any other. */
 qd_value *qd_local(qd_flattener *f, qd_instance *variable);
 

@@ -213,7 +213,7 @@ static void open_class(qd_flattener *f, qd_scope *scope, qd_instance *type, qd_a
     if (scope->definition->is_enumeration) {
         instance->is_primitive = true;
         instance->type = QD_INTEGER;
-        instance->enumeration = scope->definition;
+        instance->enumeration = qd_enumeration_number(f, scope->definition, element->name);
         instance->modifiers = modifiers;
     }
     for (const qd_element *base = scope->definition->bases.first; base; base = base->next)
@@ -236,6 +236,14 @@ static void check_depth(qd_flattener *f, const qd_instance *instance) {
                       "components within each other exceed the limit of %d levels; does '%s' "
                       "contain itself?",
                       MAX_COMPONENT_DEPTH, instance->element->name);
+}
+
+static void check_outside_modifier(qd_flattener *f, qd_instance *instance,
+                                   const qd_modifier *modifier) {
+    check_modifier_names(f, instance->scope, modifier);
+    for (const qd_modifier *child = modifier->children; child && !instance->is_primitive;
+         child = child->next)
+        qd_need_public(f, qd_member(f, instance->scope, child->name), child->place);
 }
 
 static void open_component(qd_flattener *f, qd_instance *instance) {
@@ -269,7 +277,7 @@ static void open_component(qd_flattener *f, qd_instance *instance) {
     }
     for (; modifiers; modifiers = modifiers->next)
         if (!modifiers->whole)
-            check_modifier_names(f, instance->scope, modifiers->modifier);
+            check_outside_modifier(f, instance, modifiers->modifier);
 }
 
 void qd_open(qd_flattener *f, qd_instance *instance) {

@@ -53,14 +53,14 @@ struct qd_instance {
     qd_scope *scope; /* of its own class */
     qd_applied *modifiers;
     qd_extent *extents;
-    qd_instance **components; /* see qd_list_components */
-    const qd_class *enumeration;
+    qd_instance **components;           /* see qd_list_components */
     uint32_t component_count, position; /* the second among its parent's components */
 
     qd_dimensions dimensions;
     uint32_t count, first;
     uint32_t algorithm; /* the latest that assigns it outside any when */
     qd_prefixes prefixes;
+    uint16_t enumeration; /* as in a value */
     uint8_t stage, kind, type;
     bool is_class : 1;
     bool in_model : 1; /* not a constant of some package, nor a function's variable */
@@ -103,8 +103,9 @@ const char *qd_full_name(qd_flattener *f, const qd_instance *instance);
 
 /* The meaning of a name's first part, or NULL. */
 qd_instance *qd_look_up(qd_flattener *f, qd_scope *scope, const qd_syntax *name);
-/* The meaning of a further part. */
+/* The meaning of a further part. Refuses one that is protected. */
 qd_instance *qd_look_into(qd_flattener *f, qd_instance *owner, qd_part *part);
+void qd_need_public(qd_flattener *f, const qd_instance *member, qd_place place);
 qd_instance *qd_find_class(qd_flattener *f, qd_scope *scope, const qd_syntax *name);
 _Noreturn void qd_refuse_unknown(qd_flattener *f, qd_scope *scope, const qd_part *part);
 _Noreturn void qd_refuse_member(qd_flattener *f, const qd_instance *owner, const char *name,
@@ -124,8 +125,10 @@ void qd_publish(qd_flattener *f);
 
 /* Sets the attributes of a primitive's scalars and the binding of a parameter, if not yet done. */
 void qd_bind(qd_flattener *f, qd_instance *instance);
-/* Also adds the bindings of variables to the equations. */
+/* Also adds the bindings of variables to the equations, and the checks of min and max. */
 void qd_bind_all(qd_flattener *f, qd_instance *instance);
+/* False for a parameter that nothing gives one. */
+bool qd_has_value(const qd_scalar *about, const qd_instance *owner);
 /* The value that a modifier gives to `instance`, within one element of the modifier's scope. */
 qd_value qd_applied_value(qd_flattener *f, const qd_instance *instance, const qd_applied *applied,
                           uint32_t element);

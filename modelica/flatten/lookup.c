@@ -58,12 +58,22 @@ void qd_refuse_member(qd_flattener *f, const qd_instance *owner, const char *nam
               qd_spelling_hint(&guess).text);
 }
 
+void qd_need_public(qd_flattener *f, const qd_instance *member, qd_place place) {
+    bool is_protected = member->element->prefixes.is_protected;
+    for (const qd_scope *scope = member->home; scope->extends; scope = scope->derived)
+        is_protected |= scope->extends->prefixes.is_protected;
+    if (is_protected)
+        qd_reject(&f->reader, place, "'%s' is protected, and only '%s' itself can use it",
+                  member->element->name, member->parent->element->name);
+}
+
 qd_instance *qd_look_into(qd_flattener *f, qd_instance *owner, qd_part *part) {
     if (part->sought_in != owner) {
         qd_open(f, owner);
         qd_instance *found = owner->scope ? qd_member(f, owner->scope, part->name) : NULL;
         if (!found)
             qd_refuse_member(f, owner, part->name, part->place);
+        qd_need_public(f, found, part->place);
         part->sought_in = owner;
         part->found = found;
     }
@@ -92,27 +102,40 @@ static bool imports_all(qd_flattener *f, const qd_element *import) {
                              qd_is_built_in(f, imported(f, import)->element->place));
 }
 
-static qd_instance *look_through_imports(qd_flattener *f, const qd_scope *scope, const char *name) {
-    const qd_element *first = scope->definition->imports.first;
-    for (const qd_element *import = first; import; import = import->next)
-        if (import->name == name)
-            return imported(f, import);
-    for (const qd_element *import = first; import; import = import->next) {
-        qd_instance *package = imports_all(f, import) ? imported(f, import) : NULL;
-        if (package)
-            qd_open(f, package);
-        qd_instance *found = package && package->scope ? qd_member(f, package->scope, name) : NULL;
-        if (found)
-            return found;
+static qd_instance *imported_with_all(qd_flattener *f, const qd_element *import, const char *name) {
+    if (!imports_all(f, import))
+        return NULL;
+    qd_instance *package = imported(f, import);
+    qd_open(f, package);
+    qd_instance *found = package->scope ? qd_member(f, package->scope, name) : NULL;
+    return found && !found->element->prefixes.is_protected ? found : NULL;
+}
+
+static qd_instance *imported_by_name(qd_flattener *f, const qd_element *import, const char *name) {
+    return import->name == name ? imported(f, import) : NULL;
+}
+
+static qd_instance *look_through_imports(qd_flattener *f, const qd_scope *scope, const char *name,
+                                         qd_instance *(*look)(qd_flattener *, const qd_element *,
+                                                              const char *)) {
+    qd_instance *found = NULL;
+    for (const qd_element *import = scope->definition->imports.first; import;
+         import = import->next) {
+        qd_instance *another = look(f, import, name);
+        if (found && another && another != found)
+            qd_reject(&f->reader, import->place, "two imports give '%s' different meanings", name);
+        found = another ? another : found;
     }
-    return NULL;
+    return found;
 }
 
 static qd_instance *look_outwards(qd_flattener *f, qd_scope *scope, const char *name) {
     while (scope) {
         qd_instance *found = qd_member(f, scope, name);
         if (!found)
-            found = look_through_imports(f, scope, name);
+            found = look_through_imports(f, scope, name, imported_by_name);
+        if (!found)
+            found = look_through_imports(f, scope, name, imported_with_all);
         if (found)
             return found;
         scope = scope->definition->is_encapsulated ? f->top->enclosing : scope->enclosing;

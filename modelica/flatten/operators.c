@@ -7,11 +7,12 @@ enum {
 
 static qd_value compare(qd_flattener *f, qd_operator joint, qd_value a, qd_value b) {
     if (a.kind == QD_TEXT && b.kind == QD_TEXT) {
-        a = qd_known(QD_INTEGER, (strcmp(a.text, b.text) > 0) - (strcmp(a.text, b.text) < 0));
+        a = qd_known(QD_INTEGER, strcmp(qd_known_text(f, a), qd_known_text(f, b)));
         b = qd_known(QD_INTEGER, 0);
     }
     qd_need_type(f, a, a.type);
     qd_need_type(f, b, a.type);
+    qd_need_same_enumeration(f, a, b);
     switch (joint) {
     case QD_BELOW: return qd_calculate2(f, QD_OP_LESS, a, b);
     case QD_AT_MOST: return qd_calculate2(f, QD_OP_LESS_EQUAL, a, b);

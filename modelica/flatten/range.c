@@ -8,6 +8,7 @@ static qd_range numbers_from(qd_flattener *f, qd_value first, qd_value step, qd_
     qd_type type = first.type == last.type && step.type == QD_INTEGER ? first.type : QD_REAL;
     double from = qd_need_known(f, first, "a range"), by = qd_need_known(f, step, "a range");
     double to = qd_need_known(f, last, "a range");
+    qd_need_same_enumeration(f, first, last);
     /* Rounding must not cost 0:0.1:0.3 its last number. */
     double slack = 4 * DBL_EPSILON * fmax(fabs(from), fabs(to)) / fabs(by);
     double steps = floor((to - from) / by + (type == QD_REAL ? fmin(slack, 0.01) : 0));
@@ -15,8 +16,9 @@ static qd_range numbers_from(qd_flattener *f, qd_value first, qd_value step, qd_
         qd_refuse(f, by == 0 ? "the step of a range cannot be zero" : "this range is undefined");
     if (steps >= QD_MAX_SCALARS)
         qd_refuse(f, "this range exceeds the limit of %d numbers", QD_MAX_SCALARS);
-    return (qd_range){
-        .first = qd_known(type, from), .step = by, .count = steps < 0 ? 0 : (uint32_t)steps + 1};
+    return (qd_range){.first = qd_enumerated(qd_known(type, from), first.enumeration),
+                      .step = by,
+                      .count = steps < 0 ? 0 : (uint32_t)steps + 1};
 }
 
 qd_range qd_range_of(qd_flattener *f, const qd_syntax *syntax, bool may_be_open) {
@@ -47,7 +49,8 @@ qd_value qd_range_item(qd_flattener *f, const qd_range *range, uint32_t index) {
     double distance = index * range->step;
     qd_type type = distance == floor(distance) ? range->first.type : QD_REAL;
     if (range->first.kind == QD_KNOWN)
-        return qd_varying(qd_known(type, range->first.number + distance));
+        return qd_enumerated(qd_varying(qd_known(type, range->first.number + distance)),
+                             range->first.enumeration);
     return qd_calculate2(f, QD_OP_ADD, range->first, qd_varying(qd_known(type, distance)));
 }
 

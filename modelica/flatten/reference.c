@@ -205,20 +205,22 @@ static qd_value follow_value(qd_flattener *f, qd_value value, const qd_part *par
     return value;
 }
 
-static qd_value values_of_type(qd_flattener *f, qd_type type, uint32_t count) {
+/* Of an enumeration, or for 0, of Boolean. */
+static qd_value values_of_type(qd_flattener *f, uint16_t enumeration) {
+    qd_type type = enumeration ? QD_INTEGER : QD_BOOLEAN;
+    uint32_t count = enumeration ? qd_enumeration_at(f, enumeration)->count : 2;
     qd_value values = qd_new_vector(f, count);
     for (uint32_t i = 0; i < count; i++)
-        values.items->at[i] = qd_varying(qd_known(type, i + (type != QD_BOOLEAN)));
+        values.items->at[i] =
+            qd_enumerated(qd_varying(qd_known(type, i + (type != QD_BOOLEAN))), enumeration);
     return values;
 }
 
 static qd_value value_of_class(qd_flattener *f, qd_instance *instance) {
     qd_open(f, instance);
-    if (instance->is_primitive && instance->type == QD_BOOLEAN)
-        return values_of_type(f, QD_BOOLEAN, 2);
-    if (!instance->enumeration)
+    if (!instance->enumeration && !(instance->is_primitive && instance->type == QD_BOOLEAN))
         qd_refuse(f, "'%s' is a class, and has no value", instance->element->name);
-    return values_of_type(f, QD_INTEGER, instance->enumeration->components.count);
+    return values_of_type(f, instance->enumeration);
 }
 
 /* Only constants are seen through a class, or from within a class that is defined further in. */
@@ -234,7 +236,8 @@ static qd_value follow_instance(qd_flattener *f, qd_instance *instance, qd_part 
             is_foreign = true;
             outer = chosen.rank = 0;
         } else if (!instance->element->type) {
-            return qd_known(QD_INTEGER, instance->element->index + 1);
+            return qd_enumerated(qd_known(QD_INTEGER, instance->element->index + 1),
+                                 instance->parent->enumeration);
         } else {
             qd_size(f, instance);
             if (instance->is_absent)
@@ -267,7 +270,7 @@ static const qd_value *iterator_named(qd_flattener *f, const qd_syntax *name) {
 static qd_value predefined(qd_flattener *f, const qd_part *part) {
     bool is_plain = !part->next && !part->subscripts;
     if (is_plain && strcmp(part->name, "Boolean") == 0)
-        return values_of_type(f, QD_BOOLEAN, 2);
+        return values_of_type(f, 0);
     if (!is_plain || strcmp(part->name, "time") != 0)
         qd_refuse_unknown(f, f->at.scope, part);
     if (f->at.scope->instance->kind == QD_CLASS_FUNCTION)
@@ -306,6 +309,8 @@ qd_value qd_locate_target(qd_flattener *f, const qd_syntax *name) {
     if (instance && f->at.activation && instance->prefixes.causality == QD_INPUT)
         qd_reject(&f->reader, name->place, "'%s' is an input, and cannot be assigned",
                   name->parts->name);
+    if (instance && f->at.activation)
+        qd_note_assignment(f, instance);
     return qd_locate(f, name);
 }
 

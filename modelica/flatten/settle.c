@@ -65,7 +65,7 @@ qd_value qd_settle(qd_flattener *f, qd_value value) {
     bool settled = settle_formula(f, &f->probes, probe, &number);
     f->probes.operands.count = probe.operands;
     if (settled)
-        value = qd_varying(qd_known(value.type, number));
+        value = qd_enumerated(qd_varying(qd_known(value.type, number)), value.enumeration);
     if (qd_is_undecidable(value))
         qd_refuse(f, QD_UNDECIDABLE);
     return value;

@@ -17,12 +17,13 @@ static bool is_discrete(const qd_flattener *f, uint32_t scalar) {
 static qd_value value_on_entry(qd_flattener *f, uint32_t scalar) {
     const qd_scalar *about = qd_scalar_at(f, scalar);
     if (is_discrete(f, scalar))
-        return qd_leaf_value(f, QD_OP_PRE, scalar, about->type, QD_DISCRETE);
+        return qd_previous_value(f, scalar);
     if (about->is_number || !qd_is_present(about->start))
         return qd_varying(qd_known(about->type, about->is_number ? about->number : 0));
     return (qd_value){.kind = QD_TERM,
                       .variability = QD_PARAMETER,
-                      .weight = qd_pattern_of(&f->flat->formulas, about->start)->term_count,
+                      .weight =
+                          qd_weight_of(qd_pattern_of(&f->flat->formulas, about->start)->term_count),
                       .term = qd_expand_formula(&f->graph, &f->flat->formulas, about->start)};
 }
 
@@ -62,7 +63,7 @@ void qd_finish_algorithm(qd_flattener *f) {
 /* A number that is the same wherever it is read may be written into the compiled code. */
 static qd_value read_settled(qd_flattener *f, const qd_instance *owner, const qd_scalar *about) {
     f->irregularities += owner->count > 1;
-    qd_value number = qd_known(about->type, about->number);
+    qd_value number = qd_enumerated(qd_known(about->type, about->number), owner->enumeration);
     bool is_literal =
         owner->count == 1 && !about->is_set && (owner->parent == f->model || !owner->in_model);
     return is_literal ? number : qd_varying(number);
@@ -79,7 +80,7 @@ static qd_value read_scalar(qd_flattener *f, uint32_t scalar) {
         return read_settled(f, owner, about);
     if (is_tracked(f, owner)) {
         f->reach = 0;
-        return tracked(f, scalar, true)->value;
+        return qd_enumerated(tracked(f, scalar, true)->value, owner->enumeration);
     }
     qd_value value = qd_scalar_value(f, scalar);
     if (owner->assigned_in_when ||
@@ -100,12 +101,14 @@ static qd_value pick(qd_flattener *f, qd_value index, const qd_value *alternativ
     return qd_lighten(f, qd_choose(f, qd_calculate2(f, QD_OP_LESS, index, border), below, above));
 }
 
+qd_value qd_is_within_range(qd_flattener *f, qd_value index, qd_value last) {
+    return qd_calculate2(f, QD_OP_AND, qd_calculate2(f, QD_OP_LESS, qd_known(QD_REAL, 0.5), index),
+                         qd_calculate2(f, QD_OP_LESS_EQUAL, index, qd_varying(last)));
+}
+
 static qd_value checked_index_of(qd_flattener *f, const qd_items *choice) {
     qd_value index = qd_spill(f, choice->at[0]), last = qd_known(QD_INTEGER, choice->count - 1);
-    qd_value fits =
-        qd_calculate2(f, QD_OP_AND, qd_calculate2(f, QD_OP_LESS, qd_known(QD_REAL, 0.5), index),
-                      qd_calculate2(f, QD_OP_LESS_EQUAL, index, qd_varying(last)));
-    qd_add_check(f, QD_ASSERT, fits,
+    qd_add_check(f, QD_ASSERT, qd_is_within_range(f, index, last),
                  QD_SAY(f, "a subscript is out of the range 1:%u", choice->count - 1));
     return index;
 }
@@ -126,11 +129,11 @@ qd_value qd_read(qd_flattener *f, qd_value address) {
     return value;
 }
 
-qd_value qd_convert(qd_flattener *f, qd_value value, qd_type type) {
+qd_value qd_convert(qd_flattener *f, qd_value value, qd_type type, uint16_t enumeration) {
     if (value.kind == QD_ARRAY) {
         qd_value converted = qd_new_like(f, value);
         for (uint32_t i = 0; i < converted.items->count; i++)
-            converted.items->at[i] = qd_convert(f, value.items->at[i], type);
+            converted.items->at[i] = qd_convert(f, value.items->at[i], type, enumeration);
         return converted;
     }
     if (qd_need_type(f, value, type).type == QD_REAL && type == QD_INTEGER) {
@@ -142,7 +145,9 @@ qd_value qd_convert(qd_flattener *f, qd_value value, qd_type type) {
         if (!f->at.is_dead_end)
             qd_need_whole(f, value, "the value of an Integer");
     }
-    return qd_typed(value, type);
+    qd_value converted = qd_enumerated(qd_typed(value, type), enumeration);
+    qd_need_same_enumeration(f, converted, value);
+    return converted;
 }
 
 void qd_set_cell(qd_flattener *f, qd_value *cell, qd_value value) {
@@ -166,7 +171,7 @@ static void write_cell(qd_flattener *f, qd_value *cell, qd_value value) {
     else if (cell->kind == QD_TEXT && value.kind == QD_TEXT)
         qd_set_cell(f, cell, value);
     else
-        qd_set_cell(f, cell, qd_lighten(f, qd_convert(f, value, cell->type)));
+        qd_set_cell(f, cell, qd_lighten(f, qd_convert(f, value, cell->type, cell->enumeration)));
 }
 
 static void check_target(qd_flattener *f, qd_role role, uint32_t scalar) {
@@ -200,7 +205,8 @@ static void write_scalar(qd_flattener *f, qd_role role, uint32_t scalar, qd_valu
     qd_scalar *about = qd_scalar_at(f, scalar);
     if (role == QD_ASSIGN && f->at.is_direct && !f->at.is_initial)
         about->variability = QD_DISCRETE;
-    value = qd_convert(f, value, qd_scalar_at(f, scalar)->type);
+    value =
+        qd_convert(f, value, qd_scalar_at(f, scalar)->type, qd_owner_of(f, scalar)->enumeration);
     if (role == QD_REINIT || !is_tracked(f, qd_owner_of(f, scalar))) {
         qd_add_statement(f, role, scalar, value);
         return;

@@ -18,7 +18,15 @@ qd_value qd_leaf_value(qd_flattener *f, qd_op op, uint32_t operand, qd_type type
 
 qd_value qd_scalar_value(qd_flattener *f, uint32_t scalar) {
     const qd_scalar *about = qd_scalar_at(f, scalar);
-    return qd_leaf_value(f, QD_OP_OPERAND, scalar, about->type, about->variability);
+    const qd_instance *owner = about->type == QD_INTEGER ? qd_owner_of(f, scalar) : NULL;
+    return qd_enumerated(qd_leaf_value(f, QD_OP_OPERAND, scalar, about->type, about->variability),
+                         owner ? owner->enumeration : 0);
+}
+
+qd_value qd_previous_value(qd_flattener *f, uint32_t scalar) {
+    qd_value now = qd_scalar_value(f, scalar);
+    return qd_enumerated(qd_leaf_value(f, QD_OP_PRE, scalar, now.type, QD_DISCRETE),
+                         now.enumeration);
 }
 
 static qd_expr term_for(qd_flattener *f, qd_value value) {
@@ -80,7 +88,7 @@ static qd_value apply(qd_flattener *f, qd_op op, const qd_value *in) {
             in[i].variability > result.variability ? in[i].variability : result.variability;
         result.has_events |= in[i].has_events;
         result.is_partial |= in[i].is_partial;
-        result.weight += in[i].weight < UINT16_MAX ? in[i].weight : UINT16_MAX;
+        result.weight = qd_weight_of((uint32_t)result.weight + in[i].weight);
     }
     result.term = qd_apply(&f->graph, op, terms);
     qd_require_memory(&f->reader, !f->graph.exhausted);
@@ -159,7 +167,9 @@ qd_value qd_choose(qd_flattener *f, qd_value condition, qd_value then, qd_value 
     }
     qd_need_type(f, then, otherwise.type);
     qd_need_type(f, otherwise, then.type);
-    return qd_calculate(f, QD_OP_IF, (qd_value[3]){condition, then, otherwise});
+    qd_need_same_enumeration(f, then, otherwise);
+    return qd_enumerated(qd_calculate(f, QD_OP_IF, (qd_value[3]){condition, then, otherwise}),
+                         then.enumeration);
 }
 
 qd_value qd_truncate(qd_flattener *f, qd_value value) {

@@ -5,6 +5,7 @@
 
 #include "expression.h"
 #include "flat.h"
+#include "syntax/tree.h"
 
 #include <math.h>
 
@@ -29,10 +30,11 @@ typedef enum qd_value_kind {
 
 typedef struct qd_value {
     uint8_t kind, type, variability;
-    bool varies : 1;     /* a number that may differ in the next iteration or element */
-    bool has_events : 1; /* a term with a relation that causes events */
-    bool is_partial : 1; /* a term that may be undefined */
-    uint32_t weight;     /* how many terms it would take, written out */
+    bool varies : 1;      /* a number that may differ in the next iteration or element */
+    bool has_events : 1;  /* a term with a relation that causes events */
+    bool is_partial : 1;  /* a term that may be undefined */
+    uint16_t enumeration; /* its number, from 1; or 0 */
+    uint16_t weight;      /* how many terms it would take, written out */
     union {
         double number;
         qd_expr term;
@@ -70,6 +72,15 @@ static inline qd_value qd_varying(qd_value value) {
 static inline qd_value qd_typed(qd_value value, qd_type type) {
     value.type = (uint8_t)type;
     return value;
+}
+
+static inline qd_value qd_enumerated(qd_value value, uint16_t enumeration) {
+    value.enumeration = enumeration;
+    return value;
+}
+
+static inline uint16_t qd_weight_of(uint32_t terms) {
+    return terms < UINT16_MAX ? (uint16_t)terms : UINT16_MAX;
 }
 
 static inline qd_value qd_text_value(const char *text) {
@@ -116,6 +127,7 @@ static inline qd_value qd_item_of(qd_value value, uint32_t index) {
 qd_value qd_leaf_value(qd_flattener *f, qd_op op, uint32_t operand, qd_type type,
                        qd_variability variability);
 qd_value qd_scalar_value(qd_flattener *f, uint32_t scalar);
+qd_value qd_previous_value(qd_flattener *f, uint32_t scalar);
 qd_value qd_calculate(qd_flattener *f, qd_op op, const qd_value *inputs);
 qd_value qd_calculate1(qd_flattener *f, qd_op op, qd_value a);
 qd_value qd_calculate2(qd_flattener *f, qd_op op, qd_value a, qd_value b);
@@ -161,7 +173,8 @@ uint32_t qd_make_up(qd_flattener *f, qd_type type, qd_variability variability);
 void qd_append_equation(qd_flattener *f, qd_equations *list, qd_equation equation);
 void qd_add_equation(qd_flattener *f, qd_value left, qd_value right);
 void qd_add_statement(qd_flattener *f, qd_role role, uint32_t target, qd_value value);
-void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *message);
+/* The truth of a Boolean that is kept as a continuous 0 or 1. */
+qd_value qd_exceeds_half(qd_flattener *f, qd_value value, bool no_event);
 /* A scalar that equals `value` all the time, whatever is being flattened. */
 uint32_t qd_define(qd_flattener *f, qd_value value);
 /* A guard for statements, within the present guard. */
@@ -172,6 +185,19 @@ qd_value qd_spill(qd_flattener *f, qd_value value);
 qd_value qd_lighten(qd_flattener *f, qd_value value);
 /* Combines any number of values, which it overwrites, in a tree of small patterns. */
 qd_value qd_fold(qd_flattener *f, qd_op op, qd_value *values, uint32_t count);
+
+/* message.c */
+
+qd_value qd_string(qd_flattener *f, qd_op op, const qd_syntax *call);
+/* For any use of a string but as a message. The parameters that it shows become structural. */
+const char *qd_known_text(qd_flattener *f, qd_value string);
+void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *text);
+
+/* enumeration.c */
+
+/* Enumerations with the same literals are one type, and have one number. */
+uint16_t qd_enumeration_number(qd_flattener *f, qd_class *definition, const char *name);
+void qd_need_same_enumeration(qd_flattener *f, qd_value a, qd_value b);
 
 /* settle.c: numbers that the structure needs. The parameters behind them become structural. */
 

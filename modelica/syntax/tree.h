@@ -163,6 +163,7 @@ typedef struct qd_external_clause {
 struct qd_class {
     qd_class_kind kind;
     bool is_partial, is_encapsulated, is_short, is_enumeration, is_impure;
+    uint16_t enumeration; /* its number in the flattener, once it has one */
     qd_element_list components, classes, bases, imports;
     qd_section *sections;
     qd_modifier *annotation; /* only the entries that qdevs knows */

@@ -43,6 +43,7 @@ findings attempt(trial what) {
         keep_ends(&found, system, &run);
     else
         found.error = run.error;
+    memcpy(found.warning, run.summary.warning, sizeof found.warning);
     forget(&run);
     qd_system_free(system);
     return found;

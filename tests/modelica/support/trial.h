@@ -13,6 +13,7 @@ enum {
 typedef struct findings {
     qd_error error; /* its status is QD_OK if the run finished */
     qd_structure structure;
+    char warning[256];
     size_t column_count;
     char names[MOST_COLUMNS][32];
     double first[MOST_COLUMNS], last[MOST_COLUMNS];
