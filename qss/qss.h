@@ -10,6 +10,11 @@ typedef struct qd_qss_method {
     int order;
 } qd_qss_method;
 
+/* The quantizer for a run that names none. */
+static inline qd_qss_method qd_auto_quantizer(double rtol) {
+    return (qd_qss_method){QD_LEGENDRE, rtol > 3e-4 ? 3 : 4};
+}
+
 /* What the plant's program must offer. Paths of a higher degree will do too. */
 qd_request qd_qss_request(qd_qss_method method);
 

@@ -102,6 +102,7 @@ struct qd_model {
     uint32_t component_count, row_count;
     uint32_t depth_of_wrapping;
     bool is_sealed, has_ports;
+    bool has_systems, has_integrators; /* at any depth, that follow the method of the run */
 
     uint32_t *row_starts;
     qd_route *routes;

@@ -16,7 +16,7 @@
 typedef struct qd_integration {
     double start;
     double nominal;     /* the quantum is max(atol * nominal, rtol * |x|); 0: one */
-    const char *method; /* such as "qss2"; NULL: the run's if that quantizes, or else legqss3 */
+    const char *method; /* such as "qss2"; NULL: the run's if that quantizes, or else auto's */
 } qd_integration;
 
 /* Integrates "in". A double at "reset" sets the state, and a signal there sets it to its start.

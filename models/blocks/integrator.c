@@ -4,8 +4,9 @@
  * a block. It is measured at each step, by how the input answers the jump of q in that instant. */
 #include "band.h"
 #include "blocks/block.h"
+#include "devs/model.h"
 #include "math/series_terms.h"
-#include "quantizer.h"
+#include "qss.h"
 
 #include <strings.h>
 
@@ -232,8 +233,9 @@ static void start(void *state, qd_context *context) {
     const qd_settings *settings = qd_run_settings(context);
     qd_family family = self->quantizer.family;
     if (self->order == 0 && !find_method(settings->method, &family, &self->order)) {
-        family = QD_LEGENDRE;
-        self->order = 3;
+        qd_qss_method method = qd_auto_quantizer(settings->rtol);
+        family = method.family;
+        self->order = method.order;
     }
     self->duration = settings->stop - settings->start;
     self->quantizer = qd_quantizer_make(family, self->order, self->duration);
@@ -269,5 +271,7 @@ qd_id qd_add_integrator(qd_model *model, qd_id parent, const char *name,
                               "its method must be qss, liqss, cheqss or legqss with an order from "
                               "1 to %d, not '%s'",
                               QD_MAX_ORDER, integration.method);
+    if (model && !integration.method)
+        model->has_integrators = true;
     return qd_add_atomic(model, parent, name, &integrator_type, &self);
 }

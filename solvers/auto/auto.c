@@ -75,10 +75,6 @@ static bool is_classic(contender_kind kind) {
     return kind == EXPLICIT || kind == IMPLICIT;
 }
 
-qd_qss_method qd_auto_quantizer(double rtol) {
-    return (qd_qss_method){QD_LEGENDRE, rtol > 3e-4 ? 3 : 4};
-}
-
 /* In a small system each step has overheads beside its stages, which favours fewer steps. */
 static bool prefers_high_order(const qd_plant *plant) {
     return plant->rtol < (plant->system->state_count <= FEW_STATES ? 3e-4 : 3e-6);

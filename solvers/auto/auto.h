@@ -6,9 +6,6 @@
 
 #include "qss.h"
 
-/* The quantizer that the plant's program must serve. */
-qd_qss_method qd_auto_quantizer(double rtol);
-
 bool qd_auto_starts_quantized(const qd_system *system);
 
 qd_status qd_auto_start(qd_plant *plant, qd_part all);

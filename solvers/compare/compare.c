@@ -9,6 +9,7 @@
 
 static const char *const default_methods[] = {"auto",    "qss3",      "liqss2",    "legqss3",
                                               "legqss4", "cvode-bdf", "gsl-rk8pd", "dop853"};
+static const size_t classic_default_methods = 3; /* they come last */
 static const double default_tolerances[] = {1e-3, 1e-5, 1e-7, 1e-9};
 static const double accuracies[] = {1e-2, 1e-3, 1e-4, 1e-6, 1e-8};
 
@@ -39,11 +40,12 @@ static int loosest_first(const void *a, const void *b) {
     return (left < right) - (left > right);
 }
 
-static qd_status complete_options(job *self) {
+static qd_status complete_options(job *self, const qd_system *system) {
     qd_compare_options *options = &self->options;
     if (options->method_count == 0) {
         options->methods = default_methods;
-        options->method_count = QD_COUNT(default_methods);
+        options->method_count = QD_COUNT(default_methods) -
+                                (qd_suits_classic_solvers(system) ? 0 : classic_default_methods);
     }
     if (options->tolerance_count == 0) {
         options->tolerances = default_tolerances;
@@ -162,10 +164,12 @@ static qd_status try_method(const job *self, const char *name, qd_trial *trials)
             .mean_error = NAN,
             .event_error = NAN,
         };
-        if (is_out_of_time || budget <= 0) {
+        if (method->stepper && !qd_suits_classic_solvers(self->study.system))
+            trial->failure = "not tried: the model has no system of equations";
+        else if (is_out_of_time || budget <= 0)
             trial->failure = "not tried: the method is out of time";
+        if (trial->failure)
             continue;
-        }
         QD_TRY(run_trial(self, trial, budget, &is_out_of_time));
         if (!trial->failure && trial->seconds < noisy_seconds)
             QD_TRY(run_trial(self, trial, INFINITY, &is_out_of_time));
@@ -193,7 +197,7 @@ static void advise(outcome *self) {
 static qd_status conduct(job *self, const qd_system *system, qd_settings settings) {
     outcome *result = self->outcome;
     const qd_compare_options *options = &self->options;
-    QD_TRY(complete_options(self));
+    QD_TRY(complete_options(self, system));
     settings.rtol = options->tolerances[0];
     settings.threads = 1;
     if (options->reference)

@@ -1,7 +1,5 @@
 #include "compare/reference.h"
 
-#include "hybrid/system.h"
-
 #include <math.h>
 #include <stdio.h>
 
@@ -93,7 +91,8 @@ static qd_status scout_all(search *self) {
         for (int i = 0; i < CANDIDATES; i++)
             self->seconds[i] = INFINITY;
         for (int i = 0; i < CANDIDATES; i++)
-            QD_TRY(scout(self, i));
+            if (candidates[i].family == QSS || qd_suits_classic_solvers(self->study->system))
+                QD_TRY(scout(self, i));
         if (quickest(self, -1) >= 0)
             return QD_OK;
         bool is_model_at_fault = self->failure.status == QD_STOPPED && self->pace > 1;
@@ -160,10 +159,10 @@ static void describe(qd_truth *truth, const qd_recording *check, qd_distance dis
                                         : "");
 }
 
-/* A DEVS model with no system of equations in it runs alike under all classic solvers. */
-static bool are_one_run(const search *self, const qd_recording *a, const qd_recording *b) {
-    return self->study->system->maker->run && a->summary.steps == b->summary.steps &&
-           a->summary.evaluations == b->summary.evaluations;
+static const char *excuse_for_kin(const search *self) {
+    return qd_suits_classic_solvers(self->study->system)
+               ? " Both are QSS methods, since no classic solver finished in time."
+               : " Both are QSS methods, since the model has no system of equations.";
 }
 
 static void choose(qd_truth *truth, const search *self, contender pair[2], bool are_kin) {
@@ -172,17 +171,14 @@ static void choose(qd_truth *truth, const search *self, contender pair[2], bool 
     truth->recording = winner->best;
     winner->best = (qd_recording){0};
     const qd_recording *run = &truth->recording;
-    if (!other->best.values || are_one_run(self, run, &other->best)) {
+    if (!other->best.values) {
         qd_recording looser = {.method = run->method, .rtol = rung * run->rtol};
         describe(truth, &looser, winner->change,
-                 other->best.values
-                     ? " Two methods ran alike, so it is checked only against itself: blocks "
-                       "always quantize, with legqss3 in the place of a classic solver."
-                     : " No other method finished in time, so it is checked only against itself.");
+                 " No other method finished in time, so it is checked only against itself.");
         return;
     }
     describe(truth, &other->best, qd_measure(self->study, run, &other->best, self->columns),
-             are_kin ? " Both are QSS methods, since no classic solver finished in time." : "");
+             are_kin ? excuse_for_kin(self) : "");
 }
 
 qd_status qd_truth_compute(qd_truth *truth, const qd_study *study, double pace,

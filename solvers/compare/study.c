@@ -1,11 +1,13 @@
 #include "compare/study.h"
 
 #include "base/workers.h"
+#include "devs/model.h"
 #include "hybrid/selection.h"
 #include "hybrid/settings.h"
 #include "hybrid/system.h"
 
 #include <math.h>
+#include <qdevs/hybrid.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +22,11 @@ typedef struct session {
     qd_recording *recording;
     double budget, began;
 } session;
+
+bool qd_suits_classic_solvers(const qd_system *system) {
+    const qd_model *model = qd_system_model(system);
+    return !model || model->has_systems;
+}
 
 qd_status qd_study_init(qd_study *study, const qd_system *system, const qd_settings *settings,
                         qd_error *error) {

@@ -20,6 +20,10 @@ typedef struct qd_study {
 qd_status qd_study_init(qd_study *study, const qd_system *system, const qd_settings *settings,
                         qd_error *error);
 
+/* False for a DEVS model without a system of equations, which no classic solver would take part in.
+ */
+bool qd_suits_classic_solvers(const qd_system *system);
+
 typedef struct qd_recording {
     const char *method;
     double rtol, atol;

@@ -121,6 +121,7 @@ qd_id qd_add_system(qd_model *model, qd_id parent, const char *name, qd_system *
     qd_id id = qd_add_atomic(model, parent, name, &type, &(qd_gateway){.component = component});
     if (qd_model_is_open(model)) {
         model->kinds.items[qd_group_of(model, id.number)->kind].read_variable = qd_gateway_read;
+        model->has_systems = true;
         claim_assignments(model, component, id);
         if (component->inputs.count > 0)
             qd_add_latecomer(model, id, 0);

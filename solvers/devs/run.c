@@ -30,6 +30,7 @@ typedef struct run {
     qd_timeline timeline;
     qd_arena arena;
     const qd_model *model;
+    const qd_method *method;
     const qd_catalog *catalog;
     const qd_variable *variables;
     qd_simulation *simulation;
@@ -59,6 +60,17 @@ static bool sample(qd_island *island, double t, double *row) {
     return true;
 }
 
+static void name_method(const run *self, qd_summary *summary) {
+    const qd_model *model = self->model;
+    if (self->method->qss.order > 0 || model->has_systems || !model->has_integrators) {
+        (void)snprintf(summary->method, sizeof summary->method, "%s", self->method->name);
+        return;
+    }
+    (void)snprintf(summary->method, sizeof summary->method, "legqss%d",
+                   qd_auto_quantizer(self->timeline.settings.rtol).order);
+    (void)snprintf(summary->reason, sizeof summary->reason, "integrator blocks always quantize");
+}
+
 /* Transitions count as steps. Events are those of the systems or, without any, the cycles. */
 static void count(const qd_island *island, qd_summary *summary) {
     const run *self = (const run *)island;
@@ -70,8 +82,7 @@ static void count(const qd_island *island, qd_summary *summary) {
             qd_plant_count(&self->stations[i].gateway->plant, summary);
     if (self->station_count == 0) {
         summary->events += counts.cycles;
-        (void)snprintf(summary->method, sizeof summary->method, "%s",
-                       self->timeline.settings.method);
+        name_method(self, summary);
     }
 }
 
@@ -231,8 +242,7 @@ static qd_status set_up(run *self) {
     static const qd_island_type type = {.sample = sample, .count = count, .archive = archive_run};
     qd_timeline *timeline = &self->timeline;
     qd_error *error = &timeline->error;
-    const qd_method *method = NULL;
-    QD_TRY(qd_method_find(timeline->settings.method, &method, error));
+    QD_TRY(qd_method_find(timeline->settings.method, &self->method, error));
     self->simulation = timeline->settings.resume
                            ? qd_simulation_allocate(self->model, &timeline->settings, NULL, error)
                            : qd_simulation_create(self->model, &timeline->settings, error);
