@@ -214,8 +214,10 @@ static void prolong(run *self, qd_archive *archive) {
     double duration = self->timeline.grid.duration;
     bool ends_earlier = self->simulation->horizon < duration;
     for (station *at = self->stations; at < self->stations + self->station_count; at++) {
-        ends_earlier |= at->plant->duration < duration;
-        qd_plant_prolong(at->plant, duration, self->island.reached, archive);
+        if (!qd_has_plant(at->gateway))
+            continue;
+        ends_earlier |= at->gateway->plant.duration < duration;
+        qd_plant_prolong(&at->gateway->plant, duration, self->island.reached, archive);
     }
     if (ends_earlier && self->model->depth_of_wrapping > 0)
         qd_archive_fail(archive, QD_REFUSED,
