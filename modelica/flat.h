@@ -70,7 +70,7 @@ typedef struct qd_nominal {
 typedef QD_VECTOR(qd_equation) qd_equations;
 typedef QD_VECTOR(qd_statement) qd_statements;
 
-/* All zeros is empty. */
+/* All zeros is empty. Whatever holds formulas must be known to analysis/compact.c. */
 typedef struct qd_flat {
     qd_arena arena; /* holds every string */
     qd_sources sources;

@@ -1,5 +1,10 @@
 /* The way from Modelica text to a system. */
 #include "analysis/assemble.h"
+#include "base/pages.h"
+
+enum {
+    MANY_SCALARS = 100000
+};
 
 static const qd_modelica_system *made_of(const qd_system *system) {
     return (const qd_modelica_system *)system;
@@ -22,6 +27,7 @@ static void destroy(qd_system *system) {
     if (made->programs)
         qd_programs_free(made->programs);
     qd_formulas_free(&made->plan.formulas);
+    free(made->plan.steps);
     qd_externals_free(&made->externals);
     qd_arena_free(&made->strings);
 }
@@ -29,17 +35,24 @@ static void destroy(qd_system *system) {
 static const qd_system_maker maker = {
     .program = get_program, .initialize = initialize, .destroy = destroy};
 
+/* Otherwise what one pass has freed would add to the peak of the next. */
+static void trim_if_large(const qd_model *model) {
+    if (model->scalar_count > MANY_SCALARS)
+        qd_pages_trim();
+}
+
 static qd_status analyse(qd_model *model, qd_flat *flat, qd_modelica_system *made,
                          qd_error *error) {
     static qd_status (*const passes[])(qd_model *) = {
-        qd_find_states,         qd_find_aliases,        qd_extract_events, qd_sort_equations,
-        qd_pose_initialization, qd_plan_initialization, qd_simplify,       qd_list_tasks,
-        qd_merge_patterns,      qd_order_actions};
+        qd_find_states,    qd_find_aliases,        qd_absorb_first_values, qd_extract_events, qd_compact_operands,
+        qd_sort_equations, qd_pose_initialization, qd_plan_initialization, qd_simplify,
+        qd_list_tasks,     qd_merge_patterns,      qd_order_actions};
     QD_TRY(qd_model_init(model, flat, error));
     for (size_t i = 0; i < QD_COUNT(passes); i++) {
         QD_TRY(passes[i](model));
         QD_TRY(qd_model_check(model));
         qd_arena_free(&model->scratch);
+        trim_if_large(model);
     }
     QD_TRY(qd_compile_externals(&flat->externals, &flat->sources, error));
     made->externals = flat->externals;
@@ -66,6 +79,7 @@ static qd_system *load(const char *path, const char *text, const qd_modelica_opt
         status = analyse(&model, &flat, made, error);
     qd_model_release(&model);
     qd_flat_free(&flat);
+    trim_if_large(&model);
     if (status == QD_OK)
         return &made->system;
     qd_system_free(&made->system);

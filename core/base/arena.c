@@ -3,7 +3,6 @@
 #include "base/pages.h"
 
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -14,6 +13,7 @@ enum {
 
 struct qd_arena_block {
     struct qd_arena_block *older;
+    size_t size;
 };
 
 static size_t padding(const char *address, size_t alignment) {
@@ -21,12 +21,13 @@ static size_t padding(const char *address, size_t alignment) {
 }
 
 static char *add_block(qd_arena *arena, size_t bytes) {
-    struct qd_arena_block *block = qd_calloc_dense(1, sizeof *block + CACHE_LINE + bytes);
+    size_t size = sizeof(struct qd_arena_block) + CACHE_LINE + bytes;
+    struct qd_arena_block *block = qd_pages_new(size);
     if (!block) {
         arena->exhausted = true;
         return NULL;
     }
-    block->older = arena->blocks;
+    *block = (struct qd_arena_block){arena->blocks, size};
     arena->blocks = block;
     char *start = (char *)(block + 1);
     return start + padding(start, CACHE_LINE);
@@ -76,7 +77,7 @@ void qd_arena_free(qd_arena *arena) {
     struct qd_arena_block *block = arena->blocks;
     while (block) {
         struct qd_arena_block *older = block->older;
-        free(block);
+        qd_pages_free(block, block->size);
         block = older;
     }
     *arena = (qd_arena){0};

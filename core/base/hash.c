@@ -37,3 +37,10 @@ void qd_hash_clear(qd_hash_index *index) {
         index->count = 0;
     }
 }
+
+void qd_hash_renumber(qd_hash_index *index, uint64_t hash, uint32_t item, uint32_t number) {
+    uint32_t at = (uint32_t)hash;
+    while (index->cells[at & (index->capacity - 1)].item != item + 1)
+        at++;
+    index->cells[at & (index->capacity - 1)].item = number + 1;
+}

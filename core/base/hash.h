@@ -31,6 +31,9 @@ static inline uint64_t qd_hash_text(uint64_t hash, const char *text) {
 bool qd_hash_grow(qd_hash_index *index);
 void qd_hash_clear(qd_hash_index *index);
 
+/* Gives an item that was entered under `hash` another number. */
+void qd_hash_renumber(qd_hash_index *index, uint64_t hash, uint32_t item, uint32_t number);
+
 /* The number of the item that `matches` the key. If there is none, `fresh` is entered and returned,
  * and the caller stores the item there. UINT32_MAX if memory is out. */
 static inline uint32_t qd_hash_enter(qd_hash_index *index, uint64_t hash, uint32_t fresh,

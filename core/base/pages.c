@@ -1,5 +1,6 @@
 #include "base/pages.h"
 
+#include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -8,10 +9,33 @@ enum {
     HUGE_PAGE = 1 << 21
 };
 
-void *qd_calloc_dense(size_t count, size_t size) {
-    char *block = calloc(count, size);
+static void *make_dense(char *block, size_t size) {
     size_t skip = -(uintptr_t)block % HUGE_PAGE;
-    if (block && count * size >= skip + HUGE_PAGE)
-        (void)madvise(block + skip, (count * size - skip) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    if (block && size >= skip + HUGE_PAGE)
+        (void)madvise(block + skip, (size - skip) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     return block;
+}
+
+void *qd_calloc_dense(size_t count, size_t size) {
+    return make_dense(calloc(count, size), count * size);
+}
+
+void *qd_pages_new(size_t size) {
+    if (size < HUGE_PAGE)
+        return calloc(1, size);
+    void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return block == MAP_FAILED ? NULL : make_dense(block, size);
+}
+
+void qd_pages_free(void *block, size_t size) {
+    if (size < HUGE_PAGE)
+        free(block);
+    else
+        (void)munmap(block, size);
+}
+
+void qd_pages_trim(void) {
+#ifdef __GLIBC__
+    (void)malloc_trim(0);
+#endif
 }

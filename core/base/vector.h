@@ -14,6 +14,9 @@
 /* `items` is the address of the vector's pointer. The vector is unchanged on failure. */
 bool qd_vector_grow(void *items, size_t *capacity, size_t wanted, size_t size);
 
+/* Gives back the room beyond `count` items, if it can. */
+void qd_vector_shrink(void *items, size_t *capacity, size_t count, size_t size);
+
 #define QD_ITEM_SIZE(vector) sizeof(__typeof__(*(vector)->items)[1])
 
 /* Both are false if memory is out. They evaluate `vector` more than once. */
@@ -23,6 +26,9 @@ bool qd_vector_grow(void *items, size_t *capacity, size_t wanted, size_t size);
 #define QD_PUSH(vector, ...)                                                                       \
     (QD_RESERVE(vector, (vector)->count + 1) &&                                                    \
      ((vector)->items[(vector)->count] = (__VA_ARGS__), ++(vector)->count))
+
+#define QD_SHRINK(vector)                                                                          \
+    qd_vector_shrink(&(vector)->items, &(vector)->capacity, (vector)->count, QD_ITEM_SIZE(vector))
 
 #define QD_COUNT(array) (sizeof(array) / sizeof *(array))
 

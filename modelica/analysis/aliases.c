@@ -29,19 +29,25 @@ static double coefficient(const qd_pattern *pattern, uint32_t position) {
     return values[pattern->term_count - 1];
 }
 
-static qd_alias follow(const qd_alias *aliases, qd_alias from) {
-    qd_alias to = aliases[from.scalar];
+static void set_alias(qd_model *model, uint32_t scalar, qd_alias alias) {
+    model->aliases[scalar] = (qd_alias){(alias.scalar ^ scalar) & INT32_MAX, alias.negated};
+}
+
+static qd_alias follow(const qd_model *model, qd_alias from) {
+    qd_alias to = qd_alias_of(model, from.scalar);
     to.negated ^= from.negated;
     return to;
 }
 
-static qd_alias find_root(qd_alias *aliases, uint32_t scalar) {
-    qd_alias at = aliases[scalar];
-    while (aliases[at.scalar].scalar != at.scalar) {
-        aliases[at.scalar] = follow(aliases, aliases[at.scalar]);
-        at = follow(aliases, at);
+static qd_alias find_root(qd_model *model, uint32_t scalar) {
+    qd_alias at = qd_alias_of(model, scalar);
+    while (follow(model, at).scalar != at.scalar) {
+        set_alias(model, at.scalar, follow(model, qd_alias_of(model, at.scalar)));
+        at = follow(model, at);
     }
-    return aliases[scalar] = at;
+    if (at.scalar != scalar)
+        set_alias(model, scalar, at);
+    return at;
 }
 
 /* Who stands for a set of aliases. 0 for one that may have none. */
@@ -63,7 +69,7 @@ static bool merge(qd_model *model, qd_formula equation) {
         return false;
 
     const uint32_t *operands = qd_formula_operands(model->formulas, equation);
-    qd_alias a = find_root(model->aliases, operands[0]), b = find_root(model->aliases, operands[1]);
+    qd_alias a = find_root(model, operands[0]), b = find_root(model, operands[1]);
     int of_a = precedence(qd_quantity_at(model, a.scalar));
     int of_b = precedence(qd_quantity_at(model, b.scalar));
     bool keeps_a = of_a > of_b || (of_a == of_b && a.scalar < b.scalar);
@@ -73,26 +79,22 @@ static bool merge(qd_model *model, qd_formula equation) {
         return false;
 
     kept.negated = (a.negated != b.negated) != (first == second);
-    model->aliases[dropped.scalar] = kept;
+    set_alias(model, dropped.scalar, kept);
     alias->kind = QD_KIND_ALGEBRAIC;
     alias->origin = QD_ALIASED;
     return true;
 }
 
 qd_status qd_find_aliases(qd_model *model) {
-    model->aliases = QD_NEW(&model->arena, qd_alias, model->scalar_count);
-    QD_TRY(qd_model_check(model));
-    for (uint32_t i = 0; i < model->scalar_count; i++)
-        model->aliases[i].scalar = i & INT32_MAX;
-
     qd_equations *equations = &model->flat->equations;
     size_t kept = 0;
     for (size_t i = 0; i < equations->count; i++)
         if (!merge(model, equations->items[i].formula))
             equations->items[kept++] = equations->items[i];
     equations->count = kept;
+    QD_SHRINK(equations);
 
     for (uint32_t i = 0; i < model->scalar_count; i++)
-        find_root(model->aliases, i);
+        find_root(model, i);
     return QD_OK;
 }

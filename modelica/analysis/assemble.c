@@ -101,7 +101,7 @@ static qd_status bind_variables(qd_assembly *assembly) {
         qd_binding *elements = QD_NEW(assembly->arena, qd_binding, declared->variable.size);
         QD_TRY(qd_assembly_check(assembly));
         for (uint32_t i = 0; i < declared->variable.size; i++) {
-            qd_alias alias = assembly->model->aliases[declared->first + i];
+            qd_alias alias = qd_alias_of(assembly->model, declared->first + i);
             elements[i] = (qd_binding){assembly->slots[alias.scalar] & INT32_MAX, alias.negated};
         }
         variables[v] = declared->variable;
@@ -112,6 +112,14 @@ static qd_status bind_variables(qd_assembly *assembly) {
     system->bindings = bindings;
     system->variable_count = (uint32_t)flat->variables.count;
     return QD_OK;
+}
+
+/* The plan takes them, and leaves the flat model the operands to free. */
+static void take_patterns(qd_model *model, qd_plan *plan) {
+    qd_formulas *all = model->formulas, left = {.operands = all->operands};
+    all->operands = plan->formulas.operands;
+    plan->formulas = *all;
+    *all = left;
 }
 
 qd_status qd_assemble(qd_model *model, qd_modelica_system *made) {
@@ -128,9 +136,10 @@ qd_status qd_assemble(qd_model *model, qd_modelica_system *made) {
     number_slots(&assembly);
     QD_TRY(list_memories_clocks_and_delays(&assembly));
     QD_TRY(bind_variables(&assembly));
-    QD_TRY(qd_assemble_nodes(&assembly));
-    QD_RELEASE(&model->tasks);
     QD_TRY(qd_assemble_plan(&assembly));
+    qd_arena_free(&model->by_scalar);
+    QD_TRY(qd_assemble_nodes(&assembly));
+    take_patterns(model, &made->plan);
 
     system->name = flat->name;
     system->hash = flat->hash;

@@ -170,8 +170,11 @@ static qd_status allocate(builder *b) {
 }
 
 static qd_status add_nodes(builder *b) {
-    const qd_model *model = b->model;
+    qd_model *model = b->model;
     qd_system *system = &b->assembly->made->system;
+    /* What has served goes at once, since the nodes come at the peak of memory. */
+    model->quantities.count = model->scalar_count;
+    QD_SHRINK(&model->quantities);
     QD_TRY(allocate(b));
     for (uint32_t i = 0; i < model->scalar_count; i++) {
         const qd_quantity *it = qd_quantity_at(model, i);
@@ -179,6 +182,7 @@ static qd_status add_nodes(builder *b) {
         if (it->kind == QD_KIND_STATE)
             QD_TRY(add_node(b, &task, 1));
     }
+    QD_RELEASE(&model->quantities);
     const qd_statement *tasks = model->tasks.items;
     for (uint32_t first = 0, end = 1; first < model->first_action; first = end++) {
         while (end < model->first_action && is_loop(&tasks[end]) &&

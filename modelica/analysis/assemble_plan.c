@@ -14,11 +14,6 @@ static bool has_cell(qd_step step) {
     return step.kind <= QD_STEP_SWITCH || step.kind == QD_STEP_RESIDUAL;
 }
 
-static size_t word_count(const qd_model *model, qd_formula formula) {
-    const qd_pattern *pattern = qd_pattern_of(model->formulas, formula);
-    return pattern->operand_count + (size_t)2 * pattern->datum_count;
-}
-
 /* The values that were derived after the steps were planned depend on those before them only. */
 static void add_late_steps(qd_model *model) {
     for (uint32_t i = model->planned_count; i < qd_quantity_count(model); i++) {
@@ -40,43 +35,54 @@ static qd_formula keep_formula(qd_assembly *assembly, qd_formula formula) {
     qd_formulas *kept = &assembly->made->plan.formulas;
     const uint32_t *words = qd_formula_operands(model->formulas, formula);
     qd_formula copy = {formula.pattern, (uint32_t)kept->operands.count};
-    for (size_t i = 0; i < word_count(model, formula); i++)
+    for (size_t i = 0; i < qd_formula_words(model->formulas, formula); i++)
         kept->operands.items[kept->operands.count++] =
             i < qd_operand_count(model, formula) ? assembly->slots[words[i]] : words[i];
     return copy;
 }
 
+static void place_starts(const qd_assembly *assembly, double *numbers) {
+    const qd_model *model = assembly->model;
+    for (uint32_t i = 0; i < model->scalar_count; i++) {
+        qd_attributes it = model->attributes[i];
+        if ((it.is_settled || it.is_guessed) && it.is_number && assembly->slots[i] != QD_NONE)
+            numbers[assembly->slots[i]] = model->starts[i].number;
+    }
+}
+
 static qd_status keep_steps(qd_assembly *assembly) {
     qd_model *model = assembly->model;
     qd_plan *plan = &assembly->made->plan;
-    size_t words = 1, count = 0;
+    size_t words = 1;
     for (size_t i = 0; i < model->steps.count; i++) {
         qd_step step = model->steps.items[i];
         if (has_cell(step))
             cell_of(assembly, step.target);
         QD_EACH_OPERAND(operand, model, step.formula)
         cell_of(assembly, *operand);
-        count += !is_settled(model, step);
-        words += is_settled(model, step) ? 0 : word_count(model, step.formula);
+        words += is_settled(model, step) ? 0 : qd_formula_words(model->formulas, step.formula);
     }
     double *numbers = QD_NEW(assembly->arena, double, plan->cell_count);
-    qd_step *steps = QD_NEW(assembly->arena, qd_step, count);
     plan->formulas.operands.items = malloc(words * sizeof(uint32_t));
-    if (!numbers || !steps || !plan->formulas.operands.items)
+    if (!numbers || !plan->formulas.operands.items)
         return qd_out_of_memory(model->error);
 
+    place_starts(assembly, numbers);
     for (size_t i = 0; i < model->steps.count; i++) {
         qd_step step = model->steps.items[i];
         uint32_t target = has_cell(step) ? assembly->slots[step.target] : step.target;
         if (is_settled(model, step))
             qd_formula_value(model->formulas, step.formula, NULL, 0, 0, &numbers[target]);
         else
-            steps[plan->step_count++] =
+            model->steps.items[plan->step_count++] =
                 (qd_step){step.kind, target, keep_formula(assembly, step.formula),
                           qd_assemble_place(assembly, step.place)};
     }
     plan->numbers = numbers;
-    plan->steps = steps;
+    model->steps.count = plan->step_count;
+    QD_SHRINK(&model->steps);
+    plan->steps = model->steps.items;
+    model->steps = (qd_step_list){0};
     return QD_OK;
 }
 
@@ -91,7 +97,7 @@ static void list_nominal(qd_assembly *assembly, const qd_nominal *nominal, lists
     qd_model *model = assembly->model;
     uint32_t cell = QD_NONE;
     for (uint32_t i = nominal->first; i < nominal->first + nominal->count; i++) {
-        qd_slot slot = assembly->slots[model->aliases[i].scalar];
+        qd_slot slot = assembly->slots[qd_alias_of(model, i).scalar];
         if (slot >= assembly->made->system.leaves_end)
             continue;
         if (cell == QD_NONE) {
@@ -104,22 +110,24 @@ static void list_nominal(qd_assembly *assembly, const qd_nominal *nominal, lists
     }
 }
 
-static void list_scalar(qd_assembly *assembly, uint32_t scalar, lists *found, bool *is_structural) {
+static void list_variable(qd_assembly *assembly, const qd_declared *declared, lists *found,
+                          bool *is_structural) {
     qd_model *model = assembly->model;
-    const qd_scalar *it = &model->flat->scalars.items[scalar];
-    const qd_quantity *quantity = qd_quantity_at(model, scalar);
-    if (quantity->is_made_up)
-        return;
-    qd_alias alias = model->aliases[scalar];
-    qd_slot slot = assembly->slots[alias.scalar];
-    is_structural[slot] |= it->structural || it->variability == QD_CONSTANT;
-    if (it->is_set && it->is_number)
-        QD_APPEND(model, &found->presets,
-                  (qd_preset){slot, alias.negated ? -it->number : it->number});
-    if (model->flat->variables.items[it->variable].variable.causality == QD_INPUT)
-        QD_APPEND(model, &found->inputs, slot);
-    else if (it->variability == QD_DISCRETE && quantity->partner != QD_NONE)
-        QD_APPEND(model, &found->pasts, (qd_link){slot, cell_of(assembly, quantity->partner)});
+    for (uint32_t i = declared->first; i < declared->first + declared->variable.size; i++) {
+        qd_attributes it = model->attributes[i];
+        qd_alias alias = qd_alias_of(model, i);
+        qd_slot slot = assembly->slots[alias.scalar];
+        uint32_t partner = qd_quantity_at(model, i)->partner;
+        if (it.is_structural)
+            is_structural[slot] = true;
+        if (it.is_set && it.is_number)
+            QD_APPEND(model, &found->presets,
+                      (qd_preset){slot, (alias.negated ? -1 : 1) * model->starts[i].number});
+        if (declared->variable.causality == QD_INPUT)
+            QD_APPEND(model, &found->inputs, slot);
+        else if (it.is_discrete && partner != QD_NONE)
+            QD_APPEND(model, &found->pasts, (qd_link){slot, cell_of(assembly, partner)});
+    }
 }
 
 #define KEEP(arena, vector)                                                                        \
@@ -131,8 +139,8 @@ static qd_status keep_lists(qd_assembly *assembly) {
     bool *is_structural = QD_NEW(assembly->arena, bool, assembly->made->system.slot_count);
     QD_TRY(qd_assembly_check(assembly));
     lists found = {0};
-    for (uint32_t i = 0; i < model->scalar_count; i++)
-        list_scalar(assembly, i, &found, is_structural);
+    for (size_t v = 0; v < model->flat->variables.count; v++)
+        list_variable(assembly, &model->flat->variables.items[v], &found, is_structural);
     for (size_t i = 0; i < model->flat->nominals.count; i++)
         list_nominal(assembly, &model->flat->nominals.items[i], &found);
 
@@ -158,12 +166,5 @@ qd_status qd_assemble_plan(qd_assembly *assembly) {
     plan->cell_count = assembly->made->system.slot_count;
     add_late_steps(assembly->model);
     QD_TRY(keep_lists(assembly));
-    QD_TRY(keep_steps(assembly));
-
-    /* The plan takes the patterns, and leaves the flat model the operands to free. */
-    qd_formulas *all = assembly->model->formulas, left = {.operands = all->operands};
-    all->operands = plan->formulas.operands;
-    plan->formulas = *all;
-    *all = left;
-    return QD_OK;
+    return keep_steps(assembly);
 }

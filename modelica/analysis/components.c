@@ -60,21 +60,22 @@ static void advance(search *s) {
     top->edge++;
 }
 
-qd_rows qd_find_components(const qd_rows *graph, qd_arena *arena, qd_arena *scratch) {
+qd_rows qd_find_components(const qd_rows *graph, qd_arena *arena) {
+    qd_arena scratch = {0};
     search s = {.graph = graph,
                 .components = {.starts = QD_NEW(arena, uint32_t, (size_t)graph->count + 1),
                                .items = QD_NEW(arena, uint32_t, graph->count)},
-                .lowest = QD_NEW(scratch, uint32_t, graph->count),
-                .open = QD_NEW(scratch, uint32_t, graph->count),
-                .path = QD_NEW(scratch, visit, graph->count)};
-    if (arena->exhausted || scratch->exhausted)
-        return s.components;
-    for (uint32_t root = 0; root < graph->count; root++) {
+                .lowest = QD_NEW(&scratch, uint32_t, graph->count),
+                .open = QD_NEW(&scratch, uint32_t, graph->count),
+                .path = QD_NEW(&scratch, visit, graph->count)};
+    arena->exhausted |= scratch.exhausted;
+    for (uint32_t root = 0; root < graph->count && !arena->exhausted; root++) {
         if (!s.lowest[root])
             enter(&s, root);
         while (s.depth > 0)
             advance(&s);
     }
+    qd_arena_free(&scratch);
     return s.components;
 }
 

@@ -4,8 +4,8 @@
 #include "base/rows.h"
 
 /* The strongly connected components of a graph, each after those that it has edges to and with its
- * vertices ascending. Check the arenas afterwards; they may be the same. */
-qd_rows qd_find_components(const qd_rows *graph, qd_arena *arena, qd_arena *scratch);
+ * vertices ascending. Check the arena afterwards. */
+qd_rows qd_find_components(const qd_rows *graph, qd_arena *arena);
 
 /* By vertex: its component. NULL if memory is out. */
 uint32_t *qd_index_components(const qd_rows *components, qd_arena *arena);

@@ -10,7 +10,7 @@ enum {
 
 static qd_replacement rate_of(qd_model *model, uint32_t quantity) {
     const qd_quantity *it = qd_quantity_at(model, quantity);
-    bool stands_for_expression = it->is_made_up && !model->flat->scalars.items[quantity].fixed;
+    bool stands_for_expression = it->is_made_up && !model->attributes[quantity].fixed;
     if (it->kind == QD_KIND_DISCRETE || (it->kind == QD_KIND_PARAMETER && !stands_for_expression))
         return qd_by_formula(model->zero);
     bool has_rate = it->partner != QD_NONE && qd_quantity_at(model, it->partner)->is_rate;
@@ -25,7 +25,7 @@ static qd_replacement resolve(qd_model *model, const void *context, qd_op op, ui
     (void)context;
     if (operand >= model->scalar_count)
         return qd_by_quantity(operand);
-    qd_alias alias = model->aliases[operand];
+    qd_alias alias = qd_alias_of(model, operand);
     qd_replacement by = qd_by_quantity(alias.scalar);
     if (op == QD_OP_DER)
         by = rate_of(model, alias.scalar);
@@ -168,7 +168,7 @@ static qd_status extract_from_statement(qd_model *model, qd_statement *statement
     if (statement->role > QD_REINIT)
         return QD_OK;
 
-    qd_alias alias = model->aliases[statement->target];
+    qd_alias alias = qd_alias_of(model, statement->target);
     if (statement->role == QD_REINIT && qd_quantity_at(model, alias.scalar)->kind != QD_KIND_STATE)
         return QD_REFUSE(model, row.place, "reinit() needs a state, but nothing uses der(%s)",
                          qd_quantity_name(model, statement->target).text);
@@ -248,8 +248,37 @@ static bool move_to_rows(qd_equations *equations, qd_row_list *rows) {
     return true;
 }
 
+/* Whether a row only gives a Boolean that flattening made up, as for a when, the value of the
+ * condition that it has just brought about. That Boolean can then be the condition. */
+static bool names_new_condition(const qd_model *model, qd_row row, uint32_t first_new) {
+    uint32_t last = qd_quantity_count(model) - 1;
+    if (row.target >= model->scalar_count || last < first_new ||
+        qd_root_op(model, row.formula) != QD_OP_OPERAND || !qd_reads(model, row.formula, last))
+        return false;
+    const qd_quantity *name = qd_quantity_at(model, row.target), *it = qd_quantity_at(model, last);
+    return name->is_made_up && name->origin == QD_SOLVED && name->type == QD_BOOLEAN &&
+           it->origin == QD_WATCHED && !qd_reads(model, it->definition, model->initial);
+}
+
+/* On a copy of each, since the source of a delay becomes one more row. */
+static qd_status extract_from_rows(qd_model *model) {
+    size_t kept = 0;
+    for (size_t i = 0; i < model->rows.count; i++) {
+        qd_row row = model->rows.items[i];
+        uint32_t first_new = qd_quantity_count(model);
+        QD_TRY(extract_from_row(model, &row, true));
+        if (names_new_condition(model, row, first_new))
+            qd_inherit_last(model, row.target);
+        else
+            model->rows.items[kept++] = row;
+    }
+    model->rows.count = kept;
+    QD_SHRINK(&model->rows);
+    return QD_OK;
+}
+
 static void type_conditions(qd_model *model) {
-    for (uint32_t i = model->scalar_count; i < qd_quantity_count(model); i++) {
+    for (uint32_t i = 0; i < qd_quantity_count(model); i++) {
         qd_quantity *quantity = qd_quantity_at(model, i);
         if (quantity->origin == QD_WATCHED || quantity->origin == QD_SAMPLED)
             quantity->type = QD_INTEGER;
@@ -272,13 +301,9 @@ qd_status qd_extract_events(qd_model *model) {
         QD_TRY(extract_from_statement(model, &flat->initial_statements.items[i], false));
     for (size_t i = 0; i < flat->statements.count; i++)
         QD_TRY(extract_from_statement(model, &flat->statements.items[i], true));
-    /* Last, and on a copy: the source of a delay becomes one more row. */
-    for (size_t i = 0; i < model->rows.count; i++) {
-        qd_row row = model->rows.items[i];
-        QD_TRY(extract_from_row(model, &row, true));
-        model->rows.items[i] = row;
-    }
+    QD_TRY(extract_from_rows(model));
     QD_TRY(consult_conditions(model));
     type_conditions(model);
+    qd_share_derived_only(model);
     return QD_OK;
 }

@@ -164,9 +164,9 @@ static void add_dependency(const qd_matching *matching, qd_rows *graph, uint32_t
 
 static qd_rows find_components(const qd_matching *matching, const bool *is_stale,
                                const uint32_t *cycles, qd_arena *arena) {
-    qd_arena *scratch = &matching->model->scratch;
+    qd_arena brief = {0};
     qd_rows graph;
-    for (qd_rows_begin(&graph, matching->row_count, scratch); qd_rows_pass(&graph, scratch);) {
+    for (qd_rows_begin(&graph, matching->row_count, &brief); qd_rows_pass(&graph, &brief);) {
         for (uint32_t row = 0; row < matching->row_count; row++) {
             const uint32_t *cut = is_stale && is_stale[row] ? cycles : NULL;
             add_dependency(matching, &graph, row, matching->rows[row].target, cut);
@@ -174,7 +174,10 @@ static qd_rows find_components(const qd_matching *matching, const bool *is_stale
             add_dependency(matching, &graph, row, *operand, cut);
         }
     }
-    return qd_find_components(&graph, arena, scratch);
+    arena->exhausted |= brief.exhausted;
+    qd_rows components = qd_find_components(&graph, arena);
+    qd_arena_free(&brief);
+    return components;
 }
 
 qd_rows qd_find_blocks(const qd_matching *matching, bool *is_stale, qd_arena *arena) {

@@ -31,6 +31,38 @@ static qd_quantity quantity_of_scalar(const qd_flat *flat, const qd_scalar *scal
     return quantity;
 }
 
+static void take_scalar(qd_model *model, uint32_t number, const qd_scalar *scalar) {
+    model->quantities.items[number] = quantity_of_scalar(model->flat, scalar);
+    qd_attributes *attributes = &model->attributes[number];
+    *attributes =
+        (qd_attributes){.fixed = scalar->fixed,
+                        .is_bound = scalar->is_bound,
+                        .is_pulse = scalar->is_pulse,
+                        .is_set = scalar->is_set,
+                        .is_number = scalar->is_number,
+                        .has_start = scalar->is_number || qd_is_present(scalar->start),
+                        .is_structural = scalar->structural || scalar->variability == QD_CONSTANT,
+                        .is_discrete = scalar->variability == QD_DISCRETE};
+    if (scalar->is_number)
+        model->starts[number].number = scalar->number;
+    else if (attributes->has_start)
+        model->starts[number].formula = scalar->start;
+}
+
+/* From the last on, to free them as it goes. */
+static void take_scalars(qd_model *model, qd_flat *flat) {
+    enum {
+        FREED_TOGETHER = 1 << 18
+    };
+    model->quantities.count = flat->scalars.count;
+    while (flat->scalars.count > 0) {
+        uint32_t last = (uint32_t)--flat->scalars.count;
+        take_scalar(model, last, &flat->scalars.items[last]);
+        if (last % FREED_TOGETHER == 0)
+            QD_SHRINK(&flat->scalars);
+    }
+}
+
 static uint32_t add_flag(qd_model *model) {
     uint32_t flag = qd_add_quantity(model, QD_KIND_DISCRETE, QD_GIVEN, model->flat->place);
     qd_quantity_at(model, flag)->type = QD_BOOLEAN;
@@ -43,14 +75,16 @@ qd_status qd_model_init(qd_model *model, qd_flat *flat, qd_error *error) {
     model->error = error;
     model->scalar_count = (uint32_t)flat->scalars.count;
     model->rewriter = QD_NEW(&model->arena, qd_rewriter, 1);
-    if (!model->rewriter || !QD_RESERVE(&model->quantities, flat->scalars.count + 2) ||
+    model->attributes = QD_NEW(&model->by_scalar, qd_attributes, model->scalar_count);
+    model->starts = QD_NEW(&model->by_scalar, qd_start, model->scalar_count);
+    model->aliases = QD_NEW(&model->by_scalar, qd_alias, model->scalar_count);
+    if (!model->rewriter || model->by_scalar.exhausted ||
+        !QD_RESERVE(&model->quantities, flat->scalars.count + 2) ||
         !QD_RESERVE(&flat->formulas.operands, 1))
         return qd_out_of_memory(error);
     model->rewriter->model = model;
 
-    for (size_t i = 0; i < flat->scalars.count; i++)
-        model->quantities.items[i] = quantity_of_scalar(flat, &flat->scalars.items[i]);
-    model->quantities.count = flat->scalars.count;
+    take_scalars(model, flat);
     for (size_t i = 0; i < flat->statements.count; i++) {
         const qd_statement *statement = &flat->statements.items[i];
         if (statement->role <= QD_PULSE) {
@@ -69,8 +103,7 @@ void qd_model_release(qd_model *model) {
     if (model->rewriter)
         qd_rewriter_free(model->rewriter);
     free(model->quantities.items);
-    qd_words_free(&model->shared);
-    free(model->sharers.items);
+    free(model->shared.cells);
     free(model->rows.items);
     free(model->initial_rows.items);
     free(model->start_rows.items);
@@ -78,12 +111,14 @@ void qd_model_release(qd_model *model) {
     free(model->steps.items);
     free(model->tasks.items);
     qd_arena_free(&model->scratch);
+    qd_arena_free(&model->sorted);
+    qd_arena_free(&model->by_scalar);
     qd_arena_free(&model->arena);
 }
 
 qd_status qd_model_check(const qd_model *model) {
-    bool exhausted = model->exhausted || model->arena.exhausted || model->scratch.exhausted ||
-                     model->rewriter->graph.exhausted;
+    bool exhausted = model->exhausted || model->arena.exhausted || model->sorted.exhausted ||
+                     model->scratch.exhausted || model->rewriter->graph.exhausted;
     return exhausted ? qd_out_of_memory(model->error) : QD_OK;
 }
 
@@ -144,20 +179,70 @@ qd_formula qd_number_formula(qd_model *model, double number) {
     return qd_add_formula(model, leaf_pattern(model, (qd_term){.op = QD_OP_DATUM}), words, 2);
 }
 
+/* What makes two shared quantities the same. */
+typedef struct identity {
+    qd_kind kind;
+    qd_origin origin;
+    uint32_t pattern;
+    const uint32_t *words;
+    size_t count;
+} identity;
+
+static identity identity_of(const qd_model *model, uint32_t quantity) {
+    const qd_quantity *it = qd_quantity_at(model, quantity);
+    return (identity){it->kind, it->origin, it->definition.pattern,
+                      qd_formula_operands(model->formulas, it->definition),
+                      qd_formula_words(model->formulas, it->definition)};
+}
+
+static uint64_t hash_of(identity id) {
+    uint64_t hash = qd_hash_mix(id.origin, id.pattern);
+    for (size_t i = 0; i < id.count; i++)
+        hash = qd_hash_mix(hash, id.words[i] + UINT64_C(1));
+    return hash;
+}
+
+static bool has_identity(const void *model, uint32_t quantity, const void *key) {
+    identity known = identity_of(model, quantity);
+    const identity *id = key;
+    return known.kind == id->kind && known.origin == id->origin && known.pattern == id->pattern &&
+           (id->count == 0 || memcmp(known.words, id->words, id->count * sizeof *id->words) == 0);
+}
+
+static uint32_t enter(qd_model *model, identity id, uint32_t fresh) {
+    uint32_t found = model->exhausted ? QD_NONE
+                                      : qd_hash_enter(&model->shared, hash_of(id), fresh,
+                                                      has_identity, model, &id);
+    model->exhausted |= found == QD_NONE;
+    return found;
+}
+
 uint32_t qd_share(qd_model *model, qd_kind kind, qd_origin origin, uint32_t pattern,
                   const uint32_t *words, size_t count, qd_place place) {
-    qd_spell(&model->shared, pattern);
-    qd_spell_all(&model->shared, words, count);
-    qd_spell(&model->shared, origin << 8 | kind);
-    uint32_t number = qd_words_number(&model->shared);
-    if (number < model->sharers.count)
-        return model->sharers.items[number];
-
-    model->exhausted |= number == QD_NONE;
+    uint32_t found =
+        enter(model, (identity){kind, origin, pattern, words, count}, qd_quantity_count(model));
+    if (found < qd_quantity_count(model))
+        return found;
     uint32_t quantity = qd_add_quantity(model, kind, origin, place);
     qd_quantity_at(model, quantity)->definition = qd_add_formula(model, pattern, words, count);
-    QD_APPEND(model, &model->sharers, quantity);
     return quantity;
+}
+
+void qd_inherit_last(qd_model *model, uint32_t scalar) {
+    uint32_t last = qd_quantity_count(model) - 1;
+    qd_hash_renumber(&model->shared, hash_of(identity_of(model, last)), last, scalar);
+    qd_quantity *heir = qd_quantity_at(model, scalar);
+    uint32_t partner = heir->partner;
+    *heir = model->quantities.items[--model->quantities.count];
+    heir->partner = partner;
+}
+
+void qd_share_derived_only(qd_model *model) {
+    free(model->shared.cells);
+    model->shared = (qd_hash_index){0};
+    for (uint32_t i = model->scalar_count; i < qd_quantity_count(model); i++)
+        if (qd_quantity_at(model, i)->origin == QD_DERIVED)
+            enter(model, identity_of(model, i), i);
 }
 
 uint32_t qd_constant(qd_model *model, double number) {
@@ -200,8 +285,9 @@ qd_name qd_quantity_name(const qd_model *model, uint32_t quantity) {
                        qd_quantity_name(model, it->partner).text);
         return name;
     }
-    const qd_flat *flat = model->flat;
-    const qd_declared *declared = &flat->variables.items[flat->scalars.items[quantity].variable];
+    const qd_declared *declared = model->flat->variables.items;
+    while (quantity - declared->first >= declared->variable.size)
+        declared++;
     qd_element_name(&declared->variable, quantity - declared->first, name.text, sizeof name.text);
     return name;
 }

@@ -70,11 +70,28 @@ typedef struct qd_alias {
     unsigned negated : 1;
 } qd_alias;
 
+/* What is left of a flat scalar beside its quantity. Most are as in qd_scalar. */
+typedef struct qd_attributes {
+    bool fixed : 1, is_bound : 1, is_pulse : 1, is_set : 1, is_number : 1;
+    bool has_start : 1;
+    bool is_structural : 1;  /* or a constant */
+    bool is_discrete : 1;    /* in the flat model */
+    bool is_first_value : 1; /* its start is what the initial algorithms give it first */
+    /* Initialization begins with its start in place, and needs no row for that. */
+    bool is_settled : 1, is_guessed : 1;
+} qd_attributes;
+
+typedef union qd_start {
+    qd_formula formula;
+    double number;
+} qd_start;
+
 typedef struct qd_model {
     qd_flat *flat;
     qd_formulas *formulas;
     qd_error *error;
     qd_arena arena;
+    qd_arena sorted;  /* holds the unknowns and the blocks, until the tasks are listed */
     qd_arena scratch; /* freed after each pass */
     bool exhausted;   /* memory ran out: what was added since is meaningless but safe to use */
     struct qd_rewriter *rewriter;
@@ -83,9 +100,13 @@ typedef struct qd_model {
     uint32_t scalar_count;
     uint32_t initial, terminal;
     qd_formula zero, one;
-    qd_alias *aliases;      /* by scalar: the one that stands for it, which may be itself */
-    qd_words shared;        /* the definitions of shared quantities... */
-    qd_number_list sharers; /* ...and those quantities */
+    qd_hash_index shared; /* quantities, by their definitions */
+
+    /* By scalar. A start and an alias are zeros where there is none, and so take no memory. */
+    qd_attributes *attributes;
+    qd_start *starts;
+    qd_alias *aliases;  /* read them with qd_alias_of() */
+    qd_arena by_scalar; /* holds those */
 
     qd_row_list rows, initial_rows;
     uint32_t *unknowns; /* by row: what it determines */
@@ -110,6 +131,22 @@ static inline qd_quantity *qd_quantity_at(const qd_model *model, uint32_t quanti
 
 static inline uint32_t qd_quantity_count(const qd_model *model) {
     return (uint32_t)model->quantities.count;
+}
+
+/* The scalar that stands for this one, which may be itself. */
+static inline qd_alias qd_alias_of(const qd_model *model, uint32_t scalar) {
+    qd_alias alias = model->aliases[scalar];
+    return (qd_alias){(alias.scalar ^ scalar) & INT32_MAX, alias.negated};
+}
+
+static inline bool qd_is_pulse(const qd_model *model, uint32_t quantity) {
+    return quantity < model->scalar_count && model->attributes[quantity].is_pulse;
+}
+
+/* Whether no equation of the model is there to determine it. */
+static inline bool qd_may_settle(const qd_quantity *quantity) {
+    return quantity->kind == QD_KIND_STATE || quantity->kind == QD_KIND_PARAMETER ||
+           quantity->origin == QD_ASSIGNED;
 }
 
 static inline bool qd_is_continuous(const qd_model *model, uint32_t quantity) {
@@ -139,7 +176,8 @@ static inline qd_op qd_root_op(const qd_model *model, qd_formula formula) {
 /* Frees a vector that has served, so that a large model's peak of memory stays low. */
 #define QD_RELEASE(vector) (free((vector)->items), memset(vector, 0, sizeof *(vector)))
 
-/* Makes the quantities. Free the model, which starts as zeros, even after a failure. */
+/* Turns the flat scalars into quantities. Free the model, which starts as zeros, even after a
+ * failure. */
 qd_status qd_model_init(qd_model *model, qd_flat *flat, qd_error *error);
 void qd_model_release(qd_model *model);
 
@@ -160,6 +198,10 @@ qd_formula qd_number_formula(qd_model *model, double number);
 /* The quantity that has this origin and definition, made if there is none. */
 uint32_t qd_share(qd_model *model, qd_kind kind, qd_origin origin, uint32_t pattern,
                   const uint32_t *words, size_t count, qd_place place);
+/* Lets a scalar without a definition be the shared quantity that was made last, in its place. */
+void qd_inherit_last(qd_model *model, uint32_t scalar);
+/* From now on only derived quantities are shared. */
+void qd_share_derived_only(qd_model *model);
 uint32_t qd_constant(qd_model *model, double number);
 
 /* The operand that is input `input` of a formula's root. */
@@ -181,7 +223,9 @@ qd_names qd_quantity_names(const qd_model *model, const uint32_t *quantities, si
 /* The passes, in their order. */
 qd_status qd_find_states(qd_model *model);
 qd_status qd_find_aliases(qd_model *model);
+qd_status qd_absorb_first_values(qd_model *model);
 qd_status qd_extract_events(qd_model *model);
+qd_status qd_compact_operands(qd_model *model);
 qd_status qd_sort_equations(qd_model *model);
 qd_status qd_pose_initialization(qd_model *model);
 qd_status qd_plan_initialization(qd_model *model);

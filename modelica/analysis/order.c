@@ -120,6 +120,8 @@ static qd_status refuse_loop(const ordering *o, uint32_t task) {
 }
 
 static qd_status order_cycle(ordering *o, const qd_rows *cycles, uint32_t cycle) {
+    for (int i = 0; i < QUEUE_COUNT; i++)
+        o->queues[i].first = o->queues[i].end = 0;
     QD_EACH (task, cycles, cycle) {
         if (o->waits[*task] == 0)
             enqueue(&o->queues[READY], *task);
@@ -135,38 +137,53 @@ static qd_status order_cycle(ordering *o, const qd_rows *cycles, uint32_t cycle)
     return QD_OK;
 }
 
-static qd_status find_dependencies(ordering *o) {
-    qd_arena *arena = &o->model->scratch;
-    uint32_t quantity_count = qd_quantity_count(o->model);
-    for (qd_rows_begin(&o->writers, quantity_count, arena); qd_rows_pass(&o->writers, arena);) {
-        uint32_t *known_ends = QD_NEW(arena, uint32_t, quantity_count);
-        QD_TRY(qd_model_check(o->model));
-        add_writers(o, known_ends);
-    }
-    QD_TRY(qd_model_check(o->model));
-    for (qd_rows_begin(&o->awaited, o->count, arena); qd_rows_pass(&o->awaited, arena);)
-        for (uint32_t task = 0; task < o->count; task++)
-            add_awaited(o, task);
+/* Frees an arena that has served within the pass. */
+static qd_status release(ordering *o, qd_arena *brief) {
+    o->model->exhausted |= brief->exhausted;
+    qd_arena_free(brief);
     return qd_model_check(o->model);
 }
 
-static qd_status count_waits(ordering *o, const qd_rows *cycles) {
-    qd_arena *arena = &o->model->scratch;
-    const uint32_t *cycle_of = qd_index_components(cycles, arena);
-    QD_TRY(qd_model_check(o->model));
+static void index_writers(ordering *o, qd_arena *arena) {
+    uint32_t quantity_count = qd_quantity_count(o->model);
+    for (qd_rows_begin(&o->writers, quantity_count, arena); qd_rows_pass(&o->writers, arena);) {
+        qd_arena brief = {0};
+        uint32_t *known_ends = QD_NEW(&brief, uint32_t, quantity_count);
+        if (known_ends)
+            add_writers(o, known_ends);
+        arena->exhausted |= release(o, &brief) != QD_OK;
+    }
+}
+
+static qd_status find_dependencies(ordering *o) {
+    qd_arena *arena = &o->model->scratch, brief = {0};
+    index_writers(o, &brief);
+    arena->exhausted |= brief.exhausted;
+    for (qd_rows_begin(&o->awaited, o->count, arena); qd_rows_pass(&o->awaited, arena);)
+        for (uint32_t task = 0; task < o->count; task++)
+            add_awaited(o, task);
+    return release(o, &brief);
+}
+
+static qd_status find_followers(ordering *o, const qd_rows *cycles) {
+    qd_arena *arena = &o->model->scratch, brief = {0};
+    const uint32_t *cycle_of = qd_index_components(cycles, &brief);
+    arena->exhausted |= brief.exhausted;
     for (qd_rows_begin(&o->followers, o->count, arena); qd_rows_pass(&o->followers, arena);)
         for (uint32_t task = 0; task < o->count; task++)
             QD_EACH (writer, &o->awaited, task)
                 if (cycle_of[*writer] == cycle_of[task])
                     qd_rows_add(&o->followers, *writer, task);
-    QD_TRY(qd_model_check(o->model));
+    return release(o, &brief);
+}
+
+static void count_waits(ordering *o) {
     for (uint32_t task = 0; task < o->count; task++) {
         QD_EACH (follower, &o->followers, task) {
             o->waits[*follower]++;
             o->firm_waits[*follower] += is_firm(o, *follower, task);
         }
     }
-    return QD_OK;
 }
 
 qd_status qd_order_actions(qd_model *model) {
@@ -184,8 +201,10 @@ qd_status qd_order_actions(qd_model *model) {
     for (int i = 0; i < QUEUE_COUNT; i++)
         o.queues[i].items = QD_NEW(arena, uint32_t, count);
     QD_TRY(find_dependencies(&o));
-    qd_rows cycles = qd_find_components(&o.awaited, arena, arena);
-    QD_TRY(count_waits(&o, &cycles));
+    qd_rows cycles = qd_find_components(&o.awaited, arena);
+    QD_TRY(qd_model_check(model));
+    QD_TRY(find_followers(&o, &cycles));
+    count_waits(&o);
     for (uint32_t cycle = 0; cycle < cycles.count; cycle++)
         QD_TRY(order_cycle(&o, &cycles, cycle));
     return QD_OK;

@@ -22,7 +22,8 @@ static void add_step(qd_model *model, qd_step_kind kind, uint32_t target, qd_for
 static qd_need need_of(const qd_model *model, uint32_t quantity) {
     const qd_quantity *it = qd_quantity_at(model, quantity);
     if (quantity == model->initial || quantity == model->terminal || it->origin == QD_ALIASED ||
-        (quantity < model->scalar_count && model->flat->scalars.items[quantity].is_pulse))
+        qd_is_pulse(model, quantity) ||
+        (quantity < model->scalar_count && model->attributes[quantity].is_settled))
         return QD_KNOWN;
     if (it->origin == QD_REMEMBERED)
         return qd_is_continuous(model, it->partner) ? QD_REQUIRED : QD_OPTIONAL;
@@ -61,7 +62,7 @@ static qd_status match(planner *p) {
 
     for (uint32_t i = 0; i < count; i++) {
         const qd_quantity *it = qd_quantity_at(model, i);
-        if (p->matching.row_of[i] != QD_NONE)
+        if (p->matching.row_of[i] != QD_NONE || needs[i] == QD_KNOWN)
             continue;
         if (it->kind == QD_KIND_PARAMETER && !it->is_made_up)
             return QD_REFUSE(model, it->place,

@@ -42,7 +42,7 @@ typedef struct qd_link {
 /* Its targets and operands are *cells*: the system's slots, and then values of its own. */
 typedef struct qd_plan {
     qd_formulas formulas;
-    const qd_step *steps;
+    qd_step *steps; /* free them */
     size_t step_count;
     uint32_t cell_count;
     const double *numbers;     /* by cell: what it holds before the first step */

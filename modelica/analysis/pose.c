@@ -10,10 +10,17 @@ void qd_pose(qd_model *model, qd_rank rank, qd_row row) {
 }
 
 qd_formula qd_start_of(qd_model *model, uint32_t scalar) {
-    const qd_scalar *it = &model->flat->scalars.items[scalar];
-    if (it->is_number)
-        return qd_number_formula(model, it->number);
-    return qd_is_present(it->start) ? it->start : model->zero;
+    if (model->attributes[scalar].is_number)
+        return qd_number_formula(model, model->starts[scalar].number);
+    return model->attributes[scalar].has_start ? model->starts[scalar].formula : model->zero;
+}
+
+void qd_pose_first_value(qd_model *model, uint32_t scalar) {
+    const qd_quantity *it = qd_quantity_at(model, scalar);
+    if (qd_may_settle(it))
+        model->attributes[scalar].is_settled = true;
+    else
+        qd_pose(model, QD_CHOICE, (qd_row){scalar, qd_start_of(model, scalar), it->place});
 }
 
 void qd_pose_copy(qd_model *model, uint32_t target, uint32_t source) {
@@ -29,15 +36,28 @@ static uint32_t holder_of_start(qd_model *model, uint32_t quantity) {
     return it->origin == QD_ASSIGNED ? qd_previous_of(model, quantity) : it->partner;
 }
 
+/* Whether a start is a number that can simply be in place, and so needs no row. */
+static bool put_in_place(qd_model *model, uint32_t scalar, bool is_fixed) {
+    qd_attributes *it = &model->attributes[scalar];
+    qd_kind kind = qd_quantity_at(model, scalar)->kind;
+    if ((it->has_start && !it->is_number) ||
+        !(kind == QD_KIND_STATE || (kind == QD_KIND_PARAMETER && is_fixed)))
+        return false;
+    it->is_settled = is_fixed;
+    it->is_guessed = !is_fixed;
+    return true;
+}
+
 static qd_status pose_start(qd_model *model, uint32_t scalar, const bool *is_written) {
-    const qd_scalar *it = &model->flat->scalars.items[scalar];
-    qd_alias alias = model->aliases[scalar];
+    const qd_attributes *it = &model->attributes[scalar];
+    qd_alias alias = qd_alias_of(model, scalar);
     const qd_quantity *quantity = qd_quantity_at(model, alias.scalar);
     bool is_input = quantity->origin == QD_GIVEN && quantity->kind != QD_KIND_STATE &&
                     quantity->kind != QD_KIND_PARAMETER;
     bool is_fixed = is_input ? alias.scalar == scalar : it->fixed || it->is_bound;
-    if (is_written[alias.scalar] || it->is_pulse ||
-        !(is_fixed || it->is_number || qd_is_present(it->start)))
+    if (is_written[alias.scalar] || it->is_pulse || !(is_fixed || it->has_start) ||
+        (!is_fixed && model->attributes[alias.scalar].is_guessed) ||
+        put_in_place(model, scalar, is_fixed))
         return QD_OK;
 
     qd_row row = {holder_of_start(model, alias.scalar), qd_start_of(model, scalar),

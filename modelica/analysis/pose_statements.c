@@ -41,10 +41,6 @@ static uint32_t version_of(const sequence *s, uint32_t scalar) {
     return it->version;
 }
 
-static bool is_pulse(const qd_model *model, uint32_t quantity) {
-    return quantity < model->scalar_count && model->flat->scalars.items[quantity].is_pulse;
-}
-
 /* No condition has an edge during initialization, but one that initial() makes true. */
 static qd_replacement as_initially(qd_model *model, const void *context, qd_op op,
                                    uint32_t operand) {
@@ -53,7 +49,7 @@ static qd_replacement as_initially(qd_model *model, const void *context, qd_op o
     const qd_quantity *quantity = qd_quantity_at(model, operand);
     if (operand == model->initial || operand == model->terminal)
         return qd_by_formula(operand == model->initial ? model->one : model->zero);
-    if (is_pulse(model, operand) && s->variables[operand].fires != PERHAPS)
+    if (qd_is_pulse(model, operand) && s->variables[operand].fires != PERHAPS)
         return qd_by_formula(s->variables[operand].fires ? model->one : model->zero);
     if (quantity->origin == QD_REMEMBERED && quantity->is_made_up && s->current->role == QD_PULSE) {
         qd_formula condition = qd_quantity_at(model, quantity->partner)->definition;
@@ -73,13 +69,13 @@ static qd_replacement in_place(qd_model *model, const void *context, qd_op op, u
                   (s->current->role <= QD_REINIT && operand == s->current->target) ||
                   (read->section != QD_NONE && read->section == s->current->section &&
                    qd_quantity_at(model, operand)->kind != QD_KIND_STATE);
-    if (is_pulse(model, operand) || (read->writes_left > 0 && is_own))
+    if (qd_is_pulse(model, operand) || (read->writes_left > 0 && is_own))
         by.quantity = version_of(s, operand);
     return by;
 }
 
 static bool may_run(const sequence *s, const qd_statement *statement) {
-    if (statement->guard != QD_NONE && is_pulse(s->model, statement->guard))
+    if (statement->guard != QD_NONE && qd_is_pulse(s->model, statement->guard))
         return s->variables[statement->guard].fires != NEVER;
     return s->is_initial || statement->role <= QD_PULSE;
 }
@@ -157,9 +153,18 @@ static qd_status pose_statement(sequence *s, const qd_statement *statement, bool
 static void pose_unwritten(const sequence *s) {
     qd_model *model = s->model;
     for (uint32_t i = 0; i < model->scalar_count; i++)
-        if (qd_quantity_at(model, i)->origin == QD_ASSIGNED && !is_pulse(model, i) &&
+        if (qd_quantity_at(model, i)->origin == QD_ASSIGNED && !qd_is_pulse(model, i) &&
             s->variables[i].writes_left == 0)
             qd_pose_copy(model, i, qd_previous_of(model, i));
+}
+
+static void pose_first_values(const sequence *s, bool *is_written) {
+    for (uint32_t i = 0; i < s->model->scalar_count; i++) {
+        if (!s->model->attributes[i].is_first_value || s->variables[i].writes_left > 0)
+            continue;
+        is_written[i] = true;
+        qd_pose_first_value(s->model, i);
+    }
 }
 
 static qd_status pose_sequence(qd_model *model, const qd_statements *statements, bool *is_written) {
@@ -173,7 +178,9 @@ static qd_status pose_sequence(qd_model *model, const qd_statements *statements,
         if (current.role <= QD_REINIT && may_run(&s, &current))
             QD_TRY(survey(&s, &current));
     }
-    if (!s.is_initial)
+    if (s.is_initial)
+        pose_first_values(&s, is_written);
+    else
         pose_unwritten(&s);
     for (size_t i = 0; i < count; i++) {
         current = statements->items[i];

@@ -20,7 +20,6 @@ void qd_rewriter_free(qd_rewriter *rewriter) {
     qd_graph_free(&rewriter->graph);
     qd_words_free(&rewriter->keys);
     free(rewriter->locals.items);
-    free(rewriter->local_of.items);
     free(rewriter->uses.items);
     free(rewriter->operands.items);
     free(rewriter->recipes.items);
@@ -41,29 +40,31 @@ static bool is_constant(const qd_model *model, const qd_quantity *quantity) {
     return quantity->origin == QD_DERIVED && qd_root_op(model, quantity->definition) == QD_OP_DATUM;
 }
 
-static bool make_room(qd_rewriter *rewriter) {
-    qd_number_list *list = &rewriter->local_of;
-    size_t count = qd_quantity_count(rewriter->model);
-    if (!QD_RESERVE(list, count)) {
-        rewriter->model->exhausted = true;
-        return false;
-    }
-    memset(list->items + list->count, 0, (count - list->count) * sizeof *list->items);
-    list->count = count;
-    return true;
+static uint32_t *hint_for(qd_rewriter *rewriter, uint32_t quantity) {
+    return &rewriter->hints[(quantity * 0x9E3779B1U >> 16) % QD_COUNT(rewriter->hints)];
+}
+
+/* Its local, or else the next free one. A hint that is left from another formula does not fit. */
+static inline uint32_t find_local(qd_rewriter *rewriter, uint32_t quantity) {
+    const qd_number_list *locals = &rewriter->locals;
+    uint32_t *hint = hint_for(rewriter, quantity), local = *hint;
+    if (local >= locals->count || hint_for(rewriter, locals->items[local]) != hint)
+        return *hint = (uint32_t)locals->count;
+    while (local < locals->count && locals->items[local] != quantity)
+        local++;
+    return local;
 }
 
 static inline uint32_t local_of(qd_rewriter *rewriter, uint32_t quantity) {
-    if (quantity == QD_NONE || (quantity >= rewriter->local_of.count && !make_room(rewriter)))
+    if (quantity == QD_NONE)
         return QD_NONE;
-    uint32_t *known = &rewriter->local_of.items[quantity];
     const qd_quantity *it = qd_quantity_at(rewriter->model, quantity);
-    if (!*known || is_constant(rewriter->model, it)) {
-        QD_APPEND(rewriter->model, &rewriter->locals, quantity);
-        qd_spell(&rewriter->keys, it->kind);
-        *known = (uint32_t)rewriter->locals.count;
-    }
-    return *known - 1;
+    uint32_t local = find_local(rewriter, quantity);
+    if (local < rewriter->locals.count && !is_constant(rewriter->model, it))
+        return local;
+    QD_APPEND(rewriter->model, &rewriter->locals, quantity);
+    qd_spell(&rewriter->keys, it->kind);
+    return (uint32_t)rewriter->locals.count - 1;
 }
 
 static bool is_replaced(qd_op op) {
@@ -105,8 +106,6 @@ static void gather(qd_rewriter *rewriter, qd_rule rule, const qd_subject *subjec
             note(rewriter, local_of(rewriter, by.quantity));
         }
     }
-    for (size_t i = 0; i < rewriter->locals.count; i++)
-        rewriter->local_of.items[rewriter->locals.items[i]] = 0;
 }
 
 static uint32_t look_up(qd_rewriter *rewriter, qd_rule rule, const qd_subject *subject) {

@@ -47,9 +47,9 @@ struct qd_rewriter {
     qd_graph graph;
     const char *complaint; /* set by a rule: why the model is refused */
 
-    qd_number_list locals;   /* the quantity of each */
-    qd_number_list local_of; /* by quantity: 1 + its local, or 0 */
-    qd_number_list uses;     /* each replaced leaf, as it was spelt */
+    qd_number_list locals; /* the quantity of each */
+    uint32_t hints[1024];  /* by a hash of a quantity: the first local with that hash, if any */
+    qd_number_list uses;   /* each replaced leaf, as it was spelt */
     qd_number_list operands;
     qd_words keys;
     QD_VECTOR(struct qd_recipe) recipes;

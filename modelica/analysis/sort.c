@@ -114,8 +114,8 @@ qd_status qd_sort_equations(qd_model *model) {
             qd_quantity_at(model, i)->origin = QD_ASSIGNED;
 
     model->unknowns =
-        qd_arena_copy(&model->arena, matching.unknowns, matching.row_count, sizeof(uint32_t));
-    model->blocks = qd_find_blocks(&matching, NULL, &model->arena);
+        qd_arena_copy(&model->sorted, matching.unknowns, matching.row_count, sizeof(uint32_t));
+    model->blocks = qd_find_blocks(&matching, NULL, &model->sorted);
     QD_TRY(qd_model_check(model));
     for (uint32_t block = 0; block < model->blocks.count; block++)
         QD_TRY(define_block(model, block));

@@ -43,7 +43,7 @@ static void find_live(worklist *work) {
     for (uint32_t i = 0; i < qd_quantity_count(model); i++) {
         const qd_quantity *quantity = qd_quantity_at(model, i);
         if (i < model->scalar_count && !quantity->is_made_up)
-            keep_with_sources(work, model->aliases[i].scalar);
+            keep_with_sources(work, qd_alias_of(model, i).scalar);
         else if (quantity->in_loop || quantity->kind == QD_KIND_STATE || quantity->is_live)
             keep_with_sources(work, i);
     }
@@ -119,20 +119,38 @@ static qd_status add_condition(qd_model *model, uint32_t condition) {
     return QD_OK;
 }
 
+/* They follow the algebraic tasks, but lend their memory, since they are usually more. */
+static qd_status take_statements(qd_model *model) {
+    qd_statements *statements = &model->flat->statements;
+    size_t first = model->tasks.count;
+    if (!QD_RESERVE(statements, first + statements->count + 1))
+        return qd_out_of_memory(model->error);
+    if (first > 0) {
+        memmove(statements->items + first, statements->items,
+                statements->count * sizeof(qd_statement));
+        memcpy(statements->items, model->tasks.items, first * sizeof(qd_statement));
+    }
+    statements->count += first;
+    free(model->tasks.items);
+    model->tasks = *statements;
+    model->first_action = (uint32_t)first;
+    *statements = (qd_statements){0};
+    return QD_OK;
+}
+
 qd_status qd_list_tasks(qd_model *model) {
     uint32_t count = qd_quantity_count(model);
     worklist work = {model, QD_NEW(&model->scratch, uint32_t, count), 0};
     QD_TRY(qd_model_check(model));
     find_live(&work);
-    qd_words_free(&model->shared);
-    QD_RELEASE(&model->sharers);
+    free(model->shared.cells);
+    model->shared = (qd_hash_index){0};
     qd_arena_free(&model->scratch);
 
     QD_TRY(list_algebraic(model));
-    model->first_action = (uint32_t)model->tasks.count;
-    for (size_t i = 0; i < model->flat->statements.count; i++)
-        QD_APPEND(model, &model->tasks, model->flat->statements.items[i]);
-    QD_RELEASE(&model->flat->statements);
+    qd_arena_free(&model->scratch);
+    qd_arena_free(&model->sorted);
+    QD_TRY(take_statements(model));
     for (uint32_t i = 0; i < count; i++) {
         const qd_quantity *quantity = qd_quantity_at(model, i);
         if (!quantity->is_live || quantity->kind != QD_KIND_DISCRETE)

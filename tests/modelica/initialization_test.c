@@ -38,6 +38,32 @@ Test(initialization, an_initial_algorithm_runs_in_order) {
     EXPECT_LAST(r, "x", 19);
 }
 
+Test(initialization, plain_numbers_keep_their_place_in_an_initial_algorithm) {
+    const char *body = "Real a(start = 5), b, c, d, e, minus; Integer n; initial algorithm "
+                       "b := a; a := 1; c := 2; c := c + 1; minus := 7; d := 4; e := 8; e := 9; "
+                       "n := 6; equation der(a) = 0; der(b) = 0; der(c) = 0; der(d) = 0; "
+                       "der(e) = 0; minus = -d; when time > 0.5 then n = pre(n) + 1; end when;";
+    findings r = RUN(body);
+    EXPECT_FIRST(r, "a", 1);
+    EXPECT_FIRST(r, "b", 5);
+    EXPECT_FIRST(r, "c", 3);
+    EXPECT_FIRST(r, "d", 4);
+    EXPECT_FIRST(r, "e", 9);
+    EXPECT_LAST(r, "n", 7);
+    r = RUN(body, .set = {"e", -2});
+    EXPECT_FIRST(r, "e", -2);
+    EXPECT_REFUSED(
+        "overdetermined",
+        "Real x; initial algorithm x := 1; initial equation x = 2; equation der(x) = 0;");
+}
+
+Test(initialization, the_first_start_value_of_aliases_counts) {
+    findings r = RUN("Real a(start = 1), x(start = 2), y(start = 3), b(start = 4); equation "
+                     "a = -x; b = y; der(x) = 0; der(y) = 0;");
+    EXPECT_FIRST(r, "x", -1);
+    EXPECT_FIRST(r, "y", 3);
+}
+
 Test(initialization, switches_settle) {
     findings r = RUN("Real x; initial equation der(x) = 0; equation "
                      "der(x) = (if x > 1 then 5 else 3) - x;");
