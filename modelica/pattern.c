@@ -104,12 +104,6 @@ bool qd_pattern_calls(const qd_pattern *pattern) {
     return false;
 }
 
-double qd_invoke(const qd_callee *callee, const double *arguments, double result) {
-    double results[QD_MAX_CALL_SIZE];
-    callee->run(arguments, results);
-    return results[(size_t)result];
-}
-
 double qd_draw(uint64_t seed, double stream, double time) {
     philox2x64_ctr_t counter = {{qd_bits_of(stream), qd_bits_of(time)}};
     return 0x1p-53 * (double)(philox2x64(counter, (philox2x64_key_t){{seed}}).v[0] >> 11);
@@ -120,7 +114,7 @@ static double call(const qd_term *terms, const uint32_t *in, const double *work)
     const qd_term *list = &terms[in[0]];
     for (; list->op == QD_OP_ARGUMENT; list = &terms[list->inputs[0]])
         *--first = work[list->inputs[1]];
-    return work[in[2]] > 0 ? qd_invoke(list->callee, first, work[in[1]]) : NAN;
+    return work[in[2]] > 0 ? list->callee->run(first, (int)work[in[1]]) : NAN;
 }
 
 double qd_formula_value(const qd_formulas *formulas, qd_formula formula, const double *values,

@@ -72,7 +72,7 @@ enum {
 
 /* A compiled function of scalars. `run` is NULL until the model's text is flattened. */
 typedef struct qd_callee {
-    void (*run)(const double *arguments, double *results);
+    double (*run)(const double *arguments, int result);
 } qd_callee;
 
 typedef struct qd_term {
@@ -217,8 +217,7 @@ double qd_compute(qd_op op, double a, double b, double c);
 double qd_formula_value(const qd_formulas *formulas, qd_formula formula, const double *values,
                         double time, uint64_t seed, double *work);
 
-/* The values of QD_OP_CALL and QD_OP_RANDOM. */
-double qd_invoke(const qd_callee *callee, const double *arguments, double result);
+/* The value of QD_OP_RANDOM. */
 double qd_draw(uint64_t seed, double stream, double time);
 
 #endif

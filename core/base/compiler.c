@@ -29,17 +29,19 @@
 #endif
 
 enum {
-    MAX_WORDS = 128
+    MAX_WORDS = 128,
+    LATE_WORDS = 6, /* for the support, the output and the end */
 };
 
 /* One call of the compiler. */
 typedef struct invocation {
-    const char *source;      /* its standard input */
-    const char *file;        /* what it compiles instead, or NULL */
-    char compiler[PATH_MAX]; /* $CC, cut into the first words */
+    const char *source;        /* its standard input */
+    const char *file;          /* what it compiles instead, or NULL */
+    const qd_support *support; /* or NULL */
+    char compiler[PATH_MAX];   /* $CC, cut into the first words */
     qd_file_name program;
     struct stat program_status;
-    const char *words[MAX_WORDS + 3];
+    const char *words[MAX_WORDS + LATE_WORDS];
     size_t word_count;
 } invocation;
 
@@ -182,6 +184,32 @@ static qd_module *build_in(invocation *job, const char *folder, qd_file_name *dr
     return module;
 }
 
+static bool write_file(qd_file_name *path, const char *folder, const char *name, const char *text) {
+    FILE *file = qd_join_names(path, folder, name) ? fopen(path->text, "we") : NULL;
+    bool is_written = file && fputs(text, file) >= 0;
+    return file && fclose(file) == 0 && is_written;
+}
+
+static qd_module *build_with_support(invocation *job, const char *folder, qd_file_name *draft,
+                                     qd_error *error) {
+    qd_file_name header = {""}, source = {""};
+    qd_module *module = NULL;
+    if (write_file(&header, folder, job->support->header_name, job->support->header) &&
+        write_file(&source, folder, "support.c", job->support->source)) {
+        const char *words[] = {"-I", folder, source.text};
+        memcpy(job->words + job->word_count, words, sizeof words);
+        job->word_count += QD_COUNT(words);
+        module = build_in(job, folder, draft, error);
+        job->word_count -= QD_COUNT(words);
+        memset(job->words + job->word_count, 0, sizeof words);
+    } else {
+        qd_fail(error, QD_IO_FAILED, "cannot write code to %s: %s", folder, strerror(errno));
+    }
+    unlink(header.text);
+    unlink(source.text);
+    return module;
+}
+
 /* The linker makes its output anew, so it gets a folder in which nobody else can come between. */
 static qd_module *build_once(invocation *job, qd_error *error) {
     const char *base = getenv("TMPDIR");
@@ -192,15 +220,17 @@ static qd_module *build_once(invocation *job, qd_error *error) {
                 strerror(errno));
         return NULL;
     }
-    qd_module *module = build_in(job, folder.text, &draft, error);
+    qd_module *module =
+        (job->support ? build_with_support : build_in)(job, folder.text, &draft, error);
     if (module)
         unlink(draft.text);
     rmdir(folder.text);
     return module;
 }
 
-qd_module *qd_compile(const char *source, const char *const *flags, qd_error *error) {
-    invocation job = {.source = source};
+qd_module *qd_compile(const char *source, const qd_support *support, const char *const *flags,
+                      qd_error *error) {
+    invocation job = {.source = source, .support = support};
     return prepare(&job, flags, error) == QD_OK ? build_once(&job, error) : NULL;
 }
 

@@ -9,7 +9,14 @@
  * with NULL. Returns NULL on failure. */
 qd_module *qd_compile_cached(const char *source, const char *const *flags, qd_error *error);
 
+/* Files that exist while the compiler runs. */
+typedef struct qd_support {
+    const char *header_name, *header; /* which any source can include */
+    const char *source;               /* which is compiled too */
+} qd_support;
+
 /* The same without the cache. */
-qd_module *qd_compile(const char *source, const char *const *flags, qd_error *error);
+qd_module *qd_compile(const char *source, const qd_support *support, const char *const *flags,
+                      qd_error *error);
 
 #endif

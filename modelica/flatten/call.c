@@ -63,8 +63,9 @@ static qd_value default_element(qd_flattener *f, qd_instance *variable) {
     if (variable->is_text)
         return qd_text_value("");
     if (variable->is_primitive)
-        return qd_enumerated(qd_known(variable->type, variable->enumeration != 0),
-                             variable->enumeration);
+        return qd_enumerated(
+            qd_known(variable->type, variable->enumeration && !qd_is_object(variable)),
+            variable->enumeration);
     qd_value record = new_record(f, variable);
     complete_record(f, record);
     return record;
@@ -341,6 +342,8 @@ static qd_instance *callee_of(qd_flattener *f, const qd_syntax *call) {
     qd_instance *callee = qd_find_class(f, f->at.scope, call);
     qd_open(f, callee);
     bool has_variables = callee->kind == QD_CLASS_FUNCTION || callee->kind == QD_CLASS_RECORD;
+    if (qd_is_object(callee->parent))
+        qd_refuse(f, "the functions of an external object cannot be called by their names");
     if (!callee->enumeration && (!has_variables || callee->is_primitive || callee->extents ||
                                  callee->element->definition->is_partial))
         qd_reject(&f->reader, call->place, "'%s' cannot be called", callee->element->name);
@@ -358,11 +361,37 @@ static qd_value to_enumeration(qd_flattener *f, const qd_instance *type, const q
     return value;
 }
 
+static qd_instance *function_of(qd_flattener *f, qd_instance *object_class, const char *name) {
+    qd_instance *function =
+        qd_member(f, object_class->scope, qd_keep_name(&f->reader, name, strlen(name)));
+    if (function && function->is_class)
+        qd_list_components(f, function);
+    if (!function || function->kind != QD_CLASS_FUNCTION || function->component_count == 0 ||
+        !external_scope(function->scope))
+        qd_refuse(f, "'%s' needs an external function '%s'", object_class->element->name, name);
+    return function;
+}
+
+static qd_value construct(qd_flattener *f, qd_instance *object_class, const qd_syntax *call) {
+    if (f->at.activation || f->at.exits || !f->at.is_initial)
+        qd_unsupported(f, call->place, "an external object that a model does not declare");
+    qd_value arguments = arguments_of(f, function_of(f, object_class, "constructor"), call);
+    qd_value object = new_record(f, function_of(f, object_class, "destructor"));
+    qd_open(f, object.items->record->components[0]);
+    f->holds++;
+    object.items->at[0] = first_output(f, invoke(f, arguments, 1, call->place));
+    qd_value kept = invoke(f, object, 0, call->place).items->at[0];
+    f->holds--;
+    return kept;
+}
+
 static qd_value call_once(qd_flattener *f, const qd_syntax *call) {
     const qd_builtin *builtin = qd_builtin_of(f, call);
     if (builtin)
         return qd_call_builtin(f, builtin, call);
     qd_instance *callee = callee_of(f, call);
+    if (qd_is_object(callee))
+        return construct(f, callee, call);
     if (callee->enumeration)
         return to_enumeration(f, callee, call);
     qd_value arguments = arguments_of(f, callee, call);

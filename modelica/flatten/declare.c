@@ -213,7 +213,10 @@ static void hold_if_unused(qd_flattener *f, const qd_instance *instance) {
 
 static void declare_all(qd_flattener *f, const qd_instance *instance) {
     qd_tidy(f);
-    if (instance->is_primitive && !instance->is_text) {
+    if (qd_is_object(instance) && !qd_prevailing(f, instance->modifiers))
+        qd_reject(&f->reader, instance->element->place, "'%s' needs a call of its constructor",
+                  instance->element->name);
+    if (instance->is_primitive && !instance->is_text && !qd_is_object(instance)) {
         hold_if_unused(f, instance);
         declare(f, instance);
     }

@@ -25,7 +25,15 @@ uint16_t qd_enumeration_number(qd_flattener *f, qd_class *definition, const char
     return definition->enumeration = (uint16_t)(index + 1);
 }
 
+const qd_enumeration *qd_enumeration_at(qd_flattener *f, uint16_t number) {
+    if (number == QD_EXTERNAL_OBJECT)
+        qd_refuse(f, "an external object can only be passed to a function");
+    return &f->enumerations.items[number - 1];
+}
+
 void qd_need_same_enumeration(qd_flattener *f, qd_value a, qd_value b) {
+    if ((a.enumeration == QD_EXTERNAL_OBJECT) != (b.enumeration == QD_EXTERNAL_OBJECT))
+        qd_refuse(f, "an external object is no number");
     if (a.enumeration && b.enumeration && a.enumeration != b.enumeration)
         qd_refuse(f, "'%s' and '%s' are different enumerations",
                   qd_enumeration_at(f, a.enumeration)->name,

@@ -139,10 +139,9 @@ static bool has_reinit(const qd_clause *clause) {
     return false;
 }
 
-/* As in the QSS Solver, the whens of algorithms take turns, so that none undoes another's reinit.
- */
+/* As in the QSS Solver, whens of algorithms take turns, so that none undoes another's reinit. */
 static void run_body(qd_flattener *f, const qd_task *task) {
-    if (f->at.section != QD_NONE && has_reinit(task->clause))
+    if (f->at.section != QD_NONE && (f->at.follows_reinit || has_reinit(task->clause)))
         qd_add_statement(f, QD_COMMIT, 0, qd_truth(true));
     qd_run_clauses(f, task->clause);
 }
@@ -171,4 +170,6 @@ void qd_run_when(qd_flattener *f, const qd_clause *clause) {
         qd_refuse(f, "a when cannot stand under a condition that may change");
     f->when_count++;
     run_branches(f, clause, qd_truth(false));
+    f->at.follows_reinit |=
+        f->is_dialect && (has_reinit(clause->body) || has_reinit(clause->otherwise));
 }

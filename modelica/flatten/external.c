@@ -18,7 +18,13 @@ typedef struct external_call {
     uint32_t local_count;
 } external_call;
 
+static bool is_object(qd_value value) {
+    return qd_count_of(value) > 0 && qd_item_of(value, 0).enumeration == QD_EXTERNAL_OBJECT;
+}
+
 static const char *c_type(qd_value value) {
+    if (is_object(value))
+        return "void *";
     return qd_count_of(value) == 0 || qd_item_of(value, 0).type == QD_REAL ? "double" : "int";
 }
 
@@ -65,8 +71,9 @@ static const char *add_local(external_call *call, qd_value value) {
     const char *name = QD_SAY(call->f, "qd_a%u", call->local_count++);
     uint32_t count = qd_count_of(value);
     call->setup =
-        QD_SAY(call->f, "%s%s %s[%u];\nfor (int i = 0; i < %u; i++) %s[i] = qd_x[%u + i];\n",
-               call->setup, c_type(value), name, count + 1, count, name, call->inputs.count);
+        QD_SAY(call->f, "%s%s %s[%u];\nfor (int i = 0; i < %u; i++) %s[i] = %sqd_x[%u + i];\n",
+               call->setup, c_type(value), name, count + 1, count, name,
+               is_object(value) ? "(void *)(__UINTPTR_TYPE__)" : "", call->inputs.count);
     for (uint32_t i = 0; i < count; i++)
         add_input(call, qd_item_of(value, i));
     return name;
@@ -74,8 +81,9 @@ static const char *add_local(external_call *call, qd_value value) {
 
 static const char *add_output(external_call *call, qd_value *cell) {
     const char *name = add_local(call, *cell);
-    call->results = QD_SAY(call->f, "%sfor (int i = 0; i < %u; i++) qd_y[%u + i] = %s[i];\n",
-                           call->results, qd_count_of(*cell), call->outputs.count, name);
+    call->results = QD_SAY(call->f, "%sfor (int i = 0; i < %u; i++) qd_y[%u + i] = %s%s[i];\n",
+                           call->results, qd_count_of(*cell), call->outputs.count,
+                           is_object(*cell) ? "(__UINTPTR_TYPE__)" : "", name);
     for (uint32_t i = 0; i < qd_count_of(*cell); i++)
         append(call->f, &call->outputs,
                (qd_value){.kind = QD_CELL,
@@ -170,20 +178,19 @@ static const char *body_of(const external_call *call, const qd_external_clause *
                   name, call->arguments, call->results);
 }
 
-static const qd_callee *callee_for(qd_flattener *f, const qd_external_clause *clause,
-                                   const char *body) {
-    qd_callee **known = qd_map_find(&f->callees, body, strlen(body));
-    if (known)
-        return *known;
+/* Its index among the model's calls. */
+static uint32_t add_call(qd_flattener *f, qd_external call) {
+    const char *key = QD_SAY(f, "%u %d %s", call.argument_count, call.has_effects, call.body);
     qd_externals *externals = &f->flat->externals;
-    externals->place = externals->callees.count ? externals->place : clause->place;
-    qd_read_external_options(f, clause);
-    known = qd_map_add(&f->reader, &f->callees, body, strlen(body), sizeof(void *));
-    *known = qd_allocate(&f->reader, &externals->arena, 1, sizeof(qd_callee));
-    const char *kept = qd_format(&f->reader, &externals->arena, "%s", body);
-    QD_APPEND(f, &externals->callees, *known);
-    QD_APPEND(f, &externals->bodies, kept);
-    return *known;
+    uint32_t *index = qd_map_find(&f->callees, key, strlen(key));
+    if (index)
+        return *index;
+    index = qd_map_add(&f->reader, &f->callees, key, strlen(key), sizeof *index);
+    *index = (uint32_t)externals->calls.count;
+    call.callee = qd_allocate(&f->reader, &externals->arena, 1, sizeof(qd_callee));
+    call.body = qd_format(&f->reader, &externals->arena, "%s", call.body);
+    QD_APPEND(f, &externals->calls, call);
+    return *index;
 }
 
 /* What sets one call apart from all others: its place in the flat model and, in a when, the time.
@@ -196,7 +203,8 @@ static void find_occasion(qd_flattener *f, qd_value occasion[2]) {
     f->reach = 0;
 }
 
-static qd_value list_of(const external_call *call, const qd_callee *callee) {
+static qd_value list_of(const external_call *call, uint32_t index) {
+    const qd_callee *callee = call->f->flat->externals.calls.items[index].callee;
     qd_value list = {.kind = QD_TERM,
                      .variability = QD_PARAMETER,
                      .weight = 1,
@@ -206,6 +214,17 @@ static qd_value list_of(const external_call *call, const qd_callee *callee) {
     return list;
 }
 
+/* A destructor is not called now. Its input takes the value of a call that keeps both for later. */
+static uint32_t postpone(external_call *call, const qd_instance *destructor, uint32_t index) {
+    qd_flattener *f = call->f;
+    if (call->inputs.count != 1 || call->outputs.count != 0)
+        qd_refuse(f, "a destructor takes its object and nothing else");
+    append(f, &call->outputs,
+           (qd_value){.kind = QD_CELL, .cell = qd_local(f, destructor->components[0])});
+    const char *body = QD_SAY(f, "qd_y[0] = qd_keep(qd_call%u, qd_x[0]);\n", index);
+    return add_call(f, (qd_external){NULL, body, 1, 1, true});
+}
+
 static void call_c(qd_flattener *f, const qd_external_clause *clause, const qd_instance *function) {
     external_call call = {f, "", "", "", "", "", .result_type = "void"};
     if (clause->call)
@@ -213,22 +232,31 @@ static void call_c(qd_flattener *f, const qd_external_clause *clause, const qd_i
     else
         pass_by_default(&call, function);
     const char *name = clause->call ? clause->call->parts->name : function->element->name;
-    const qd_callee *callee = callee_for(f, clause, body_of(&call, clause, name));
-    /* A statement's call may have effects, so it is neither shared nor moved out of its when. */
-    if (f->at.is_direct) {
+    const char *body = body_of(&call, clause, name);
+    bool is_destructor = qd_is_object(function->parent) && call.outputs.count == 0;
+    /* A call that may have effects is neither shared nor moved out of its when. */
+    bool has_effects = f->at.is_direct || qd_is_object(function->parent);
+    if (has_effects && !is_destructor) {
         qd_value occasion[2];
         find_occasion(f, occasion);
         add_input(&call, occasion[0]);
         add_input(&call, occasion[1]);
     }
-    qd_value list = list_of(&call, callee);
+    qd_externals *externals = &f->flat->externals;
+    size_t known = externals->calls.count;
+    uint32_t index =
+        add_call(f, (qd_external){NULL, body, call.inputs.count, call.outputs.count, has_effects});
+    externals->place = known ? externals->place : clause->place;
+    if (index == known)
+        qd_read_external_options(f, clause);
+    qd_value list = list_of(&call, is_destructor ? postpone(&call, function, index) : index);
     for (uint32_t i = 0; i < call.outputs.count || i == 0; i++) {
         qd_value inputs[] = {list, qd_known(QD_INTEGER, i), f->at.path};
         qd_value result = qd_calculate(f, QD_OP_CALL, inputs);
         result = f->at.is_direct ? qd_spill(f, result) : result;
         qd_value *cell = i < call.outputs.count ? call.outputs.items[i].cell : NULL;
         if (cell)
-            qd_set_cell(f, cell, qd_typed(result, cell->type));
+            qd_set_cell(f, cell, qd_enumerated(qd_typed(result, cell->type), cell->enumeration));
     }
 }
 

@@ -52,8 +52,9 @@ typedef struct qd_context {
     bool in_assertion;
     bool is_dead_end; /* to get here is an error, which has been dealt with */
     bool in_loop;
-    bool is_unrolling; /* in an iteration that the variables decide on */
-    bool is_paired;    /* equations are collected, to be paired with those of another branch */
+    bool follows_reinit; /* in its section, in the dialect of the QSS Solver */
+    bool is_unrolling;   /* in an iteration that the variables decide on */
+    bool is_paired;      /* equations are collected, to be paired with those of another branch */
 } qd_context;
 
 typedef struct qd_iterator {
@@ -177,10 +178,6 @@ static inline qd_scalar *qd_scalar_at(const qd_flattener *f, uint32_t scalar) {
     return &f->flat->scalars.items[scalar];
 }
 
-static inline const qd_enumeration *qd_enumeration_at(const qd_flattener *f, uint16_t number) {
-    return &f->enumerations.items[number - 1];
-}
-
 /* Messages point to where the built-in classes are used, and not into them. */
 static inline bool qd_is_built_in(const qd_flattener *f, qd_place place) {
     return place < f->first_own_place;
@@ -198,6 +195,20 @@ static inline qd_instance *qd_owner_of(const qd_flattener *f, uint32_t scalar) {
 qd_instance *qd_load_classes(qd_flattener *f, const char *path, const char *text);
 /* Reads the class at element->path. */
 void qd_load_element(qd_flattener *f, qd_element *element);
+
+/* enumeration.c */
+
+/* Enumerations with the same literals are one type, and have one number. */
+uint16_t qd_enumeration_number(qd_flattener *f, qd_class *definition, const char *name);
+const qd_enumeration *qd_enumeration_at(qd_flattener *f, uint16_t number);
+void qd_need_same_enumeration(qd_flattener *f, qd_value a, qd_value b);
+
+/* message.c */
+
+qd_value qd_string(qd_flattener *f, qd_op op, const qd_syntax *call);
+/* For any use of a string but as a message. The parameters that it shows become structural. */
+const char *qd_known_text(qd_flattener *f, qd_value string);
+void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *text);
 
 /* evaluate.c */
 

@@ -139,6 +139,17 @@ static bool take_primitive_type(qd_instance *instance, const qd_syntax *type,
     return false;
 }
 
+static bool take_object_type(qd_instance *instance, const qd_syntax *type, qd_applied *modifiers) {
+    if (type->parts->next || strcmp(type->parts->name, "ExternalObject") != 0)
+        return false;
+    instance->is_primitive = true;
+    instance->type = QD_INTEGER;
+    instance->enumeration = QD_EXTERNAL_OBJECT;
+    instance->prefixes.variability = QD_PARAMETER;
+    instance->modifiers = modifiers;
+    return true;
+}
+
 static bool inherits(const qd_scope *scope, const qd_class *definition) {
     for (const qd_scope *base = scope->bases; base; base = base->next_base)
         if (base->definition == definition || inherits(base, definition))
@@ -189,7 +200,8 @@ static void inherit(qd_flattener *f, qd_scope *scope, const qd_element *extends)
     add_prefixes(&instance->prefixes, extends->prefixes);
     add_extents(f, instance, extends->dimensions, names);
     qd_scope *base = NULL;
-    if (!take_primitive_type(instance, extends->type, modifiers)) {
+    if (!take_primitive_type(instance, extends->type, modifiers) &&
+        !take_object_type(instance, extends->type, modifiers)) {
         qd_instance *type = qd_find_class(f, names, extends->type);
         base = add_base(f, scope, extends, type);
         if (base)

@@ -73,6 +73,11 @@ static inline uint32_t qd_outer_rank(const qd_instance *instance) {
     return instance->is_class || !instance->parent ? 0 : instance->parent->dimensions.rank;
 }
 
+/* Whether it is an external object, or the class of one. */
+static inline bool qd_is_object(const qd_instance *instance) {
+    return instance->enumeration == QD_EXTERNAL_OBJECT;
+}
+
 /* Of a sized instance: whether it has any elements. */
 static inline bool qd_exists(const qd_instance *instance) {
     return !instance->is_absent && instance->count > 0;

@@ -18,9 +18,9 @@ static void refuse_if_unsupported(qd_flattener *f, const qd_part *part) {
     static const char *const clocked[] = {
         "Clock",      "previous", "hold",     "subSample", "superSample", "shiftSample",
         "backSample", "noClock",  "interval", "firstTick", "transition",  "initialState"};
-    static const char *const others[] = {"inStream",       "actualStream", "spatialDistribution",
-                                         "cardinality",    "Connections",  "getInstanceName",
-                                         "ExternalObject", "Complex"};
+    static const char *const others[] = {"inStream",    "actualStream", "spatialDistribution",
+                                         "cardinality", "Connections",  "getInstanceName",
+                                         "Complex"};
     for (size_t i = 0; i < QD_COUNT(clocked); i++)
         if (strcmp(part->name, clocked[i]) == 0)
             qd_unsupported(f, part->place, QD_SAY(f, "'%s', of clocked equations,", part->name));

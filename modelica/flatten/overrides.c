@@ -25,7 +25,7 @@ static void override(qd_flattener *f, const qd_instance *instance, qd_assignment
 }
 
 void qd_override(qd_flattener *f, qd_instance *instance) {
-    if (f->options->assignment_count == 0 || !instance->in_model)
+    if (f->options->assignment_count == 0 || !instance->in_model || qd_is_object(instance))
         return;
     qd_variable variable = qd_variable_of(f, instance);
     for (size_t i = 0; i < f->options->assignment_count; i++) {

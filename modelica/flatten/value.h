@@ -5,7 +5,6 @@
 
 #include "expression.h"
 #include "flat.h"
-#include "syntax/tree.h"
 
 #include <math.h>
 
@@ -27,6 +26,9 @@ typedef enum qd_value_kind {
     QD_RECORD,
     QD_CHOICE, /* an address: the first item is a term that picks one of the others, from 1 */
 } qd_value_kind;
+
+/* In the place of an enumeration's number: the Integer is the address of an external object. */
+#define QD_EXTERNAL_OBJECT UINT16_MAX
 
 typedef struct qd_value {
     uint8_t kind, type, variability;
@@ -185,19 +187,6 @@ qd_value qd_spill(qd_flattener *f, qd_value value);
 qd_value qd_lighten(qd_flattener *f, qd_value value);
 /* Combines any number of values, which it overwrites, in a tree of small patterns. */
 qd_value qd_fold(qd_flattener *f, qd_op op, qd_value *values, uint32_t count);
-
-/* message.c */
-
-qd_value qd_string(qd_flattener *f, qd_op op, const qd_syntax *call);
-/* For any use of a string but as a message. The parameters that it shows become structural. */
-const char *qd_known_text(qd_flattener *f, qd_value string);
-void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *text);
-
-/* enumeration.c */
-
-/* Enumerations with the same literals are one type, and have one number. */
-uint16_t qd_enumeration_number(qd_flattener *f, qd_class *definition, const char *name);
-void qd_need_same_enumeration(qd_flattener *f, qd_value a, qd_value b);
 
 /* settle.c: numbers that the structure needs. The parameters behind them become structural. */
 

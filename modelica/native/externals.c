@@ -5,7 +5,29 @@
 
 #include <stdlib.h>
 
-typedef void external_function(const double *arguments, double *results);
+static const char utilities[] = {
+#include "utilities.inc"
+    0};
+
+static const char support[] = {
+#include "support.inc"
+    0};
+
+/* Results are asked for one at a time, and sampling often repeats a call, so the last is kept. */
+static void write_call(qd_emitter *out, const qd_external *call, size_t index) {
+    qd_put(out, "static void qd_call%zu(const double *qd_x, double *qd_y) {\n", index);
+    qd_put_text(out, call->body);
+    qd_put(out, "}\nstatic double qd_run%zu(const double *qd_x, int qd_k) {\n", index);
+    qd_put(out, "enum { qd_n = %u, qd_m = %u, qd_effects = %d };\n", call->argument_count,
+           call->result_count ? call->result_count : 1, call->has_effects);
+    qd_put_text(out, "static _Thread_local struct { double qd_x[qd_n + 1], qd_y[qd_m]; int "
+                     "qd_known; } qd_last;\n"
+                     "if (!qd_last.qd_known || (qd_effects && qd_k == 0) ||\n"
+                     "    __builtin_memcmp(qd_last.qd_x, qd_x, qd_n * sizeof *qd_x)) {\n"
+                     "__builtin_memcpy(qd_last.qd_x, qd_x, qd_n * sizeof *qd_x);\n");
+    qd_put(out, "qd_try(qd_call%zu, qd_x, qd_last.qd_y, qd_m);\n}\n", index);
+    qd_put(out, "qd_last.qd_known = 1;\nreturn qd_last.qd_y[qd_k];\n}\n");
+}
 
 static void write_file(qd_emitter *out, const qd_externals *externals) {
     for (size_t i = 0; i < externals->includes.count; i++) {
@@ -16,20 +38,19 @@ static void write_file(qd_emitter *out, const qd_externals *externals) {
     qd_put(out, "#pragma GCC diagnostic error \"-Wimplicit-function-declaration\"\n"
                 "#pragma GCC diagnostic error \"-Wincompatible-pointer-types\"\n"
                 "#pragma GCC diagnostic error \"-Wint-conversion\"\n");
-    for (size_t i = 0; i < externals->bodies.count; i++) {
-        qd_put(out, "static void qd_call%zu(const double *qd_x, double *qd_y) {\n", i);
-        qd_put_text(out, externals->bodies.items[i]);
-        qd_put(out, "}\n");
-    }
-    qd_put(out, "void (*const qd_calls[])(const double *, double *) = {\n");
-    for (size_t i = 0; i < externals->bodies.count; i++)
-        qd_put(out, "qd_call%zu,\n", i);
+    qd_put(out, "void qd_try(void (*)(const double *, double *), const double *, double *, int);\n"
+                "double qd_keep(void (*)(const double *, double *), double);\n");
+    for (size_t i = 0; i < externals->calls.count; i++)
+        write_call(out, &externals->calls.items[i], i);
+    qd_put(out, "double (*const qd_runs[])(const double *, int) = {\n");
+    for (size_t i = 0; i < externals->calls.count; i++)
+        qd_put(out, "qd_run%zu,\n", i);
     qd_put(out, "};\n");
 }
 
 qd_status qd_compile_externals(qd_externals *externals, const qd_sources *sources,
                                qd_error *error) {
-    if (!externals->callees.count)
+    if (!externals->calls.count)
         return QD_OK;
     qd_emitter out = {0};
     qd_error failure = {.status = QD_NO_MEMORY};
@@ -37,9 +58,11 @@ qd_status qd_compile_externals(qd_externals *externals, const qd_sources *source
     /* Without the flag, a function that the C library also has would be taken from there. */
     if (!out.graph.exhausted && QD_PUSH(&externals->flags, "-Wl,-Bsymbolic") &&
         QD_PUSH(&externals->flags, NULL))
-        externals->module = qd_compile(out.text.items, externals->flags.items, &failure);
+        externals->module =
+            qd_compile(out.text.items, &(qd_support){"ModelicaUtilities.h", utilities, support},
+                       externals->flags.items, &failure);
     qd_emitter_free(&out);
-    external_function *const *table = qd_module_symbol(externals->module, "qd_calls");
+    double (*const *table)(const double *, int) = qd_module_symbol(externals->module, "qd_runs");
     if (!table && failure.status == QD_NO_MEMORY)
         return qd_out_of_memory(error);
     if (!table && failure.status == QD_INTERRUPTED)
@@ -47,8 +70,8 @@ qd_status qd_compile_externals(qd_externals *externals, const qd_sources *source
     if (!table)
         return qd_refuse_at(sources, externals->place, error,
                             "external code cannot be used: %.600s", failure.message);
-    for (size_t i = 0; i < externals->callees.count; i++)
-        ((qd_callee *)externals->callees.items[i])->run = table[i];
+    for (size_t i = 0; i < externals->calls.count; i++)
+        externals->calls.items[i].callee->run = table[i];
     return QD_OK;
 }
 
@@ -56,8 +79,7 @@ void qd_externals_free(qd_externals *externals) {
     qd_module_free(externals->module);
     free(externals->includes.items);
     free(externals->flags.items);
-    free(externals->bodies.items);
-    free(externals->callees.items);
+    free(externals->calls.items);
     qd_arena_free(&externals->arena);
     *externals = (qd_externals){0};
 }

@@ -10,12 +10,18 @@
 
 typedef QD_VECTOR(const char *) qd_texts;
 
+typedef struct qd_external {
+    qd_callee *callee;
+    const char *body; /* from the doubles qd_x to the doubles qd_y; it is called qd_call<index> */
+    uint32_t argument_count, result_count;
+    bool has_effects; /* so the same arguments do not make the same call */
+} qd_external;
+
 /* All zeros is empty. */
 typedef struct qd_externals {
     qd_arena arena; /* holds the texts and the callees */
     qd_texts includes, flags;
-    qd_texts bodies; /* of a qd_callee.run with the parameters qd_x and qd_y, by callee */
-    QD_VECTOR(void *) callees;
+    QD_VECTOR(qd_external) calls;
     qd_place place; /* of the first external clause */
     qd_module *module;
 } qd_externals;

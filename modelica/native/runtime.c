@@ -99,7 +99,7 @@ static double invoke(const qd_kernel *kernel, const qd_argument_list *list, doub
     for (; list->rest; list = list->rest)
         *--first = list->last;
     const qd_routine *routine = routine_of(kernel);
-    return qd_invoke(routine->pattern.terms[(size_t)list->last].callee, first, result);
+    return routine->pattern.terms[(size_t)list->last].callee->run(first, (int)result);
 }
 
 static double draw(const qd_frame *frame, double stream, double time) {

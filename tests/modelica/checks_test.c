@@ -131,6 +131,14 @@ Test(checks, reinits_in_algorithms_take_turns) {
     EXPECT_LAST(run, "c", 1);
 }
 
+Test(checks, in_the_dialect_every_later_when_sees_a_reinit) {
+    findings run = RUN("Real x; discrete Real seen; equation der(x) = 0; algorithm "
+                       "when time > 0.5 then reinit(x, 3); end when;"
+                       "when time > 0.5 then seen := x; end when;"
+                       "annotation(experiment(MMO_Solver = QSS2));");
+    EXPECT_LAST(run, "seen", 3);
+}
+
 Test(checks, reinits_in_equations_may_not_disagree) {
     const char *body = "parameter Real t = 0.75, to = 2; Real x; equation der(x) = 0;"
                        "when time > 0.5 then reinit(x, 1); end when;"

@@ -62,6 +62,63 @@ Test(external, a_when_calls_once_each_time) {
     qd_system_free(system);
 }
 
+Test(external, one_call_gives_all_outputs) {
+    expect_end(
+        read_model(
+            "model m impure function next output Real a, b; external \"C\" annotation("
+            "Include = \"void next(double *a, double *b) { static int n; *a = *b = ++n; }\");"
+            "end next; discrete Real a, b; Real x; equation der(x) = a - b + 1;"
+            "when sample(1, 1) then (a, b) = next(); end when; end m;"),
+        "x", 3.5, 3.5, 1e-6);
+}
+
+#define GAIN                                                                                       \
+    "class Gain extends ExternalObject;"                                                           \
+    "function constructor input Real k; output Gain g; external \"C\" g = make(k) annotation("     \
+    "Include = \"#include \\\"gain.c\\\"\"); end constructor;"                                     \
+    "function destructor input Gain g; external \"C\" drop(g); end destructor; end Gain;"          \
+    "function apply input Gain g; input Real u; output Real y; external \"C\"; end apply;"
+
+static void write_gain(void) {
+    write_text("gain.c",
+               "#include <stdio.h>\n#include <stdlib.h>\n#include \"ModelicaUtilities.h\"\n"
+               "void *make(double k) { double *g = malloc(sizeof k); *g = k; return g; }"
+               "void drop(void *g) { FILE *log = fopen(\"log\", \"a\"); fputc('x', log);"
+               "  fclose(log); free(g); }"
+               "double apply(void *g, double u) { if (u > 2) ModelicaError(\"\");"
+               "  return *(double *)g * u; }");
+}
+
+Test(external, each_object_is_made_and_destroyed, .init = enter_scratch, .fini = leave_scratch) {
+    write_gain();
+    qd_system *system =
+        read_model("model m " GAIN "parameter Real k = 3; Gain a = Gain(k), b = Gain(k);"
+                   "Real x; equation der(x) = apply(a, time) + apply(b, 1); end m;");
+    qd_settings settings = settings_for("auto", 1e-8, 1, "x");
+    settings.assignments = &(qd_assignment){"k", 4};
+    for (size_t count = 0; count < 2; count++) {
+        settings.assignment_count = count;
+        outcome run = simulate_fully(system, settings);
+        cr_expect_float_eq(last_value(&run, 0), count ? 6 : 4.5, 1e-6);
+        forget(&run);
+    }
+    qd_system_free(system);
+    struct stat log;
+    cr_assert_eq(stat("log", &log), 0);
+    cr_expect_eq(log.st_size, 4);
+}
+
+Test(external, an_error_stops_the_run, .init = enter_scratch, .fini = leave_scratch) {
+    write_gain();
+    qd_system *system = read_model("model m " GAIN "Gain a = Gain(1); discrete Real y; equation "
+                                   "when sample(0, 1) then y = apply(a, time); end when; end m;");
+    outcome run = simulate(system, settings_for("auto", 1e-6, 5, "y"));
+    cr_expect(run.status == QD_STOPPED && strstr(run.error.message, "t = 3,"), "%s",
+              run.error.message);
+    forget(&run);
+    qd_system_free(system);
+}
+
 Test(external, files_are_found_within_the_package, .init = enter_scratch, .fini = leave_scratch) {
     cr_assert(mkdir("Top", S_IRWXU) == 0 && mkdir("Top/Inner", S_IRWXU) == 0 &&
               mkdir("Top/Inner/c code", S_IRWXU) == 0);
@@ -101,6 +158,8 @@ Test(external, faults_are_refused_at_the_clause) {
         "model m function f input Real u; output Real y;\nexternal \"FORTRAN 77\"; end f;"
         "Real x = f(time); end m;",
         "other than C");
+    expect_refusal("model m " GAIN "\nGain a; Real x = apply(a, time); end m;", "constructor");
+    expect_refusal("model m " GAIN "\nReal x = apply(1, time); end m;", "is no number");
 }
 
 static outcome draw(const qd_system *system, const char *method, uint64_t seed) {
