@@ -132,7 +132,8 @@ void qd_send(qd_context *context, uint32_t port, const void *value, size_t size)
     copy_value(&store->cells[first], value, size);
     if (simulation->is_watched)
         qd_notify_sent(context, port, &store->cells[first]);
-    route_value(simulation, context->atomic, port, simulation->base + context->number, first);
+    uint32_t sender = simulation->base + qd_number_in_whole(simulation->model, context->number);
+    route_value(simulation, context->atomic, port, sender, first);
 }
 
 int qd_compare_numbers(const void *a, const void *b) {
@@ -328,7 +329,8 @@ HOT void settle(qd_simulation *simulation, uint32_t number, unsigned causes, dou
 static void transit_with_care(qd_simulation *simulation, const uint32_t *numbers, uint32_t count) {
     qd_population *population = &simulation->population;
     qd_context *context = &simulation->context;
-    const double *done = simulation->crew ? qd_crew_transit(simulation, numbers, count) : NULL;
+    const double *done =
+        simulation->crew && count > 1 ? qd_crew_transit(simulation, numbers, count) : NULL;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t number = numbers[i];
         unsigned causes = population->causes[number];
@@ -356,7 +358,7 @@ static void make_transitions(qd_population *population, const uint32_t *numbers,
     context->gathered_from = 0; /* the values may have moved since an atomic reacted */
     if (count > 1 && (simulation->is_watched || is_crowd(population)))
         sort_active(population);
-    if (simulation->is_plain) {
+    if (simulation->is_plain && (!simulation->crew || count < 2)) {
         for (uint32_t i = 0; i < count; i++) {
             unsigned causes = population->causes[numbers[i]];
             settle(simulation, numbers[i], causes, transit(context, numbers[i], causes));

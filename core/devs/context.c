@@ -62,14 +62,14 @@ const qd_settings *qd_run_settings(const qd_context *context) {
 }
 
 qd_id qd_self(const qd_context *context) {
-    return qd_id_of(context->simulation, context->number);
+    return qd_id_of(context->simulation,
+                    qd_number_in_whole(context->simulation->model, context->number));
 }
 
 uint32_t qd_index(const qd_context *context) {
-    const qd_model *model = context->simulation->model;
-    if (context->number >= model->component_count)
-        return 0;
-    return context->number - qd_group_of(model, context->number)->first;
+    const qd_model *model = qd_whole_of(context->simulation->model);
+    uint32_t number = qd_number_in_whole(context->simulation->model, context->number);
+    return number < model->component_count ? number - qd_group_of(model, number)->first : 0;
 }
 
 uint64_t qd_random_bits(qd_context *context) {
@@ -80,7 +80,8 @@ uint64_t qd_random_bits(qd_context *context) {
     uint64_t base = simulation->base;
     bool is_spawned = context->number >= simulation->model->component_count;
     philox2x64_ctr_t counter = {{(uint64_t)atomic->draws_carry << 32 | atomic->draws,
-                                 (is_spawned ? base << 32 : base) + context->number}};
+                                 (is_spawned ? base << 32 : base) +
+                                     qd_number_in_whole(simulation->model, context->number)}};
     if (++atomic->draws == 0)
         atomic->draws_carry++;
     return philox2x64(counter, (philox2x64_key_t){{simulation->settings.seed}}).v[0];

@@ -34,7 +34,6 @@ bool qd_crew_start(qd_simulation *simulation) {
                       .worthwhile = WORTHWHILE_BATCH,
                       .simulation = simulation};
     simulation->crew = crew;
-    simulation->is_plain = false;
     return true;
 }
 
@@ -93,8 +92,6 @@ static bool pays(const qd_crew *crew, uint32_t count) {
 
 const double *qd_crew_transit(qd_simulation *simulation, const uint32_t *numbers, uint32_t count) {
     qd_crew *crew = simulation->crew;
-    if (count < 2)
-        return NULL;
     /* A large batch uses up patience faster, as a wrong guess about it costs more. */
     crew->patience -= crew->patience < count / 64 + 1 ? crew->patience : count / 64 + 1;
     if ((crew->patience > 0 && !pays(crew, count)) || !QD_RESERVE(&crew->times, count))

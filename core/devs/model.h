@@ -111,6 +111,10 @@ struct qd_model {
     uint32_t *ranks, *reactors;
     uint32_t reactor_count;
     bool feeds_through; /* an input of the model leads to one of them */
+
+    /* For a part of a larger model: that model, and by number, the number there. */
+    const qd_model *whole;
+    uint32_t *origins;
 };
 
 /* Whether a call may add to the model. Adding to a sealed one is a failure that sealing reports. */
@@ -157,11 +161,24 @@ typedef struct qd_route_range {
 } qd_route_range;
 
 /* Those of all of an atomic's outputs, once the couplings are flattened. */
-static inline qd_route_range qd_routes_from(const qd_model *model, uint32_t number) {
-    const qd_group *group = qd_group_of(model, number);
+static inline qd_route_range qd_routes_in(const qd_model *model, const qd_group *group,
+                                          uint32_t number) {
     return (qd_route_range){model->routes + model->row_starts[qd_first_row(model, group, number)],
                             model->routes +
                                 model->row_starts[qd_first_row(model, group, number + 1)]};
+}
+
+static inline qd_route_range qd_routes_from(const qd_model *model, uint32_t number) {
+    return qd_routes_in(model, qd_group_of(model, number), number);
+}
+
+/* The model that users know, and a component's number there. */
+static inline const qd_model *qd_whole_of(const qd_model *model) {
+    return model->whole ? model->whole : model;
+}
+
+static inline uint32_t qd_number_in_whole(const qd_model *model, uint32_t number) {
+    return model->origins ? model->origins[number] : number;
 }
 
 typedef struct qd_path_text {

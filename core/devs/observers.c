@@ -31,6 +31,9 @@ static size_t write_name(const qd_simulation *simulation, uint32_t number, char 
 }
 
 qd_path_text qd_name_of(const qd_simulation *simulation, uint32_t number) {
+    const qd_model *model = simulation->model;
+    if (model->whole)
+        return qd_path_of(model->whole, model->origins[number]);
     qd_path_text path;
     write_name(simulation, number, path.text, sizeof path.text);
     return path;

@@ -40,7 +40,7 @@ static bool lay_out(qd_simulation *simulation) {
         may_use_threads |= model->kinds.items[i].type.self_contained;
         simulation->is_plain &= !model->kinds.items[i].type.restructure;
     }
-    return !may_use_threads || simulation->outer || qd_crew_start(simulation);
+    return !may_use_threads || simulation->outer || model->whole || qd_crew_start(simulation);
 }
 
 /* Keeps no pointer into the caller's settings. */

@@ -84,7 +84,7 @@ struct qd_simulation {
 
     /* A wrapped model's numbers count from that of its wrapper in the outermost model. */
     uint32_t base;
-    bool is_plain;  /* no atomic is observed, restructures or runs on threads */
+    bool is_plain;  /* no atomic is observed or restructures */
     bool is_inside; /* of a cycle, so that it cannot be advanced */
     qd_context context;
     qd_coordinator coordinator;

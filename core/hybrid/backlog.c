@@ -7,6 +7,7 @@
 
 typedef struct qd_report {
     double time;
+    uint64_t precedence;
     uint32_t rank; /* breaks ties, since qsort is not stable */
     bool is_jump;
     union {
@@ -17,7 +18,7 @@ typedef struct qd_report {
 
 static qd_status hold_jump(void *self, const qd_jump *jump, qd_error *error) {
     qd_backlog *backlog = self;
-    report held = {.time = jump->time, .is_jump = true, .jump = *jump};
+    report held = {jump->time, backlog->precedence, .is_jump = true, .jump = *jump};
     return QD_PUSH(&backlog->reports, held) ? QD_OK : qd_out_of_memory(error);
 }
 
@@ -51,6 +52,8 @@ static int by_time(const void *left, const void *right) {
     const report *a = left, *b = right;
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
+    if (a->precedence != b->precedence)
+        return a->precedence < b->precedence ? -1 : 1;
     return (a->rank > b->rank) - (a->rank < b->rank);
 }
 

@@ -11,6 +11,7 @@
 /* All zeros is an empty one. */
 typedef struct qd_backlog {
     QD_VECTOR(struct qd_report) reports;
+    uint64_t precedence; /* of the jumps to come: among those of one time, the lowest goes first */
 } qd_backlog;
 
 /* A recorder that holds back what `final` takes. */

@@ -1,6 +1,7 @@
 #include "hybrid/split.h"
 
 #include "base/archive.h"
+#include "base/disjoint_sets.h"
 #include "base/hash.h"
 #include "base/rows.h"
 #include "hybrid/nominals.h"
@@ -32,19 +33,6 @@ typedef struct shares {
     qd_hash_index index; /* of those */
 } shares;
 
-static qd_slot root_of(qd_slot *parents, qd_slot slot) {
-    while (parents[slot] != slot)
-        slot = parents[slot] = parents[parents[slot]];
-    return slot;
-}
-
-/* The lowest slot of a piece is its root. */
-static void join(qd_slot *parents, qd_slot a, qd_slot b) {
-    a = root_of(parents, a);
-    b = root_of(parents, b);
-    parents[a > b ? a : b] = a > b ? b : a;
-}
-
 /* A slot of the piece that a node belongs to. An assertion's target is a message. */
 static qd_slot anchor_of(const qd_system *system, uint32_t node) {
     const qd_shape *shape = qd_shape_of(system, node);
@@ -60,21 +48,21 @@ static void find_pieces(const qd_system *system, qd_slot *parents) {
         const qd_shape *shape = qd_shape_of(system, node);
         qd_slot anchor = anchor_of(system, node);
         for (uint32_t k = 0; k < shape->discrete_end; k++)
-            join(parents, anchor, qd_operands_of(system, node)[k]);
+            qd_join_sets(parents, anchor, qd_operands_of(system, node)[k]);
         for (uint32_t k = 1; k < shape->results; k++)
-            join(parents, anchor, anchor + k);
+            qd_join_sets(parents, anchor, anchor + k);
     }
     for (uint32_t i = 0; i < system->memory_count; i++)
-        join(parents, system->memories[i].current, system->memories[i].previous);
+        qd_join_sets(parents, system->memories[i].current, system->memories[i].previous);
 }
 
 static void gather_pieces(qd_split *split, qd_slot *parents, uint32_t *sizes) {
     qd_slot count = split->whole->discrete_end;
     for (qd_slot slot = 0; slot < count; slot++)
-        sizes[root_of(parents, slot)]++;
+        sizes[qd_set_of(parents, slot)]++;
     uint32_t part = 0, filled = 0;
     for (qd_slot slot = 0; slot < count; slot++) {
-        qd_slot root = root_of(parents, slot);
+        qd_slot root = qd_set_of(parents, slot);
         if (root == slot && filled >= PART_SIZE && slot < split->whole->state_count) {
             part++;
             filled = 0;

@@ -257,6 +257,7 @@ static const qd_atomic_type integrator_type = {
     .internal = internal,
     .external = external,
     .confluent = confluent,
+    .self_contained = true,
 };
 
 qd_id qd_add_integrator(qd_model *model, qd_id parent, const char *name,

@@ -91,6 +91,7 @@ static const qd_atomic_type relay_type = {
     .probes = QD_PROBES({.name = "out", .read = read_level, .type = QD_BOOLEAN}),
     .start = start_comparing,
     .react = compare,
+    .self_contained = true,
 };
 
 qd_id qd_add_hysteresis(qd_model *model, qd_id parent, const char *name, double low, double high) {

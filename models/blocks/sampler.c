@@ -77,6 +77,7 @@ static const qd_atomic_type sampler_type = {
     .internal = internal,
     .external = external,
     .confluent = confluent,
+    .self_contained = true,
 };
 
 qd_id qd_add_sampler(qd_model *model, qd_id parent, const char *name, double period) {

@@ -88,6 +88,7 @@ static const qd_atomic_type square_type = {
     .probes = QD_PROBES({.name = "out", .read = read_value}),
     .start = start_square,
     .react = alternate,
+    .self_contained = true,
 };
 
 static qd_id add_square(qd_model *model, qd_id parent, const char *name, qd_pulse pulse) {

@@ -29,6 +29,7 @@ qd_id qd_add_static(qd_model *model, qd_id parent, const char *name, qd_static_d
         .probes = QD_PROBES({.name = "out", .read = read_output, .continuous = true}),
         .start = design.start ? design.start : qd_start_at_once,
         .react = design.react,
+        .self_contained = true,
     };
     qd_static *self = qd_new_state(model, name, &type, sizeof *self + design.own_size,
                                    (size_t)design.count + design.has_control, sizeof(qd_path));

@@ -91,6 +91,7 @@ static const qd_atomic_type transport_type = {
     .external = external,
     .destroy = destroy,
     .archive = archive_transport,
+    .self_contained = true,
 };
 
 qd_id qd_add_transport_delay(qd_model *model, qd_id parent, const char *name, double delay,

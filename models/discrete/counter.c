@@ -54,6 +54,7 @@ static const qd_atomic_type counter_type = {
     .external = external,
     .output = output,
     .internal = internal,
+    .self_contained = true,
 };
 
 qd_id qd_add_counter(qd_model *model, qd_id parent, const char *name, uint64_t limit) {

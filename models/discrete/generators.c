@@ -27,6 +27,7 @@ static const qd_port signal_first[] = {
 static const qd_atomic_type source_type = {
     .state_size = sizeof(source),
     .probes = QD_PROBES({.name = "count", .read = read_sent, .type = QD_INTEGER}),
+    .self_contained = true,
 };
 
 static void send_job(source *self, qd_context *context, double value, int priority, uint32_t kind) {

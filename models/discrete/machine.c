@@ -129,6 +129,7 @@ static qd_id add_machine(qd_model *model, qd_id parent, const char *name,
         .output = output,
         .internal = internal,
         .external = external,
+        .self_contained = true,
     };
     machine *self = qd_new_state(model, name, &type, sizeof *self, count, sizeof(edge));
     if (!self)

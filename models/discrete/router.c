@@ -97,6 +97,7 @@ qd_id qd_add_router(qd_model *model, qd_id parent, const char *name, qd_router r
         .inputs = QD_PORTS(QD_PORT("in", qd_job), QD_PORT_ARRAY("done", qd_job, router.count)),
         .outputs = QD_PORTS(QD_PORT_ARRAY("out", qd_job, router.count)),
         .react = react,
+        .self_contained = true,
     };
     junction *self = qd_new_state(model, name, &type, sizeof *self, router.count, sizeof(branch));
     if (!self)

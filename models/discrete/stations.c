@@ -157,7 +157,8 @@ static qd_id add_station(qd_model *model, qd_id parent, const char *name, statio
                            .internal = internal,
                            .external = external,
                            .destroy = destroy,
-                           .archive = archive_station};
+                           .archive = archive_station,
+                           .self_contained = true};
     self.door.item_size = self.inside.item_size = sizeof(qd_job);
     return qd_add_atomic(model, parent, name, &type, &self);
 }

@@ -143,6 +143,7 @@ qd_id qd_add_statistics(qd_model *model, qd_id parent, const char *name, qd_stat
                            .probes = probes,
                            .external = external,
                            .destroy = destroy,
-                           .archive = archive_collector};
+                           .archive = archive_collector,
+                           .self_contained = true};
     return qd_add_atomic(model, parent, name, &type, &(collector){.options = statistics});
 }

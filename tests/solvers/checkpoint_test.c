@@ -6,6 +6,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 #include <qdevs/devs.h>
+#include <qdevs/discrete.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -215,6 +216,19 @@ Test(checkpoints, serve_devs_models_with_continuous_components) {
     qd_system *system = qd_system_build("pair", build_pair, NULL, 0, NULL);
     expect_resumable(system, settings_for("qss3", 1e-5, 7, NULL), 0);
     expect_resumable(system, settings_for("auto", 1e-7, 7, NULL), 1e-4);
+    qd_system_free(system);
+}
+
+static void build_sources(qd_model *model) {
+    for (int i = 0; i < 2500; i++) {
+        qd_generator source = {.interval = i % 2 ? qd_exponential(1) : qd_fixed(0.5)};
+        qd_add_generator(model, QD_ROOT, name_of((size_t)i).text, source);
+    }
+}
+
+Test(checkpoints, serve_devs_models_whose_parts_run_apart) {
+    qd_system *system = qd_system_build("sources", build_sources, NULL, 0, NULL);
+    expect_resumable(system, settings_for("auto", 1e-6, 7, NULL), 0);
     qd_system_free(system);
 }
 
