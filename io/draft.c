@@ -91,10 +91,12 @@ int qd_draft_copy(const qd_draft *draft, const qd_draft *source) {
 }
 
 void qd_draft_write_behind(const qd_draft *draft, size_t settled, size_t end) {
+    size_t reach = 3 * (end - settled); /* back to what was still on its way the last times */
     (void)sync_file_range(draft->descriptor, (off_t)settled, (off_t)(end - settled),
                           SYNC_FILE_RANGE_WRITE);
-    if (settled > 0)
-        (void)posix_fadvise(draft->descriptor, 0, (off_t)settled, POSIX_FADV_DONTNEED);
+    if (settled > reach)
+        (void)posix_fadvise(draft->descriptor, (off_t)(settled - reach), (off_t)reach,
+                            POSIX_FADV_DONTNEED);
 }
 
 int qd_draft_sync(const qd_draft *draft) {

@@ -29,8 +29,8 @@ bool qd_draft_inspect(qd_draft *draft, const char *path);
 int qd_draft_write(const qd_draft *draft, const void *bytes, size_t count, size_t offset);
 int qd_draft_copy(const qd_draft *draft, const qd_draft *source);
 
-/* Sends the bytes before `end` on their way to the disk, and lets the system forget those before
- * `settled`. Reusing a few pages costs far less than filling the memory with a large file. */
+/* Sends the bytes before `end` on their way to the disk, and lets the system forget some before
+ * `settled`, where the last call ended. Reusing a few pages costs far less than filling the memory with a large file. */
 void qd_draft_write_behind(const qd_draft *draft, size_t settled, size_t end);
 
 /* Waits until what was written is on the disk. Returns likewise. */

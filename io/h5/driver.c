@@ -15,7 +15,7 @@
 
 enum {
     CACHED_BYTES = 32 << 20, /* a file up to this size is left to the system */
-    STRIDE_BYTES = 8 << 20,
+    STRIDE_BYTES = 4 << 20,
 };
 
 typedef struct update {

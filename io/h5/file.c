@@ -127,6 +127,13 @@ void qd_h5_unset(qd_h5 *h5, hid_t owner, const char *name) {
         qd_h5_check(h5, H5Adelete(owner, name));
 }
 
+hid_t qd_h5_transfer_list(void) {
+    const size_t conversion_bytes = 1 << 15; /* by default, each call clears a mebibyte for this */
+    hid_t list = H5Pcreate(H5P_DATASET_XFER);
+    H5Pset_buffer(list, conversion_bytes, NULL, NULL);
+    return list;
+}
+
 hid_t qd_h5_text_type(void) {
     hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, H5T_VARIABLE);

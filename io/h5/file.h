@@ -56,6 +56,9 @@ void qd_h5_set_count(qd_h5 *h5, hid_t owner, const char *name, uint64_t value);
 void qd_h5_set_list(qd_h5 *h5, hid_t owner, const char *name, const uint32_t *items, size_t count);
 void qd_h5_unset(qd_h5 *h5, hid_t owner, const char *name);
 
+/* How to write or read blocks of rows. To be closed by the caller. */
+hid_t qd_h5_transfer_list(void);
+
 hid_t qd_h5_text_type(void);                    /* to be closed by the caller */
 hid_t qd_h5_group(qd_h5 *h5, const char *name); /* made if need be */
 

@@ -66,9 +66,11 @@ bool qd_h5_read(hid_t dataset, const qd_h5_slab *slab, double *values, size_t si
     memcpy(start, slab->start, (size_t)slab->rank * sizeof *start);
     memcpy(count, slab->count, (size_t)slab->rank * sizeof *count);
     hid_t source = H5Dget_space(dataset), target = H5Screate_simple(rank, count, NULL);
+    hid_t transfer = qd_h5_transfer_list();
     bool read = H5Sget_simple_extent_npoints(target) == (hssize_t)size &&
                 H5Sselect_hyperslab(source, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-                H5Dread(dataset, H5T_NATIVE_DOUBLE, target, source, H5P_DEFAULT, values) >= 0;
+                H5Dread(dataset, H5T_NATIVE_DOUBLE, target, source, transfer, values) >= 0;
+    H5Pclose(transfer);
     H5Sclose(source);
     H5Sclose(target);
     return read;

@@ -41,7 +41,7 @@ static size_t rows_in_block(qd_h5_table *table) {
             field->width *= field->extents[axis];
         row_bytes += field->width * sizeof(double);
     }
-    size_t bytes = BLOCK_BYTES + BLOCK_BYTES_A_FIELD * table->field_count;
+    size_t bytes = (table->block_bytes ? table->block_bytes : BLOCK_BYTES) + BLOCK_BYTES_A_FIELD * table->field_count;
     return row_bytes > 0 && row_bytes < bytes ? bytes / row_bytes : 1;
 }
 
@@ -115,7 +115,7 @@ void qd_h5_table_trim(qd_h5_table *table) {
         set_length(table, &table->fields[i], table->written);
 }
 
-static void write_block(const qd_h5_table *table, qd_h5_field *field) {
+static void write_block(const qd_h5_table *table, qd_h5_field *field, hid_t transfer) {
     if (table->is_summed)
         field->sum = qd_h5_add_to_sum(field->sum, field->block, table->pending * field->width);
     hsize_t block[H5S_MAX_RANK], start[H5S_MAX_RANK] = {table->written};
@@ -126,7 +126,7 @@ static void write_block(const qd_h5_table *table, qd_h5_field *field) {
     hid_t source = H5Screate_simple(field->rank + 1, block, NULL);
     qd_h5_check(table->h5, H5Sselect_hyperslab(target, H5S_SELECT_SET, start, NULL, block, NULL));
     qd_h5_check(table->h5,
-                H5Dwrite(field->dataset, type, source, target, H5P_DEFAULT, field->block));
+                H5Dwrite(field->dataset, type, source, target, transfer, field->block));
     H5Sclose(source);
     H5Sclose(target);
 }
@@ -136,8 +136,10 @@ int qd_h5_table_flush(qd_h5_table *table) {
     if (table->pending == 0)
         return h5->cause;
     qd_h5_silence();
+    hid_t transfer = qd_h5_transfer_list();
     for (size_t i = 0; i < table->field_count && h5->cause == 0; i++)
-        write_block(table, &table->fields[i]);
+        write_block(table, &table->fields[i], transfer);
+    H5Pclose(transfer);
     table->written += table->pending;
     table->pending = 0;
     qd_h5_flush(h5); /* the rows first, so that the count never runs ahead of them */

@@ -28,6 +28,7 @@ typedef struct qd_h5_table {
     qd_h5_field *fields; /* the first holds the coordinates of the rows */
     size_t field_count;
     uint64_t expected_rows; /* only sizes the chunks */
+    size_t block_bytes;     /* beyond a few for each field; 0 for the default */
     bool is_summed;         /* its datasets are to get checksums */
 
     size_t block_rows, pending;

@@ -12,6 +12,7 @@
 #define FAILURES "failed-runs"
 
 enum {
+    RUN_BLOCK_BYTES = 8 << 20, /* large, since most datasets get only a few bytes of each run */
     FAILURE_BLOCK_ROWS = 64,
     FINGERPRINT_BYTES = sizeof "0123456789abcdef",
 };
@@ -106,7 +107,7 @@ static void plan_runs(qd_ensemble *self, qd_h5_scale *time) {
     size_t count = 2 + qd_case_scalars(self) + 2 * layout->selection_count;
     qd_h5_field *fields = qd_h5_allocate(&self->h5, count, sizeof *fields);
     self->runs = (qd_h5_table){&self->h5, self->h5.file, fields, fields ? count : 0,
-                               .expected_rows = self->cases.count};
+                               self->cases.count, .block_bytes = RUN_BLOCK_BYTES};
     if (!fields)
         return;
     sections at = sections_of(self, fields);
