@@ -90,13 +90,17 @@ int qd_draft_copy(const qd_draft *draft, const qd_draft *source) {
     }
 }
 
-void qd_draft_write_behind(const qd_draft *draft, size_t settled, size_t end) {
-    size_t reach = 3 * (end - settled); /* back to what was still on its way the last times */
-    (void)sync_file_range(draft->descriptor, (off_t)settled, (off_t)(end - settled),
-                          SYNC_FILE_RANGE_WRITE);
-    if (settled > reach)
-        (void)posix_fadvise(draft->descriptor, (off_t)(settled - reach), (off_t)reach,
-                            POSIX_FADV_DONTNEED);
+void qd_draft_write_behind(const qd_draft *draft, off_t *sent) {
+    const off_t large = 32 << 20, stride = 4 << 20;
+    struct stat file;
+    if (fstat(draft->descriptor, &file) != 0 || file.st_size < large ||
+        file.st_size < *sent + stride)
+        return;
+    off_t gained = file.st_size - *sent, reach = 3 * gained; /* some was still on its way */
+    (void)sync_file_range(draft->descriptor, *sent, gained, SYNC_FILE_RANGE_WRITE);
+    if (*sent > reach)
+        (void)posix_fadvise(draft->descriptor, *sent - reach, reach, POSIX_FADV_DONTNEED);
+    *sent = file.st_size;
 }
 
 int qd_draft_sync(const qd_draft *draft) {

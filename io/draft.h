@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 #include <time.h>
 
 /* All zeros is a closed draft. */
@@ -29,9 +30,10 @@ bool qd_draft_inspect(qd_draft *draft, const char *path);
 int qd_draft_write(const qd_draft *draft, const void *bytes, size_t count, size_t offset);
 int qd_draft_copy(const qd_draft *draft, const qd_draft *source);
 
-/* Sends the bytes before `end` on their way to the disk, and lets the system forget some before
- * `settled`, where the last call ended. Reusing a few pages costs far less than filling the memory with a large file. */
-void qd_draft_write_behind(const qd_draft *draft, size_t settled, size_t end);
+/* Sends what a large file has gained since its size was `*sent` on its way to the disk, and lets
+ * the system forget what came before. Reusing a few pages costs far less than filling the memory.
+ */
+void qd_draft_write_behind(const qd_draft *draft, off_t *sent);
 
 /* Waits until what was written is on the disk. Returns likewise. */
 int qd_draft_sync(const qd_draft *draft);

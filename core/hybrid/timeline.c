@@ -14,6 +14,8 @@ enum {
     LONGEST_TURN = 16384,
     BUFFERED_NUMBERS = 1 << 22,
     LONG_BACKLOG = 1024,
+    NARROW_ROW = 64,
+    ROWS_A_TURN = 64,
 };
 
 /* A run under way. */
@@ -104,16 +106,36 @@ static bool may_go_on(const progress *self, const qd_island *island) {
            !island->coordinator->halted && !atomic_load(&self->is_interrupted);
 }
 
+static qd_status write_row(qd_timeline *timeline, qd_row_time time) {
+    const qd_recorder *recorder = &timeline->recorder;
+    if (recorder->row)
+        QD_TRY(recorder->row(recorder->self, time.absolute,
+                             qd_timeline_row(timeline, timeline->next_row), &timeline->error));
+    timeline->next_row++;
+    timeline->summary.rows++;
+    timeline->last_row = time.since_start;
+    return QD_OK;
+}
+
+/* An island that is alone hands most rows on itself, which saves a turn for each. Not the last,
+ * before which a checkpoint is due. */
+static void write_row_early(qd_timeline *timeline, const qd_island *island, qd_row_time time) {
+    if (timeline->island_count > 1 || island->next_row == timeline->grid.row_count ||
+        timeline->layout.column_count > NARROW_ROW || island->next_row % ROWS_A_TURN == 0)
+        return;
+    timeline->error.status = write_row(timeline, time);
+}
+
 /* Runs cycles and fills rows until the turn is over, the ring is full or the island has arrived. */
 static void take_turn(const progress *self, qd_island *island) {
-    const qd_timeline *timeline = self->timeline;
+    qd_timeline *timeline = self->timeline;
     qd_coordinator *coordinator = island->coordinator;
     uint64_t last_cycle = coordinator->cycles + island->turn;
     while (has_room(timeline, island)) {
         bool has_row = island->next_row < timeline->grid.row_count;
-        double row_time =
-            has_row ? qd_grid_time(&timeline->grid, island->next_row).since_start : INFINITY;
-        double goal = qd_min(row_time, self->destination);
+        qd_row_time time = has_row ? qd_grid_time(&timeline->grid, island->next_row)
+                                   : (qd_row_time){INFINITY, INFINITY};
+        double row_time = time.since_start, goal = qd_min(row_time, self->destination);
         bool is_behind = qd_coordinator_run(coordinator, goal, last_cycle - coordinator->cycles);
         if (is_behind || coordinator->halted) {
             island->reached = qd_max(island->reached, coordinator->now);
@@ -126,6 +148,7 @@ static void take_turn(const progress *self, qd_island *island) {
             !island->type->sample(island, row_time, qd_timeline_row(timeline, island->next_row)))
             return;
         island->next_row++;
+        write_row_early(timeline, island, time);
     }
 }
 
@@ -156,17 +179,6 @@ static void visit(void *context, size_t index, unsigned worker) {
     if (worker == 0 && settings->keep_going &&
         !settings->keep_going(settings->context, settings->start + timeline->frontier))
         atomic_store(&self->is_interrupted, true);
-}
-
-static qd_status write_row(qd_timeline *timeline, qd_row_time time) {
-    const qd_recorder *recorder = &timeline->recorder;
-    if (recorder->row)
-        QD_TRY(recorder->row(recorder->self, time.absolute,
-                             qd_timeline_row(timeline, timeline->next_row), &timeline->error));
-    timeline->next_row++;
-    timeline->summary.rows++;
-    timeline->last_row = time.since_start;
-    return QD_OK;
 }
 
 static qd_status write_reports(progress *self, double before) {
@@ -216,6 +228,7 @@ static qd_status advance_all(progress *self) {
         qd_workers_run(timeline->workers, timeline->island_count, visit, self);
         uint64_t complete_rows = UINT64_MAX;
         is_under_way = take_stock(self, &complete_rows);
+        QD_TRY(timeline->error.status);
         QD_TRY(write_reports(self, timeline->settings.start + timeline->frontier));
         while (timeline->next_row < complete_rows) {
             if (timeline->next_row + 1 == timeline->grid.row_count)

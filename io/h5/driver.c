@@ -13,11 +13,6 @@
 #include <H5FDdevelop.h>
 #endif
 
-enum {
-    CACHED_BYTES = 32 << 20, /* a file up to this size is left to the system */
-    STRIDE_BYTES = 4 << 20,
-};
-
 typedef struct update {
     int urgency;
     size_t serial;
@@ -31,7 +26,6 @@ typedef struct ordered_file {
     qd_h5_target target;
     haddr_t allocated, size; /* as HDF5 and as the file system see its end */
     haddr_t committed;       /* nothing that has been flushed points past this */
-    haddr_t sent;            /* to the disk */
     QD_VECTOR(update) held;
     qd_arena copies;
 } ordered_file;
@@ -109,18 +103,10 @@ static herr_t read_bytes(H5FD_t *base, H5FD_mem_t type, hid_t transfer, haddr_t 
     return pread(file->target.draft->descriptor, bytes, size, (off_t)address) < 0 ? -1 : 0;
 }
 
-static void write_behind(ordered_file *file) {
-    if (file->size < CACHED_BYTES || file->size < file->sent + STRIDE_BYTES)
-        return;
-    qd_draft_write_behind(file->target.draft, file->sent, file->size);
-    file->sent = file->size;
-}
-
 static herr_t flush(H5FD_t *base, hid_t transfer, hbool_t closing) {
     (void)transfer, (void)closing;
     commit(own(base));
     own(base)->committed = own(base)->allocated;
-    write_behind(own(base));
     return 0;
 }
 

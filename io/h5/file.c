@@ -41,6 +41,17 @@ void *qd_h5_allocate(qd_h5 *h5, size_t count, size_t size) {
     return memory;
 }
 
+/* Keeps HDF5's cache from growing with the run, yet large enough to hold what one flush changes. */
+static void size_cache(qd_h5 *h5, hid_t access) {
+    const size_t least = 1 << 18, for_a_dataset = 1 << 13;
+    H5AC_cache_config_t config = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    qd_h5_check(h5, H5Pget_mdc_config(access, &config));
+    config.set_initial_size = true;
+    config.initial_size = config.min_size = config.max_size =
+        least + for_a_dataset * QD_H5_DATASETS_A_FLUSH;
+    qd_h5_check(h5, H5Pset_mdc_config(access, &config));
+}
+
 static hid_t make_access_list(qd_h5 *h5, const qd_draft *draft) {
     qd_h5_silence();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
@@ -48,6 +59,9 @@ static hid_t make_access_list(qd_h5 *h5, const qd_draft *draft) {
     /* The later format marks a file as open, and readers refuse it after a kill. */
     qd_h5_check(h5, H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
     qd_h5_check(h5, H5Pset_cache(access, 0, 0, 0, 1)); /* rows come in blocks already */
+    size_cache(h5, access);
+    h5->draft = draft;
+    h5->transfer = qd_h5_transfer_list();
     return access;
 }
 
@@ -75,16 +89,6 @@ void qd_h5_reopen(qd_h5 *h5, const qd_draft *draft) {
     H5Pclose(access);
 }
 
-void qd_h5_size_cache(qd_h5 *h5, size_t dataset_count) {
-    const size_t least = 1 << 18, for_a_dataset = 1 << 13, most = 1 << 27; /* HDF5's own limit */
-    size_t bytes = least + for_a_dataset * dataset_count;
-    H5AC_cache_config_t config = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
-    qd_h5_check(h5, H5Fget_mdc_config(h5->file, &config));
-    config.set_initial_size = true;
-    config.initial_size = config.min_size = config.max_size = bytes < most ? bytes : most;
-    qd_h5_check(h5, H5Fset_mdc_config(h5->file, &config));
-}
-
 int qd_h5_flush(qd_h5 *h5) {
     if (h5->cause == 0)
         qd_h5_check(h5, H5Fflush(h5->file, H5F_SCOPE_LOCAL));
@@ -94,6 +98,8 @@ int qd_h5_flush(qd_h5 *h5) {
 int qd_h5_close(qd_h5 *h5) {
     if (h5->file > 0)
         qd_h5_check(h5, H5Fclose(h5->file));
+    if (h5->transfer > 0)
+        H5Pclose(h5->transfer);
     if (h5->driver > 0)
         H5FDunregister(h5->driver);
     for (qd_h5_scale *scale = h5->scales; scale; scale = scale->next)
@@ -207,29 +213,28 @@ hid_t qd_h5_texts(qd_h5 *h5, hid_t parent, const char *name, const char *const *
     return dataset;
 }
 
-/* Scales are written here by their specification, since H5DSattach_scale() rewrites the whole list
- * of users at each call, which is quadratic in the number of variables. */
-
-static hobj_ref_t reference_to(qd_h5 *h5, hid_t dataset) {
+hobj_ref_t qd_h5_reference(qd_h5 *h5, hid_t parent, const char *name) {
     hobj_ref_t reference = 0;
-    qd_h5_check(h5, H5Rcreate(&reference, dataset, ".", H5R_OBJECT, -1));
+    qd_h5_check(h5, H5Rcreate(&reference, parent, name, H5R_OBJECT, -1));
     return reference;
 }
+
+/* Scales are written here by their specification, since H5DSattach_scale() rewrites the whole list
+ * of users at each call, which is quadratic in the number of variables. */
 
 qd_h5_scale *qd_h5_make_scale(qd_h5 *h5, hid_t dataset, const char *name) {
     set_fixed_text(h5, dataset, "CLASS", "DIMENSION_SCALE");
     set_fixed_text(h5, dataset, "NAME", name);
     qd_h5_scale *scale = qd_h5_allocate(h5, 1, sizeof *scale);
     if (scale) {
-        *scale = (qd_h5_scale){dataset, reference_to(h5, dataset), .next = h5->scales};
+        *scale = (qd_h5_scale){dataset, qd_h5_reference(h5, dataset, "."), .next = h5->scales};
         h5->scales = scale;
     }
     return scale;
 }
 
 qd_h5_scale *qd_h5_find_scale(qd_h5 *h5, const char *name) {
-    hobj_ref_t reference = 0;
-    qd_h5_check(h5, H5Rcreate(&reference, h5->file, name, H5R_OBJECT, -1));
+    hobj_ref_t reference = qd_h5_reference(h5, h5->file, name);
     qd_h5_scale *scale = h5->scales;
     while (scale && scale->reference != reference)
         scale = scale->next;
@@ -237,7 +242,7 @@ qd_h5_scale *qd_h5_find_scale(qd_h5 *h5, const char *name) {
 }
 
 void qd_h5_attach(qd_h5 *h5, hid_t dataset, qd_h5_scale *const *scales, int rank) {
-    hobj_ref_t reference = reference_to(h5, dataset);
+    hobj_ref_t reference = qd_h5_reference(h5, dataset, ".");
     hvl_t lists[H5S_MAX_RANK];
     for (int axis = 0; axis < rank && h5->cause == 0; axis++) {
         lists[axis] = (hvl_t){1, &scales[axis]->reference};

@@ -11,7 +11,8 @@
 #include <stdint.h>
 
 enum {
-    QD_FORMAT_VERSION = 1
+    QD_FORMAT_VERSION = 1,
+    QD_H5_DATASETS_A_FLUSH = 64, /* the most that may change between two */
 };
 
 /* A dimension: a dataset of coordinates, and the axes of other datasets that run along it. */
@@ -24,7 +25,9 @@ typedef struct qd_h5_scale {
 
 /* All zeros is a closed file. Closing it closes its groups and datasets too. */
 typedef struct qd_h5 {
-    hid_t file, driver;
+    hid_t file, driver, transfer;
+    const qd_draft *draft;
+    off_t sent; /* to the disk */
     qd_arena arena;
     qd_h5_scale *scales;
     int cause; /* the errno of the first failure */
@@ -36,9 +39,6 @@ void qd_h5_silence(void);
 /* Also writes the attributes that say which format and program it is. */
 void qd_h5_create(qd_h5 *h5, const qd_draft *draft);
 void qd_h5_reopen(qd_h5 *h5, const qd_draft *draft);
-
-/* Keeps HDF5's cache from growing with the run, yet large enough to hold what one flush changes. */
-void qd_h5_size_cache(qd_h5 *h5, size_t dataset_count);
 
 int qd_h5_flush(qd_h5 *h5);
 int qd_h5_close(qd_h5 *h5);
@@ -68,6 +68,8 @@ hid_t qd_h5_vector(qd_h5 *h5, hid_t parent, const char *name, hid_t type, const 
                    size_t count);
 hid_t qd_h5_texts(qd_h5 *h5, hid_t parent, const char *name, const char *const *texts,
                   size_t count);
+
+hobj_ref_t qd_h5_reference(qd_h5 *h5, hid_t parent, const char *name);
 
 /* Makes a dimension of a dataset. NULL if memory is out. */
 qd_h5_scale *qd_h5_make_scale(qd_h5 *h5, hid_t dataset, const char *name);

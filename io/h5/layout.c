@@ -1,6 +1,7 @@
 #include "h5/layout.h"
 
 #include "format.h"
+#include "h5/result.h"
 #include "number.h"
 
 #include <inttypes.h>
@@ -114,6 +115,8 @@ void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *
                            [QD_BOOLEAN] = H5T_NATIVE_INT8};
     field->name = qd_h5_dataset_name(h5, variable->name, "");
     field->type = types[variable->type];
+    field->variable = variable;
+    field->unit = variable->unit;
     if (selection->count < variable->size) {
         const char *name = qd_h5_dataset_name(h5, variable->name, QD_H5_ELEMENTS);
         add_axis(field, selection->count, positions(h5, name, selection));
@@ -123,9 +126,7 @@ void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *
         add_axis(field, variable->extents[axis], subscripts(h5, axis, variable->extents[axis]));
 }
 
-void qd_h5_describe_variable(qd_h5 *h5, const qd_variable *variable, const qd_h5_field *field) {
-    hid_t dataset = field->dataset;
-    qd_h5_set_text(h5, dataset, "units", variable->unit);
+void qd_h5_describe_variable(qd_h5 *h5, const qd_variable *variable, hid_t dataset) {
     qd_h5_set_text(h5, dataset, "long_name",
                    *variable->description ? variable->description : variable->name);
     qd_h5_set_text(h5, dataset, "variability", qd_h5_variabilities[variable->variability]);
@@ -135,9 +136,12 @@ void qd_h5_describe_variable(qd_h5 *h5, const qd_variable *variable, const qd_h5
     }
 }
 
-void qd_h5_describe_time(qd_h5 *h5, hid_t dataset) {
+qd_h5_scale *qd_h5_time_scale(qd_h5 *h5, const double *times, size_t count) {
+    hid_t dataset = qd_h5_vector(h5, h5->file, "time", H5T_NATIVE_DOUBLE, times, count);
     qd_h5_set_text(h5, dataset, "units", "s");
     qd_h5_set_text(h5, dataset, "long_name", "time");
+    qd_h5_set_count(h5, dataset, "checksum", qd_h5_add_to_sum(0, times, count));
+    return qd_h5_make_scale(h5, dataset, "time");
 }
 
 static size_t room_for(const qd_assignment *assignments, size_t count) {

@@ -39,15 +39,17 @@ void qd_h5_set_members(qd_h5 *h5, const qd_h5_member *members, const void *owner
 const char *qd_h5_dataset_name(qd_h5 *h5, const char *name, const char *suffix);
 const char *qd_h5_variable_name(const char *dataset_name, qd_arena *arena);
 
-/* Gives `field` the name and type of a selection, and adds the dimensions of its array. */
+/* Gives `field` the name, type and attributes of a selection, and adds the dimensions of its array.
+ */
 void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *field);
 
 /* Adds a dimension of its own, which counts from 1. */
 void qd_h5_add_places(qd_h5 *h5, const char *name, uint32_t count, qd_h5_field *field);
 
-/* Writes the attributes of a field that has been created. */
-void qd_h5_describe_variable(qd_h5 *h5, const qd_variable *variable, const qd_h5_field *field);
-void qd_h5_describe_time(qd_h5 *h5, hid_t dataset);
+void qd_h5_describe_variable(qd_h5 *h5, const qd_variable *variable, hid_t dataset);
+
+/* A dimension `time` whose coordinates are all known. */
+qd_h5_scale *qd_h5_time_scale(qd_h5 *h5, const double *times, size_t count);
 
 /* Writes the model and the settings as attributes of the root. */
 void qd_h5_describe_run(qd_h5 *h5, const qd_layout *layout, const qd_writer_options *options);

@@ -175,9 +175,12 @@ static qd_status read_rows(player *self, uint64_t first) {
             add_axis(&slab, part->first, part->count);
         bool completes =
             count == left && part->width == stored_part(self->result, part->wanted)->count;
-        hid_t dataset = self->result->datasets[index_of(self->result, part->wanted)];
-        if (!read_block(dataset, &slab, part->block, count * part->width, &part->sum, completes) ||
-            (completes && !run_has_sum(self, part)))
+        const char *name = self->result->dataset_names[index_of(self->result, part->wanted)];
+        hid_t dataset = H5Dopen2(self->result->file, name, H5P_DEFAULT);
+        bool read =
+            read_block(dataset, &slab, part->block, count * part->width, &part->sum, completes);
+        H5Dclose(dataset);
+        if (!read || (completes && !run_has_sum(self, part)))
             return qd_result_damaged(self->result, part->wanted->variable->name, self->error);
     }
     return QD_OK;

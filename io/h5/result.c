@@ -229,11 +229,14 @@ static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *
     size_t index = layout->selection_count;
     if (is_variable <= 0 || index == found->capacity)
         return is_variable == 0 ? 0 : -1;
-    hid_t dataset = result->datasets[index] = H5Dopen2(root, name, H5P_DEFAULT);
+    result->dataset_names[index] = qd_arena_text(&result->arena, name, strlen(name));
+    hid_t dataset = H5Dopen2(root, name, H5P_DEFAULT);
     qd_selection *selection = &found->selections[index];
     selection->variable = &result->variables[index];
-    if (!read_variable(result, dataset, name, &result->variables[index]) ||
-        !read_selection(result, dataset, name, selection))
+    bool read = read_variable(result, dataset, name, &result->variables[index]) &&
+                read_selection(result, dataset, name, selection);
+    H5Dclose(dataset);
+    if (!read)
         return -1;
     layout->selection_count++;
     layout->column_count += selection->count;
@@ -247,7 +250,7 @@ static bool read_variables(qd_result *result) {
     survey found = {result, QD_NEW(&result->arena, qd_selection, root.nlinks), root.nlinks};
     result->contents.layout.selections = found.selections;
     result->variables = QD_NEW(&result->arena, qd_variable, root.nlinks);
-    result->datasets = QD_NEW(&result->arena, hid_t, root.nlinks);
+    result->dataset_names = QD_NEW(&result->arena, const char *, root.nlinks);
     return !result->arena.exhausted &&
            H5Literate(result->file, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, visit, &found) >= 0;
 }

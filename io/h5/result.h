@@ -15,7 +15,7 @@ struct qd_result {
     hid_t file, times;
     hid_t checksums;        /* of a sweep that has them; otherwise not positive */
     qd_variable *variables; /* these two run parallel to contents.layout.selections */
-    hid_t *datasets;
+    const char **dataset_names;
 };
 
 /* Reports running out of memory, if that is what happened, and otherwise a damaged file. */

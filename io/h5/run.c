@@ -40,7 +40,7 @@ static void plan_rows(hdf5_run *run, const qd_layout *layout) {
     source *next = run->sources = qd_h5_allocate(h5, layout->column_count + 1, sizeof *next);
     if (!fields || !next)
         return;
-    fields[0] = (qd_h5_field){.name = "time", .type = H5T_NATIVE_DOUBLE};
+    fields[0] = (qd_h5_field){.name = "time", .type = H5T_NATIVE_DOUBLE, .unit = "s"};
     for (uint32_t i = 0; i < count; i++) {
         qd_h5_plan_variable(h5, &layout->selections[i], &fields[i + 1]);
         for (uint32_t element = 0; element < layout->selections[i].count; element++)
@@ -53,7 +53,7 @@ static void plan_rows(hdf5_run *run, const qd_layout *layout) {
 /* A table about single columns. Returns the two fields that are its own. */
 static qd_h5_field *plan_log(hdf5_run *run, int log, const char *name, uint64_t block_rows) {
     qd_h5_field *fields = run->log_fields[log];
-    fields[0] = (qd_h5_field){.name = "time", .type = H5T_NATIVE_DOUBLE};
+    fields[0] = (qd_h5_field){.name = "time", .type = H5T_NATIVE_DOUBLE, .unit = "s"};
     fields[1] = (qd_h5_field){.name = "source", .type = H5T_NATIVE_UINT32};
     fields[2] = (qd_h5_field){.name = "element", .type = H5T_NATIVE_UINT32};
     run->first = &run->tables[log];
@@ -63,7 +63,6 @@ static qd_h5_field *plan_log(hdf5_run *run, int log, const char *name, uint64_t 
 }
 
 static void plan_tables(hdf5_run *run, const qd_layout *layout, bool exact) {
-    qd_h5_size_cache(&run->h5, layout->selection_count);
     plan_rows(run, layout);
     qd_h5_field *own = plan_log(run, JUMPS, QD_H5_EVENTS, LOG_BLOCK_ROWS);
     own[0] = (qd_h5_field){.name = "before", .type = H5T_NATIVE_DOUBLE};
@@ -78,15 +77,12 @@ static void plan_tables(hdf5_run *run, const qd_layout *layout, bool exact) {
                            .extents = {QD_MAX_DEGREE + 1}};
 }
 
-static void describe_variables(hdf5_run *run, const qd_layout *layout) {
+static void name_sources(hdf5_run *run, const qd_layout *layout) {
     qd_h5 *h5 = &run->h5;
     size_t count = layout->selection_count;
     const char **names = qd_h5_allocate(h5, count + 1, sizeof *names);
-    for (size_t i = 0; i < count && h5->cause == 0; i++) {
-        const qd_h5_field *field = &run->tables[ROWS].fields[i + 1];
-        qd_h5_describe_variable(h5, layout->selections[i].variable, field);
-        names[i] = field->name;
-    }
+    for (size_t i = 0; i < count && h5->cause == 0; i++)
+        names[i] = run->tables[ROWS].fields[i + 1].name;
     qd_h5_make_scale(h5, qd_h5_texts(h5, run->tables[JUMPS].group, "names", names, count), "names");
 }
 
@@ -106,11 +102,9 @@ static int begin(void *self, const qd_draft *draft, const qd_layout *layout,
     if (options->exact)
         run->log_fields[SEGMENTS][LOG_FIELDS - 1].scales[0] =
             make_powers(h5, run->tables[SEGMENTS].group);
-    for (qd_h5_table *table = run->first; table < run->tables + TABLES && h5->cause == 0; table++) {
+    for (qd_h5_table *table = run->first; table < run->tables + TABLES && h5->cause == 0; table++)
         qd_h5_table_create(table);
-        qd_h5_describe_time(h5, table->fields[0].dataset);
-    }
-    describe_variables(run, layout);
+    name_sources(run, layout);
     qd_h5_finish_scales(h5);
     return qd_h5_flush(h5);
 }

@@ -1,12 +1,13 @@
 #include "h5/table.h"
 
+#include "h5/layout.h"
 #include "h5/result.h"
 
 #include <string.h>
 
 enum {
     BLOCK_BYTES = 1 << 21,
-    BLOCK_BYTES_A_FIELD = 1 << 12, /* so that the cost of a write is spread over many values */
+    BLOCK_BYTES_A_FIELD = 1 << 13, /* so that the cost of a write is spread over many values */
 };
 
 static void shape_of(const qd_h5_field *field, hsize_t rows, hsize_t *shape) {
@@ -32,6 +33,30 @@ static hid_t create_dataset(const qd_h5_table *table, const qd_h5_field *field, 
     return dataset;
 }
 
+hid_t qd_h5_open_field(qd_h5 *h5, const qd_h5_field *field) {
+    if (h5->cause != 0)
+        return H5I_INVALID_HID;
+    return qd_h5_check(h5, H5Rdereference2(h5->file, H5P_DEFAULT, H5R_OBJECT, &field->reference));
+}
+
+typedef void field_action(const qd_h5_table *table, qd_h5_field *field, hid_t dataset);
+
+/* Flushes on the way, and at the end. */
+static void change_each_field(const qd_h5_table *table, field_action *change) {
+    for (size_t i = 0; i < table->field_count && table->h5->cause == 0; i++) {
+        hid_t dataset = qd_h5_open_field(table->h5, &table->fields[i]);
+        change(table, &table->fields[i], dataset);
+        H5Dclose(dataset);
+        if ((i + 1) % QD_H5_DATASETS_A_FLUSH == 0 || i + 1 == table->field_count)
+            qd_h5_flush(table->h5);
+    }
+}
+
+static void count_rows(const qd_h5_table *table) {
+    qd_h5_set_count(table->h5, table->group, "rows", table->written);
+    qd_h5_flush(table->h5);
+}
+
 static size_t rows_in_block(qd_h5_table *table) {
     size_t row_bytes = 0;
     for (size_t i = 0; i < table->field_count; i++) {
@@ -41,7 +66,8 @@ static size_t rows_in_block(qd_h5_table *table) {
             field->width *= field->extents[axis];
         row_bytes += field->width * sizeof(double);
     }
-    size_t bytes = (table->block_bytes ? table->block_bytes : BLOCK_BYTES) + BLOCK_BYTES_A_FIELD * table->field_count;
+    size_t bytes = (table->block_bytes ? table->block_bytes : BLOCK_BYTES) +
+                   BLOCK_BYTES_A_FIELD * table->field_count;
     return row_bytes > 0 && row_bytes < bytes ? bytes / row_bytes : 1;
 }
 
@@ -61,12 +87,20 @@ void qd_h5_table_create(qd_h5_table *table) {
     qd_h5_scale *scales[QD_MAX_RANK + 2] = {0};
     for (size_t i = 0; i < table->field_count && h5->cause == 0; i++) {
         qd_h5_field *field = &table->fields[i];
-        field->dataset = create_dataset(table, field, table->block_rows);
+        hid_t dataset = create_dataset(table, field, table->block_rows);
+        field->reference = qd_h5_reference(h5, dataset, ".");
+        qd_h5_set_text(h5, dataset, "units", field->unit);
+        qd_h5_set_text(h5, dataset, "coordinates", field->coordinates);
+        if (field->variable)
+            qd_h5_describe_variable(h5, field->variable, dataset);
+        if (i == 0) {
+            qd_h5_set_text(h5, dataset, "long_name", field->name);
+            scales[0] = qd_h5_make_scale(h5, dataset, field->name);
+            continue;
+        }
         memcpy(scales + 1, field->scales, sizeof field->scales);
-        if (i == 0)
-            scales[0] = qd_h5_make_scale(h5, field->dataset, field->name);
-        else
-            qd_h5_attach(h5, field->dataset, scales, field->rank + 1);
+        qd_h5_attach(h5, dataset, scales, field->rank + 1);
+        H5Dclose(dataset);
     }
     qd_h5_set_count(h5, table->group, "rows", 0);
 }
@@ -77,74 +111,77 @@ void qd_h5_table_reopen(qd_h5_table *table) {
         return;
     make_blocks(table);
     for (qd_h5_field *field = table->fields; field < table->fields + table->field_count; field++)
-        field->dataset = qd_h5_check(h5, H5Dopen2(table->group, field->name, H5P_DEFAULT));
+        field->reference = qd_h5_reference(h5, table->group, field->name);
     qd_h5_check(h5, qd_h5_get_count(table->group, "rows", &table->written) ? 0 : -1);
 }
 
-static void set_length(const qd_h5_table *table, const qd_h5_field *field, uint64_t rows) {
-    hsize_t shape[H5S_MAX_RANK];
-    shape_of(field, rows, shape);
-    qd_h5_check(table->h5, H5Dset_extent(field->dataset, shape));
+static bool recall_sum(const qd_h5_table *table, qd_h5_field *field) {
+    hid_t dataset = qd_h5_open_field(table->h5, field);
+    bool read = true;
+    for (uint64_t first = 0; first < table->written && read; first += table->block_rows) {
+        uint64_t left = table->written - first;
+        size_t count = left < table->block_rows ? left : table->block_rows;
+        read = qd_h5_read(dataset, &(qd_h5_slab){1, {first}, {count}}, field->block,
+                          count * field->width);
+        field->sum = qd_h5_add_to_sum(field->sum, field->block, count * field->width);
+    }
+    H5Dclose(dataset);
+    return read;
 }
 
 bool qd_h5_table_recall(qd_h5_table *table, uint64_t rows) {
-    if (table->h5->cause != 0 || rows > table->written)
-        return false;
+    bool has_rows = table->h5->cause == 0 && rows <= table->written;
     table->written = rows;
-    for (qd_h5_field *field = table->fields; field < table->fields + table->field_count; field++) {
-        for (uint64_t first = 0; first < rows; first += table->block_rows) {
-            size_t count = rows - first < table->block_rows ? rows - first : table->block_rows;
-            if (!qd_h5_read(field->dataset, &(qd_h5_slab){1, {first}, {count}}, field->block,
-                            count * field->width))
-                return false;
-            field->sum = qd_h5_add_to_sum(field->sum, field->block, count * field->width);
-        }
-    }
-    return true;
+    for (size_t i = 0; i < table->field_count && has_rows; i++)
+        has_rows = recall_sum(table, &table->fields[i]);
+    return has_rows;
+}
+
+static void drop_checksum(const qd_h5_table *table, qd_h5_field *field, hid_t dataset) {
+    (void)field;
+    qd_h5_unset(table->h5, dataset, "checksum");
+}
+
+static void fit_length(const qd_h5_table *table, qd_h5_field *field, hid_t dataset) {
+    hsize_t shape[H5S_MAX_RANK];
+    shape_of(field, table->written + table->pending, shape);
+    qd_h5_check(table->h5, H5Dset_extent(dataset, shape));
 }
 
 /* In an order in which a kill leaves no checksum or count that the rows belie. */
 void qd_h5_table_trim(qd_h5_table *table) {
-    qd_h5 *h5 = table->h5;
-    for (size_t i = 0; i < table->field_count; i++)
-        qd_h5_unset(h5, table->fields[i].dataset, "checksum");
-    qd_h5_flush(h5);
-    qd_h5_set_count(h5, table->group, "rows", table->written);
-    qd_h5_flush(h5);
-    for (size_t i = 0; i < table->field_count && h5->cause == 0; i++)
-        set_length(table, &table->fields[i], table->written);
+    change_each_field(table, drop_checksum);
+    count_rows(table);
+    change_each_field(table, fit_length);
 }
 
-static void write_block(const qd_h5_table *table, qd_h5_field *field, hid_t transfer) {
+static void write_block(const qd_h5_table *table, qd_h5_field *field, hid_t dataset) {
     if (table->is_summed)
         field->sum = qd_h5_add_to_sum(field->sum, field->block, table->pending * field->width);
     hsize_t block[H5S_MAX_RANK], start[H5S_MAX_RANK] = {table->written};
     shape_of(field, table->pending, block);
-    set_length(table, field, table->written + table->pending);
+    fit_length(table, field, dataset);
     hid_t type = field->is_verbatim ? field->type : H5T_NATIVE_DOUBLE;
-    hid_t target = H5Dget_space(field->dataset);
-    hid_t source = H5Screate_simple(field->rank + 1, block, NULL);
+    hid_t target = H5Dget_space(dataset), source = H5Screate_simple(field->rank + 1, block, NULL);
     qd_h5_check(table->h5, H5Sselect_hyperslab(target, H5S_SELECT_SET, start, NULL, block, NULL));
     qd_h5_check(table->h5,
-                H5Dwrite(field->dataset, type, source, target, transfer, field->block));
+                H5Dwrite(dataset, type, source, target, table->h5->transfer, field->block));
     H5Sclose(source);
     H5Sclose(target);
 }
 
+/* The main table writes behind, unless it has so many indexes that they would be read back. */
 int qd_h5_table_flush(qd_h5_table *table) {
-    qd_h5 *h5 = table->h5;
     if (table->pending == 0)
-        return h5->cause;
+        return table->h5->cause;
     qd_h5_silence();
-    hid_t transfer = qd_h5_transfer_list();
-    for (size_t i = 0; i < table->field_count && h5->cause == 0; i++)
-        write_block(table, &table->fields[i], transfer);
-    H5Pclose(transfer);
+    change_each_field(table, write_block); /* first, so that the count never runs ahead */
     table->written += table->pending;
     table->pending = 0;
-    qd_h5_flush(h5); /* the rows first, so that the count never runs ahead of them */
-    qd_h5_set_count(h5, table->group, "rows", table->written);
-    return qd_h5_flush(h5);
+    count_rows(table);
+    if (table->field_count <= QD_H5_DATASETS_A_FLUSH && table->group == table->h5->file)
+        qd_draft_write_behind(table->h5->draft, &table->h5->sent);
+    return table->h5->cause;
 }
 
 int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values) {
@@ -163,11 +200,16 @@ int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values
 
 void qd_h5_read_back(qd_h5 *h5, const qd_h5_field *field, size_t position, uint64_t first,
                      size_t count, double *values) {
-    qd_h5_check(h5, qd_h5_read_column(field->dataset, position, first, count, values) ? 0 : -1);
+    hid_t dataset = qd_h5_open_field(h5, field);
+    qd_h5_check(h5, qd_h5_read_column(dataset, position, first, count, values) ? 0 : -1);
+    H5Dclose(dataset);
+}
+
+static void add_checksum(const qd_h5_table *table, qd_h5_field *field, hid_t dataset) {
+    qd_h5_set_count(table->h5, dataset, "checksum", field->sum);
 }
 
 void qd_h5_table_seal(qd_h5_table *table) {
     qd_h5_table_flush(table);
-    for (size_t i = 0; i < table->field_count; i++)
-        qd_h5_set_count(table->h5, table->fields[i].dataset, "checksum", table->fields[i].sum);
+    change_each_field(table, add_checksum);
 }

@@ -14,9 +14,11 @@ typedef struct qd_h5_field {
     int rank;         /* of one row's values */
     hsize_t extents[QD_MAX_RANK + 1];
     qd_h5_scale *scales[QD_MAX_RANK + 1];
+    const qd_variable *variable;    /* that its attributes describe, or NULL */
+    const char *unit, *coordinates; /* attributes, or NULL */
 
     /* Filled in by qd_h5_table_create(). */
-    hid_t dataset;
+    hobj_ref_t reference;
     size_t width;
     double *block;
     uint64_t sum;
@@ -49,6 +51,9 @@ bool qd_h5_table_recall(qd_h5_table *table, uint64_t rows);
 /* `values` are those of the fields after the first, in order. Both return the file's cause. */
 int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values);
 int qd_h5_table_flush(qd_h5_table *table);
+
+/* An open dataset takes some 25 kB, so each is open only while it is used. */
+hid_t qd_h5_open_field(qd_h5 *h5, const qd_h5_field *field);
 
 /* One value from each of `count` rows that are written: that at `position` in the row. */
 void qd_h5_read_back(qd_h5 *h5, const qd_h5_field *field, size_t position, uint64_t first,

@@ -52,9 +52,8 @@ static void add_scalars(exporter *self, const char *names) {
 static void add_last_values(exporter *self, const qd_selection *wanted) {
     const qd_result *result = self->result;
     size_t index = (size_t)(wanted->variable - result->variables);
-    char name[PATH_MAX] = "";
-    H5Iget_name(result->datasets[index], name, sizeof name - sizeof QD_H5_LAST);
-    (void)stpcpy(strchr(name, '\0'), QD_H5_LAST);
+    char name[PATH_MAX];
+    (void)snprintf(name, sizeof name, "%s" QD_H5_LAST, result->dataset_names[index]);
     hid_t dataset = open_dataset(self, name);
     for (uint32_t i = 0; i < wanted->count; i++) {
         uint32_t element = qd_selected_element(wanted, i);

@@ -106,14 +106,16 @@ static void plan_runs(qd_ensemble *self, qd_h5_scale *time) {
     const qd_layout *layout = &self->layout;
     size_t count = 2 + qd_case_scalars(self) + 2 * layout->selection_count;
     qd_h5_field *fields = qd_h5_allocate(&self->h5, count, sizeof *fields);
-    self->runs = (qd_h5_table){&self->h5, self->h5.file, fields, fields ? count : 0,
-                               self->cases.count, .block_bytes = RUN_BLOCK_BYTES};
+    self->runs =
+        (qd_h5_table){&self->h5,          self->h5.file,     fields,
+                      fields ? count : 0, self->cases.count, .block_bytes = RUN_BLOCK_BYTES};
     if (!fields)
         return;
     sections at = sections_of(self, fields);
     fields[0].name = "run";
     for (size_t i = 0; i < QD_CASE_FACTS; i++)
         at.facts[i].name = facts[i];
+    at.facts[QD_CASE_END].unit = "s";
     for (size_t i = 0; i < self->cases.name_count; i++)
         at.varied[i].name = varied_name(self, self->cases.names[i]);
     if (self->cases.reference)
@@ -122,6 +124,7 @@ static void plan_runs(qd_ensemble *self, qd_h5_scale *time) {
         at.rows[i] = (qd_h5_field){.rank = 1, .extents = {layout->row_count}, .scales = {time}};
         qd_h5_plan_variable(&self->h5, &layout->selections[i], &at.rows[i]);
         qd_h5_plan_variable(&self->h5, &layout->selections[i], &at.last[i]);
+        at.last[i].variable = NULL; /* lest a reader take it for one */
         at.last[i].name =
             qd_h5_dataset_name(&self->h5, layout->selections[i].variable->name, QD_H5_LAST);
     }
@@ -153,18 +156,13 @@ static const char *list_coordinates(qd_ensemble *self, const sections *at) {
     return list;
 }
 
-static void describe_runs(qd_ensemble *self) {
+static void name_coordinates(qd_ensemble *self) {
     qd_h5 *h5 = &self->h5;
     sections at = sections_of(self, self->runs.fields);
     const char *coordinates = list_coordinates(self, &at);
     qd_h5_set_text(h5, h5->file, "varied", coordinates);
-    qd_h5_set_text(h5, at.facts[QD_CASE_END].dataset, "units", "s");
-    for (size_t i = 0; i < self->layout.selection_count; i++) {
-        const qd_variable *variable = self->layout.selections[i].variable;
-        qd_h5_describe_variable(h5, variable, &at.rows[i]);
-        qd_h5_set_text(h5, at.rows[i].dataset, "coordinates", coordinates);
-        qd_h5_set_text(h5, at.last[i].dataset, "units", variable->unit);
-    }
+    for (qd_h5_field *field = at.rows; field < at.checksums; field++)
+        field->coordinates = coordinates;
 }
 
 static void start_file(qd_ensemble *self, const qd_writer_options *options,
@@ -174,16 +172,12 @@ static void start_file(qd_ensemble *self, const qd_writer_options *options,
     qd_h5_describe_run(h5, &self->layout, options);
     qd_h5_set_count(h5, h5->file, "cases", self->cases.count);
     qd_h5_set_text(h5, h5->file, "cases_hash", fingerprint);
-    hid_t time =
-        qd_h5_vector(h5, h5->file, "time", H5T_NATIVE_DOUBLE, self->times, self->layout.row_count);
-    qd_h5_describe_time(h5, time);
-    qd_h5_set_count(h5, time, "checksum", qd_h5_add_to_sum(0, self->times, self->layout.row_count));
-    plan_runs(self, qd_h5_make_scale(h5, time, "time"));
+    plan_runs(self, qd_h5_time_scale(h5, self->times, self->layout.row_count));
     plan_failures(self);
+    if (h5->cause == 0)
+        name_coordinates(self);
     qd_h5_table_create(&self->runs);
     qd_h5_table_create(&self->failures);
-    if (h5->cause == 0)
-        describe_runs(self);
     qd_h5_finish_scales(h5);
 }
 
@@ -222,7 +216,6 @@ qd_status qd_ensemble_open(qd_ensemble *ensemble, const char *path,
         resume_file(ensemble);
     else
         start_file(ensemble, &chosen, fingerprint);
-    qd_h5_size_cache(&ensemble->h5, ensemble->runs.field_count);
     ensemble->flushed_at = qd_whole_seconds();
     *done = ensemble->runs.written;
     int cause = qd_h5_flush(&ensemble->h5);

@@ -58,13 +58,14 @@ static void note_first_failure(qd_ensemble *self, qd_ensemble_summary *summary) 
     double run = 0;
     qd_h5_read_back(&self->h5, self->failure_fields, 0, 0, 1, &run);
     summary->first_failed = (uint64_t)run;
-    hid_t dataset = self->failure_fields[1].dataset;
+    hid_t dataset = qd_h5_open_field(&self->h5, &self->failure_fields[1]);
     hid_t source = H5Dget_space(dataset), target = H5Screate(H5S_SCALAR);
     H5Sselect_elements(source, H5S_SELECT_SET, 1, (hsize_t[]){0});
     qd_h5_check(&self->h5, H5Dread(dataset, self->failure_fields[1].type, target, source,
                                    H5P_DEFAULT, summary->first_reason));
     H5Sclose(source);
     H5Sclose(target);
+    H5Dclose(dataset);
 }
 
 void qd_ensemble_summarize(qd_ensemble *ensemble, qd_ensemble_summary *summary) {

@@ -121,7 +121,7 @@ Test(sweep, is_the_same_on_any_number_of_threads) {
 }
 
 Test(sweep, resumes_after_a_kill_and_after_an_interruption) {
-    cr_assert_eq(signal_command(MANY, "line-sweep.h5.partial", 5 << 20, 0, SIGKILL), -SIGKILL);
+    cr_assert_eq(signal_command(MANY, "line-sweep.h5.partial", 10 << 20, 0, SIGKILL), -SIGKILL);
     struct stat killed;
     cr_assert_eq(stat("line-sweep.h5.partial", &killed), 0);
     cr_assert_eq(
@@ -133,7 +133,7 @@ Test(sweep, resumes_after_a_kill_and_after_an_interruption) {
 }
 
 Test(sweep, starts_again_if_the_cases_have_changed) {
-    cr_assert_eq(signal_command(MANY, "line-sweep.h5.partial", 5 << 20, 0, SIGKILL), -SIGKILL);
+    cr_assert_eq(signal_command(MANY, "line-sweep.h5.partial", 10 << 20, 0, SIGKILL), -SIGKILL);
     EXPECT(1, MANY " --set b=1 --json");
     cr_assert_eq(printed("resumed"), 0);
 }

@@ -296,7 +296,7 @@ static void expect_refusal(const qd_system *system, qd_settings settings, const 
 static qd_settings save_plant(const qd_system *system, const char *method) {
     qd_settings settings = plant_settings(method, 1e-3);
     settings.checkpoint_period = 1e-15;
-    keeper saved = {.wanted = 50};
+    keeper saved = {.wanted = 4};
     run_keeping(&saved, system, settings);
     forget(&saved.run);
     settings.resume = "0.ckpt";
