@@ -3,6 +3,11 @@
 #include "hybrid/split.h"
 #include "parts.h"
 
+/* Each part looks through all the columns of a table of inputs. */
+enum {
+    FEW_INPUTS = 32
+};
+
 typedef struct run {
     qd_timeline timeline;
     qd_arena arena;
@@ -58,7 +63,8 @@ static qd_status make_parts(run *self) {
 static qd_status divide(run *self, const qd_system *system) {
     qd_arena scratch = {0};
     self->split = (qd_split){.whole = system, .count = 1};
-    if (qd_method_splits(self->method, system) && !self->timeline.settings.inputs)
+    const qd_table *inputs = self->timeline.settings.inputs;
+    if (qd_method_splits(self->method, system) && (!inputs || inputs->column_count <= FEW_INPUTS))
         qd_split_system(&self->split, system, &self->arena, &scratch);
     qd_status status = make_parts(self);
     qd_arena_free(&scratch);

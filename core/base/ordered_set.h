@@ -19,6 +19,10 @@ static inline qd_ordered_set qd_ordered_set_make(uint32_t limit, qd_arena *arena
                             .summaries = QD_NEW(arena, uint64_t, limit / 64 / 64 + 1)};
 }
 
+static inline bool qd_ordered_set_has(const qd_ordered_set *set, uint32_t number) {
+    return set->words[number / 64] >> number % 64 & 1;
+}
+
 /* `number` must not be in the set. */
 static inline void qd_ordered_set_add(qd_ordered_set *set, uint32_t number) {
     uint32_t word = number / 64, summary = word / 64;

@@ -60,11 +60,8 @@ static void hold(qd_plant *plant, qd_slot leaf, double now) {
 static qd_status initialize(qd_plant *plant, const qd_settings *settings) {
     const qd_system *system = plant->system;
     double *values = plant->frame.values;
-    for (uint32_t v = 0; v < system->variable_count; v++) {
-        const qd_variable *variable = &system->variables[v];
-        for (uint32_t i = 0; variable->causality == QD_INPUT && i < variable->size; i++)
-            values[system->bindings[v][i].slot] = NAN;
-    }
+    if (!system->whole)
+        QD_TRY(qd_give_inputs(system, settings, values, &plant->coordinator->error));
     if (settings->inputs)
         QD_TRY(qd_table_start(plant, settings->inputs));
     QD_TRY(system->maker->initialize(system, plant->program, settings, &plant->frame,

@@ -1,22 +1,20 @@
 #include "hybrid/split.h"
 
 #include "base/archive.h"
-#include "base/disjoint_sets.h"
 #include "base/hash.h"
-#include "base/rows.h"
+#include "base/ordered_set.h"
+#include "base/packing.h"
 #include "hybrid/nominals.h"
+#include "hybrid/pieces.h"
+#include "hybrid/table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A part of this many slots stays in cache, and outweighs the cost of its own plant. */
-enum {
-    PART_SIZE = 512
-};
-
 typedef struct qd_subsystem {
     qd_system system;
     const qd_split *split;
+    qd_packed values, nominals; /* after initialization; their code is in the split's arena */
 } subsystem;
 
 typedef struct table {
@@ -24,178 +22,58 @@ typedef struct table {
     size_t bytes;
 } table;
 
-/* What each part gets of the whole. */
-typedef struct shares {
-    qd_rows slots, nodes, memories, clocks;
-    qd_slot *gathered; /* the slots of the part being made */
-    qd_arena draft;    /* its tables */
-    QD_VECTOR(table) tables;
-    qd_hash_index index; /* of those */
-} shares;
+typedef struct cutter {
+    qd_split *split;
+    qd_pieces pieces;
+    qd_arena *arena;
+    QD_VECTOR(table) tables; /* of all parts so far */
+    qd_hash_index index;
 
-/* A slot of the piece that a node belongs to. An assertion's target is a message. */
-static qd_slot anchor_of(const qd_system *system, uint32_t node) {
-    const qd_shape *shape = qd_shape_of(system, node);
-    if (shape->role < QD_ASSERT)
-        return system->nodes[node].target;
-    return shape->discrete_end > 0 ? qd_operands_of(system, node)[0] : 0;
-}
+    /* The part being made. */
+    uint32_t part;
+    qd_system *system;
+    qd_ordered_set slots, ties;
+    qd_slot *gathered; /* its slots, as they are numbered in the whole */
+    size_t operand_count;
+    qd_arena draft;
+} cutter;
 
-static void find_pieces(const qd_system *system, qd_slot *parents) {
-    for (qd_slot slot = 0; slot < system->discrete_end; slot++)
-        parents[slot] = slot;
-    for (uint32_t node = 0; node < system->node_count; node++) {
-        const qd_shape *shape = qd_shape_of(system, node);
-        qd_slot anchor = anchor_of(system, node);
-        for (uint32_t k = 0; k < shape->discrete_end; k++)
-            qd_join_sets(parents, anchor, qd_operands_of(system, node)[k]);
-        for (uint32_t k = 1; k < shape->results; k++)
-            qd_join_sets(parents, anchor, anchor + k);
-    }
-    for (uint32_t i = 0; i < system->memory_count; i++)
-        qd_join_sets(parents, system->memories[i].current, system->memories[i].previous);
-}
+/* ---- What a part needs ---- */
 
-static void gather_pieces(qd_split *split, qd_slot *parents, uint32_t *sizes) {
-    qd_slot count = split->whole->discrete_end;
-    for (qd_slot slot = 0; slot < count; slot++)
-        sizes[qd_set_of(parents, slot)]++;
-    uint32_t part = 0, filled = 0;
-    for (qd_slot slot = 0; slot < count; slot++) {
-        qd_slot root = qd_set_of(parents, slot);
-        if (root == slot && filled >= PART_SIZE && slot < split->whole->state_count) {
-            part++;
-            filled = 0;
-        }
-        filled += sizes[slot];
-        split->part_of[slot] = root == slot ? part : split->part_of[root];
-    }
-    split->count = part + 1;
-}
-
-/* Code that we cannot see into may share what it likes, and terminate() ends everything at once. */
-static bool may_split(const qd_system *system) {
-    for (uint32_t i = 0; i < system->shape_count; i++)
-        if (system->shapes[i].form == QD_OPAQUE || system->shapes[i].role == QD_TERMINATE)
-            return false;
-    return system->discrete_end > PART_SIZE && system->leaves_end == system->state_count;
-}
-
-static void share_out(const qd_split *split, shares *to, qd_arena *arena) {
-    const qd_system *whole = split->whole;
-    const uint32_t *part_of = split->part_of;
-    for (qd_rows_begin(&to->slots, split->count, arena); qd_rows_pass(&to->slots, arena);)
-        for (qd_slot slot = 0; slot < whole->discrete_end; slot++)
-            qd_rows_add(&to->slots, part_of[slot], slot);
-    for (qd_rows_begin(&to->nodes, split->count, arena); qd_rows_pass(&to->nodes, arena);)
-        for (uint32_t node = 0; node < whole->node_count; node++)
-            qd_rows_add(&to->nodes, part_of[anchor_of(whole, node)], node);
-    for (qd_rows_begin(&to->memories, split->count, arena); qd_rows_pass(&to->memories, arena);)
-        for (uint32_t i = 0; i < whole->memory_count; i++)
-            qd_rows_add(&to->memories, part_of[whole->memories[i].current], i);
-    for (qd_rows_begin(&to->clocks, split->count, arena); qd_rows_pass(&to->clocks, arena);)
-        for (uint32_t i = 0; i < whole->clock_count; i++)
-            qd_rows_add(&to->clocks, part_of[whole->clocks[i].tick], i);
-    to->gathered = QD_NEW(arena, qd_slot, whole->slot_count);
-}
-
-/* The slot in `part`, which takes a copy if it is a parameter that it does not have yet. */
-static qd_slot adopt(qd_split *split, shares *from, uint32_t part, qd_slot slot) {
-    qd_system *system = &split->parts[part].system;
-    qd_slot own = split->slot_in_part[slot];
-    if (own >= system->slot_count || from->gathered[own] != slot) {
-        split->part_of[slot] = part;
-        split->slot_in_part[slot] = system->slot_count;
-        from->gathered[system->slot_count++] = slot;
-    }
-    return split->slot_in_part[slot];
-}
-
-static void take_slots(qd_split *split, shares *from, uint32_t part) {
-    const qd_system *whole = split->whole;
-    qd_system *system = &split->parts[part].system;
-    QD_EACH (slot, &from->slots, part) {
-        qd_slot own = adopt(split, from, part, *slot);
-        system->state_count += *slot < whole->state_count;
-        system->continuous_end += *slot < whole->continuous_end;
-        system->discrete_end += *slot < whole->discrete_end;
-        system->initial = *slot == whole->initial ? own : system->initial;
-        system->terminal = *slot == whole->terminal ? own : system->terminal;
-    }
-    system->leaves_end = system->state_count;
-}
-
-/* Returns how many operands they have. */
-static uint32_t take_nodes(qd_split *split, shares *from, uint32_t part, qd_arena *arena) {
-    const qd_system *whole = split->whole;
-    qd_system *system = &split->parts[part].system;
-    uint32_t operand_count = 0;
-    QD_EACH (node, &from->nodes, part)
-        operand_count += qd_shape_of(whole, *node)->operand_count;
-    qd_node *nodes = QD_NEW(arena, qd_node, qd_row_length(&from->nodes, part));
-    qd_slot *operands = QD_NEW(arena, qd_slot, operand_count);
-    uint32_t *places = QD_NEW(arena, uint32_t, qd_row_length(&from->nodes, part));
-    if (arena->exhausted)
-        return 0;
-    operand_count = 0;
-    QD_EACH (node, &from->nodes, part) {
-        const qd_shape *shape = qd_shape_of(whole, *node);
-        qd_node own = {whole->nodes[*node].shape, whole->nodes[*node].target, operand_count};
-        if (shape->role < QD_ASSERT)
-            own.target = split->slot_in_part[own.target];
-        for (uint32_t k = 0; k < shape->operand_count; k++)
-            operands[operand_count++] = adopt(split, from, part, qd_operands_of(whole, *node)[k]);
-        system->first_action += *node < whole->first_action;
-        places[system->node_count] = whole->node_places[*node];
-        nodes[system->node_count++] = own;
-    }
-    system->nodes = nodes;
-    system->operands = operands;
-    system->node_places = places;
-    return operand_count;
-}
-
-static void take_memories_and_clocks(qd_split *split, shares *from, uint32_t part,
-                                     qd_arena *arena) {
-    qd_system *system = &split->parts[part].system;
-    qd_memory *memories = QD_NEW(arena, qd_memory, qd_row_length(&from->memories, part));
-    qd_clock *clocks = QD_NEW(arena, qd_clock, qd_row_length(&from->clocks, part));
-    if (arena->exhausted)
+static void need_slot(cutter *c, qd_slot slot) {
+    if (qd_ordered_set_has(&c->slots, slot))
         return;
-    QD_EACH (index, &from->memories, part) {
-        qd_memory memory = split->whole->memories[*index];
-        memories[system->memory_count++] =
-            (qd_memory){split->slot_in_part[memory.current], split->slot_in_part[memory.previous]};
-    }
-    QD_EACH (index, &from->clocks, part) {
-        qd_clock clock = split->whole->clocks[*index];
-        clock.tick = split->slot_in_part[clock.tick];
-        clock.first = adopt(split, from, part, clock.first);
-        clock.period = adopt(split, from, part, clock.period);
-        clocks[system->clock_count++] = clock;
-    }
-    system->memories = memories;
-    system->clocks = clocks;
+    c->gathered[c->slots.count] = slot;
+    qd_ordered_set_add(&c->slots, slot);
 }
 
-static qd_status share_program(const qd_system *system, qd_request request,
-                               const qd_program **program, qd_error *error) {
-    (void)request, (void)error;
-    *program = ((const subsystem *)system)->split->program;
-    return QD_OK;
+static void need_tie(cutter *c, uint32_t number) {
+    const qd_system *whole = c->split->whole;
+    if (qd_ordered_set_has(&c->ties, number))
+        return;
+    qd_ordered_set_add(&c->ties, number);
+    qd_tie tie = qd_tie_at(whole, number);
+    for (uint32_t k = 0; k < tie.results; k++)
+        need_slot(c, tie.target + k);
+    for (uint32_t k = 0; k < tie.read_count; k++)
+        need_slot(c, tie.reads[k]);
+    if (number < whole->node_count)
+        c->operand_count += qd_shape_of(whole, number)->operand_count;
 }
 
-static qd_status copy_values(const qd_system *system, const qd_program *program,
-                             const qd_settings *settings, const qd_frame *frame, double *nominals,
-                             qd_error *error) {
-    (void)program, (void)settings, (void)error;
-    const qd_split *split = ((const subsystem *)system)->split;
-    for (qd_slot slot = 0; slot < system->slot_count; slot++)
-        frame->values[slot] = split->values[system->origins[slot]];
-    for (qd_slot leaf = 0; leaf < system->leaves_end; leaf++)
-        nominals[leaf] = split->nominals[system->origins[leaf]];
-    return QD_OK;
+/* Its own pieces, and the sources that they read. */
+static void find_needs(cutter *c) {
+    c->operand_count = 0;
+    QD_EACH (slot, &c->pieces.slots, c->part)
+        need_slot(c, *slot);
+    QD_EACH (check, &c->pieces.checks, c->part)
+        need_tie(c, *check);
+    for (uint32_t i = 0; i < c->slots.count; i++)
+        QD_EACH (tie, &c->pieces.writers, c->gathered[i])
+            need_tie(c, *tie);
 }
+
+/* ---- Its tables ---- */
 
 static bool is_same_table(const void *items, uint32_t item, const void *key) {
     const table *known = (const table *)items + item, *wanted = key;
@@ -203,36 +81,113 @@ static bool is_same_table(const void *items, uint32_t item, const void *key) {
 }
 
 /* A lasting copy of a table, or the equal one of an earlier part. */
-static const void *keep(shares *from, const void *items, size_t count, size_t size,
-                        qd_arena *arena) {
+static const void *keep(cutter *c, const void *items, size_t count, size_t size) {
     table wanted = {items, count * size};
-    uint32_t fresh = (uint32_t)from->tables.count, number = QD_NONE;
-    if (!arena->exhausted && QD_RESERVE(&from->tables, (size_t)fresh + 1))
-        number = qd_hash_enter(&from->index, qd_hash_bytes(items, wanted.bytes), fresh,
-                               is_same_table, from->tables.items, &wanted);
+    uint32_t fresh = (uint32_t)c->tables.count, number = QD_NONE;
+    if (!c->arena->exhausted && QD_RESERVE(&c->tables, (size_t)fresh + 1))
+        number = qd_hash_enter(&c->index, qd_hash_bytes(items, wanted.bytes), fresh, is_same_table,
+                               c->tables.items, &wanted);
     if (number == fresh)
-        from->tables.items[from->tables.count++] =
-            (table){qd_arena_copy(arena, items, count, size), wanted.bytes};
-    arena->exhausted |= number == QD_NONE;
-    return arena->exhausted ? NULL : from->tables.items[number].items;
+        c->tables.items[c->tables.count++] =
+            (table){qd_arena_copy(c->arena, items, count, size), wanted.bytes};
+    c->arena->exhausted |= number == QD_NONE;
+    return c->arena->exhausted ? NULL : c->tables.items[number].items;
 }
 
-static void keep_tables(shares *from, qd_system *system, size_t operand_count, qd_arena *arena) {
-    system->nodes = keep(from, system->nodes, system->node_count, sizeof(qd_node), arena);
-    system->operands = keep(from, system->operands, operand_count, sizeof(qd_slot), arena);
-    system->node_places =
-        keep(from, system->node_places, system->node_count, sizeof(uint32_t), arena);
-    system->memories = keep(from, system->memories, system->memory_count, sizeof(qd_memory), arena);
-    system->clocks = keep(from, system->clocks, system->clock_count, sizeof(qd_clock), arena);
-    system->origins = qd_arena_copy(arena, from->gathered, system->slot_count, sizeof(qd_slot));
+/* The slot in the part, which takes a copy if it does not have it yet. */
+static qd_slot adopt(cutter *c, qd_slot slot) {
+    qd_slot *own = &c->split->slot_in_part[slot];
+    if (*own >= c->system->slot_count || c->gathered[*own] != slot) {
+        c->split->part_of[slot] = c->part;
+        *own = c->system->slot_count++;
+        c->gathered[*own] = slot;
+    }
+    return *own;
 }
 
-/* Parameters that nothing reads may still be recorded. Each part takes its share of them. */
-static void take_unread(qd_split *split, shares *from, uint32_t part) {
-    const qd_system *whole = split->whole;
-    for (qd_slot slot = whole->discrete_end + part; slot < whole->slot_count; slot += split->count)
+static void take_slots(cutter *c) {
+    const qd_system *whole = c->split->whole;
+    qd_system *system = c->system;
+    while (c->slots.count > 0) {
+        qd_slot slot = qd_ordered_set_take(&c->slots), own = adopt(c, slot);
+        system->state_count += slot < whole->state_count;
+        system->leaves_end += slot < whole->leaves_end;
+        system->continuous_end += slot < whole->continuous_end;
+        system->initial = slot == whole->initial ? own : system->initial;
+        system->terminal = slot == whole->terminal ? own : system->terminal;
+    }
+    system->discrete_end = system->slot_count;
+}
+
+/* Takes the next tie if its number is below `end`. */
+static bool take_tie(cutter *c, uint32_t end, uint32_t *number) {
+    if (c->ties.count == 0 || c->draft.exhausted || qd_ordered_set_least(&c->ties) >= end)
+        return false;
+    *number = qd_ordered_set_take(&c->ties);
+    return true;
+}
+
+static void take_nodes(cutter *c) {
+    const qd_system *whole = c->split->whole;
+    qd_system *system = c->system;
+    qd_node *nodes = QD_NEW(&c->draft, qd_node, c->ties.count);
+    uint32_t *places = QD_NEW(&c->draft, uint32_t, c->ties.count);
+    qd_slot *operands = QD_NEW(&c->draft, qd_slot, c->operand_count);
+    uint32_t operand_count = 0;
+    for (uint32_t node = 0; take_tie(c, whole->node_count, &node);) {
+        const qd_shape *shape = qd_shape_of(whole, node);
+        qd_node own = {whole->nodes[node].shape, whole->nodes[node].target, operand_count};
+        if (shape->role < QD_ASSERT)
+            own.target = adopt(c, own.target);
+        for (uint32_t k = 0; k < shape->operand_count; k++)
+            operands[operand_count++] = adopt(c, qd_operands_of(whole, node)[k]);
+        system->first_action += node < whole->first_action;
+        places[system->node_count] = whole->node_places[node];
+        nodes[system->node_count++] = own;
+    }
+    c->arena->exhausted |= c->draft.exhausted;
+    system->nodes = keep(c, nodes, system->node_count, sizeof *nodes);
+    system->node_places = keep(c, places, system->node_count, sizeof *places);
+    system->operands = keep(c, operands, operand_count, sizeof *operands);
+}
+
+static void take_other_ties(cutter *c) {
+    const qd_system *whole = c->split->whole;
+    qd_system *system = c->system;
+    qd_memory *memories = QD_NEW(&c->draft, qd_memory, c->ties.count);
+    qd_clock *clocks = QD_NEW(&c->draft, qd_clock, c->ties.count);
+    qd_delay *delays = QD_NEW(&c->draft, qd_delay, c->ties.count);
+    uint32_t first = whole->node_count, tie = 0;
+    while (take_tie(c, first + whole->memory_count, &tie)) {
+        qd_memory it = whole->memories[tie - first];
+        memories[system->memory_count++] = (qd_memory){adopt(c, it.current), adopt(c, it.previous)};
+    }
+    for (first += whole->memory_count; take_tie(c, first + whole->clock_count, &tie);) {
+        qd_clock it = whole->clocks[tie - first];
+        it.first = adopt(c, it.first);
+        clocks[system->clock_count++] =
+            (qd_clock){adopt(c, it.tick), it.first, adopt(c, it.period), it.place};
+    }
+    for (first += whole->clock_count; take_tie(c, first + whole->delay_count, &tie);) {
+        qd_delay it = whole->delays[tie - first];
+        it.source = adopt(c, it.source);
+        delays[system->delay_count++] =
+            (qd_delay){adopt(c, it.delayed), it.source, adopt(c, it.lag), it.place};
+    }
+    c->arena->exhausted |= c->draft.exhausted;
+    system->memories = keep(c, memories, system->memory_count, sizeof *memories);
+    system->clocks = keep(c, clocks, system->clock_count, sizeof *clocks);
+    system->delays = keep(c, delays, system->delay_count, sizeof *delays);
+}
+
+/* Parameters that no node reads may still be recorded. Each part takes an equal share of them. */
+static void take_unread(cutter *c) {
+    const qd_split *split = c->split;
+    qd_slot first = split->whole->discrete_end, end = split->whole->slot_count;
+    uint64_t share = (end - first) / split->count + 1;
+    for (uint64_t slot = first + c->part * share, k = 0; k < share && slot < end; slot++, k++)
         if (split->part_of[slot] == QD_NONE)
-            adopt(split, from, part, slot);
+            adopt(c, (qd_slot)slot);
 }
 
 static void mark_unread(qd_split *split) {
@@ -242,15 +197,44 @@ static void mark_unread(qd_split *split) {
     for (uint32_t node = 0; node < whole->node_count; node++) {
         const qd_shape *shape = qd_shape_of(whole, node);
         for (uint32_t k = shape->discrete_end; k < shape->operand_count; k++)
-            if (qd_operands_of(whole, node)[k] >= whole->discrete_end)
-                split->part_of[qd_operands_of(whole, node)[k]] = 0;
+            split->part_of[qd_operands_of(whole, node)[k]] = 0;
     }
 }
 
-static void make_part(qd_split *split, shares *from, uint32_t part, qd_arena *arena) {
-    static const qd_system_maker maker = {.program = share_program, .initialize = copy_values};
-    const qd_system *whole = split->whole;
-    split->parts[part] = (subsystem){
+static void list_origins(cutter *c) {
+    qd_system *system = c->system;
+    qd_slot_range *ranges = QD_NEW(&c->draft, qd_slot_range, system->slot_count + 1);
+    c->arena->exhausted |= c->draft.exhausted;
+    if (c->arena->exhausted)
+        return;
+    for (qd_slot slot = 0; slot < system->slot_count; slot++) {
+        if (slot == 0 || c->gathered[slot] != c->gathered[slot - 1] + 1)
+            ranges[system->origin_count++].first = c->gathered[slot];
+        ranges[system->origin_count - 1].count++;
+    }
+    system->origins = qd_arena_copy(c->arena, ranges, system->origin_count, sizeof *ranges);
+}
+
+static qd_status share_program(const qd_system *system, qd_request request,
+                               const qd_program **program, qd_error *error) {
+    (void)request, (void)error;
+    *program = ((const subsystem *)system)->split->program;
+    return QD_OK;
+}
+
+static qd_status unpack_values(const qd_system *system, const qd_program *program,
+                               const qd_settings *settings, const qd_frame *frame, double *nominals,
+                               qd_error *error) {
+    (void)program, (void)settings, (void)error;
+    qd_unpack(&((const subsystem *)system)->values, (char *)frame->values);
+    qd_unpack(&((const subsystem *)system)->nominals, (char *)nominals);
+    return QD_OK;
+}
+
+static void make_part(cutter *c) {
+    static const qd_system_maker maker = {.program = share_program, .initialize = unpack_values};
+    const qd_system *whole = c->split->whole;
+    c->split->parts[c->part] = (subsystem){
         .system = {.maker = &maker,
                    .name = whole->name,
                    .shape_count = whole->shape_count,
@@ -260,80 +244,109 @@ static void make_part(qd_split *split, shares *from, uint32_t part, qd_arena *ar
                    .messages = whole->messages,
                    .places = whole->places,
                    .whole = whole},
-        .split = split,
+        .split = c->split,
     };
-    qd_system *system = &split->parts[part].system;
-    take_slots(split, from, part);
-    uint32_t operand_count = take_nodes(split, from, part, &from->draft);
-    take_memories_and_clocks(split, from, part, &from->draft);
-    take_unread(split, from, part);
-    arena->exhausted |= from->draft.exhausted;
-    keep_tables(from, system, operand_count, arena);
-    qd_arena_free(&from->draft);
+    c->system = &c->split->parts[c->part].system;
+    find_needs(c);
+    take_slots(c);
+    take_nodes(c);
+    take_other_ties(c);
+    take_unread(c);
+    list_origins(c);
+    qd_arena_free(&c->draft);
 }
 
-static void find_parts(qd_split *split, qd_arena *brief) {
+static void make_parts(cutter *c, qd_arena *brief) {
+    qd_split *split = c->split;
     const qd_system *whole = split->whole;
-    qd_arena scratch = {0};
-    qd_slot *parents = QD_NEW(&scratch, qd_slot, whole->discrete_end);
-    uint32_t *sizes = QD_NEW(&scratch, uint32_t, whole->discrete_end);
-    split->part_of = QD_NEW(brief, uint32_t, whole->slot_count);
-    brief->exhausted |= scratch.exhausted;
-    if (!brief->exhausted) {
-        find_pieces(whole, parents);
-        gather_pieces(split, parents, sizes);
-    }
-    qd_arena_free(&scratch);
+    split->count = c->pieces.part_count;
+    split->part_of = c->pieces.part_of;
+    split->parts = QD_NEW(c->arena, subsystem, split->count);
+    split->slot_in_part = QD_NEW(brief, qd_slot, whole->slot_count);
+    c->gathered = QD_NEW(brief, qd_slot, whole->slot_count);
+    c->slots = qd_ordered_set_make(whole->discrete_end, brief);
+    c->ties = qd_ordered_set_make(qd_tie_count(whole), brief);
+    mark_unread(split);
+    for (; c->part < split->count && !c->arena->exhausted && !brief->exhausted; c->part++)
+        make_part(c);
+    free(c->tables.items);
+    free(c->index.cells);
 }
 
-static void make_parts(qd_split *split, qd_arena *arena, qd_arena *brief) {
-    shares from = {0};
-    split->parts = QD_NEW(arena, subsystem, split->count);
-    split->slot_in_part = QD_NEW(brief, qd_slot, split->whole->slot_count);
-    share_out(split, &from, brief);
-    mark_unread(split);
-    for (uint32_t part = 0; part < split->count && !arena->exhausted && !brief->exhausted; part++)
-        make_part(split, &from, part, arena);
-    free(from.tables.items);
-    free(from.index.cells);
+/* Code that we cannot see into may share what it likes, and terminate() ends everything at once. */
+static bool may_split(const qd_system *system) {
+    for (uint32_t i = 0; i < system->shape_count; i++)
+        if (system->shapes[i].form == QD_OPAQUE || system->shapes[i].role == QD_TERMINATE)
+            return false;
+    return true;
 }
 
 void qd_split_system(qd_split *split, const qd_system *whole, qd_arena *arena, qd_arena *brief) {
     *split = (qd_split){.whole = whole, .count = 1};
+    cutter c = {.split = split, .arena = arena};
     if (may_split(whole))
-        find_parts(split, brief);
-    if (split->count > 1)
-        make_parts(split, arena, brief);
+        c.pieces = qd_find_pieces(whole, brief);
+    if (c.pieces.part_count > 1)
+        make_parts(&c, brief);
     arena->exhausted |= brief->exhausted;
+}
+
+/* ---- Its values ---- */
+
+/* Those of a part's first `count` slots. */
+static qd_packed pack_share(const qd_system *part, const double *of_whole, uint32_t count,
+                            qd_arena *arena) {
+    double *own = malloc((count + (size_t)1) * sizeof *own);
+    const qd_slot_range *range = part->origins;
+    for (uint32_t slot = 0; own && slot < count; range++)
+        for (uint32_t k = 0; k < range->count && slot < count; k++)
+            own[slot++] = of_whole[range->first + k];
+    qd_packed packed = {0};
+    arena->exhausted |= !own || !qd_pack((const char *)own, count * sizeof *own, &packed);
+    free(own);
+    unsigned char *code = packed.code;
+    packed.code = code ? qd_arena_copy(arena, code, packed.code_size, 1) : NULL;
+    free(code);
+    return packed;
+}
+
+static qd_status initialize_whole(qd_split *split, const qd_settings *settings,
+                                  const qd_frame *frame, double *nominals, qd_error *error) {
+    const qd_system *whole = split->whole;
+    QD_TRY(qd_give_inputs(whole, settings, frame->values, error));
+    QD_TRY(whole->maker->initialize(whole, split->program, settings, frame, nominals, error));
+    split->first_values = qd_hash_bytes(frame->values, whole->slot_count * sizeof(double));
+    qd_arena scratch = {0};
+    qd_evaluator evaluator;
+    qd_evaluator_init(&evaluator, whole, split->program->kernels, &scratch);
+    qd_status status = scratch.exhausted ? qd_out_of_memory(error) : QD_OK;
+    if (status == QD_OK)
+        qd_infer_nominals(&evaluator, frame, settings, nominals);
+    qd_arena_free(&scratch);
+    return status;
 }
 
 qd_status qd_split_initialize(qd_split *split, const qd_settings *settings, qd_request request,
                               qd_arena *arena, qd_error *error) {
     const qd_system *whole = split->whole;
-    const qd_program *program = NULL;
-    QD_TRY(whole->maker->program(whole, request, &program, error));
-    split->program = program;
-    split->values = QD_NEW(arena, double, whole->slot_count);
-    split->nominals = QD_NEW(arena, double, whole->leaves_end);
-    qd_frame frame = {.values = split->values,
-                      .start = settings->start,
-                      .scratch = qd_new_scratch(whole, program, arena),
-                      .seed = settings->seed};
-    if (arena->exhausted)
-        return qd_out_of_memory(error);
-    qd_status status =
-        whole->maker->initialize(whole, program, settings, &frame, split->nominals, error);
+    QD_TRY(whole->maker->program(whole, request, &split->program, error));
     qd_arena scratch = {0};
-    qd_evaluator evaluator;
-    qd_evaluator_init(&evaluator, whole, program->kernels, &scratch);
-    if (status == QD_OK && scratch.exhausted)
-        status = qd_out_of_memory(error);
-    if (status == QD_OK)
-        qd_infer_nominals(&evaluator, &frame, settings, split->nominals);
+    double *nominals = QD_NEW(&scratch, double, whole->leaves_end);
+    qd_frame frame = {.values = QD_NEW(&scratch, double, whole->slot_count),
+                      .start = settings->start,
+                      .scratch = qd_new_scratch(whole, split->program, &scratch),
+                      .seed = settings->seed};
+    qd_status status = scratch.exhausted
+                           ? qd_out_of_memory(error)
+                           : initialize_whole(split, settings, &frame, nominals, error);
+    for (subsystem *it = split->parts; status == QD_OK && it < split->parts + split->count; it++) {
+        it->values = pack_share(&it->system, frame.values, it->system.slot_count, arena);
+        it->nominals = pack_share(&it->system, nominals, it->system.leaves_end, arena);
+        status = arena->exhausted ? qd_out_of_memory(error) : QD_OK;
+    }
+    if (frame.scratch && split->program->release)
+        split->program->release(split->program, &frame);
     qd_arena_free(&scratch);
-    split->first_values = qd_hash_bytes(split->values, whole->slot_count * sizeof(double));
-    if (program->release)
-        program->release(program, &frame);
     return status;
 }
 

@@ -8,11 +8,10 @@ typedef struct qd_split {
     const qd_system *whole;
     struct qd_subsystem *parts;
     uint32_t count;
-    uint32_t *part_of; /* by slot of the whole; for a parameter, one of those that have a copy */
+    uint32_t *part_of; /* by slot of the whole: one of the parts that have it */
     qd_slot *slot_in_part;
     const qd_program *program;
-    double *values, *nominals; /* of the whole, after initialization */
-    uint64_t first_values;     /* a hash of those values */
+    uint64_t first_values; /* a hash of the whole's, after initialization */
 } qd_split;
 
 /* Gathers unconnected pieces into parts of a few hundred nodes. A system that is small, connected
@@ -20,7 +19,7 @@ typedef struct qd_split {
  * arena->exhausted afterwards. */
 void qd_split_system(qd_split *split, const qd_system *whole, qd_arena *arena, qd_arena *brief);
 
-/* Initializes the whole, from which the parts then take their values. */
+/* Initializes the whole, and gives each part its values. */
 qd_status qd_split_initialize(qd_split *split, const qd_settings *settings, qd_request request,
                               qd_arena *arena, qd_error *error);
 

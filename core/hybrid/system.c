@@ -97,9 +97,24 @@ bool qd_find_elements(const qd_system *system, const char *name, qd_elements *fo
     return false;
 }
 
+qd_slot qd_slot_in_part(const qd_system *part, qd_slot of_whole) {
+    qd_slot slot = 0;
+    for (uint32_t i = 0; i < part->origin_count; slot += part->origins[i++].count)
+        if (of_whole - part->origins[i].first < part->origins[i].count)
+            return slot + (of_whole - part->origins[i].first);
+    return QD_NONE;
+}
+
+static qd_slot slot_in_whole(const qd_system *part, qd_slot slot) {
+    const qd_slot_range *range = part->origins;
+    for (; slot >= range->count; range++)
+        slot -= range->count;
+    return range->first + slot;
+}
+
 qd_name qd_slot_name(const qd_system *system, qd_slot slot) {
     if (system->whole)
-        return qd_slot_name(system->whole, system->origins[slot]);
+        return qd_slot_name(system->whole, slot_in_whole(system, slot));
     qd_name name = {""};
     for (uint32_t v = 0; v < system->variable_count; v++)
         for (uint32_t element = 0; element < system->variables[v].size; element++)

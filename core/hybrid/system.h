@@ -146,6 +146,11 @@ typedef struct qd_experiment {
     uint64_t seed;
 } qd_experiment;
 
+typedef struct qd_slot_range {
+    qd_slot first;
+    uint32_t count;
+} qd_slot_range;
+
 struct qd_system {
     const qd_system_maker *maker;
     qd_arena arena; /* holds the system itself */
@@ -171,9 +176,10 @@ struct qd_system {
     qd_experiment experiment;
     double longest_sampled_span; /* as in qd_frame; 0 for the default */
 
-    /* For a part of a larger system: that system, and by slot, the slot there. */
+    /* For a part of a larger system: that system, and its slots there, in their order here. */
     const qd_system *whole;
-    const qd_slot *origins;
+    const qd_slot_range *origins;
+    uint32_t origin_count;
 };
 
 static inline void *qd_new_scratch(const qd_system *system, const qd_program *program,
@@ -216,6 +222,9 @@ typedef struct qd_elements {
 bool qd_find_elements(const qd_system *system, const char *name, qd_elements *found);
 /* Which element of `variable` is called `name`, or QD_NONE. */
 uint32_t qd_element_named(const qd_variable *variable, const char *name);
+
+/* Where a part keeps a slot of its whole, or QD_NONE. Slow. */
+qd_slot qd_slot_in_part(const qd_system *part, qd_slot of_whole);
 
 typedef struct qd_name {
     char text[128];

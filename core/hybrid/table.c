@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 typedef struct feed {
     qd_slot slot;
@@ -12,7 +13,9 @@ typedef struct feed {
 
 typedef struct table_source {
     qd_population population;
-    qd_plant *plant;
+    qd_plant *plant; /* NULL while it only gives first values */
+    const qd_system *system;
+    double start;
     const qd_table *table;
     feed *feeds;
     uint32_t feed_count;
@@ -20,9 +23,8 @@ typedef struct table_source {
 } table_source;
 
 static double time_of(const table_source *source, size_t row) {
-    return row < source->table->row_count
-               ? qd_time_since(source->table->times[row], source->plant->frame.start)
-               : INFINITY;
+    return row < source->table->row_count ? qd_time_since(source->table->times[row], source->start)
+                                          : INFINITY;
 }
 
 static double cell(const table_source *source, size_t row, const feed *input) {
@@ -33,8 +35,7 @@ static double cell(const table_source *source, size_t row, const feed *input) {
 static qd_path line_of(const table_source *source, const feed *input, double now) {
     size_t next = source->next, last = next > 0 ? next - 1 : 0;
     double value = cell(source, last, input), slope = 0;
-    if (next > 0 && next < source->table->row_count &&
-        input->slot < source->plant->system->leaves_end)
+    if (next > 0 && next < source->table->row_count && input->slot < source->system->leaves_end)
         slope =
             (cell(source, next, input) - value) / (time_of(source, next) - time_of(source, last));
     return (qd_path){.c = {value + slope * (now - time_of(source, last)), slope}, .origin = now};
@@ -94,15 +95,25 @@ static qd_status check_column(const qd_table *table, uint32_t column, qd_type ty
     return QD_OK;
 }
 
-static qd_status connect_element(table_source *source, uint32_t v, uint32_t element) {
-    const qd_system *system = source->plant->system;
+static const qd_system *declarer_of(const qd_system *system) {
+    return system->whole ? system->whole : system;
+}
+
+/* A part takes just the inputs that it has. Their columns were checked for the whole. */
+static qd_status connect_element(table_source *source, uint32_t v, uint32_t element,
+                                 qd_error *error) {
+    const qd_system *system = declarer_of(source->system);
     const qd_table *table = source->table;
-    qd_error *error = &source->plant->coordinator->error;
+    qd_slot slot = system->bindings[v][element].slot;
+    slot = system == source->system ? slot : qd_slot_in_part(source->system, slot);
+    if (slot == QD_NONE)
+        return QD_OK;
     for (uint32_t column = 0; column < table->column_count; column++) {
         if (qd_element_named(&system->variables[v], table->names[column]) != element)
             continue;
-        source->feeds[source->feed_count++] = (feed){system->bindings[v][element].slot, column};
-        return check_column(table, column, system->variables[v].type, error);
+        source->feeds[source->feed_count++] = (feed){slot, column};
+        return source->plant ? QD_OK
+                             : check_column(table, column, system->variables[v].type, error);
     }
     qd_name name;
     qd_element_name(&system->variables[v], element, name.text, sizeof name.text);
@@ -110,18 +121,16 @@ static qd_status connect_element(table_source *source, uint32_t v, uint32_t elem
                    name.text);
 }
 
-static qd_status connect_inputs(table_source *source) {
-    const qd_system *system = source->plant->system;
+static qd_status connect_inputs(table_source *source, qd_error *error) {
+    const qd_system *system = declarer_of(source->system);
     for (uint32_t v = 0; v < system->variable_count; v++) {
         const qd_variable *variable = &system->variables[v];
         bool is_input = variable->causality == QD_INPUT && variable->variability >= QD_DISCRETE;
         for (uint32_t element = 0; is_input && element < variable->size; element++)
-            QD_TRY(connect_element(source, v, element));
+            QD_TRY(connect_element(source, v, element, error));
     }
-    if (source->feed_count > 0)
-        return QD_OK;
-    return qd_fail(&source->plant->coordinator->error, QD_REFUSED,
-                   "%s has no input variables for the table to drive", system->name);
+    pass_rows(source, 0);
+    return QD_OK;
 }
 
 static qd_status check_times(const qd_table *table, qd_error *error) {
@@ -134,20 +143,52 @@ static qd_status check_times(const qd_table *table, qd_error *error) {
     return QD_OK;
 }
 
+static qd_status give_first_values(table_source *source, double *values, qd_error *error) {
+    QD_TRY(check_times(source->table, error));
+    QD_TRY(connect_inputs(source, error));
+    if (source->feed_count == 0)
+        return qd_fail(error, QD_REFUSED, "%s has no input variables for the table to drive",
+                       source->system->name);
+    for (const feed *input = source->feeds; input < source->feeds + source->feed_count; input++)
+        values[input->slot] = line_of(source, input, 0).c[0];
+    return QD_OK;
+}
+
+qd_status qd_give_inputs(const qd_system *system, const qd_settings *settings, double *values,
+                         qd_error *error) {
+    for (uint32_t v = 0; v < system->variable_count; v++) {
+        const qd_variable *variable = &system->variables[v];
+        for (uint32_t i = 0; variable->causality == QD_INPUT && i < variable->size; i++)
+            values[system->bindings[v][i].slot] = NAN;
+    }
+    if (!settings->inputs)
+        return QD_OK;
+    table_source source = {.system = system,
+                           .start = settings->start,
+                           .table = settings->inputs,
+                           .feeds = calloc(settings->inputs->column_count + 1, sizeof(feed))};
+    qd_status status =
+        source.feeds ? give_first_values(&source, values, error) : qd_out_of_memory(error);
+    free(source.feeds);
+    return status;
+}
+
 qd_status qd_table_start(qd_plant *plant, const qd_table *table) {
     static const qd_population_type type = {.stage = QD_SOURCE_STAGE,
                                             .transition = drive,
                                             .describe = describe,
                                             .archive = archive_state};
-    QD_TRY(check_times(table, &plant->coordinator->error));
     table_source *source = QD_NEW(&plant->arena, table_source, 1);
     feed *feeds = QD_NEW(&plant->arena, feed, table->column_count);
     QD_TRY(qd_plant_check_memory(plant));
-    *source = (table_source){.plant = plant, .table = table, .feeds = feeds};
-    QD_TRY(connect_inputs(source));
-    pass_rows(source, 0);
-    for (uint32_t i = 0; i < source->feed_count; i++)
-        plant->frame.values[feeds[i].slot] = line_of(source, &feeds[i], 0).c[0];
+    *source = (table_source){.plant = plant,
+                             .system = plant->system,
+                             .start = plant->frame.start,
+                             .table = table,
+                             .feeds = feeds};
+    QD_TRY(connect_inputs(source, &plant->coordinator->error));
+    if (source->feed_count == 0)
+        return QD_OK;
     QD_TRY(qd_plant_populate(plant, &source->population, &type, 1));
     qd_schedule(&source->population, 0, 0);
     return QD_OK;

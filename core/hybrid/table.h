@@ -4,8 +4,13 @@
 
 #include "hybrid/plant.h"
 
-/* Also gives the inputs their first values. Every input needs a column; other columns are left
- * alone. Before the first row and after the last, the inputs hold. */
+/* Gives the inputs their first values from settings->inputs, or NaN if there is no such table.
+ * Every input needs a column; other columns are left alone. */
+qd_status qd_give_inputs(const qd_system *system, const qd_settings *settings, double *values,
+                         qd_error *error);
+
+/* For a table that has passed qd_give_inputs(). Before the first row and after the last, the inputs
+ * hold. */
 qd_status qd_table_start(qd_plant *plant, const qd_table *table);
 
 #endif

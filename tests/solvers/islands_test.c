@@ -1,4 +1,6 @@
 /* Systems whose parts run apart. */
+#include "hybrid/split.h"
+#include "support/faults.h"
 #include "support/simulate.h"
 
 #include <criterion/criterion.h>
@@ -136,5 +138,62 @@ Test(islands, parts_that_rest_or_have_finished_still_give_a_last_row) {
     run = simulate(system, settings);
     cr_assert(run.status == QD_REFUSED && run.times.count == 0, "%s", run.error.message);
     forget(&run);
+    qd_system_free(system);
+}
+
+static const char driven[] =
+    "model m input Real u; input Integer gear(start = 2); Real x[700], y[700], lagged[700];"
+    "Integer n[700]; discrete Real goal(start = 1); equation"
+    "  when time > 0.35 then goal = 3; end when; for i in 1:700 loop"
+    "    der(x[i]) = i * goal + gear * u; der(y[i]) = 1; lagged[i] = delay(y[i], 0.001 * i);"
+    "    when sample(0.05, 0.2) then n[i] = pre(n[i]) + i; reinit(y[i], 0); end when;"
+    "    assert(time < 2 or i <> 600, \"x is \" + String(x[i]));"
+    "end for; end m;";
+
+Test(islands, each_part_has_a_copy_of_the_clocks_schedules_and_inputs_that_it_reads) {
+    qd_system *system = read_model(driven);
+    qd_arena arena = {0};
+    qd_split split;
+    qd_split_system(&split, system, &arena, &arena);
+    cr_assert_gt(split.count, 5);
+    qd_arena_free(&arena);
+
+    const qd_table inputs = {3, 2, (const char *const[]){"gear", "u"}, (const double[]){0, 0.5, 4},
+                             (const double[]){1, 0, 5, 0.5, 5, 4}};
+    qd_settings settings = settings_for("legqss3", 1e-8, 1, "x,lagged,n,goal");
+    settings.inputs = &inputs;
+    outcome run = simulate_fully(system, settings);
+    for (size_t i = 1; i <= 700; i++) {
+        double then = 1 - 0.001 * (double)i;
+        cr_assert_float_eq(last_value(&run, i - 1), 2.3 * (double)i + 0.125 + 5 * 0.375, 1e-4);
+        if (i % 50 != 0)
+            cr_assert_float_eq(last_value(&run, 700 + i - 1), fmod(then - 0.05, 0.2), 1e-6);
+        cr_assert_eq(last_value(&run, 1400 + i - 1), 5 * i);
+    }
+    cr_assert_eq(last_value(&run, 2100), 3);
+    forget(&run);
+
+    run = simulate(system, settings_for("legqss3", 1e-8, 3, "goal"));
+    cr_assert(run.status == QD_STOPPED && strstr(run.error.message, "x is 3180"), "%s",
+              run.error.message);
+    forget(&run);
+    qd_system_free(system);
+}
+
+Test(islands, a_failed_allocation_is_reported_or_changes_nothing) {
+    qd_system *system = read_model(crowd);
+    qd_settings settings = settings_for("legqss3", 1e-6, 0.01, of_crowd);
+    settings.threads = 1;
+    qd_summary whole, summary;
+    qd_error error;
+    cr_assert_eq(qd_run(system, &settings, NULL, &whole, &error), QD_OK);
+    for (long successes = 0;; successes += 1 + successes / 8) {
+        plant_fault(ALLOCATION, successes);
+        qd_status status = qd_run(system, &settings, NULL, &summary, &error);
+        if (!fault_struck())
+            break;
+        cr_assert(status == QD_NO_MEMORY || (status == QD_OK && summary.steps == whole.steps),
+                  "after %ld: %s", successes, error.message);
+    }
     qd_system_free(system);
 }
