@@ -24,7 +24,7 @@ typedef enum qd_op {
     QD_OP_INITIAL,
     QD_OP_TERMINAL,
     QD_OP_SAMPLE,   /* first, period */
-    QD_OP_DELAY,    /* source, lag */
+    QD_OP_DELAY,    /* source, lag, the longest lag */
     QD_OP_NO_EVENT, /* relations and roundings beneath it cause no events */
 
     /* Code that is not inlined. The first two build a list of arguments, and are no values. */
@@ -154,7 +154,6 @@ static inline unsigned qd_arity(qd_op op) {
     case QD_OP_RANDOM:
     case QD_OP_EQUATION:
     case QD_OP_SAMPLE:
-    case QD_OP_DELAY:
     case QD_OP_ADD:
     case QD_OP_SUBTRACT:
     case QD_OP_MULTIPLY:
@@ -168,6 +167,7 @@ static inline unsigned qd_arity(qd_op op) {
     case QD_OP_EQUAL:
     case QD_OP_AND:
     case QD_OP_OR: return 2;
+    case QD_OP_DELAY:
     case QD_OP_CALL:
     case QD_OP_IF: return 3;
     default: return 1;

@@ -1,18 +1,17 @@
 #include "hybrid/delays.h"
 
-#include "hybrid/tracers.h"
-#include "math/polynomial.h"
+#include "hybrid/crossing.h"
+#include "hybrid/history.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* The pieces that wait to be replayed, from `first` on, already moved to their later time. */
+/* Under a fixed lag, the pieces wait to be replayed, already moved to their later time. */
 typedef struct line {
-    QD_VECTOR(qd_piece) pieces;
-    size_t first;
-    double lag;
+    qd_history history;
+    double fixed_lag; /* 0 if it is not fixed, or is zero: then it is traced */
+    qd_piece lag;
 } line;
 
 typedef struct delays {
@@ -21,30 +20,74 @@ typedef struct delays {
     line *lines;
 } delays;
 
-static void drop_replayed(line *waiting) {
-    if (waiting->first == 0 || 2 * waiting->first < waiting->pieces.count)
-        return;
-    waiting->pieces.count -= waiting->first;
-    memmove(waiting->pieces.items, waiting->pieces.items + waiting->first,
-            waiting->pieces.count * sizeof(qd_piece));
-    waiting->first = 0;
-}
-
-static void store(void *context, uint32_t member, const qd_piece *piece) {
-    delays *self = context;
-    line *waiting = &self->lines[member];
-    qd_piece later = *piece;
-    later.path.origin += waiting->lag;
-    later.until += waiting->lag;
-    drop_replayed(waiting);
-    if (waiting->first == waiting->pieces.count)
-        qd_schedule(&self->population, member, later.path.origin);
-    if (!QD_PUSH(&waiting->pieces, later))
+static void keep(delays *self, qd_history *history, const qd_piece *piece) {
+    if (!qd_history_add(history, piece))
         qd_coordinator_fail(self->plant->coordinator, QD_NO_MEMORY, "out of memory");
 }
 
-static void replay(delays *self, uint32_t member, double now) {
+static void postpone(delays *self, uint32_t member, qd_piece piece) {
     line *waiting = &self->lines[member];
+    piece.path.origin += waiting->fixed_lag;
+    piece.until += waiting->fixed_lag;
+    if (piece.path.origin > self->plant->duration)
+        return;
+    if (waiting->history.first == waiting->history.pieces.count)
+        qd_schedule(&self->population, member, piece.path.origin);
+    keep(self, &waiting->history, &piece);
+}
+
+/* The tracers of all sources come before those of the lags. */
+static void store(void *context, uint32_t index, const qd_piece *piece) {
+    delays *self = context;
+    uint32_t member = index % self->population.size;
+    line *it = &self->lines[member];
+    if (it->fixed_lag > 0) {
+        if (index == member)
+            postpone(self, member, *piece);
+        return;
+    }
+    if (index == member)
+        keep(self, &it->history, piece);
+    else
+        it->lag = (qd_piece){.path = piece->path, .jumps = it->lag.jumps || piece->jumps};
+    qd_schedule(&self->population, member, piece->path.origin);
+}
+
+/* How long the path that a leaf has now stays within its tolerance of a better one. */
+static double span_of_agreement(const qd_plant *plant, qd_slot leaf, const qd_piece *better) {
+    double now = better->path.origin, quantum = qd_plant_quantum(plant, leaf, better->path.c[0]);
+    qd_path gap = plant->paths[leaf];
+    qd_path_advance(&gap, QD_PATH_DEGREE, now);
+    for (int k = 0; k < QD_PATH_TERMS; k++)
+        gap.c[k] -= better->path.c[k];
+    if (!(fabs(gap.c[0]) < quantum / 2))
+        return 0;
+    double span = qd_min(better->until, plant->expiries[leaf]) - now;
+    return span > 0 ? qd_min(qd_first_exit(&gap, (qd_range){-quantum, quantum}, span).after, span)
+                    : 0;
+}
+
+/* The lag may depend on what the delay gives. So a new piece of it is passed on only once it makes
+ * a difference, or the two would renew each other without end. */
+static void follow(delays *self, uint32_t member, double now) {
+    qd_plant *plant = self->plant;
+    const qd_delay *delay = &plant->system->delays[member];
+    line *it = &self->lines[member];
+    qd_piece piece = qd_history_read(&it->history, &it->lag.path, plant, delay->delayed, now);
+    qd_history_forget_before(&it->history, now - plant->frame.values[delay->longest]);
+    bool jumps = piece.jumps || it->lag.jumps;
+    it->lag.jumps = false;
+    double span = jumps ? 0 : span_of_agreement(plant, delay->delayed, &piece);
+    if (now + span > now) {
+        qd_schedule(&self->population, member, now + span);
+        return;
+    }
+    qd_plant_drive(plant, delay->delayed, &piece.path, piece.until, jumps);
+    qd_schedule(&self->population, member, piece.until);
+}
+
+static void replay(delays *self, uint32_t member, double now) {
+    qd_history *waiting = &self->lines[member].history;
     const qd_piece *pieces = waiting->pieces.items;
     bool jumps = false;
     double next = now;
@@ -61,14 +104,18 @@ static void replay(delays *self, uint32_t member, double now) {
 
 static void replay_all(qd_population *population, const uint32_t *members, uint32_t count,
                        double now) {
+    delays *self = (delays *)population;
     for (uint32_t i = 0; i < count; i++)
-        replay((delays *)population, members[i], now);
+        (self->lines[members[i]].fixed_lag > 0 ? replay : follow)(self, members[i], now);
 }
 
 static void archive_state(qd_population *population, qd_archive *archive) {
     line *lines = ((delays *)population)->lines;
-    for (line *waiting = lines; waiting < lines + population->size; waiting++) {
+    for (line *it = lines; it < lines + population->size; it++) {
+        qd_history *waiting = &it->history;
+        QD_ARCHIVE(archive, it->lag);
         QD_ARCHIVE(archive, waiting->first);
+        QD_ARCHIVE(archive, waiting->current);
         qd_archive_array(archive, &waiting->pieces.items, &waiting->pieces.count, sizeof(qd_piece));
         if (archive->is_restoring)
             waiting->pieces.capacity = waiting->pieces.count;
@@ -84,7 +131,25 @@ static void describe(const qd_population *population, uint32_t member, char *nam
 static void destroy(qd_population *population) {
     delays *self = (delays *)population;
     for (uint32_t member = 0; member < population->size; member++)
-        free(self->lines[member].pieces.items);
+        free(self->lines[member].history.pieces.items);
+}
+
+/* Before the start, the source is taken to have held its first value. */
+static qd_status start_line(delays *self, uint32_t member) {
+    qd_plant *plant = self->plant;
+    const qd_delay *delay = &plant->system->delays[member];
+    const double *values = plant->frame.values;
+    line *it = &self->lines[member];
+    it->fixed_lag = delay->lag >= plant->system->discrete_end ? values[delay->lag] : 0;
+    plant->expiries[delay->delayed] = it->fixed_lag > 0 ? it->fixed_lag : INFINITY;
+    if (!(it->fixed_lag >= 0))
+        return qd_fail(&plant->coordinator->error, QD_REFUSED,
+                       "%s: the time of delay() cannot be %g", plant->system->places[delay->place],
+                       it->fixed_lag);
+    qd_piece before = {.path = {.c = {values[delay->delayed]}}};
+    return it->fixed_lag > 0 || qd_history_add(&it->history, &before)
+               ? QD_OK
+               : qd_out_of_memory(&plant->coordinator->error);
 }
 
 qd_status qd_delays_start(qd_plant *plant) {
@@ -98,18 +163,17 @@ qd_status qd_delays_start(qd_plant *plant) {
         return QD_OK;
     delays *self = QD_NEW(&plant->arena, delays, 1);
     line *lines = QD_NEW(&plant->arena, line, system->delay_count);
-    qd_slot *sources = QD_NEW(&plant->arena, qd_slot, system->delay_count);
+    qd_slot *traced = QD_NEW(&plant->arena, qd_slot, (size_t)2 * system->delay_count);
     QD_TRY(qd_plant_check_memory(plant));
     *self = (delays){.plant = plant, .lines = lines};
-    for (uint32_t i = 0; i < system->delay_count; i++) {
-        const qd_delay *delay = &system->delays[i];
-        lines[i].lag = plant->expiries[delay->delayed] = plant->frame.values[delay->lag];
-        sources[i] = delay->source;
-        if (!(lines[i].lag > 0))
-            return qd_fail(&plant->coordinator->error, QD_REFUSED,
-                           "%s: the time of delay() must be positive, not %g",
-                           system->places[delay->place], lines[i].lag);
-    }
     QD_TRY(qd_plant_populate(plant, &self->population, &type, system->delay_count));
-    return qd_tracers_start(plant, sources, system->delay_count, store, self);
+    uint32_t traced_count = system->delay_count;
+    for (uint32_t i = 0; i < system->delay_count; i++) {
+        QD_TRY(start_line(self, i));
+        traced[i] = system->delays[i].source;
+        traced[system->delay_count + i] = system->delays[i].lag;
+        if (lines[i].fixed_lag == 0)
+            traced_count = system->delay_count + i + 1;
+    }
+    return qd_tracers_start(plant, traced, traced_count, store, self);
 }

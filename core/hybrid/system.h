@@ -85,7 +85,7 @@ typedef struct qd_clock {
 /* delay(): the input `delayed` repeats `source`, a slot of any kind, `lag` later. */
 typedef struct qd_delay {
     qd_slot delayed, source;
-    qd_slot lag; /* a parameter */
+    qd_slot lag, longest; /* a slot of any kind, and a parameter that bounds it */
     uint32_t place;
 } qd_delay;
 

@@ -44,13 +44,13 @@ static qd_expr as_operand(qd_rewriter *rewriter, qd_expr expr) {
 }
 
 static qd_expr spill_timed(qd_rewriter *rewriter, qd_op op, const qd_expr *in) {
-    bool varies = qd_kind_of(rewriter, in[1]) != QD_KIND_PARAMETER;
-    if (op == QD_OP_DELAY && varies)
-        rewriter->complaint = "a delay time that varies is not supported";
-    if (op == QD_OP_SAMPLE && (varies || qd_kind_of(rewriter, in[0]) != QD_KIND_PARAMETER))
+    if (op == QD_OP_SAMPLE && (qd_kind_of(rewriter, in[1]) != QD_KIND_PARAMETER ||
+                               qd_kind_of(rewriter, in[0]) != QD_KIND_PARAMETER))
         rewriter->complaint = "the arguments of sample() must be parameters";
-    qd_expr first = as_operand(rewriter, in[0]), second = as_operand(rewriter, in[1]);
-    qd_expr call = qd_binary(&rewriter->graph, op, first, second);
+    qd_expr operands[3] = {0};
+    for (unsigned k = 0; k < qd_arity(op); k++)
+        operands[k] = as_operand(rewriter, in[k]);
+    qd_expr call = qd_apply(&rewriter->graph, op, operands);
     return op == QD_OP_DELAY ? qd_extract(rewriter, call, QD_KIND_INPUT, QD_DELAYED)
                              : qd_extract(rewriter, call, QD_KIND_DISCRETE, QD_SAMPLED);
 }

@@ -32,7 +32,7 @@ typedef enum qd_origin {
     QD_DERIVED,
     QD_WATCHED, /* 0 < z or floor(z) */
     QD_SAMPLED, /* sample(parameter, parameter) */
-    QD_DELAYED, /* delay(quantity, parameter) */
+    QD_DELAYED, /* delay(quantity, quantity, parameter) */
 } qd_origin;
 
 typedef struct qd_quantity {

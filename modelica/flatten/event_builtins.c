@@ -82,14 +82,28 @@ static qd_value sample(qd_flattener *f, qd_op op, const qd_syntax *call) {
     return tick;
 }
 
+/* With room for round-off, since a lag may well touch its limits. */
+static void check_lag(qd_flattener *f, qd_value lag, qd_value longest) {
+    qd_value half = qd_calculate2(f, QD_OP_MULTIPLY, longest, qd_known(QD_REAL, 0.5));
+    qd_value room = qd_calculate2(f, QD_OP_MULTIPLY, longest, qd_known(QD_REAL, 0.5 + 1e-9));
+    qd_value offset = qd_calculate2(f, QD_OP_SUBTRACT, lag, half);
+    for (int side = 0; side < 2; side++, offset = qd_calculate1(f, QD_OP_NEGATE, offset))
+        qd_add_check(f, QD_ASSERT, qd_calculate2(f, QD_OP_LESS_EQUAL, offset, room),
+                     "the time of delay() must lie between 0 and its third argument");
+}
+
 static qd_value delay(qd_flattener *f, qd_op op, const qd_value *arguments) {
     forbid_in_function(f, "delay");
     qd_value source = qd_need_number(f, arguments[0]), lag = qd_need_number(f, arguments[1]);
-    if (lag.variability > QD_PARAMETER)
-        qd_unsupported(f, f->place, "a delay that changes during the run");
+    qd_value longest = arguments[2].kind == QD_NOTHING ? lag : qd_need_number(f, arguments[2]);
+    if (longest.variability > QD_PARAMETER)
+        qd_refuse(f,
+                  "a delay that changes needs a parameter as a third argument: its longest time");
+    if (arguments[2].kind != QD_NOTHING)
+        check_lag(f, lag, longest);
     if (source.variability <= QD_PARAMETER)
         return source;
-    qd_value delayed = qd_calculate2(f, op, source, lag);
+    qd_value delayed = qd_calculate(f, op, (qd_value[]){source, lag, longest});
     delayed.variability = QD_CONTINUOUS;
     return delayed;
 }

@@ -135,7 +135,7 @@ Test(events, what_has_no_meaning_is_refused) {
     EXPECT_REFUSED("no event can tell",
                    "function f input Real x; output Boolean y = x > 1; end f; "
                    "Boolean b = f(time); Integer n; equation when b then n = 1; end when;");
-    EXPECT_REFUSED("delay", "Real y = delay(time, time, 1);");
+    EXPECT_REFUSED("delay", "Real y = delay(time, time);");
 }
 
 Test(events, a_relation_of_an_undefined_value_stops_the_run) {

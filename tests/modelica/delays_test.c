@@ -1,0 +1,60 @@
+/* delay() with a lag that changes, against closed forms. */
+#include "support/every_family.h"
+#include "support/trial.h"
+
+#include <math.h>
+
+Test(delays, a_lag_that_follows_time) {
+    /* The pantograph equation x' = x(t / 2), whose series has the terms t^n / (n! 2^(n(n-1)/2)). */
+    double sum = 0, term = 1;
+    for (int n = 0; n < 12; n++) {
+        sum += term;
+        term *= 2 / ((n + 1) * exp2(n));
+    }
+    expect_end(
+        read_model("model m Real x(start = 1); equation der(x) = delay(x, time / 2, 1); end m;"),
+        "x", 2, sum, 1e-4);
+}
+
+Test(delays, a_lag_that_swings_reads_the_past_backwards_too) {
+    const char *body = "Real x, y = delay(x, 1 + sin(3 * time), 2); equation der(x) = cos(time);";
+    EACH_METHOD (method) {
+        for (int stop = 1; stop < 8; stop += 2) {
+            findings run = RUN(body, *method, stop);
+            EXPECT_LAST(run, "y", sin(fmax(stop - 1 - sin(3 * stop), 0)));
+        }
+    }
+}
+
+Test(delays, a_lag_that_follows_the_state) {
+    /* With x = exp(t), the lag log(x) / 2 is t / 2, and so the square of the delayed x is x. */
+    expect_end(read_model("model m Real x(start = 1); equation "
+                          "der(x) = delay(x, 0.5 * abs(log(x)), 2) ^ 2; end m;"),
+               "x", 1, M_E, 1e-4);
+}
+
+Test(delays, jumps_of_the_source_and_of_the_lag_are_carried) {
+    /* The step at 1 is seen from 1.5 to 2, and again from 3 on. */
+    expect_end(
+        read_model("model m Real x; equation der(x) = "
+                   "delay(if time > 1 then 1 else 0, if time > 2 then 2 else 0.5, 2); end m;"),
+        "x", 4, 1.5, 1e-9);
+    expect_end(read_model("model m discrete Real at; equation "
+                          "when delay(if time > 1 then 1 else 0, time / 3, 2) > 0.5 then at = time;"
+                          "end when; end m;"),
+               "at", 2, 1.5, 1e-9);
+}
+
+Test(delays, no_lag_is_no_delay) {
+    expect_end(read_model("model m parameter Real lag = 0; Real x(start = 1); equation "
+                          "der(x) = -delay(x, lag); end m;"),
+               "x", 1, exp(-1), 1e-4);
+}
+
+Test(delays, a_lag_keeps_to_its_limits) {
+    expect_failure((trial){.body = "Real y = delay(time, time, 0.5);"}, QD_STOPPED, "t = 0.5");
+    expect_failure((trial){.body = "Real y = delay(time, 0.25 - time, 1);"}, QD_STOPPED,
+                   "t = 0.25");
+    expect_failure((trial){.body = "Real y = delay(time, 2, 1);"}, QD_STOPPED, "third argument");
+    EXPECT_REFUSED("cannot be -1", "Real y = delay(time, -1);");
+}
