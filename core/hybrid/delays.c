@@ -1,7 +1,7 @@
 #include "hybrid/delays.h"
 
-#include "hybrid/crossing.h"
 #include "hybrid/history.h"
+#include "math/polynomial.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -41,30 +41,25 @@ static void store(void *context, uint32_t index, const qd_piece *piece) {
     delays *self = context;
     uint32_t member = index % self->population.size;
     line *it = &self->lines[member];
+    if (isnan(piece->path.c[0])) {
+        const qd_system *system = self->plant->system;
+        qd_plant_stop(self->plant, piece->path.origin, QD_NONE,
+                      "an argument of the delay at %s has no value",
+                      system->places[system->delays[member].place]);
+        return;
+    }
     if (it->fixed_lag > 0) {
         if (index == member)
             postpone(self, member, *piece);
         return;
     }
-    if (index == member)
+    if (index == member) {
         keep(self, &it->history, piece);
-    else
+        qd_history_thin(&it->history, self->plant, self->plant->system->delays[member].delayed);
+    } else {
         it->lag = (qd_piece){.path = piece->path, .jumps = it->lag.jumps || piece->jumps};
+    }
     qd_schedule(&self->population, member, piece->path.origin);
-}
-
-/* How long the path that a leaf has now stays within its tolerance of a better one. */
-static double span_of_agreement(const qd_plant *plant, qd_slot leaf, const qd_piece *better) {
-    double now = better->path.origin, quantum = qd_plant_quantum(plant, leaf, better->path.c[0]);
-    qd_path gap = plant->paths[leaf];
-    qd_path_advance(&gap, QD_PATH_DEGREE, now);
-    for (int k = 0; k < QD_PATH_TERMS; k++)
-        gap.c[k] -= better->path.c[k];
-    if (!(fabs(gap.c[0]) < quantum / 2))
-        return 0;
-    double span = qd_min(better->until, plant->expiries[leaf]) - now;
-    return span > 0 ? qd_min(qd_first_exit(&gap, (qd_range){-quantum, quantum}, span).after, span)
-                    : 0;
 }
 
 /* The lag may depend on what the delay gives. So a new piece of it is passed on only once it makes
@@ -77,8 +72,10 @@ static void follow(delays *self, uint32_t member, double now) {
     qd_history_forget_before(&it->history, now - plant->frame.values[delay->longest]);
     bool jumps = piece.jumps || it->lag.jumps;
     it->lag.jumps = false;
-    double span = jumps ? 0 : span_of_agreement(plant, delay->delayed, &piece);
-    if (now + span > now) {
+    double span = qd_span_of_agreement(&piece.path, plant->paths[delay->delayed],
+                                       qd_plant_quantum(plant, delay->delayed, piece.path.c[0]),
+                                       qd_min(piece.until, plant->expiries[delay->delayed]) - now);
+    if (!jumps && now + span > now) {
         qd_schedule(&self->population, member, now + span);
         return;
     }

@@ -22,6 +22,28 @@ bool qd_history_add(qd_history *history, const qd_piece *piece) {
     return QD_PUSH(&history->pieces, *piece);
 }
 
+double qd_span_of_agreement(const qd_path *path, qd_path other, double margin, double span) {
+    qd_path_advance(&other, QD_PATH_DEGREE, path->origin);
+    for (int k = 0; k < QD_PATH_TERMS; k++)
+        other.c[k] -= path->c[k];
+    if (!(fabs(other.c[0]) < margin / 2))
+        return 0;
+    return span > 0 ? qd_min(qd_first_exit(&other, (qd_range){-margin, margin}, span).after, span)
+                    : 0;
+}
+
+void qd_history_thin(qd_history *history, const qd_plant *plant, qd_slot leaf) {
+    if (history->pieces.count < history->current + 3)
+        return;
+    qd_piece *piece = &history->pieces.items[history->pieces.count - 2];
+    double span = piece[1].path.origin - piece->path.origin;
+    double margin = qd_plant_quantum(plant, leaf, piece->path.c[0]);
+    if (piece->jumps || qd_span_of_agreement(&piece->path, piece[-1].path, margin, span) < span)
+        return;
+    *piece = piece[1];
+    history->pieces.count--;
+}
+
 void qd_history_forget_before(qd_history *history, double time) {
     while (history->first < history->current &&
            history->pieces.items[history->first + 1].path.origin < time)

@@ -12,6 +12,9 @@ typedef struct qd_history {
 
 /* False if memory is out. */
 bool qd_history_add(qd_history *history, const qd_piece *piece);
+/* Drops the piece before the last if the one before it does as well. A solver ends a step where a
+ * piece ends, and a moving lag adds slivers to those, which would else multiply. */
+void qd_history_thin(qd_history *history, const qd_plant *plant, qd_slot leaf);
 void qd_history_forget_before(qd_history *history, double time);
 
 /* The variable at t - lag(t), from t = `now` on, as one piece that is within the tolerance of the
@@ -19,5 +22,8 @@ void qd_history_forget_before(qd_history *history, double time);
  * history also stands for all before it, and the last for all after it. */
 qd_piece qd_history_read(qd_history *history, const qd_path *lag, const qd_plant *plant,
                          qd_slot leaf, double now);
+
+/* For how much of `span` from the origin of `path` the other one stays within `margin` of it. */
+double qd_span_of_agreement(const qd_path *path, qd_path other, double margin, double span);
 
 #endif

@@ -33,6 +33,20 @@ Test(delays, a_lag_that_follows_the_state) {
                "x", 1, M_E, 1e-4);
 }
 
+Test(delays, steps_do_not_multiply_from_one_lag_to_the_next) {
+    qd_system *system = read_model(
+        "model m Real x(start = 1); equation der(x) = -delay(x, 1 + 0.3 * x, 3); end m;");
+    outcome run = simulate_fully(system, settings_for("cvode-bdf", 1e-6, 20, "x"));
+    cr_expect_lt(run.summary.steps, 100000);
+    forget(&run);
+    qd_system_free(system);
+}
+
+Test(delays, an_undefined_source_stops_the_run) {
+    expect_failure((trial){.body = "Real y = delay(sqrt(0.5 - time), 0.1);"}, QD_STOPPED,
+                   "has no value");
+}
+
 Test(delays, jumps_of_the_source_and_of_the_lag_are_carried) {
     /* The step at 1 is seen from 1.5 to 2, and again from 3 on. */
     expect_end(
