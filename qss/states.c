@@ -47,6 +47,7 @@ static void copy_path(qd_states *states, qd_slot state, double now) {
     qd_plant *plant = states->integrator.plant;
     qd_path *x = &plant->paths[state], *q = &states->quantized[state];
     qd_slave_release(states, state);
+    states->members[state].debt = 0;
     qd_path_advance(x, QD_PATH_DEGREE, now);
     memcpy(q->c, x->c, (size_t)states->order * sizeof *q->c);
     q->origin = now;

@@ -21,6 +21,8 @@ enum {
     QD_IS_AFFINE = 256,
     QD_MAY_BE_SLAVED = 512, /* it is affine, and has not been found unfit since it was bent */
     QD_IS_SLAVED = 1024,
+    QD_MAY_REST = 2048,   /* its equation does not read time */
+    QD_IS_SETTLED = 4096, /* as its last plan was */
 };
 
 /* As a share of the time so far: a run could not go on with such steps. */
@@ -33,6 +35,7 @@ typedef struct qd_member {
     uint16_t flags;
     uint8_t stumbles;   /* steps in a row that were too short for the clock */
     uint16_t suspicion; /* that its derivative keeps jumping without an event */
+    float debt;         /* by which x falls short while it rests */
 } qd_member;
 
 typedef struct qd_states {
@@ -142,6 +145,13 @@ void qd_slave_step(qd_states *states, qd_slot state, double now);
 
 /* Frees a state whose equation has changed, and lets it be slaved anew. */
 void qd_slave_release(qd_states *states, qd_slot state);
+
+QD_INLINE bool qd_is_flat(const double *q) {
+    return q[1] == 0 && q[2] == 0 && q[3] == 0;
+}
+
+/* Lets a state that has just settled rest on its equilibrium, if its inputs allow it. */
+void qd_rest_try(qd_states *states, qd_slot state, double slope, double now);
 
 /* Requantizes a signal if it needs it, and tells whether it did. */
 bool qd_signal_step(qd_states *states, qd_slot signal, double now);

@@ -49,6 +49,11 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
         return false;
     }
 
+    if (member->debt != 0) {
+        path->c[0] += member->debt;
+        x[0] += member->debt;
+        member->debt = 0;
+    }
     double quantum = qd_plant_quantum(plant, state, x[0]);
     double a = diagonal(states, state, now);
     qd_plan plan = qd_quantize(&states->quantizer, n, x, a, quantum, age, q);
@@ -60,6 +65,7 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
     qd_states_set_band(states, state, qd_max(quantum, plan.offset));
     plant->expiries[state] = now + plan.span;
     qd_set_flag(member, QD_IS_FIRM, plan.is_firm);
+    qd_set_flag(member, QD_IS_SETTLED, plan.is_settled);
     member->stumbles = age > 2 * qd_shortest_span(plant, now) ? 0 : member->stumbles + 1;
     if (member->stumbles > MAX_STUMBLES)
         qd_states_stop_stumbling(states, state, now);
@@ -67,6 +73,8 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
     if (plan.is_settled && (member->flags & QD_MAY_BE_SLAVED) &&
         -a * plant->duration > QD_VERY_STIFF)
         qd_slave_enter(states, state, a, now);
+    if (n > 1 && plan.is_settled && (member->flags & (QD_MAY_REST | QD_IS_SLAVED)) == QD_MAY_REST)
+        qd_rest_try(states, state, a, now);
     return true;
 }
 

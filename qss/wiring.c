@@ -30,6 +30,8 @@ static void classify(qd_states *states, qd_slot member, uint32_t node) {
         *flags |= form == QD_OPAQUE ? QD_IS_SAMPLED : QD_IS_POLYNOMIAL;
     if (form == QD_AFFINE)
         *flags |= QD_IS_AFFINE;
+    if (node == member && form != QD_OPAQUE && !qd_reads_time(&states->evaluator, node))
+        *flags |= QD_MAY_REST;
     qd_closure closure = qd_closure_of(&states->evaluator, node);
     for (uint32_t i = 0; i < closure.leaf_count; i++) {
         qd_slot leaf = closure.leaves[i];

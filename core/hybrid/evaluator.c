@@ -91,6 +91,14 @@ qd_form qd_form_of(qd_evaluator *evaluator, uint32_t node) {
     return form;
 }
 
+bool qd_reads_time(qd_evaluator *evaluator, uint32_t node) {
+    bool reads = qd_shape_of(evaluator->system, node)->reads_time;
+    qd_closure closure = qd_closure_of(evaluator, node);
+    for (uint32_t i = 0; i < closure.node_count; i++)
+        reads |= qd_shape_of(evaluator->system, closure.nodes[i])->reads_time;
+    return reads;
+}
+
 static const qd_kernel *kernel_of(const qd_evaluator *evaluator, uint32_t node) {
     return &evaluator->kernels[evaluator->system->nodes[node].shape];
 }

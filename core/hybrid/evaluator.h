@@ -41,6 +41,9 @@ static inline qd_closure qd_closure_of(qd_evaluator *evaluator, uint32_t node) {
 /* The wildest form of a node and its closure. */
 qd_form qd_form_of(qd_evaluator *evaluator, uint32_t node);
 
+/* Whether a node or its closure does. */
+bool qd_reads_time(qd_evaluator *evaluator, uint32_t node);
+
 /* Brings a closure's algebraic variables up to date from the leaves in frame->values. */
 void qd_evaluate_closure(const qd_evaluator *evaluator, const qd_frame *frame,
                          const qd_closure *closure, double t);

@@ -19,13 +19,6 @@ typedef struct outlook {
     double spread; /* the widest of theirs */
 } outlook;
 
-static bool reads_time(const qd_system *system, uint32_t node, const qd_closure *closure) {
-    bool reads = qd_shape_of(system, node)->reads_time;
-    for (uint32_t i = 0; i < closure->node_count; i++)
-        reads |= qd_shape_of(system, closure->nodes[i])->reads_time;
-    return reads;
-}
-
 qd_watcher qd_watcher_make(qd_plant *plant, uint32_t node) {
     qd_evaluator *evaluator = &plant->evaluator;
     double value = plant->frame.values[plant->system->nodes[node].target];
@@ -38,9 +31,9 @@ qd_watcher qd_watcher_make(qd_plant *plant, uint32_t node) {
         return watcher;
     qd_closure closure = qd_closure_of(evaluator, node);
     watcher.kind = closure.leaf_count == 0 ? QD_WATCH_ALARM : QD_WATCH_AFFINE;
-    if (closure.leaf_count == 1 && !reads_time(evaluator->system, node, &closure)) {
-        watcher.kind = QD_WATCH_LEVEL;
+    if (closure.leaf_count == 1) {
         watcher.leaf = closure.leaves[0];
+        watcher.kind = qd_reads_time(evaluator, node) ? QD_WATCH_AFFINE : QD_WATCH_LEVEL;
     }
     return watcher;
 }
