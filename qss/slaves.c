@@ -1,54 +1,57 @@
-/* Very stiff affine states that little depends on, such as the current in an open switch. The
- * integral of such a state's derivative runs a whole quantum away at each step of a neighbour,
- * although the true state has hardly moved, and so would cost a step each time and shake its
- * conditions.
- *
- * A *slaved* state publishes its equilibrium, q - x' / a, in place of that integral. The integral's
- * distance from q is kept as a *debt*, which is repaid as x always is, so no slow drift is lost.
- * But the debt may grow for as long as no reader can feel it. */
-#include "states.h"
+#include "slaves.h"
 
-/* In quanta: the least limit that is worth having, and the most that is given. */
 enum {
-    LEAST_LIMIT = 30,
-    MOST_LIMIT = 10000
+    MOST_BANDS = 10000
 };
 
+static bool moves(const qd_direction *direction, qd_slot member) {
+    return member == direction->states[0] || member == direction->states[direction->count - 1];
+}
+
 /* A debt d means that the time integral of q is wrong by d / a. */
-static double limit_of(qd_states *states, qd_slot state, double slope, double now) {
-    double limit = MOST_LIMIT * states->quantized[state].spread;
-    QD_EACH (reader, &states->readers, state) {
-        if (!(states->members[*reader].flags & QD_IS_STATE))
-            return 0;
-        double effect = fabs(qd_states_slope(states, *reader, state, now) / slope);
-        limit = qd_min(limit, 0.1 * states->quantized[*reader].spread / effect);
+double qd_slave_limit(qd_states *states, const qd_direction *direction, double slope, double band,
+                      double now) {
+    double limit = MOST_BANDS * band;
+    for (unsigned k = 0; k < direction->count; k++) {
+        QD_EACH (reader, &states->readers, direction->states[k]) {
+            if (moves(direction, *reader))
+                continue;
+            if (!(states->members[*reader].flags & QD_IS_STATE))
+                return 0;
+            double effect = qd_states_slope(states, *reader, direction->states[k], now) *
+                            direction->weights[k] * direction->count / slope;
+            limit = qd_min(limit, 0.1 * states->quantized[*reader].spread / fabs(effect));
+        }
     }
     return limit;
 }
 
+qd_plan qd_slave_requantize(qd_states *states, qd_slave *slave, qd_path *q, double now) {
+    double age = now - q->origin;
+    qd_path_advance(&slave->integral, QD_PATH_DEGREE, now);
+    qd_path_advance(q, QD_MAX_ORDER - 1, now);
+    return qd_quantize(&states->quantizer, states->order, slave->integral.c, slave->slope,
+                       slave->limit, age, q->c);
+}
+
+static double limit_of(qd_states *states, qd_slot state, double slope, double now) {
+    qd_direction alone = {.states = {state}, .weights = {1}, .count = 1};
+    return qd_slave_limit(states, &alone, slope, states->quantized[state].spread, now);
+}
+
 void qd_slave_enter(qd_states *states, qd_slot state, double slope, double now) {
     double limit = limit_of(states, state, slope, now);
-    bool is_fit = limit >= LEAST_LIMIT * states->quantized[state].spread;
+    bool is_fit = qd_is_worth_slaving(limit, states->quantized[state].spread);
     qd_set_flag(&states->members[state], QD_MAY_BE_SLAVED | QD_IS_SLAVED, is_fit);
     if (is_fit)
         states->slaves[state] = (qd_slave){states->integrator.plant->paths[state], slope, limit};
-}
-
-void qd_slave_release(qd_states *states, qd_slot state) {
-    qd_member *member = &states->members[state];
-    qd_set_flag(member, QD_IS_SLAVED, false);
-    qd_set_flag(member, QD_MAY_BE_SLAVED, member->flags & QD_IS_AFFINE);
 }
 
 void qd_slave_step(qd_states *states, qd_slot state, double now) {
     qd_plant *plant = states->integrator.plant;
     qd_slave *slave = &states->slaves[state];
     qd_path *q = &states->quantized[state];
-    double age = now - q->origin;
-    qd_path_advance(&slave->integral, QD_PATH_DEGREE, now);
-    qd_path_advance(q, QD_MAX_ORDER - 1, now);
-    qd_plan plan = qd_quantize(&states->quantizer, states->order, slave->integral.c, slave->slope,
-                               slave->limit, age, q->c);
+    qd_plan plan = qd_slave_requantize(states, slave, q, now);
     qd_states_set_band(states, state, qd_plant_quantum(plant, state, q->c[0]));
     slave->limit = qd_max(limit_of(states, state, slave->slope, now), plan.offset * QD_BAND);
     plant->expiries[state] = now + plan.span;

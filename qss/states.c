@@ -1,7 +1,8 @@
 /* Quantized states as the plant sees them: how they start, and how they answer events. */
-#include "states.h"
+#include "pairs.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* In bands: how far a new slope must take x from q, before its next step was due anyway. */
 enum {
@@ -36,17 +37,26 @@ const double *qd_states_slopes(qd_states *states, uint32_t node, double now) {
 
 double qd_states_slope(qd_states *states, qd_slot state, qd_slot leaf, double now) {
     const double *slopes = qd_states_slopes(states, state, now);
-    const qd_slot *leaves = qd_closure_of(&states->evaluator, state).leaves;
-    while (*leaves != leaf)
-        leaves++, slopes++;
-    return *slopes;
+    qd_closure closure = qd_closure_of(&states->evaluator, state);
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        if (closure.leaves[i] == leaf)
+            return slopes[i];
+    return 0;
+}
+
+void qd_states_release(qd_states *states, qd_slot state) {
+    qd_member *member = &states->members[state];
+    if (member->flags & QD_IS_PAIRED)
+        qd_pair_release(states, state);
+    qd_set_flag(member, QD_IS_SLAVED, false);
+    qd_set_flag(member, QD_MAY_BE_SLAVED | QD_MAY_BE_PAIRED, member->flags & QD_IS_AFFINE);
 }
 
 /* Makes a state's q a copy of x's leading terms, with the band that suits its value. */
 static void copy_path(qd_states *states, qd_slot state, double now) {
     qd_plant *plant = states->integrator.plant;
     qd_path *x = &plant->paths[state], *q = &states->quantized[state];
-    qd_slave_release(states, state);
+    qd_states_release(states, state);
     states->members[state].debt = 0;
     qd_path_advance(x, QD_PATH_DEGREE, now);
     memcpy(q->c, x->c, (size_t)states->order * sizeof *q->c);
@@ -90,6 +100,10 @@ static bool owns(const qd_states *states, qd_slot slot) {
     return states->members[slot].flags & QD_IS_STATE;
 }
 
+static bool is_single(const qd_states *states, qd_slot slot) {
+    return (states->members[slot].flags & (QD_IS_STATE | QD_IS_PAIRED)) == QD_IS_STATE;
+}
+
 /* An event has left q far behind, so the state steps within the event's own cycle. */
 static void step_at_once(qd_states *states, qd_slot state, double now) {
     qd_population *population = &states->integrator.population;
@@ -105,7 +119,7 @@ static void step_at_once(qd_states *states, qd_slot state, double now) {
 static void bend(qd_states *states, qd_slot state, double now) {
     const qd_plant *plant = states->integrator.plant;
     qd_path *x = &plant->paths[state];
-    qd_slave_release(states, state);
+    qd_states_release(states, state);
     qd_path_advance(x, QD_PATH_DEGREE, now);
     double slope = x->c[1];
     renew_path(states, state, now);
@@ -121,6 +135,10 @@ static void disturb(qd_integrator *integrator, double now, const qd_disturbance 
     qd_states *states = (qd_states *)integrator;
     qd_plant *plant = integrator->plant;
     const qd_slot *jumped = disturbance->jumped;
+    /* First of all, lest a pair that is about to form again be parted by its second state. */
+    for (uint32_t i = 0; i < disturbance->bent_count && states->pairs.count > 0; i++)
+        if (owns(states, disturbance->bent[i]))
+            qd_states_release(states, disturbance->bent[i]);
     for (uint32_t i = 0; i < disturbance->jumped_count; i++) {
         if (!owns(states, jumped[i]))
             continue;
@@ -129,13 +147,13 @@ static void disturb(qd_integrator *integrator, double now, const qd_disturbance 
         copy_path(states, jumped[i], now);
     }
     for (uint32_t i = 0; i < disturbance->jumped_count; i++) {
-        if (!owns(states, jumped[i]))
+        if (!is_single(states, jumped[i]))
             continue;
         renew_path(states, jumped[i], now);
         step_at_once(states, jumped[i], now);
     }
     for (uint32_t i = 0; i < disturbance->bent_count; i++)
-        if (owns(states, disturbance->bent[i]))
+        if (is_single(states, disturbance->bent[i]))
             bend(states, disturbance->bent[i], now);
 }
 
@@ -168,6 +186,16 @@ void qd_states_archive(qd_population *population, qd_archive *archive) {
     QD_ARCHIVE_ITEMS(archive, states->members, population->size);
     QD_ARCHIVE_ITEMS(archive, states->slaves, system->state_count);
     QD_ARCHIVE_ITEMS(archive, states->signal_nominals, system->continuous_end - system->leaves_end);
+    size_t pair_count = states->pairs.count;
+    QD_ARCHIVE(archive, pair_count);
+    if (!QD_RESERVE(&states->pairs, pair_count))
+        qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
+    else if ((states->pairs.count = pair_count) > 0)
+        QD_ARCHIVE_ITEMS(archive, states->pairs.items, pair_count);
+}
+
+void qd_states_destroy(qd_population *population) {
+    free(((qd_states *)population)->pairs.items);
 }
 
 static qd_status follow_signals(qd_states *states) {

@@ -21,21 +21,24 @@ enum {
     QD_IS_AFFINE = 256,
     QD_MAY_BE_SLAVED = 512, /* it is affine, and has not been found unfit since it was bent */
     QD_IS_SLAVED = 1024,
-    QD_MAY_REST = 2048,   /* its equation does not read time */
-    QD_IS_SETTLED = 4096, /* as its last plan was */
+    QD_MAY_REST = 2048,      /* its equation does not read time */
+    QD_IS_SETTLED = 4096,    /* as its last plan was */
+    QD_MAY_BE_PAIRED = 8192, /* it is affine, and has not looked for a partner since it was bent */
+    QD_IS_PAIRED = 16384,
+    QD_HAS_BEEN_PAIRED = 32768,
 };
 
 /* As a share of the time so far: a run could not go on with such steps. */
 #define QD_TINY_STEP 1e-8
 
-/* A state may be slaved if the run lasts this many of its time constants. */
-#define QD_VERY_STIFF 1e6
-
 typedef struct qd_member {
     uint16_t flags;
     uint8_t stumbles;   /* steps in a row that were too short for the clock */
     uint16_t suspicion; /* that its derivative keeps jumping without an event */
-    float debt;         /* by which x falls short while it rests */
+    union {
+        float debt;    /* by which x falls short while it rests */
+        uint32_t pair; /* while it is paired */
+    };
 } qd_member;
 
 typedef struct qd_states {
@@ -51,6 +54,7 @@ typedef struct qd_states {
     qd_member *members;
     qd_rows readers;
     struct qd_slave *slaves; /* by state */
+    QD_VECTOR(struct qd_pair) pairs;
     double *signal_nominals; /* by algebraic slot */
 } qd_states;
 
@@ -103,7 +107,7 @@ void qd_states_expand(qd_states *states, uint32_t node, double now, double span,
 /* The slopes of a node in the leaves of its closure, at their quantized values. */
 const double *qd_states_slopes(qd_states *states, uint32_t node, double now);
 
-/* The slope of a state's derivative in a leaf that it reads. */
+/* The slope of a state's derivative in a leaf. */
 double qd_states_slope(qd_states *states, qd_slot state, qd_slot leaf, double now);
 
 /* Has a member send its q as it is in the next cycle, and then look ahead afresh. */
@@ -129,22 +133,23 @@ void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *ra
 
 void qd_states_stop_stumbling(qd_states *states, qd_slot state, double now);
 void qd_states_archive(qd_population *population, qd_archive *archive);
+void qd_states_destroy(qd_population *population);
 void qd_states_describe(const qd_population *population, uint32_t member, char *name,
                         size_t capacity);
 
-/* What slaves.c keeps of a slaved state. */
-typedef struct qd_slave {
-    qd_path integral; /* what x would be */
-    double slope;     /* of its derivative in itself */
-    double limit;     /* on the integral's distance from q */
-} qd_slave;
+/* Frees a state whose equation has changed, and lets it be slaved or paired anew. */
+void qd_states_release(qd_states *states, qd_slot state);
 
-/* Slaves a state that has just settled, if its readers allow it. */
-void qd_slave_enter(qd_states *states, qd_slot state, double slope, double now);
-void qd_slave_step(qd_states *states, qd_slot state, double now);
-
-/* Frees a state whose equation has changed, and lets it be slaved anew. */
-void qd_slave_release(qd_states *states, qd_slot state);
+/* Counts a step after one that has lasted for `age`, and stops the run if too many are tiny. */
+QD_INLINE void qd_states_count_step(qd_states *states, qd_slot state, double age, double now) {
+    const unsigned most_stumbles = 16;
+    qd_member *member = &states->members[state];
+    bool stumbles = age <= 2 * qd_shortest_span(states->integrator.plant, now);
+    member->stumbles = stumbles ? member->stumbles + 1 : 0;
+    if (member->stumbles > most_stumbles)
+        qd_states_stop_stumbling(states, state, now);
+    states->integrator.steps++;
+}
 
 QD_INLINE bool qd_is_flat(const double *q) {
     return q[1] == 0 && q[2] == 0 && q[3] == 0;

@@ -1,10 +1,10 @@
 /* The steps of quantized states: where nearly all of a QSS run's time goes. */
-#include "band.h"
-#include "states.h"
+#include "pairs.h"
 
 enum {
-    MAX_STUMBLES = 16,
-    FEW_READERS = 8
+
+    FEW_READERS = 8,
+    LEAPFROG_TIME_CONSTANTS = 8 /* a settled q that lasts no longer may have a partner to blame */
 };
 
 QD_INLINE void expand(qd_states *states, qd_slot state, double now, double span, qd_path *rate) {
@@ -35,6 +35,11 @@ QD_INLINE bool may_keep(const qd_states *states, int n, const double *x, const d
     return qd_max(fabs(x[0] - q[0]), fabs(later)) < 0.9 * band;
 }
 
+QD_INLINE bool seeks_partner(const qd_member *member, double a, double age) {
+    return (member->flags & QD_HAS_BEEN_PAIRED) ||
+           ((member->flags & QD_IS_SETTLED) && -a * age < LEAPFROG_TIME_CONSTANTS);
+}
+
 /* Requantizes unless the old q will do, and tells whether it did. Leaves the time up to which the
  * transition is to look ahead as the state's expiry. */
 QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
@@ -56,6 +61,9 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
     }
     double quantum = qd_plant_quantum(plant, state, x[0]);
     double a = diagonal(states, state, now);
+    if ((member->flags & QD_MAY_BE_PAIRED) && a < 0 && seeks_partner(member, a, age) &&
+        qd_pair_enter(states, state, a, now))
+        return true;
     qd_plan plan = qd_quantize(&states->quantizer, n, x, a, quantum, age, q);
     states->integrator.stiff_steps += a * age < -0.1;
     QD_UNROLL
@@ -66,12 +74,8 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
     plant->expiries[state] = now + plan.span;
     qd_set_flag(member, QD_IS_FIRM, plan.is_firm);
     qd_set_flag(member, QD_IS_SETTLED, plan.is_settled);
-    member->stumbles = age > 2 * qd_shortest_span(plant, now) ? 0 : member->stumbles + 1;
-    if (member->stumbles > MAX_STUMBLES)
-        qd_states_stop_stumbling(states, state, now);
-    states->integrator.steps++;
-    if (plan.is_settled && (member->flags & QD_MAY_BE_SLAVED) &&
-        -a * plant->duration > QD_VERY_STIFF)
+    qd_states_count_step(states, state, age, now);
+    if (plan.is_settled && (member->flags & QD_MAY_BE_SLAVED) && qd_is_very_stiff(plant, a))
         qd_slave_enter(states, state, a, now);
     if (n > 1 && plan.is_settled && (member->flags & (QD_MAY_REST | QD_IS_SLAVED)) == QD_MAY_REST)
         qd_rest_try(states, state, a, now);
@@ -79,7 +83,7 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
 }
 
 QD_INLINE bool is_ordinary(uint16_t flags) {
-    return (flags & (QD_IS_STATE | QD_IS_PRESET | QD_IS_SLAVED)) == QD_IS_STATE;
+    return (flags & (QD_IS_STATE | QD_IS_PRESET | QD_IS_SLAVED | QD_IS_PAIRED)) == QD_IS_STATE;
 }
 
 QD_INLINE void send_all(qd_population *population, int n, const uint32_t *members, uint32_t count,
@@ -95,6 +99,8 @@ QD_INLINE void send_all(qd_population *population, int n, const uint32_t *member
             *flags &= (uint16_t)~QD_IS_PRESET;
         else if (*flags & QD_IS_SLAVED)
             qd_slave_step(states, member, now);
+        else if (*flags & QD_IS_PAIRED)
+            is_new = qd_pair_step(states, member, now);
         else
             is_new = qd_signal_step(states, member, now);
         if (is_new)
@@ -145,31 +151,15 @@ QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool 
  * it has a transient to go through. */
 QD_INLINE bool update_slave(qd_states *states, int n, qd_slot state, double now, bool is_imminent) {
     qd_plant *plant = states->integrator.plant;
-    qd_slave *slave = &states->slaves[state];
-    const qd_path *quantized = &states->quantized[state];
-    qd_path *path = &plant->paths[state], *integral = &slave->integral, rate;
-    double span = qd_states_span(plant, state, now), shortest = qd_shortest_span(plant, now);
-    double inverse = -1 / slave->slope, band = quantized->spread;
+    double span = qd_states_span(plant, state, now);
+    qd_path rate;
     expand(states, state, now, span, &rate);
-    if (!(fabs(rate.c[0] * inverse) <= band && rate.spread == 0)) {
-        qd_slave_release(states, state);
+    double wait = qd_slave_renew(&states->slaves[state], n, &states->quantized[state], &rate, span,
+                                 qd_shortest_span(plant, now), &plant->paths[state]);
+    if (wait < 0) {
+        qd_states_release(states, state);
         return false;
     }
-    double q[QD_PATH_TERMS] = {0}, lag[QD_PATH_TERMS], debt[QD_PATH_TERMS];
-    qd_polynomial_shift(quantized->c, n - 1, now - quantized->origin, q);
-    integral->c[0] = qd_polynomial_at(integral->c, n + 1, now - integral->origin);
-    qd_polynomial_integrate(rate.c, n, integral->c);
-    integral->origin = path->origin = now;
-    debt[0] = integral->c[0] - q[0];
-    QD_UNROLL
-    for (int k = 0; k <= n; k++) {
-        debt[k + 1] = integral->c[k + 1] - q[k + 1];
-        lag[k] = rate.c[k] * inverse;
-        path->c[k] = q[k] + lag[k];
-    }
-    path->c[n + 1] = 0;
-    double wait = qd_band_exit(debt, n + 1, slave->limit, span, shortest);
-    wait = qd_band_exit(lag, n, band, wait, shortest);
     qd_states_commit(states, state, now, span, wait, is_imminent);
     return true;
 }
@@ -187,6 +177,10 @@ QD_INLINE void update_all(qd_population *population, int n, const uint32_t *memb
                 continue;
             if (!(flags & QD_IS_STATE)) {
                 qd_signal_schedule(states, member, now);
+                continue;
+            }
+            if (flags & QD_IS_PAIRED) {
+                qd_pair_update(states, member, now);
                 continue;
             }
             if (update_slave(states, n, member, now, is_imminent))
@@ -247,6 +241,7 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
                                       .transition = name##_update,                                 \
                                       .describe = qd_states_describe,                              \
                                       .archive = qd_states_archive,                                \
+                                      .destroy = qd_states_destroy,                                \
                                       .prefetch = prefetch},                                       \
                                      name##_step}
 

@@ -1,0 +1,37 @@
+/* Two affine states that are stiff together, such as the currents of two coils in series with an
+ * open switch. Each would settle on the other's last q, and so they would leapfrog for ever at the
+ * fast rate. A *pair* is quantized in its two modes instead, each as a state would be. The fast one
+ * then settles and may be slaved, while the slow one takes long steps.
+ *
+ * The first state *leads*: it alone is on the agenda. A pair lasts until its equations change. */
+#ifndef QD_QSS_PAIRS_H
+#define QD_QSS_PAIRS_H
+
+#include "slaves.h"
+
+/* A mode's value is left . x, and it moves the states along `right`. */
+typedef struct qd_mode {
+    qd_slave x; /* with a limit of zero unless it is slaved */
+    qd_path q;
+    double left[2], right[2];
+} qd_mode;
+
+typedef struct qd_pair {
+    qd_slot states[2];
+    qd_mode modes[2]; /* the fast one first */
+} qd_pair;
+
+/* Pairs a state that is about to step, and whose derivative has the slope `own` in itself, if it
+ * has a partner. Then the pair has stepped in its place. */
+bool qd_pair_enter(qd_states *states, qd_slot state, double own, double now);
+
+/* Requantizes both modes and activates the partner's readers. False unless `state` leads. */
+bool qd_pair_step(qd_states *states, qd_slot state, double now);
+
+/* The transition of either state. It renews both, once in a cycle. */
+void qd_pair_update(qd_states *states, qd_slot state, double now);
+
+/* Parts a state from its partner, which then steps in the next cycle. */
+void qd_pair_release(qd_states *states, qd_slot state);
+
+#endif
