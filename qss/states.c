@@ -48,7 +48,7 @@ void qd_states_release(qd_states *states, qd_slot state) {
     qd_member *member = &states->members[state];
     if (member->flags & QD_IS_PAIRED)
         qd_pair_release(states, state);
-    qd_set_flag(member, QD_IS_SLAVED, false);
+    qd_set_flag(member, QD_IS_SLAVED | QD_IS_SETTLED, false);
     qd_set_flag(member, QD_MAY_BE_SLAVED | QD_MAY_BE_PAIRED, member->flags & QD_IS_AFFINE);
 }
 

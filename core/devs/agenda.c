@@ -17,6 +17,10 @@ static uint32_t seated(const qd_agenda *agenda) {
     return agenda->tournament.size - agenda->tournament.vacancy_count;
 }
 
+static bool is_stale(const qd_agenda *agenda, uint32_t id) {
+    return agenda->nodes[id].time <= agenda->now || agenda->nodes[id].time == INFINITY;
+}
+
 /* ---- The tournament ---- */
 
 /* Starts it afresh with its first `count` occupants, and more seats than `least`. */
@@ -41,11 +45,10 @@ static void hold_tournament(qd_agenda *agenda, uint32_t count) {
 static uint32_t close_ranks(qd_agenda *agenda) {
     uint32_t *occupants = agenda->tournament.occupants, count = 0;
     for (uint32_t seat = 0; seat < agenda->tournament.size; seat++) {
-        qd_agenda_node *node = &agenda->nodes[occupants[seat]];
-        if (node->time > agenda->now)
-            occupants[count++] = occupants[seat];
+        if (is_stale(agenda, occupants[seat]))
+            agenda->nodes[occupants[seat]].place = QD_OFF_AGENDA;
         else
-            node->place = QD_OFF_AGENDA;
+            occupants[count++] = occupants[seat];
     }
     return count;
 }
@@ -272,7 +275,7 @@ static double decide_close_call(qd_agenda *agenda) {
     double earliest = INFINITY;
     for (uint32_t i = 0; i < contenders; i++) {
         double time = agenda->nodes[due[i]].time;
-        if (time <= agenda->now) {
+        if (is_stale(agenda, due[i])) {
             take_off(agenda, due[i]);
         } else if (time <= earliest) {
             count = time < earliest ? 0 : count;
@@ -291,7 +294,7 @@ static double search_tournament(qd_agenda *agenda) {
         return decide_close_call(agenda);
     agenda->due[0] = id;
     agenda->due_count = 1;
-    if (agenda->nodes[id].time > agenda->now)
+    if (!is_stale(agenda, id))
         return agenda->nodes[id].time;
     take_off(agenda, id);
     return INFINITY;

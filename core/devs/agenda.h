@@ -13,9 +13,12 @@
 #include "base/archive.h"
 #include "devs/tournament.h"
 
+#include <float.h>
+
 enum {
     QD_AGENDA_MAX_IDS = 1 << 29,
-    QD_AGENDA_LATE_BUCKETS = 16
+    QD_AGENDA_LATE_BUCKETS = 16,
+    QD_AGENDA_FEW_IDS = 512
 };
 
 enum {
@@ -35,7 +38,8 @@ typedef struct qd_agenda_node {
 
 typedef struct qd_agenda {
     /* An atomic keeps its seat when it is taken, since it is usually about to be scheduled again.
-     * So a time that is not after `now` is stale, unless it is in the present. */
+     * So a time that is not after `now` is stale, unless it is in the present. Where ids are few, a
+     * passive atomic keeps its seat too. */
     qd_tournament tournament;
     qd_agenda_node *nodes;
     double now;
@@ -87,9 +91,9 @@ __attribute__((always_inline)) static inline void qd_agenda_set(qd_agenda *agend
                                                                 double time) {
     qd_agenda_node *node = &agenda->nodes[id];
     if (node->place == QD_IN_TOURNAMENT && !agenda->has_calendar && time > agenda->now &&
-        time < INFINITY) {
+        (time < INFINITY || agenda->capacity <= QD_AGENDA_FEW_IDS)) {
         node->time = time;
-        qd_tournament_move(&agenda->tournament, node->next, time);
+        qd_tournament_move(&agenda->tournament, node->next, time < DBL_MAX ? time : DBL_MAX);
     } else if (node->place != QD_OFF_AGENDA || time < INFINITY) {
         qd_agenda_transfer(agenda, id, time);
     }

@@ -28,28 +28,28 @@ static inline qd_range qd_condition_range(qd_role role, double value) {
  * does, round-off apart, just after it has entered. */
 qd_exit qd_first_exit(const qd_path *path, qd_range range, double span);
 
-/* A time up to which the path surely stays more than `margin` inside the range: infinite if it
- * does so for all of `span`. Much cheaper than the exit itself. */
-static inline double qd_safe_time(const qd_path *path, qd_range range, double margin, double span) {
-    double hull[QD_PATH_TERMS], least = path->c[0], most = least, rise = 0, fall = 0;
-    qd_polynomial_hull(path->c, span, hull);
+/* How far a hull stays inside the range; negative if it does not. */
+QD_INLINE double qd_clearance(const double *hull, qd_range range) {
+    double least = hull[0], most = least;
     QD_UNROLL
     for (int k = 1; k < QD_PATH_TERMS; k++) {
         least = qd_min(least, hull[k]);
         most = qd_max(most, hull[k]);
     }
-    double low = range.low + margin, high = range.high - margin;
-    if (least > low && most < high)
-        return __builtin_inf();
-    if (!(hull[0] > low && hull[0] < high))
-        return 0;
+    return qd_min(least - range.low, range.high - most);
+}
+
+/* The share of its span over which a path with this hull surely stays inside the range, in which
+ * it starts. Much cheaper than the exit itself. */
+QD_INLINE double qd_safe_share(const double *hull, qd_range range) {
+    double rise = 0, fall = 0;
     QD_UNROLL
     for (int k = 1; k < QD_PATH_TERMS; k++) {
         double slope = (hull[k] - hull[0]) * ((double)QD_PATH_DEGREE / k);
         rise = qd_max(rise, slope);
         fall = qd_max(fall, -slope);
     }
-    return span * qd_min((high - hull[0]) / rise, (hull[0] - low) / fall);
+    return qd_min((range.high - hull[0]) / rise, (hull[0] - range.low) / fall);
 }
 
 #endif

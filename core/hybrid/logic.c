@@ -3,6 +3,7 @@
 #include "base/ordered_set.h"
 #include "hybrid/message.h"
 #include "hybrid/watchers.h"
+#include "math/polynomial.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -25,9 +26,8 @@ enum {
     PLACED = 64 /* a leaf whose value the model has set, so that it has no round-off */
 };
 enum {
-    QUEUED = 1,
-    STALE = 2,
-    LISTED = 4
+    STALE = 1,
+    LISTED = 2
 };
 
 /* Each list holds a slot or node at most once, so its room is known in advance. */
@@ -50,12 +50,10 @@ struct qd_logic {
     double *submissions; /* by slot: the value that it is about to take */
 
     list submitted, ticks, pulses, fetched, changed_in_pass;
-    qd_ordered_set agenda; /* the actions left in this pass */
-    list deferred;         /* those of the next pass */
+    qd_ordered_set agenda; /* of actions: those that a pass has gone by are left to the next */
     list stale, bent, jumped, unvisited;
     qd_change *changes;
     uint32_t change_count, undone_count;
-    uint32_t running; /* the action that ran last in this pass */
     bool has_begun, has_acted, has_reset, has_committed;
     double quotes[QD_MAX_FIELDS];
 };
@@ -79,35 +77,38 @@ static void unmark(uint16_t *marks, uint16_t bit) {
     *marks &= (uint16_t)~bit;
 }
 
-static void queue(qd_logic *logic, uint32_t action) {
-    if (!mark(&logic->node_marks[action], QUEUED))
+static void make_stale(qd_logic *logic, uint32_t algebraic) {
+    uint16_t *marks = &logic->node_marks[algebraic];
+    if (!mark(marks, STALE))
         return;
-    if (logic->running == QD_NONE || action > logic->running)
-        qd_ordered_set_add(&logic->agenda, action);
-    else
-        append(&logic->deferred, action);
+    if (mark(marks, LISTED))
+        append(&logic->stale, algebraic);
+    for (uint32_t k = 0; k < qd_shape_of(logic->system, algebraic)->results; k++)
+        append(&logic->unvisited, logic->system->nodes[algebraic].target + k);
+}
+
+QD_INLINE void tell_direct_readers(qd_logic *logic, qd_slot changed) {
+    const uint32_t first_action = logic->system->first_action;
+    QD_EACH (reader, &logic->readers, changed) {
+        if (*reader >= first_action)
+            qd_ordered_set_add(&logic->agenda, *reader);
+        else if (*reader >= logic->system->state_count)
+            make_stale(logic, *reader);
+        else if (mark(&logic->node_marks[*reader], LISTED))
+            append(&logic->bent, *reader);
+    }
 }
 
 /* A stale algebraic node has told its readers already, and none of them has run since. */
-static void tell_readers(qd_logic *logic, qd_slot changed) {
-    const qd_system *system = logic->system;
-    append(&logic->unvisited, changed);
-    while (logic->unvisited.count > 0) {
-        qd_slot slot = take_last(&logic->unvisited);
-        QD_EACH (reader, &logic->readers, slot) {
-            uint16_t *marks = &logic->node_marks[*reader];
-            if (*reader >= system->first_action) {
-                queue(logic, *reader);
-            } else if (mark(marks, STALE)) {
-                bool is_derivative = *reader < system->state_count;
-                if (mark(marks, LISTED))
-                    append(is_derivative ? &logic->bent : &logic->stale, *reader);
-                for (uint32_t k = 0; !is_derivative && k < qd_shape_of(system, *reader)->results;
-                     k++)
-                    append(&logic->unvisited, system->nodes[*reader].target + k);
-            }
-        }
-    }
+static void tell_indirect_readers(qd_logic *logic) {
+    while (logic->unvisited.count > 0)
+        tell_direct_readers(logic, take_last(&logic->unvisited));
+}
+
+QD_INLINE void tell_readers(qd_logic *logic, qd_slot changed) {
+    tell_direct_readers(logic, changed);
+    if (logic->unvisited.count > 0)
+        tell_indirect_readers(logic);
 }
 
 /* A leaf is read once an event, so that it keeps what reinit gives it. */
@@ -124,9 +125,7 @@ static void note_change(qd_logic *logic, qd_slot slot, double before) {
         logic->changes[logic->change_count++] = (qd_change){slot, before};
 }
 
-static void assign(qd_logic *logic, qd_slot slot, double value) {
-    if (slot < logic->system->leaves_end)
-        fetch(logic, slot);
+QD_INLINE void assign(qd_logic *logic, qd_slot slot, double value) {
     if (logic->values[slot] == value)
         return;
     note_change(logic, slot, logic->values[slot]);
@@ -145,16 +144,9 @@ static void evaluate_closure(qd_logic *logic, const qd_closure *closure) {
         qd_evaluate_closure(&logic->plant->evaluator, &logic->plant->frame, closure, logic->now);
 }
 
-static double evaluate(qd_logic *logic, uint32_t node) {
-    qd_plant *plant = logic->plant;
-    qd_closure closure = qd_closure_of(&plant->evaluator, node);
+static void fetch_operands(qd_logic *logic, uint32_t node) {
+    qd_closure closure = qd_closure_of(&logic->plant->evaluator, node);
     evaluate_closure(logic, &closure);
-    double value = qd_evaluate_alone(&plant->evaluator, &plant->frame, node, logic->now);
-    qd_role role = qd_shape_of(logic->system, node)->role;
-    if (isfinite(value) || (isinf(value) && role < QD_FLOOR) || role == QD_QUOTE)
-        return value;
-    qd_plant_stop_undefined(plant, logic->now, node, qd_plant_node_name(plant, node));
-    return value;
 }
 
 static void submit(qd_logic *logic, qd_slot slot, double value) {
@@ -163,13 +155,21 @@ static void submit(qd_logic *logic, qd_slot slot, double value) {
         append(&logic->submitted, slot);
 }
 
-static void commit_submissions(qd_logic *logic) {
+static void place(qd_logic *logic, qd_slot leaf, double value) {
+    fetch(logic, leaf);
+    assign(logic, leaf, value);
+    if (mark(&logic->slot_marks[leaf], PLACED))
+        tell_readers(logic, leaf);
+}
+
+QD_INLINE void commit_submissions(qd_logic *logic) {
     for (uint32_t i = 0; i < logic->submitted.count; i++) {
         qd_slot slot = logic->submitted.items[i];
         unmark(&logic->slot_marks[slot], SUBMITTED);
-        assign(logic, slot, logic->submissions[slot]);
-        if (slot < logic->system->leaves_end && mark(&logic->slot_marks[slot], PLACED))
-            tell_readers(logic, slot);
+        if (slot < logic->system->leaves_end)
+            place(logic, slot, logic->submissions[slot]);
+        else
+            assign(logic, slot, logic->submissions[slot]);
     }
     logic->submitted.count = 0;
 }
@@ -226,51 +226,56 @@ static bool reads_placed_leaf(const qd_logic *logic, uint32_t node) {
     return false;
 }
 
-static void run_action(qd_logic *logic, uint32_t node) {
+/* The roles that give no discrete variable a value. */
+static void run_statement(qd_logic *logic, uint32_t node, qd_role role, double value) {
+    qd_slot target = logic->system->nodes[node].target;
+    if (role == QD_REINIT) {
+        reinit(logic, node, target, value);
+    } else if (role == QD_COMMIT) {
+        commit_submissions(logic);
+        logic->has_committed = true;
+    } else if (role == QD_ASSERT && value == 0) {
+        fail_assertion(logic, node, target);
+    } else if (role == QD_WARN && value == 0) {
+        speak(logic, target, &logic->plant->warning);
+    } else if (role == QD_TERMINATE && value != 0) {
+        terminate(logic, target);
+    } else if (role == QD_QUOTE && value != 0) {
+        logic->quotes[target] = value;
+    }
+}
+
+/* Returns false if the run has stopped. */
+QD_INLINE bool run_action(qd_logic *logic, uint32_t node) {
     const qd_system *system = logic->system;
     qd_plant *plant = logic->plant;
     const qd_shape *shape = qd_shape_of(system, node);
     if (shape->guarded && logic->values[qd_operands_of(system, node)[shape->continuous_end]] == 0)
-        return;
+        return true;
+    if (shape->continuous_end > 0)
+        fetch_operands(logic, node);
     qd_slot target = system->nodes[node].target;
-    double value = evaluate(logic, node);
-    if (plant->coordinator->halted)
-        return;
-    switch (shape->role) {
-    case QD_ASSIGN:
+    double value = qd_evaluate_alone(&plant->evaluator, &plant->frame, node, logic->now);
+    qd_role role = shape->role;
+    if (!isfinite(value) && (isnan(value) || role >= QD_FLOOR) && role != QD_QUOTE) {
+        qd_plant_stop_undefined(plant, logic->now, node, qd_plant_node_name(plant, node));
+        return false;
+    }
+    if (role == QD_ASSIGN) {
         logic->has_acted |= logic->values[target] != value;
         assign(logic, target, value);
-        break;
-    case QD_PULSE:
+    } else if (role == QD_PULSE) {
         if (value != 0)
             raise_pulse(logic, target);
-        break;
-    case QD_REINIT: reinit(logic, node, target, value); break;
-    case QD_ASSERT:
-        if (value == 0)
-            fail_assertion(logic, node, target);
-        break;
-    case QD_WARN:
-        if (value == 0)
-            speak(logic, target, &plant->warning);
-        break;
-    case QD_TERMINATE:
-        if (value != 0)
-            terminate(logic, target);
-        break;
-    case QD_QUOTE:
-        if (value != 0)
-            logic->quotes[target] = value;
-        break;
-    case QD_COMMIT:
-        commit_submissions(logic);
-        logic->has_committed = true;
-        break;
-    default:
+    } else if (qd_is_condition(role)) {
+        bool is_placed = shape->continuous_end > 0 && reads_placed_leaf(logic, node);
         assign(logic, target,
-               qd_watchers_judge(plant->watchers, node, logic->now, value,
-                                 reads_placed_leaf(logic, node)));
+               qd_watchers_judge(plant->watchers, node, logic->now, value, is_placed));
+    } else {
+        run_statement(logic, node, role, value);
+        return !plant->coordinator->halted;
     }
+    return true;
 }
 
 static void take_snapshots(qd_logic *logic) {
@@ -282,20 +287,18 @@ static void take_snapshots(qd_logic *logic) {
     }
 }
 
-static void run_pass(qd_logic *logic) {
-    while (logic->agenda.count > 0) {
-        logic->running = qd_ordered_set_take(&logic->agenda);
-        unmark(&logic->node_marks[logic->running], QUEUED);
-        if (!logic->plant->coordinator->halted)
-            run_action(logic, logic->running);
+static bool run_pass(qd_logic *logic, uint32_t first) {
+    for (uint32_t node = first; node != QD_END_OF_SET;
+         node = qd_ordered_set_next(&logic->agenda, node)) {
+        qd_ordered_set_remove(&logic->agenda, node);
+        if (!run_action(logic, node))
+            return false;
     }
+    return true;
 }
 
-static void prepare_next_pass(qd_logic *logic) {
-    logic->running = QD_NONE;
+static void end_pass(qd_logic *logic) {
     logic->has_committed = false;
-    while (logic->deferred.count > 0)
-        qd_ordered_set_add(&logic->agenda, take_last(&logic->deferred));
     while (logic->pulses.count > 0)
         logic->values[take_last(&logic->pulses)] = 0;
     while (logic->changed_in_pass.count > 0) {
@@ -313,7 +316,8 @@ static void prepare_next_pass(qd_logic *logic) {
         assign(logic, tick, 0);
     }
     commit_submissions(logic);
-    take_snapshots(logic);
+    if (logic->snapshots.count > 0)
+        take_snapshots(logic);
 }
 
 static void iterate(qd_logic *logic) {
@@ -325,19 +329,22 @@ static void iterate(qd_logic *logic) {
     }
     for (uint32_t i = 0; i < logic->jumped.count; i++)
         fetch(logic, logic->jumped.items[i]);
-    take_snapshots(logic);
+    if (logic->snapshots.count > 0)
+        take_snapshots(logic);
     commit_submissions(logic);
-    uint64_t passes = 0;
+    uint32_t first = qd_ordered_set_least(&logic->agenda);
+    uint64_t passes_left = SPARE_PASSES + PASSES_PER_ACTION * actions;
     do {
-        if (++passes > SPARE_PASSES + PASSES_PER_ACTION * actions && logic->agenda.count > 0)
-            qd_plant_stop(plant, logic->now, qd_ordered_set_least(&logic->agenda),
+        if (first != QD_END_OF_SET && passes_left-- == 0)
+            qd_plant_stop(plant, logic->now, first,
                           "the event never settles: its equations keep flipping each other "
                           "(chattering in zero time), among them that of %s",
-                          qd_plant_node_name(plant, qd_ordered_set_least(&logic->agenda)).text);
-        run_pass(logic);
-        prepare_next_pass(logic);
-    } while ((logic->agenda.count > 0 || logic->changed_in_pass.count > 0) &&
-             !plant->coordinator->halted);
+                          qd_plant_node_name(plant, first).text);
+        if (plant->coordinator->halted || !run_pass(logic, first))
+            return;
+        end_pass(logic);
+        first = qd_ordered_set_least(&logic->agenda);
+    } while (first != QD_END_OF_SET || logic->changed_in_pass.count > 0);
 }
 
 /* Drops what has returned to its old value, and lists the leaves among the rest. */
@@ -477,7 +484,7 @@ static void allocate(qd_logic *logic, qd_arena *arena) {
         {&logic->pulses, actions},
         {&logic->fetched, system->leaves_end},
         {&logic->changed_in_pass, system->memory_count},
-        {&logic->deferred, actions},
+
         {&logic->stale, system->first_action - system->state_count},
         {&logic->bent, system->state_count},
         {&logic->jumped, system->leaves_end},
@@ -511,7 +518,7 @@ static void prepare_first_event(qd_logic *logic) {
     }
     for (uint32_t node = system->first_action; node < system->node_count; node++)
         if (qd_shape_of(system, node)->role >= QD_ASSERT)
-            queue(logic, node);
+            qd_ordered_set_add(&logic->agenda, node);
     if (system->initial != QD_NONE)
         submit(logic, system->initial, 0);
     qd_schedule(&logic->population, 0, 0);
@@ -525,8 +532,8 @@ static void archive_state(qd_population *population, qd_archive *archive) {
     QD_ARCHIVE(archive, logic->submitted.count);
     QD_ARCHIVE_ITEMS(archive, logic->submitted.items, logic->submitted.count);
     /* Between cycles only the first event has actions waiting, and a new plant has those. */
-    while (logic->has_begun && logic->agenda.count > 0)
-        qd_ordered_set_take(&logic->agenda);
+    while (logic->has_begun && qd_ordered_set_take(&logic->agenda) != QD_END_OF_SET) {
+    }
 }
 
 static void describe(const qd_population *population, uint32_t member, char *name,
@@ -544,8 +551,7 @@ qd_status qd_logic_start(qd_plant *plant) {
     qd_logic *logic = plant->logic = QD_NEW(&plant->arena, qd_logic, 1);
     if (!logic)
         return qd_plant_check_memory(plant);
-    *logic = (qd_logic){
-        .plant = plant, .system = plant->system, .values = plant->frame.values, .running = QD_NONE};
+    *logic = (qd_logic){.plant = plant, .system = plant->system, .values = plant->frame.values};
     allocate(logic, &plant->arena);
     QD_TRY(qd_plant_check_memory(plant));
     index_readers(logic, &plant->arena);

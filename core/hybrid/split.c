@@ -108,8 +108,8 @@ static qd_slot adopt(cutter *c, qd_slot slot) {
 static void take_slots(cutter *c) {
     const qd_system *whole = c->split->whole;
     qd_system *system = c->system;
-    while (c->slots.count > 0) {
-        qd_slot slot = qd_ordered_set_take(&c->slots), own = adopt(c, slot);
+    for (qd_slot slot = 0; (slot = qd_ordered_set_take(&c->slots)) != QD_END_OF_SET;) {
+        qd_slot own = adopt(c, slot);
         system->state_count += slot < whole->state_count;
         system->leaves_end += slot < whole->leaves_end;
         system->continuous_end += slot < whole->continuous_end;
@@ -121,7 +121,7 @@ static void take_slots(cutter *c) {
 
 /* Takes the next tie if its number is below `end`. */
 static bool take_tie(cutter *c, uint32_t end, uint32_t *number) {
-    if (c->ties.count == 0 || c->draft.exhausted || qd_ordered_set_least(&c->ties) >= end)
+    if (c->draft.exhausted || qd_ordered_set_least(&c->ties) >= end)
         return false;
     *number = qd_ordered_set_take(&c->ties);
     return true;

@@ -78,7 +78,7 @@ double qd_watcher_resolution(qd_plant *plant, const qd_watcher *watcher, double 
     return gain * quantum;
 }
 
-static void refresh(qd_plant *plant, qd_watcher *w, double now) {
+__attribute__((noinline)) static void refresh(qd_plant *plant, qd_watcher *w, double now) {
     w->is_stale = false;
     w->span = FLT_MAX;
     if (w->kind == QD_WATCH_AFFINE)
@@ -91,7 +91,7 @@ static void refresh(qd_plant *plant, qd_watcher *w, double now) {
 }
 
 /* Returns false, having stopped the run, if z has no value. */
-static bool has_value(qd_plant *plant, const qd_watcher *w, const qd_path *z) {
+QD_INLINE bool has_value(qd_plant *plant, const qd_watcher *w, const qd_path *z) {
     if (!isnan(z->c[0]))
         return true;
     qd_plant_stop_undefined(plant, plant->coordinator->now, w->node,
@@ -105,12 +105,13 @@ static bool expand(qd_plant *plant, const qd_watcher *w, double t, double span, 
     return has_value(plant, w, z);
 }
 
-static bool expand_level(qd_plant *plant, const qd_watcher *w, double now, qd_path *z) {
+QD_INLINE bool expand_level(qd_plant *plant, const qd_watcher *w, double now, qd_path *z) {
     const qd_path *path = &plant->paths[w->leaf];
-    qd_polynomial_shift(path->c, QD_PATH_DEGREE, now - path->origin, z->c);
     QD_UNROLL
     for (int k = 0; k < QD_PATH_TERMS; k++)
-        z->c[k] *= w->gain;
+        z->c[k] = w->gain * path->c[k];
+    if (path->origin != now)
+        qd_polynomial_shift(z->c, QD_PATH_DEGREE, now - path->origin, z->c);
     z->c[0] += w->offset;
     z->origin = now;
     return has_value(plant, w, z);
@@ -124,7 +125,8 @@ static qd_forecast forecast_of(const qd_path *z, qd_exit exit) {
 }
 
 /* Solved from the start of the run, so that `time > 0.3` changes at 0.3 to the last bit. */
-static qd_forecast forecast_alarm(qd_plant *plant, const qd_watcher *w, double now) {
+__attribute__((noinline)) static qd_forecast forecast_alarm(qd_plant *plant, const qd_watcher *w,
+                                                            double now) {
     qd_path z;
     if (!expand(plant, w, 0, plant->duration, &z) || z.c[1] == 0)
         return no_forecast;
@@ -138,7 +140,7 @@ static qd_forecast forecast_alarm(qd_plant *plant, const qd_watcher *w, double n
     return (qd_forecast){.time = qd_max(time, now), .direction = z.c[1] > 0 ? 1 : -1};
 }
 
-static outlook look_out(const qd_plant *plant, const qd_closure *closure, double now) {
+QD_INLINE outlook look_out(const qd_plant *plant, const qd_closure *closure, double now) {
     double end = plant->duration, spread = 0;
     for (uint32_t i = 0; i < closure->leaf_count; i++) {
         end = qd_min(end, plant->expiries[closure->leaves[i]]);
@@ -163,7 +165,7 @@ static int edge_left_by(const qd_plant *plant, const qd_watcher *w, const qd_pat
     return w->has_been_inside && is_open ? edge : 0;
 }
 
-static bool has_slipped_out(const qd_plant *plant, qd_watcher *w, const qd_path *z) {
+QD_INLINE bool has_slipped_out(const qd_plant *plant, qd_watcher *w, const qd_path *z) {
     if (z->c[0] > w->range.low && z->c[0] < w->range.high) {
         double age = z->origin - w->crossings.last;
         w->has_been_inside |= age >= BLURS_TO_GET_CLEAR * qd_time_blur(z->origin);
@@ -177,15 +179,18 @@ static bool has_slipped_out(const qd_plant *plant, qd_watcher *w, const qd_path 
 
 /* While z is far from its edges, changes within its leaves' spread cannot take it there, so the
  * watcher sleeps until it comes near. Returns whether it does. */
-static bool sleeps(qd_watcher *w, const qd_path *z, outlook ahead, bool has_woken) {
-    double margin = fabs(w->gain) * ahead.spread;
-    bool may_sleep = margin < INFINITY && !has_woken;
-    double safe = qd_safe_time(z, w->range, may_sleep ? margin : 0, ahead.span);
-    if (may_sleep && safe > 0) {
-        w->forecast.time = z->origin + safe;
+QD_INLINE bool sleeps(qd_watcher *w, const qd_path *z, outlook ahead, bool has_woken) {
+    double hull[QD_PATH_TERMS], margin = has_woken ? INFINITY : fabs(w->gain) * ahead.spread;
+    qd_polynomial_hull(z->c, ahead.span, hull);
+    double clearance = qd_clearance(hull, w->range);
+    if (clearance > margin)
+        return true;
+    qd_range inner = {w->range.low + margin, w->range.high - margin};
+    if (hull[0] > inner.low && hull[0] < inner.high) {
+        w->forecast.time = z->origin + ahead.span * qd_safe_share(hull, inner);
         return true;
     }
-    if (safe < INFINITY)
+    if (!(clearance > 0))
         w->forecast = forecast_of(z, qd_first_exit(z, w->range, ahead.span));
     return false;
 }
@@ -243,30 +248,45 @@ static void forecast_curved(qd_plant *plant, qd_watcher *w, outlook ahead, doubl
         w->forecast = no_forecast;
 }
 
+static double speed_after_crossing(qd_plant *plant, const qd_watcher *w, const qd_path *z) {
+    double flight = w->crossings.longest, reach = (fabs(z->c[1]) + fabs(z->c[2]) * flight) * flight;
+    return reach > qd_watcher_resolution(plant, w, z->origin) ? fabs(z->c[1]) : -1;
+}
+
+QD_INLINE double follow_leaves(qd_plant *plant, qd_watcher *w, bool is_level, double now) {
+    bool has_woken = w->forecast.time == now;
+    qd_closure closure = is_level ? (qd_closure){.leaves = &w->leaf, .leaf_count = 1}
+                                  : qd_closure_of(&plant->evaluator, w->node);
+    outlook ahead = look_out(plant, &closure, now);
+    qd_path z;
+    w->forecast = no_forecast;
+    if (!is_level && w->kind == QD_WATCH_CURVED)
+        forecast_curved(plant, w, ahead, now, &z);
+    else if ((is_level ? expand_level(plant, w, now, &z) : expand(plant, w, now, ahead.span, &z)) &&
+             !has_slipped_out(plant, w, &z) && sleeps(w, &z, ahead, has_woken))
+        return -1;
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        plant->audiences[closure.leaves[i]] |= QD_WATCHED_CLOSELY;
+    return w->crossings.last == now && w->crossings.rebounds > 0
+               ? speed_after_crossing(plant, w, &z)
+               : -1;
+}
+
+__attribute__((noinline)) static double follow_level(qd_plant *plant, qd_watcher *w, double now) {
+    return follow_leaves(plant, w, true, now);
+}
+
+__attribute__((noinline)) static double follow_closure(qd_plant *plant, qd_watcher *w, double now) {
+    return follow_leaves(plant, w, false, now);
+}
+
 double qd_watcher_look_ahead(qd_plant *plant, qd_watcher *watcher, double now) {
-    if (watcher->is_stale)
-        refresh(plant, watcher, now);
     if (watcher->kind == QD_WATCH_ALARM) {
         watcher->forecast = forecast_alarm(plant, watcher, now);
         return -1;
     }
-    bool is_level = watcher->kind == QD_WATCH_LEVEL, has_woken = watcher->forecast.time == now;
-    qd_closure closure = is_level ? (qd_closure){.leaves = &watcher->leaf, .leaf_count = 1}
-                                  : qd_closure_of(&plant->evaluator, watcher->node);
-    outlook ahead = look_out(plant, &closure, now);
-    qd_path z;
-    watcher->forecast = no_forecast;
-    if (watcher->kind == QD_WATCH_CURVED)
-        forecast_curved(plant, watcher, ahead, now, &z);
-    else if ((is_level ? expand_level(plant, watcher, now, &z)
-                       : expand(plant, watcher, now, ahead.span, &z)) &&
-             !has_slipped_out(plant, watcher, &z) && sleeps(watcher, &z, ahead, has_woken))
-        return -1;
-    for (uint32_t i = 0; i < closure.leaf_count; i++)
-        plant->audiences[closure.leaves[i]] |= QD_WATCHED_CLOSELY;
-    if (watcher->crossings.last != now)
-        return -1;
-    double flight = watcher->crossings.longest,
-           reach = (fabs(z.c[1]) + fabs(z.c[2]) * flight) * flight;
-    return reach > qd_watcher_resolution(plant, watcher, now) ? fabs(z.c[1]) : -1;
+    if (watcher->is_stale)
+        refresh(plant, watcher, now);
+    return watcher->kind == QD_WATCH_LEVEL ? follow_level(plant, watcher, now)
+                                           : follow_closure(plant, watcher, now);
 }

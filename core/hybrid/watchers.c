@@ -110,7 +110,8 @@ static void plan(qd_watchers *watchers, uint32_t member, double now) {
     if (w->crossings.rebounds > 0 && qd_crossings_converge(&w->crossings))
         check_rebound(watchers, w, speed, now);
     w->is_waiting = false;
-    if (!was_idle || w->forecast.time < INFINITY)
+    if (!was_idle || w->forecast.time < INFINITY ||
+        (watchers->population.causes[member] & QD_IMMINENT))
         schedule(watchers, member, now);
 }
 

@@ -2,26 +2,31 @@
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
+#include <string.h>
 
-Test(ordered_set, gives_the_least_of_what_it_holds) {
-    enum {
-        LIMIT = 10000
-    };
-    qd_arena arena = {0};
-    qd_ordered_set set = qd_ordered_set_make(LIMIT, &arena);
-    bool holds[LIMIT] = {0};
+Test(ordered_set, a_sweep_meets_what_is_ahead_of_it_in_order) {
+    const uint32_t limits[] = {1, 64, 4096, 10000, 600000};
     unsigned short seed[3] = {3, 1, 4};
-    for (int i = 0; i < 20000; i++) {
-        uint32_t number = (uint32_t)(nrand48(seed) % LIMIT), least = 0;
-        if (!holds[number])
-            qd_ordered_set_add(&set, number);
-        holds[number] = true;
-        while (set.count > 0 && nrand48(seed) % 2) {
-            while (!holds[least])
-                least++;
-            cr_assert_eq(qd_ordered_set_take(&set), least);
-            holds[least] = false;
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
+        uint32_t limit = limits[i], at = QD_END_OF_SET;
+        qd_arena arena = {0};
+        qd_ordered_set set = qd_ordered_set_make(limit, &arena);
+        bool *holds = QD_NEW(&arena, bool, limit);
+        for (int turn = 0; turn < 500; turn++) {
+            while (nrand48(seed) % 5 < 2) {
+                uint32_t number = (uint32_t)(nrand48(seed) % limit);
+                qd_ordered_set_add(&set, number);
+                holds[number] = true;
+            }
+            uint32_t from = at == QD_END_OF_SET ? 0 : at + 1;
+            bool *next = memchr(holds + from, true, limit - from);
+            at = at == QD_END_OF_SET ? qd_ordered_set_least(&set) : qd_ordered_set_next(&set, at);
+            cr_assert_eq(at, next ? (uint32_t)(next - holds) : QD_END_OF_SET);
+            if (next) {
+                qd_ordered_set_remove(&set, at);
+                *next = false;
+            }
         }
+        qd_arena_free(&arena);
     }
-    qd_arena_free(&arena);
 }
