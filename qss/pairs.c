@@ -9,49 +9,71 @@ enum {
 /* The product of the slopes in each other over that of those in themselves. At 1 the slow mode is
  * infinitely slower than the fast one, and here more than ten times. */
 static const double least_coupling = 0.7;
+static const double least_drag = 0.01;
 
 static qd_pair *pair_of(const qd_states *states, qd_slot state) {
     return &states->pairs.items[states->members[state].pair];
 }
 
-/* The slopes of two derivatives, by row. */
-typedef struct block {
-    double a, b, c, d;
-} block;
+static qd_block block_of(qd_states *states, qd_slot first, qd_slot second, double now) {
+    return (qd_block){
+        qd_states_diagonal(states, first, now), qd_states_slope(states, first, second, now),
+        qd_states_slope(states, second, first, now), qd_states_diagonal(states, second, now)};
+}
 
-static qd_slot find_partner(qd_states *states, qd_slot state, double own, double now,
-                            block *slopes) {
-    const unsigned wanted = QD_IS_STATE | QD_IS_AFFINE | QD_READS_ITSELF;
-    double most = least_coupling;
-    qd_slot partner = QD_NONE;
-    if (qd_row_length(&states->readers, state) > MOST_CANDIDATES)
+/* How far a step of the second state moves the first one's equilibrium, in the first one's bands.
+ */
+static double drag_of(const qd_states *states, qd_slot state, qd_slot other, qd_block m) {
+    return fabs(m.b / m.a) * states->quantized[other].spread / states->quantized[state].spread;
+}
+
+/* Positive if two states gain by being paired, and the larger the more. */
+static double merit_of(const qd_states *states, qd_slot state, qd_slot other, qd_block m) {
+    double coupling = m.b * m.c / (m.a * m.d);
+    if (m.a < 0 && m.d < 0 && coupling > least_coupling && coupling < 1 / least_coupling)
+        return 1 + coupling;
+    bool is_far_faster = fabs(m.d) < -0.01 * m.a && fabs(m.b * m.c) < 0.01 * m.a * m.a;
+    double drag = drag_of(states, state, other, m);
+    return is_far_faster && qd_is_very_stiff(states->integrator.plant, m.a) && drag > least_drag
+               ? drag / (1 + drag)
+               : 0;
+}
+
+static qd_slot find_partner(qd_states *states, qd_slot state, qd_partner_kind kind, double now,
+                            qd_block *slopes) {
+    const unsigned unfit = QD_IS_SAMPLED | QD_IS_PRESET | QD_IS_PAIRED;
+    qd_closure closure = qd_closure_of(&states->evaluator, state);
+    if (closure.leaf_count > MOST_CANDIDATES)
         return QD_NONE;
-    QD_EACH (reader, &states->readers, state) {
-        if ((states->members[*reader].flags & (wanted | QD_IS_PRESET | QD_IS_PAIRED)) != wanted)
+    qd_slot candidates[MOST_CANDIDATES], partner = QD_NONE;
+    memcpy(candidates, closure.leaves, closure.leaf_count * sizeof *candidates);
+    double most = 0;
+    for (const qd_slot *other = candidates; other < candidates + closure.leaf_count; other++) {
+        unsigned flags = states->members[*other].flags;
+        if (*other == state || (flags & (QD_IS_STATE | unfit)) != QD_IS_STATE)
             continue;
-        block it = {.a = own, .b = qd_states_slope(states, state, *reader, now)};
-        it.d = it.b == 0 ? 0 : qd_states_slope(states, *reader, *reader, now);
-        if (!(it.d < 0))
+        if (kind == QD_VERY_STIFF_PARTNER &&
+            !qd_is_very_stiff(states->integrator.plant, qd_states_diagonal(states, *other, now)))
             continue;
-        it.c = qd_states_slope(states, *reader, state, now);
-        double coupling = it.b * it.c / (it.a * it.d);
-        if (coupling > most && coupling < 1 / least_coupling) {
-            most = coupling;
-            partner = *reader;
+        qd_block it = block_of(states, state, *other, now);
+        double merit = merit_of(states, state, *other, it);
+        if (merit > most) {
+            most = merit;
+            partner = *other;
             *slopes = it;
         }
     }
     return partner;
 }
 
-/* Since b c is positive, the modes are real and apart. */
-static void find_modes(block m, qd_mode *modes) {
+/* In a block with merit the modes are real and apart. */
+static void find_modes(qd_block m, qd_mode *modes) {
     double half = (m.a - m.d) / 2, root = sqrt(half * half + m.b * m.c);
     double fast = (m.a + m.d) / 2 - root;
-    /* fast - a, without cancellation */
-    double gap = half > 0 ? -half - root : -m.b * m.c / (root - half);
-    double norm = 1 + gap * gap / (m.b * m.c);
-    double left[2] = {1 / norm, gap / (m.c * norm)}, right[2] = {1, gap / m.b};
+    /* d - fast, without cancellation */
+    double gap = half < 0 ? root - half : m.b * m.c / (root + half);
+    double norm = 1 + m.b * m.c / (gap * gap);
+    double left[2] = {1 / norm, -m.b / (gap * norm)}, right[2] = {1, -m.c / gap};
     modes[FAST] =
         (qd_mode){.x.slope = fast, .left = {left[0], left[1]}, .right = {right[0], right[1]}};
     modes[SLOW] = (qd_mode){.x.slope = (m.a * m.d - m.b * m.c) / fast,
@@ -72,20 +94,41 @@ static qd_path compose(const qd_pair *pair, int k, const qd_path *fast, const qd
     return mix((double[]){pair->modes[FAST].right[k], pair->modes[SLOW].right[k]}, fast, slow);
 }
 
-static void expand_modes(qd_states *states, const qd_pair *pair, double now, qd_path *rates) {
-    qd_path own[2] = {0};
-    for (int k = 0; k < 2; k++)
-        qd_states_expand(states, pair->states[k], now, states->integrator.plant->duration, &own[k]);
-    for (int m = FAST; m <= SLOW; m++)
-        rates[m] = mix(pair->modes[m].left, &own[0], &own[1]);
+/* Returns false if a derivative has no value. */
+static bool expand(qd_states *states, const qd_pair *pair, double now, double span,
+                   qd_path *rates) {
+    double sum = 0;
+    for (int k = 0; k < 2; k++) {
+        rates[k] = (qd_path){0};
+        qd_states_expand(states, pair->states[k], now, span, &rates[k]);
+        sum += qd_polynomial_at(rates[k].c, QD_MAX_ORDER, 1);
+    }
+    return isfinite(sum);
 }
 
-static qd_plan requantize(qd_states *states, qd_mode *mode, double quantum, double now) {
+/* Finds the modes for the pair's slopes, and their paths from the states' x and q. */
+static void project(const qd_states *states, qd_pair *pair, qd_path *x, double now) {
+    qd_path q[2];
+    for (int k = 0; k < 2; k++) {
+        q[k] = states->quantized[pair->states[k]];
+        qd_path_advance(&x[k], QD_PATH_DEGREE, now);
+        qd_path_advance(&q[k], QD_PATH_DEGREE, now);
+    }
+    find_modes(pair->slopes, pair->modes);
+    for (qd_mode *mode = pair->modes; mode <= &pair->modes[SLOW]; mode++) {
+        mode->x.integral = mix(mode->left, &x[0], &x[1]);
+        mode->q = mix(mode->left, &q[0], &q[1]);
+    }
+}
+
+static qd_plan requantize(qd_states *states, qd_mode *mode, double quantum, double age,
+                          double now) {
     qd_slave *x = &mode->x;
     double limit = x->limit;
-    x->limit = limit > 0 ? limit : quantum;
-    qd_plan plan = qd_slave_requantize(states, x, &mode->q, now);
-    x->limit = limit;
+    qd_path_advance(&x->integral, QD_PATH_DEGREE, now);
+    qd_path_advance(&mode->q, QD_MAX_ORDER - 1, now);
+    qd_plan plan = qd_quantize(&states->quantizer, states->order, x->integral.c, x->slope,
+                               limit > 0 ? limit : quantum, age, mode->q.c);
     mode->q.spread = QD_BAND * (limit > 0 ? quantum : qd_max(quantum, plan.offset));
     return plan;
 }
@@ -100,23 +143,28 @@ static void free_fast_mode(qd_states *states, qd_pair *pair, double now) {
     fast->x.limit = 0;
 }
 
-static qd_plan step_fast_mode(qd_states *states, qd_pair *pair, double quantum, double now) {
+static qd_plan requantize_fast(qd_states *states, qd_pair *pair, double quantum, double age,
+                               double now) {
     qd_mode *fast = &pair->modes[FAST];
     qd_path old = fast->q;
-    qd_plan plan = requantize(states, fast, quantum, now);
-    if (!plan.is_settled && fast->x.limit > 0) {
-        fast->q = old;
-        free_fast_mode(states, pair, now);
-        plan = requantize(states, fast, quantum, now);
-    }
-    if (!plan.is_settled || !qd_is_very_stiff(states->integrator.plant, fast->x.slope))
+    qd_plan plan = requantize(states, fast, quantum, age, now);
+    if (plan.is_settled || fast->x.limit == 0)
         return plan;
+    fast->q = old;
+    free_fast_mode(states, pair, now);
+    return requantize(states, fast, quantum, age, now);
+}
+
+static void try_slaving(qd_states *states, qd_pair *pair, double quantum, qd_plan plan,
+                        double now) {
+    qd_mode *fast = &pair->modes[FAST];
+    if (!plan.is_settled || !qd_is_very_stiff(states->integrator.plant, fast->x.slope))
+        return;
     qd_direction direction = {
         {pair->states[0], pair->states[1]}, {fast->right[0], fast->right[1]}, 2};
     double limit = qd_slave_limit(states, &direction, fast->x.slope, quantum, now);
     if (fast->x.limit > 0 || qd_is_worth_slaving(limit, quantum))
         fast->x.limit = qd_max(limit, plan.offset * QD_BAND);
-    return plan;
 }
 
 /* Each mode may take up half of either state's quantum. */
@@ -124,27 +172,64 @@ static double quantum_of(const qd_mode *mode, const double *quanta) {
     return qd_min(quanta[0] / fabs(mode->right[0]), quanta[1] / fabs(mode->right[1])) / 2;
 }
 
-bool qd_pair_step(qd_states *states, qd_slot state, double now) {
+/* A debt would leak into the slow mode if the modes turned, so only a steady pair is slaved. */
+static void step(qd_states *states, qd_pair *pair, bool is_steady, double now) {
     qd_plant *plant = states->integrator.plant;
-    qd_pair *pair = pair_of(states, state);
-    if (state != pair->states[0])
-        return false;
     qd_mode *fast = &pair->modes[FAST], *slow = &pair->modes[SLOW];
-    qd_states_count_step(states, state, now - slow->q.origin, now);
-    double quanta[2];
+    double age = now - states->quantized[pair->states[0]].origin, quanta[2];
+    qd_states_count_step(states, pair->states[0], fast->x.slope, age, now);
     for (int k = 0; k < 2; k++)
         quanta[k] = qd_plant_quantum(plant, pair->states[k],
                                      qd_path_at(&plant->paths[pair->states[k]], now));
-    double span = qd_min(step_fast_mode(states, pair, quantum_of(fast, quanta), now).span,
-                         requantize(states, slow, quantum_of(slow, quanta), now).span);
+    qd_plan plan = requantize_fast(states, pair, quantum_of(fast, quanta), age, now);
+    if (is_steady)
+        try_slaving(states, pair, quantum_of(fast, quanta), plan, now);
+    double span =
+        qd_min(plan.span, requantize(states, slow, quantum_of(slow, quanta), age, now).span);
     for (int k = 0; k < 2; k++) {
         states->quantized[pair->states[k]] = compose(pair, k, &fast->q, &slow->q);
         double band = fabs(fast->right[k]) * fast->q.spread + fabs(slow->right[k]) * slow->q.spread;
         qd_states_set_band(states, pair->states[k], qd_max(quanta[k], band));
     }
-    plant->expiries[state] = now + span;
+    plant->expiries[pair->states[0]] = now + span;
     QD_EACH (reader, &states->readers, pair->states[1])
         qd_activate(&states->integrator.population, *reader);
+}
+
+static bool is_affine(const qd_states *states, const qd_pair *pair) {
+    return states->members[pair->states[0]].flags & states->members[pair->states[1]].flags &
+           QD_IS_AFFINE;
+}
+
+static void turn_modes(qd_states *states, qd_pair *pair, qd_block slopes, double now) {
+    qd_mode *fast = &pair->modes[FAST], *slow = &pair->modes[SLOW];
+    if (fast->x.limit > 0) {
+        free_fast_mode(states, pair, now);
+        qd_path_advance(&slow->x.integral, QD_PATH_DEGREE, now);
+    }
+    qd_path x[2];
+    for (int k = 0; k < 2; k++)
+        x[k] = compose(pair, k, &fast->x.integral, &slow->x.integral);
+    pair->slopes = slopes;
+    project(states, pair, x, now);
+}
+
+bool qd_pair_step(qd_states *states, qd_slot state, double now) {
+    qd_pair *pair = pair_of(states, state);
+    if (state != pair->states[0])
+        return false;
+    qd_block old = pair->slopes;
+    qd_block slopes = is_affine(states, pair) ? old : block_of(states, state, pair->states[1], now);
+    bool is_steady =
+        slopes.a == old.a && slopes.b == old.b && slopes.c == old.c && slopes.d == old.d;
+    if (!is_steady && merit_of(states, state, pair->states[1], slopes) == 0) {
+        qd_states_release(states, state);
+        states->stepping->step(states, state, now);
+        return true;
+    }
+    if (!is_steady)
+        turn_modes(states, pair, slopes, now);
+    step(states, pair, is_steady, now);
     return true;
 }
 
@@ -160,77 +245,90 @@ static double renew(qd_mode *mode, int order, const qd_path *rate, double span, 
     return qd_band_exit(p.c, QD_PATH_DEGREE, p.spread, span, shortest);
 }
 
-void qd_pair_update(qd_states *states, qd_slot state, double now) {
+/* Renews the paths of the modes and the states. Returns how long they hold, up to `span`. */
+static double renew_paths(qd_states *states, qd_pair *pair, const qd_path *rates, double span) {
     qd_plant *plant = states->integrator.plant;
-    qd_pair *pair = pair_of(states, state);
-    qd_slot leader = pair->states[0];
-    uint8_t causes = states->integrator.population.causes[leader];
-    if (state != leader && causes)
-        return;
     qd_mode *fast = &pair->modes[FAST], *slow = &pair->modes[SLOW];
-    double span = qd_states_span(plant, leader, now), shortest = qd_shortest_span(plant, now);
-    qd_path rates[2], published = {0};
-    expand_modes(states, pair, now, rates);
-    double wait = -1;
+    qd_path rate = mix(fast->left, &rates[0], &rates[1]), published = {0};
+    double shortest = qd_shortest_span(plant, rate.origin), wait = -1;
     if (fast->x.limit > 0) {
-        wait = qd_slave_renew(&fast->x, QD_MAX_ORDER, &fast->q, &rates[FAST], span, shortest,
-                              &published);
+        wait = qd_slave_renew(&fast->x, QD_MAX_ORDER, &fast->q, &rate, span, shortest, &published);
         if (wait < 0)
-            free_fast_mode(states, pair, now);
+            free_fast_mode(states, pair, rate.origin);
     }
     if (wait < 0) {
-        wait = renew(fast, states->order, &rates[FAST], span, shortest);
+        wait = renew(fast, states->order, &rate, span, shortest);
         published = fast->x.integral;
     }
-    wait = renew(slow, states->order, &rates[SLOW], qd_max(wait, shortest), shortest);
+    rate = mix(slow->left, &rates[0], &rates[1]);
+    wait = renew(slow, states->order, &rate, qd_max(wait, shortest), shortest);
     for (int k = 0; k < 2; k++) {
         qd_path *path = &plant->paths[pair->states[k]];
         double spread = path->spread;
         *path = compose(pair, k, &published, &slow->x.integral);
         path->spread = spread;
     }
+    return wait;
+}
+
+/* Domains and chatter are left to the guards of single states. */
+static void part_for_good(qd_states *states, qd_slot leader, qd_slot partner) {
+    qd_states_release(states, leader);
+    qd_set_flag(&states->members[leader], QD_MAY_BE_PAIRED, false);
+    qd_set_flag(&states->members[partner], QD_MAY_BE_PAIRED, false);
+}
+
+void qd_pair_update(qd_states *states, qd_slot state, double now) {
+    qd_plant *plant = states->integrator.plant;
+    qd_pair *pair = pair_of(states, state);
+    qd_slot leader = pair->states[0], partner = pair->states[1];
+    uint8_t causes = states->integrator.population.causes[leader];
+    if (state != leader && causes)
+        return;
+    double span = qd_states_span(plant, leader, now);
+    qd_path rates[2];
+    if (!expand(states, pair, now, span, rates)) {
+        part_for_good(states, leader, partner);
+        return;
+    }
+    double in_band = renew_paths(states, pair, rates, span), wait = in_band;
+    for (int k = 0; k < 2; k++)
+        if (rates[k].spread != 0)
+            wait = qd_states_trust(states, pair->states[k], &rates[k], span, wait);
     qd_states_commit(states, leader, now, span, wait, causes & QD_IMMINENT);
-    plant->expiries[pair->states[1]] = plant->expiries[leader];
-    qd_plant_publish(plant, pair->states[1], now, causes & QD_IMMINENT);
+    plant->expiries[partner] = plant->expiries[leader];
+    qd_plant_publish(plant, partner, now, causes & QD_IMMINENT);
+    if (wait < in_band && wait < QD_TINY_STEP * now)
+        part_for_good(states, leader, partner);
 }
 
-/* Gives the modes their paths from those of the states, with derivatives that are up to date. */
-static void project(qd_states *states, qd_pair *pair, double now) {
-    qd_path x[2], q[2], rates[2];
-    for (int k = 0; k < 2; k++) {
-        x[k] = states->integrator.plant->paths[pair->states[k]];
-        q[k] = states->quantized[pair->states[k]];
-        qd_path_advance(&x[k], QD_PATH_DEGREE, now);
-        qd_path_advance(&q[k], QD_PATH_DEGREE, now);
-    }
-    expand_modes(states, pair, now, rates);
-    for (int m = FAST; m <= SLOW; m++) {
-        qd_mode *mode = &pair->modes[m];
-        mode->x.integral = mix(mode->left, &x[0], &x[1]);
-        qd_polynomial_integrate(rates[m].c, QD_MAX_ORDER, mode->x.integral.c);
-        mode->q = mix(mode->left, &q[0], &q[1]);
-    }
-}
-
-bool qd_pair_enter(qd_states *states, qd_slot state, double own, double now) {
-    block slopes = {0};
-    qd_pair pair = {.states = {state, find_partner(states, state, own, now, &slopes)}};
-    qd_set_flag(&states->members[state], QD_MAY_BE_PAIRED, false);
-    if (pair.states[1] == QD_NONE)
+bool qd_pair_enter(qd_states *states, qd_slot state, qd_partner_kind kind, double now) {
+    qd_plant *plant = states->integrator.plant;
+    qd_pair pair = {.states = {state}};
+    pair.states[1] = find_partner(states, state, kind, now, &pair.slopes);
+    qd_set_flag(&states->members[state], QD_MAY_BE_PAIRED, kind != QD_ANY_PARTNER);
+    qd_path x[2];
+    if (pair.states[1] == QD_NONE || !expand(states, &pair, now, qd_shortest_span(plant, now), x))
         return false;
-    find_modes(slopes, pair.modes);
-    project(states, &pair, now);
-    states->integrator.plant->arena.exhausted |= !QD_PUSH(&states->pairs, pair);
-    if (qd_plant_check_memory(states->integrator.plant) != QD_OK)
+    for (int k = 0; k < 2; k++) {
+        qd_path rate = x[k];
+        x[k].c[0] =
+            qd_path_at(&plant->paths[pair.states[k]], now) + states->members[pair.states[k]].debt;
+        qd_polynomial_integrate(rate.c, QD_MAX_ORDER, x[k].c);
+    }
+    project(states, &pair, x, now);
+    plant->arena.exhausted |= !QD_PUSH(&states->pairs, pair);
+    if (qd_plant_check_memory(plant) != QD_OK)
         return false;
     for (int k = 0; k < 2; k++) {
         qd_member *member = &states->members[pair.states[k]];
         qd_set_flag(member, QD_IS_SLAVED | QD_IS_SETTLED, false);
-        qd_set_flag(member, QD_IS_PAIRED | QD_HAS_BEEN_PAIRED, true);
+        qd_set_flag(member, QD_IS_PAIRED | QD_MAY_NEED_PARTNER, true);
         member->pair = (uint32_t)states->pairs.count - 1;
     }
     qd_schedule(&states->integrator.population, pair.states[1], INFINITY);
-    return qd_pair_step(states, state, now);
+    step(states, pair_of(states, state), is_affine(states, &pair), now);
+    return true;
 }
 
 void qd_pair_release(qd_states *states, qd_slot state) {

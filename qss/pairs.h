@@ -1,9 +1,13 @@
-/* Two affine states that are stiff together, such as the currents of two coils in series with an
+/* Two states that are stiff together, such as the currents of two coils in series with an
  * open switch. Each would settle on the other's last q, and so they would leapfrog for ever at the
  * fast rate. A *pair* is quantized in its two modes instead, each as a state would be. The fast one
  * then settles and may be slaved, while the slow one takes long steps.
  *
- * The first state *leads*: it alone is on the agenda. A pair lasts until its equations change. */
+ * The same serves a very stiff state that another drags along: alone it would follow that one's q,
+ * and a condition on their difference would see a quantum that is not there.
+ *
+ * The first state *leads*: it alone is on the agenda. A pair lasts until an event changes its
+ * equations. Where they are not linear, its modes are found anew at each step. */
 #ifndef QD_QSS_PAIRS_H
 #define QD_QSS_PAIRS_H
 
@@ -16,14 +20,25 @@ typedef struct qd_mode {
     double left[2], right[2];
 } qd_mode;
 
+/* The slopes of two derivatives in the two states, by row. */
+typedef struct qd_block {
+    double a, b, c, d;
+} qd_block;
+
 typedef struct qd_pair {
     qd_slot states[2];
+    qd_block slopes;
     qd_mode modes[2]; /* the fast one first */
 } qd_pair;
 
-/* Pairs a state that is about to step, and whose derivative has the slope `own` in itself, if it
- * has a partner. Then the pair has stepped in its place. */
-bool qd_pair_enter(qd_states *states, qd_slot state, double own, double now);
+typedef enum qd_partner_kind {
+    QD_ANY_PARTNER,
+    QD_VERY_STIFF_PARTNER
+} qd_partner_kind;
+
+/* Pairs a state that is about to step, if it has a partner. Then the pair has stepped in its place.
+ */
+bool qd_pair_enter(qd_states *states, qd_slot state, qd_partner_kind kind, double now);
 
 /* Requantizes both modes and activates the partner's readers. False unless `state` leads. */
 bool qd_pair_step(qd_states *states, qd_slot state, double now);

@@ -26,14 +26,6 @@ double qd_slave_limit(qd_states *states, const qd_direction *direction, double s
     return limit;
 }
 
-qd_plan qd_slave_requantize(qd_states *states, qd_slave *slave, qd_path *q, double now) {
-    double age = now - q->origin;
-    qd_path_advance(&slave->integral, QD_PATH_DEGREE, now);
-    qd_path_advance(q, QD_MAX_ORDER - 1, now);
-    return qd_quantize(&states->quantizer, states->order, slave->integral.c, slave->slope,
-                       slave->limit, age, q->c);
-}
-
 static double limit_of(qd_states *states, qd_slot state, double slope, double now) {
     qd_direction alone = {.states = {state}, .weights = {1}, .count = 1};
     return qd_slave_limit(states, &alone, slope, states->quantized[state].spread, now);
@@ -51,7 +43,11 @@ void qd_slave_step(qd_states *states, qd_slot state, double now) {
     qd_plant *plant = states->integrator.plant;
     qd_slave *slave = &states->slaves[state];
     qd_path *q = &states->quantized[state];
-    qd_plan plan = qd_slave_requantize(states, slave, q, now);
+    double age = now - q->origin;
+    qd_path_advance(&slave->integral, QD_PATH_DEGREE, now);
+    qd_path_advance(q, QD_MAX_ORDER - 1, now);
+    qd_plan plan = qd_quantize(&states->quantizer, states->order, slave->integral.c, slave->slope,
+                               slave->limit, age, q->c);
     qd_states_set_band(states, state, qd_plant_quantum(plant, state, q->c[0]));
     slave->limit = qd_max(limit_of(states, state, slave->slope, now), plan.offset * QD_BAND);
     plant->expiries[state] = now + plan.span;

@@ -25,11 +25,6 @@ typedef struct qd_direction {
     unsigned count;
 } qd_direction;
 
-static inline bool qd_is_very_stiff(const qd_plant *plant, double slope) {
-    const double time_constants = 1e6; /* that the run lasts */
-    return -slope * plant->duration > time_constants;
-}
-
 /* The debt that the readers of a mode with this band cannot feel. */
 double qd_slave_limit(qd_states *states, const qd_direction *direction, double slope, double band,
                       double now);
@@ -64,9 +59,6 @@ QD_INLINE double qd_slave_renew(qd_slave *slave, int n, const qd_path *quantized
     double wait = qd_band_exit(debt, n + 1, slave->limit, span, shortest);
     return qd_band_exit(lag, n, band, wait, shortest);
 }
-
-/* Replaces a slave's q by one that repays its debt. */
-qd_plan qd_slave_requantize(qd_states *states, qd_slave *slave, qd_path *q, double now);
 
 /* Slaves a state that has just settled, if its readers allow it. */
 void qd_slave_enter(qd_states *states, qd_slot state, double slope, double now);

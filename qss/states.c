@@ -27,21 +27,21 @@ void qd_states_expand(qd_states *states, uint32_t node, double now, double span,
     qd_expand_alone(evaluator, &states->frame, QD_QUANTIZED, node, now, span, result);
 }
 
-const double *qd_states_slopes(qd_states *states, uint32_t node, double now) {
+static void load_leaves(qd_states *states, uint32_t node, double now) {
     qd_closure closure = qd_closure_of(&states->evaluator, node);
     for (uint32_t i = 0; i < closure.leaf_count; i++)
         states->frame.values[closure.leaves[i]] =
             qd_path_at(&states->quantized[closure.leaves[i]], now);
+}
+
+const double *qd_states_slopes(qd_states *states, uint32_t node, double now) {
+    load_leaves(states, node, now);
     return qd_leaf_slopes(&states->evaluator, &states->frame, node, now);
 }
 
 double qd_states_slope(qd_states *states, qd_slot state, qd_slot leaf, double now) {
-    const double *slopes = qd_states_slopes(states, state, now);
-    qd_closure closure = qd_closure_of(&states->evaluator, state);
-    for (uint32_t i = 0; i < closure.leaf_count; i++)
-        if (closure.leaves[i] == leaf)
-            return slopes[i];
-    return 0;
+    load_leaves(states, state, now);
+    return qd_slope_in(&states->evaluator, &states->frame, state, leaf, now);
 }
 
 void qd_states_release(qd_states *states, qd_slot state) {
@@ -49,13 +49,16 @@ void qd_states_release(qd_states *states, qd_slot state) {
     if (member->flags & QD_IS_PAIRED)
         qd_pair_release(states, state);
     qd_set_flag(member, QD_IS_SLAVED | QD_IS_SETTLED, false);
-    qd_set_flag(member, QD_MAY_BE_SLAVED | QD_MAY_BE_PAIRED, member->flags & QD_IS_AFFINE);
+    qd_set_flag(member, QD_MAY_BE_SLAVED, member->flags & QD_IS_AFFINE);
+    qd_set_flag(member, QD_MAY_BE_PAIRED, !(member->flags & QD_IS_SAMPLED));
 }
 
 /* Makes a state's q a copy of x's leading terms, with the band that suits its value. */
 static void copy_path(qd_states *states, qd_slot state, double now) {
     qd_plant *plant = states->integrator.plant;
     qd_path *x = &plant->paths[state], *q = &states->quantized[state];
+    if (states->members[state].flags & QD_IS_SLAVED)
+        states->members[state].flags |= QD_MAY_NEED_PARTNER;
     qd_states_release(states, state);
     states->members[state].debt = 0;
     qd_path_advance(x, QD_PATH_DEGREE, now);

@@ -23,9 +23,9 @@ enum {
     QD_IS_SLAVED = 1024,
     QD_MAY_REST = 2048,      /* its equation does not read time */
     QD_IS_SETTLED = 4096,    /* as its last plan was */
-    QD_MAY_BE_PAIRED = 8192, /* it is affine, and has not looked for a partner since it was bent */
+    QD_MAY_BE_PAIRED = 8192, /* it has not looked for a partner since it was bent */
     QD_IS_PAIRED = 16384,
-    QD_HAS_BEEN_PAIRED = 32768,
+    QD_MAY_NEED_PARTNER = 32768, /* it has had one, or has been shaken out of being slaved */
 };
 
 /* As a share of the time so far: a run could not go on with such steps. */
@@ -110,6 +110,19 @@ const double *qd_states_slopes(qd_states *states, uint32_t node, double now);
 /* The slope of a state's derivative in a leaf. */
 double qd_states_slope(qd_states *states, qd_slot state, qd_slot leaf, double now);
 
+/* The same in the state itself. */
+QD_INLINE double qd_states_diagonal(qd_states *states, qd_slot state, double now) {
+    uint16_t flags = states->members[state].flags;
+    if (!(flags & QD_READS_ITSELF))
+        return 0;
+    const qd_system *system = states->evaluator.system;
+    const qd_kernel *kernel = &states->evaluator.kernels[system->nodes[state].shape];
+    double a = flags & QD_IS_INDIRECT
+                   ? qd_states_slope(states, state, state, now)
+                   : kernel->diagonal(kernel, &states->frame, qd_operands_of(system, state), now);
+    return fabs(a) < 1e60 ? a : 0;
+}
+
 /* Has a member send its q as it is in the next cycle, and then look ahead afresh. */
 void qd_states_resend(qd_states *states, qd_slot member, double now);
 
@@ -141,7 +154,8 @@ void qd_states_describe(const qd_population *population, uint32_t member, char *
 void qd_states_release(qd_states *states, qd_slot state);
 
 /* Counts a step after one that has lasted for `age`, and stops the run if too many are tiny. */
-QD_INLINE void qd_states_count_step(qd_states *states, qd_slot state, double age, double now) {
+QD_INLINE void qd_states_count_step(qd_states *states, qd_slot state, double slope, double age,
+                                    double now) {
     const unsigned most_stumbles = 16;
     qd_member *member = &states->members[state];
     bool stumbles = age <= 2 * qd_shortest_span(states->integrator.plant, now);
@@ -149,6 +163,8 @@ QD_INLINE void qd_states_count_step(qd_states *states, qd_slot state, double age
     if (member->stumbles > most_stumbles)
         qd_states_stop_stumbling(states, state, now);
     states->integrator.steps++;
+    states->integrator.stiff_steps += slope * age < -0.1;
+    states->integrator.time_constants += qd_max(-slope * age, 0);
 }
 
 QD_INLINE bool qd_is_flat(const double *q) {

@@ -14,18 +14,6 @@ QD_INLINE void expand(qd_states *states, qd_slot state, double now, double span,
         qd_expand_alone(&states->evaluator, &states->frame, QD_QUANTIZED, state, now, span, rate);
 }
 
-QD_INLINE double diagonal(qd_states *states, qd_slot state, double now) {
-    uint16_t flags = states->members[state].flags;
-    if (!(flags & QD_READS_ITSELF))
-        return 0;
-    const qd_system *system = states->evaluator.system;
-    const qd_kernel *kernel = &states->evaluator.kernels[system->nodes[state].shape];
-    double a = flags & QD_IS_INDIRECT
-                   ? qd_states_slope(states, state, state, now)
-                   : kernel->diagonal(kernel, &states->frame, qd_operands_of(system, state), now);
-    return fabs(a) < 1e60 ? a : 0;
-}
-
 /* A state comes due when p leaves its band or its derivative's polynomial runs out, but also when
  * news has since made p smaller. Then the old q may serve for a good while yet. */
 QD_INLINE bool may_keep(const qd_states *states, int n, const double *x, const double *q,
@@ -35,9 +23,14 @@ QD_INLINE bool may_keep(const qd_states *states, int n, const double *x, const d
     return qd_max(fabs(x[0] - q[0]), fabs(later)) < 0.9 * band;
 }
 
-QD_INLINE bool seeks_partner(const qd_member *member, double a, double age) {
-    return (member->flags & QD_HAS_BEEN_PAIRED) ||
-           ((member->flags & QD_IS_SETTLED) && -a * age < LEAPFROG_TIME_CONSTANTS);
+/* Two very stiff states are paired at once, since their first leaps can set off false events. */
+QD_INLINE bool finds_partner(qd_states *states, qd_slot state, double a, double age, double now) {
+    uint16_t flags = states->members[state].flags;
+    bool is_settled = flags & QD_IS_SETTLED;
+    if ((flags & QD_MAY_NEED_PARTNER) || (is_settled && -a * age < LEAPFROG_TIME_CONSTANTS))
+        return qd_pair_enter(states, state, QD_ANY_PARTNER, now);
+    return !is_settled && qd_is_very_stiff(states->integrator.plant, a) &&
+           qd_pair_enter(states, state, QD_VERY_STIFF_PARTNER, now);
 }
 
 /* Requantizes unless the old q will do, and tells whether it did. Leaves the time up to which the
@@ -60,12 +53,11 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
         member->debt = 0;
     }
     double quantum = qd_plant_quantum(plant, state, x[0]);
-    double a = diagonal(states, state, now);
-    if ((member->flags & QD_MAY_BE_PAIRED) && a < 0 && seeks_partner(member, a, age) &&
-        qd_pair_enter(states, state, a, now))
+    double a = qd_states_diagonal(states, state, now);
+    if ((member->flags & QD_MAY_BE_PAIRED) && a < 0 && finds_partner(states, state, a, age, now))
         return true;
     qd_plan plan = qd_quantize(&states->quantizer, n, x, a, quantum, age, q);
-    states->integrator.stiff_steps += a * age < -0.1;
+
     QD_UNROLL
     for (int k = 0; k < n; k++)
         quantized->c[k] = q[k];
@@ -74,7 +66,7 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
     plant->expiries[state] = now + plan.span;
     qd_set_flag(member, QD_IS_FIRM, plan.is_firm);
     qd_set_flag(member, QD_IS_SETTLED, plan.is_settled);
-    qd_states_count_step(states, state, age, now);
+    qd_states_count_step(states, state, a, age, now);
     if (plan.is_settled && (member->flags & QD_MAY_BE_SLAVED) && qd_is_very_stiff(plant, a))
         qd_slave_enter(states, state, a, now);
     if (n > 1 && plan.is_settled && (member->flags & (QD_MAY_REST | QD_IS_SLAVED)) == QD_MAY_REST)
@@ -157,6 +149,7 @@ QD_INLINE bool update_slave(qd_states *states, int n, qd_slot state, double now,
     double wait = qd_slave_renew(&states->slaves[state], n, &states->quantized[state], &rate, span,
                                  qd_shortest_span(plant, now), &plant->paths[state]);
     if (wait < 0) {
+        states->members[state].flags |= QD_MAY_NEED_PARTNER;
         qd_states_release(states, state);
         return false;
     }

@@ -86,7 +86,7 @@ qd_status qd_method_start(const qd_method *method, qd_plant *plant, const qd_sys
     if (is_auto(method))
         return qd_auto_start(plant, all);
     qd_integrator *integrator = NULL;
-    QD_TRY(method->stepper ? qd_classic_make(plant, method->stepper, all, &integrator)
+    QD_TRY(method->stepper ? qd_classic_make(plant, method->stepper, all, 1, &integrator)
                            : qd_qss_make(plant, method->qss, all, &integrator));
     qd_plant_assign(integrator);
     return QD_OK;

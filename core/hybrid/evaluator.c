@@ -164,6 +164,16 @@ const double *qd_leaf_slopes(qd_evaluator *evaluator, const qd_frame *frame, uin
     return evaluator->leaf_slopes;
 }
 
+double qd_slope_in(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, qd_slot leaf,
+                   double t) {
+    const double *slopes = qd_leaf_slopes(evaluator, frame, node, t);
+    qd_closure closure = qd_closure_of(evaluator, node);
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        if (closure.leaves[i] == leaf)
+            return slopes[i];
+    return 0;
+}
+
 void qd_expand_closure(const qd_evaluator *evaluator, const qd_frame *frame, qd_path *paths,
                        qd_series_kind kind, const qd_closure *closure, double t, double span) {
     for (uint32_t i = 0; i < closure->node_count; i++) {

@@ -65,6 +65,10 @@ double qd_evaluate(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node
 const double *qd_leaf_slopes(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node,
                              double t);
 
+/* One of those, which is zero if the node does not read the leaf. */
+double qd_slope_in(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, qd_slot leaf,
+                   double t);
+
 typedef enum qd_series_kind {
     QD_QUANTIZED,
     QD_EXACT,

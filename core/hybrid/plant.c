@@ -234,6 +234,10 @@ void qd_plant_publish(qd_plant *plant, qd_slot leaf, double now, bool is_step) {
                 listener->path(listener, leaf, now, is_step);
 }
 
+double qd_plant_refinement(const qd_plant *plant) {
+    return ldexp(1, BITS_A_REFINEMENT * (int)plant->refinements);
+}
+
 void qd_plant_refine(qd_plant *plant, bool is_finer) {
     bool has_room =
         plant->refinements < MOST_REFINEMENTS && !(plant->rtol > 0 && plant->rtol < 1e-11);

@@ -57,6 +57,7 @@ struct qd_integrator {
     uint64_t evaluations_to_read; /* more, made only for rows and checkpoints: nothing may depend on
                                      them */
     uint64_t stiff_steps;         /* those of a quantizer that its state's own decay had a say in */
+    double time_constants;        /* that a quantizer's steps have spanned, added up */
     uint64_t review_at;           /* the evaluations after which it wakes the plant's supervisor */
     bool is_active;               /* it owns its part */
     qd_integrator *next;
@@ -168,9 +169,17 @@ static inline double qd_plant_quantum(const qd_plant *plant, qd_slot leaf, doubl
     return relative > absolute ? relative : absolute;
 }
 
+/* How many times coarser than the present ones the tolerances were asked for. */
+double qd_plant_refinement(const qd_plant *plant);
+
 /* Makes the tolerances finer by another factor, as far as doubles allow, and wakes the supervisor;
  * or else restores them. */
 void qd_plant_refine(qd_plant *plant, bool is_finer);
+
+/* Whether a state with this slope in itself would take an explicit method a million steps or so. */
+static inline bool qd_is_very_stiff(const qd_plant *plant, double slope) {
+    return -slope * plant->duration > 1e6;
+}
 
 /* No path is cut shorter than this. What an enclosure cannot decide within it is stepped over. */
 static inline double qd_shortest_span(const qd_plant *plant, double now) {

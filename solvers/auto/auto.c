@@ -20,6 +20,7 @@ enum {
     HOPELESS = 4,         /* how much worse a rival may look and still get one */
     CLASSIC_WINDOW = 12,  /* steps that tell something, and that it takes to get going */
     MOST_MATRIX_ENTRIES = 20000000,
+    FIRST_EVENTS = 32, /* which show most of the modes that a circuit has */
 };
 
 typedef enum contender_kind {
@@ -46,11 +47,12 @@ typedef struct contender {
 
 /* The counters at the start of a window. */
 typedef struct marks {
-    double time, cost, steps, stiff_steps, events;
+    double time, cost, steps, stiff_steps, time_constants, events;
 } marks;
 
 typedef struct supervisor {
     qd_population population;
+    qd_listener listener;
     qd_plant *plant;
     qd_part all;
     qd_traits traits;
@@ -68,6 +70,7 @@ typedef struct supervisor {
 /* What the window that has just ended was like. */
 typedef struct findings {
     double rate, step_rate, event_rate;
+    double decay_rate; /* of the mean state under a quantizer: the fastest is no less */
     bool is_stiff;
 } findings;
 
@@ -95,6 +98,18 @@ static bool is_mostly_at_rest(qd_plant *plant, const qd_traits *traits) {
     return active < count / IDLE_TO_ACTIVE;
 }
 
+/* Such as a circuit with ideal switches. An explicit solver would only ring, and cause false
+ * events. */
+static bool is_switched_and_very_stiff(qd_plant *plant, const qd_traits *traits) {
+    if (traits->conditions == 0 || traits->leaves > FEW_STATES)
+        return false;
+    for (qd_slot state = 0; state < plant->system->state_count; state++)
+        if (qd_is_very_stiff(plant, qd_slope_in(&plant->evaluator, &plant->frame, state, state,
+                                                plant->coordinator->now)))
+            return true;
+    return false;
+}
+
 static qd_price price_of(const supervisor *self, contender_kind kind, uint32_t states) {
     bool is_swept = qd_plant_sweeps(self->plant, states);
     if (is_classic(kind))
@@ -110,14 +125,9 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_part part
                            &made->integrator);
     const qd_stepper_type *explicit = self->is_high_order ? &qd_dop853 : &qd_tsit5;
     if (kind == EXPLICIT)
-        return qd_classic_make(plant, explicit, part, &made->integrator);
+        return qd_classic_make(plant, explicit, part, 1, &made->integrator);
     /* At one tolerance BDF is the least accurate of the contenders, so it is given a finer one. */
-    plant->rtol /= BDF_TIGHTENING;
-    plant->atol /= BDF_TIGHTENING;
-    qd_status status = qd_classic_make(plant, &qd_cvode_bdf, part, &made->integrator);
-    plant->rtol *= BDF_TIGHTENING;
-    plant->atol *= BDF_TIGHTENING;
-    return status;
+    return qd_classic_make(plant, &qd_cvode_bdf, part, 1.0 / BDF_TIGHTENING, &made->integrator);
 }
 
 /* Only the mixed contender divides the states. */
@@ -147,6 +157,7 @@ static marks read_marks(const supervisor *self) {
                     (double)e->integrator->evaluations * e->price.evaluation;
         now.steps += (double)e->integrator->steps;
         now.stiff_steps += (double)e->integrator->stiff_steps;
+        now.time_constants += e->integrator->time_constants;
     }
     now.cost += now.events * (EVENT_PRICE + engines[0].price.event);
     return now;
@@ -229,7 +240,8 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
     case EXPLICIT:
         if (self->running == IMPLICIT)
             return sweep * (sweeps / 2 + seen->event_rate) * 4;
-        return sweep * ((seen->is_stiff ? sweeps : sweeps / 3) + seen->event_rate);
+        return sweep * (qd_max(seen->is_stiff ? sweeps : sweeps / 3, seen->decay_rate / 6) +
+                        seen->event_rate);
     case IMPLICIT:
         /* Stiffness at a kink escapes the explicit solver's test, so there is always a chance. */
         return qd_max(sweep * (sweeps / 10 + 10 * seen->event_rate),
@@ -278,7 +290,9 @@ static contender_kind pick_rival(supervisor *self, const findings *seen) {
 
 static void explain(supervisor *self) {
     static const char *const reasons[] = {
-        [QUANTIZED] = "activity is local or events are frequent, so quantized steps cost least",
+        [QUANTIZED] =
+            ("activity is local, or events are frequent or switch in stiffness, so quantized "
+             "steps cost least"),
         [EXPLICIT] = "the states move together and are not stiff",
         [IMPLICIT] = "the states are stiff together",
         [MIXED] = ("a group of states is stiff together and goes to an implicit solver, while the "
@@ -327,7 +341,9 @@ static findings close_window(supervisor *self) {
         self->running == EXPLICIT
             ? qd_classic_stiffness(running->engines[0].integrator) > 0.3
             : self->running == IMPLICIT || now.stiff_steps - then.stiff_steps > steps / 4;
-    return (findings){running->rate, steps / time, (now.events - then.events) / time, is_stiff};
+    return (findings){running->rate, steps / time, (now.events - then.events) / time,
+                      (now.time_constants - then.time_constants) / (time * self->all.count),
+                      is_stiff};
 }
 
 /* A method's own errors can pass for chatter: an explicit solver rings at its limit of stability,
@@ -341,6 +357,18 @@ static bool flee_crowd(supervisor *self) {
     self->contenders[self->running].spent_then = 8 * self->spent;
     launch(self, self->champion = refuge);
     return true;
+}
+
+static void hear_event(qd_listener *listener, const qd_event *event) {
+    supervisor *self = (supervisor *)(void *)((char *)listener - offsetof(supervisor, listener));
+    qd_plant *plant = self->plant;
+    if (self->running != EXPLICIT || plant->events > FIRST_EVENTS || event->change_count == 0)
+        return;
+    qd_plant_read(plant, event->time, self->all.states, self->all.count);
+    if (is_switched_and_very_stiff(plant, &self->traits)) {
+        plant->is_crowded = true;
+        qd_activate(&self->population, 0);
+    }
 }
 
 static void review(qd_population *population, const uint32_t *members, uint32_t count, double now) {
@@ -428,20 +456,23 @@ qd_status qd_auto_start(qd_plant *plant, qd_part all) {
     supervisor *self = QD_NEW(&plant->arena, supervisor, 1);
     double *values = QD_NEW(&plant->arena, double, all.count);
     QD_TRY(qd_plant_check_memory(plant));
-    *self = (supervisor){.plant = plant,
+    *self = (supervisor){.listener = {.event = hear_event},
+                         .plant = plant,
                          .all = all,
                          .traits = qd_traits_of(plant),
                          .is_high_order = prefers_high_order(plant),
                          .values = values};
     QD_TRY(qd_plant_populate(plant, &self->population, &type, 1));
     plant->supervisor = &self->population;
+    qd_plant_listen(plant, &self->listener);
     name_contenders(self);
     self->contenders[IMPLICIT].is_ruled_out = self->contenders[MIXED].is_ruled_out =
         self->traits.leaves * all.count > MOST_MATRIX_ENTRIES;
-    self->champion =
-        qd_auto_starts_quantized(plant->system) || is_mostly_at_rest(plant, &self->traits)
-            ? QUANTIZED
-            : EXPLICIT;
+    self->champion = qd_auto_starts_quantized(plant->system) ||
+                             is_mostly_at_rest(plant, &self->traits) ||
+                             is_switched_and_very_stiff(plant, &self->traits)
+                         ? QUANTIZED
+                         : EXPLICIT;
     if (!make_contender(self, self->champion))
         return plant->coordinator->error.status;
     launch(self, self->champion);

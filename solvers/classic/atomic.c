@@ -266,14 +266,16 @@ static void destroy(qd_population *population) {
         stepper->type->destroy(stepper);
 }
 
-static classic *make_classic(qd_plant *plant, const qd_stepper_type *type, qd_part part) {
+static classic *make_classic(qd_plant *plant, const qd_stepper_type *type, qd_part part,
+                             double scale) {
     qd_arena *arena = &plant->arena;
     classic *self = QD_NEW(arena, classic, 1);
     qd_stepper *stepper = qd_arena_array(arena, 1, type->size);
     if (arena->exhausted)
         return NULL;
     *self = (classic){.stepper = stepper, .restarts = true, .longest_step = INFINITY};
-    qd_ode_init(&self->ode, plant, part, &self->integrator.evaluations);
+    qd_ode_init(&self->ode, plant, part, scale * qd_plant_refinement(plant),
+                &self->integrator.evaluations);
     qd_guard_init(&self->guard, &self->ode);
     *stepper = (qd_stepper){.type = type, .ode = &self->ode};
     stepper->before = qd_stepper_array(stepper);
@@ -284,7 +286,7 @@ static classic *make_classic(qd_plant *plant, const qd_stepper_type *type, qd_pa
     return arena->exhausted ? NULL : self;
 }
 
-qd_status qd_classic_make(qd_plant *plant, const qd_stepper_type *type, qd_part part,
+qd_status qd_classic_make(qd_plant *plant, const qd_stepper_type *type, qd_part part, double scale,
                           qd_integrator **integrator) {
     static const qd_population_type population_type = {.stage = QD_INTEGRATOR_STAGE,
                                                        .transition = advance,
@@ -293,7 +295,7 @@ qd_status qd_classic_make(qd_plant *plant, const qd_stepper_type *type, qd_part 
                                                        .destroy = destroy};
     static const qd_integrator_type integrator_type = {read_states, disturb, follow, launch,
                                                        .resumes_exactly = false};
-    classic *self = make_classic(plant, type, part);
+    classic *self = make_classic(plant, type, part, scale);
     if (!self)
         return qd_plant_check_memory(plant);
     qd_trace_add(&self->trace, self->guard.closure.leaves, self->guard.closure.leaf_count);

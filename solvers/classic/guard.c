@@ -62,26 +62,18 @@ static double tolerance_of(const qd_guard *guard, uint32_t node, double end) {
     return ode->leniency * qd_ode_tolerance(ode, qd_ode_index(ode, node), value);
 }
 
-/* Returns where the node's own state is among the leaves of its closure, or QD_NONE. */
-static uint32_t load_leaves(qd_plant *plant, uint32_t node, double t) {
+static void load_leaves(qd_plant *plant, uint32_t node, double t) {
     qd_closure closure = qd_closure_of(&plant->evaluator, node);
-    uint32_t self = QD_NONE;
-    for (uint32_t i = 0; i < closure.leaf_count; i++) {
-        qd_slot leaf = closure.leaves[i];
-        plant->frame.values[leaf] = qd_path_at(&plant->paths[leaf], t);
-        self = leaf == node ? i : self;
-    }
-    return self;
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        plant->frame.values[closure.leaves[i]] = qd_path_at(&plant->paths[closure.leaves[i]], t);
 }
 
 /* How fast a state forgets a push: a stiff one is moved by a pulse's height, not by its area. */
 static double damping_of(const qd_guard *guard, uint32_t node, double t) {
     qd_plant *plant = guard->ode->plant;
-    uint32_t self = load_leaves(plant, node, t);
-    if (self == QD_NONE)
-        return 0;
-    const double *slopes = qd_leaf_slopes(&plant->evaluator, &plant->frame, node, t);
-    return isfinite(slopes[self]) ? qd_max(-slopes[self], 0) : 0;
+    load_leaves(plant, node, t);
+    double slope = qd_slope_in(&plant->evaluator, &plant->frame, node, node, t);
+    return isfinite(slope) ? qd_max(-slope, 0) : 0;
 }
 
 /* By Gauss's rule, which is exact for the degree of an enclosure's polynomial. */

@@ -65,7 +65,7 @@ static void find_inputs(qd_ode *ode) {
     qsort(ode->inputs, count, sizeof *ode->inputs, compare_slots);
 }
 
-void qd_ode_init(qd_ode *ode, qd_plant *plant, qd_part part, uint64_t *evaluations) {
+void qd_ode_init(qd_ode *ode, qd_plant *plant, qd_part part, double scale, uint64_t *evaluations) {
     qd_arena *arena = &plant->arena;
     *ode = (qd_ode){
         .plant = plant,
@@ -73,7 +73,7 @@ void qd_ode_init(qd_ode *ode, qd_plant *plant, qd_part part, uint64_t *evaluatio
         .size = part.count,
         .is_whole = part.count == plant->system->state_count,
         .closure = qd_keep_closure(plant, part.states, part.count),
-        .rtol = qd_max(plant->rtol, least_rtol),
+        .rtol = qd_max(scale * plant->rtol, least_rtol),
         .atols = QD_NEW(arena, double, part.count),
         .leniency = 1,
         .fault_time = -INFINITY,
@@ -85,7 +85,7 @@ void qd_ode_init(qd_ode *ode, qd_plant *plant, qd_part part, uint64_t *evaluatio
     ode->form = wildest(plant->system, part.states, part.count, QD_AFFINE);
     ode->form = wildest(plant->system, ode->closure.nodes, ode->closure.node_count, ode->form);
     for (uint32_t i = 0; i < part.count; i++)
-        ode->atols[i] = qd_max(plant->atol * plant->nominals[part.states[i]], least_atol);
+        ode->atols[i] = qd_max(scale * plant->atol * plant->nominals[part.states[i]], least_atol);
     find_inputs(ode);
 }
 

@@ -24,8 +24,9 @@ typedef struct qd_ode {
     double fault_time, *fault_states;
 } qd_ode;
 
-/* Everything lives in the plant's arena: check that afterwards. */
-void qd_ode_init(qd_ode *ode, qd_plant *plant, qd_part part, uint64_t *evaluations);
+/* With the plant's tolerances times `scale`. It lives in the plant's arena: check that afterwards.
+ */
+void qd_ode_init(qd_ode *ode, qd_plant *plant, qd_part part, double scale, uint64_t *evaluations);
 
 /* A closure of some nodes that stays valid, in the plant's arena. */
 qd_closure qd_keep_closure(qd_plant *plant, const uint32_t *nodes, uint32_t count);

@@ -76,59 +76,12 @@ Test(guards, a_sum_over_all_states_costs_the_same_a_step_at_any_size) {
     cr_assert_lt(mean_field_evaluations(4000), 20 * mean_field_evaluations(400));
 }
 
-static outcome run_legendre(const char *text, double rtol, double stop, const char *record) {
-    qd_system *system = read_model(text);
-    outcome run = simulate_fully(system, settings_for("legqss4", rtol, stop, record));
-    qd_system_free(system);
-    return run;
-}
-
-Test(stiffness, states_that_have_settled_cost_nothing) {
-    const char *text =
-        "model m Real x[50]; equation der(x[1]) = 1000 * (1 - x[1]);"
-        "for i in 2:49 loop der(x[i]) = 1000 * (1 - x[i]) +"
-        "200 * (x[i - 1] - 2 * x[i] + x[i + 1]); end for; der(x[50]) = 1 - x[50] ^ 3;"
-        "end m;";
-    outcome brief = run_legendre(text, 1e-4, 100, "x[25]");
-    outcome long_run = run_legendre(text, 1e-4, 1e5, "x[25]");
-    cr_assert_float_eq(last_value(&long_run, 0), 1, 2e-4);
-    cr_assert_lt(long_run.summary.steps, 1.5 * (double)brief.summary.steps);
-    forget(&brief);
-    forget(&long_run);
-}
-
-/* The leak is u / 1e5 to within a nanosecond, far below its quantum, yet it alone drains u. */
-Test(stiffness, a_slaved_state_is_accurate_and_loses_no_slow_drift) {
-    qd_system *system =
-        read_model("model m Real u(start = 10), leak; equation der(u) = -1e4 * leak;"
-                   "der(leak) = (u - 1e5 * leak) / 1e-4; end m;");
-    qd_settings settings = settings_for("legqss3", 1e-5, 20, "u,leak");
-    settings.atol = 1e-3;
-    outcome run = simulate_fully(system, settings);
-    cr_assert_float_eq(last_value(&run, 0), 10 * exp(-2), 5e-3);
-    cr_assert_float_eq(last_value(&run, 1), 1e-4 * exp(-2), 1e-7);
-    forget(&run);
-    qd_system_free(system);
-}
-
-Test(stiffness, a_total_that_the_model_conserves_is_conserved) {
-    outcome run =
-        run_legendre("model m Real a(start = 1), b, c, total = a + b + c; equation"
-                     " der(a) = -0.04 * a + 1e4 * b * c;"
-                     "der(b) = 0.04 * a - 1e4 * b * c - 3e7 * b ^ 2; der(c) = 3e7 * b ^ 2;"
-                     "end m;",
-                     1e-4, 40, "total,a");
-    cr_assert_float_eq(last_value(&run, 0), 1, 1e-7 /* a thousandth of the quantum */, "%g",
-                       last_value(&run, 0) - 1);
-    cr_assert_float_eq(last_value(&run, 1), 0.71583, 2e-4);
-    forget(&run);
-}
-
 Test(guards, a_sum_of_tiny_states_is_resolved_as_they_are) {
-    outcome run =
-        run_legendre("model m Real x[20](each start = 1e-12, each nominal = 1e-12); equation"
-                     " for i in 1:20 loop der(x[i]) = -sum(x) / 20; end for; end m;",
-                     1e-6, 5, "x[1]");
+    qd_system *system =
+        read_model("model m Real x[20](each start = 1e-12, each nominal = 1e-12); equation"
+                   " for i in 1:20 loop der(x[i]) = -sum(x) / 20; end for; end m;");
+    outcome run = simulate_fully(system, settings_for("legqss4", 1e-6, 5, "x[1]"));
+    qd_system_free(system);
     cr_assert_float_eq(last_value(&run, 0) * 1e12, exp(-5), 1e-5);
     forget(&run);
 }

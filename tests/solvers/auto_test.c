@@ -26,9 +26,10 @@ Test(auto, an_oscillator_goes_to_an_explicit_solver) {
 }
 
 Test(auto, a_fast_exchange_goes_to_an_implicit_solver) {
-    expect_choice("model m Real a(start = 2), b; equation der(a) = 1e7 * (b - a) - 2 * a;"
-                  "der(b) = 1e7 * (a - b); end m;",
-                  2, "a", "cvode-bdf", exp(-2), 1e-5);
+    expect_choice(
+        "model m Real a(start = 3), b, c; equation der(a) = 1e7 * (b + c - 2 * a) - 3 * a;"
+        "der(b) = 1e7 * (a + c - 2 * b); der(c) = 1e7 * (a + b - 2 * c); end m;",
+        2, "a", "cvode-bdf", exp(-2), 1e-5);
 }
 
 /* The one oscillator that moves is wired to thousands of states at rest. */
@@ -40,10 +41,11 @@ Test(auto, local_activity_goes_to_the_quantizer) {
         1000, "x", "legqss4", cos(1000), 1e-3);
 }
 
-/* The pair's sum decays as exp(-t / 100), and the sawteeth follow it to their ends. */
+/* The group's mean decays as exp(-t / 100), and the sawteeth follow it to their ends. */
 Test(auto, a_stiff_group_among_frequent_events_is_split_off) {
-    expect_choice("model m Real a(start = 2), b, x[200]; equation"
-                  " der(a) = 1e5 * (b - a) - a / 50; der(b) = 1e5 * (a - b);"
+    expect_choice("model m Real a(start = 3), b, c, x[200]; equation"
+                  " der(a) = 1e5 * (b + c - 2 * a) - 0.03 * a;"
+                  "der(b) = 1e5 * (a + c - 2 * b); der(c) = 1e5 * (a + b - 2 * c);"
                   "for i in 1:200 loop der(x[i]) = a * (1 + i / 201);"
                   "when x[i] > 1 then reinit(x[i], 0); end when; end for; end m;",
                   100, "x[67]", "legqss4+cvode-bdf", fmod(100 * (1 - exp(-1)) * 4 / 3, 1), 2e-3);
@@ -58,5 +60,27 @@ Test(auto, a_change_of_method_at_a_bounce_is_harmless) {
     outcome run = simulate_fully(system, settings_for("auto", 1e-6, 99.9, "v"));
     cr_assert_float_eq(fabs(last_value(&run, 0)) * 0.001, 1, 0.01);
     forget(&run);
+    qd_system_free(system);
+}
+
+/* A buck converter that starts with its switch closed, and whose current runs out in each period.
+ * An explicit solver would ring around the open diode's threshold. */
+Test(auto, stiffness_that_a_switch_brings_in_causes_no_false_events) {
+    qd_system *system = read_model(
+        "model m Real i, s = if on then d else d * rd; Real d = (i * rs - 24) / (rs + rd);"
+        "discrete Real rs(start = 1e-5), rd(start = 1e5); Boolean on; Integer starts; equation"
+        " der(i) = (-d * rd - 16) / 1e-4; algorithm"
+        " when sample(1e-4, 1e-4) then rs := 1e-5; end when;"
+        "when sample(5e-5, 1e-4) then rs := 1e5; end when;"
+        "when s > 0 then rd := 1e-5; on := true; starts := starts + 1;"
+        "elsewhen s < 0 then rd := 1e5; on := false; end when; end m;");
+    for (int digits = 2; digits <= 6; digits++) {
+        double rtol = pow(10, -digits);
+        qd_settings settings = settings_for("auto", rtol, 0.01, "starts");
+        settings.atol = rtol;
+        outcome run = simulate_fully(system, settings);
+        cr_expect_eq(last_value(&run, 0), 100, "%g at %g", last_value(&run, 0), rtol);
+        forget(&run);
+    }
     qd_system_free(system);
 }

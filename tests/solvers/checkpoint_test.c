@@ -134,6 +134,16 @@ Test(checkpoints, give_the_same_bits_under_quantized_methods) {
     qd_system_free(system);
 }
 
+Test(checkpoints, keep_pairs_slaves_and_debts) {
+    qd_system *system = read_model(
+        "model m Real a(start = 1), b, leak, u[2]; equation der(a) = 1e8 * (b - a) + cos(9 * time);"
+        "der(b) = 1e8 * (a - b) - leak; der(leak) = 1e4 * (b - 1e5 * leak);"
+        "der(u[1]) = 50 * (floor(time + 1) - u[1] - u[1] ^ 3); der(u[2]) = 50 * (u[1] - u[2] ^ 3); "
+        "end m;");
+    expect_resumable(system, settings_for("legqss2", 1e-5, 4, NULL), 0);
+    qd_system_free(system);
+}
+
 Test(checkpoints, keep_within_tolerance_under_classic_solvers) {
     qd_system *system = read_model(plant);
     qd_system *smooth = read_model("model m Real x(start = 1), v;"

@@ -17,7 +17,7 @@ static void start(qd_plant *plant, const char *name, qd_part part) {
     const qd_method *method = NULL;
     cr_assert_eq(qd_method_find(name, &method, NULL), QD_OK);
     qd_integrator *integrator = NULL;
-    cr_assert_eq(method->stepper ? qd_classic_make(plant, method->stepper, part, &integrator)
+    cr_assert_eq(method->stepper ? qd_classic_make(plant, method->stepper, part, 1, &integrator)
                                  : qd_qss_make(plant, method->qss, part, &integrator),
                  QD_OK);
     qd_plant_assign(integrator);
