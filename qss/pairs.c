@@ -3,7 +3,8 @@
 enum {
     FAST,
     SLOW,
-    MOST_CANDIDATES = 16
+    MOST_CANDIDATES = 16,
+    MOST_DOUBTS = 1000 /* tiny steps in a row that a derivative has cut short */
 };
 
 /* The product of the slopes in each other over that of those in themselves. At 1 the slow mode is
@@ -298,7 +299,9 @@ void qd_pair_update(qd_states *states, qd_slot state, double now) {
     qd_states_commit(states, leader, now, span, wait, causes & QD_IMMINENT);
     plant->expiries[partner] = plant->expiries[leader];
     qd_plant_publish(plant, partner, now, causes & QD_IMMINENT);
-    if (wait < in_band && wait < QD_TINY_STEP * now)
+    uint16_t *doubts = &states->members[leader].suspicion;
+    *doubts = wait < in_band && wait < QD_TINY_STEP * now ? *doubts + 1 : 0;
+    if (*doubts > MOST_DOUBTS)
         part_for_good(states, leader, partner);
 }
 

@@ -91,12 +91,28 @@ qd_form qd_form_of(qd_evaluator *evaluator, uint32_t node) {
     return form;
 }
 
-bool qd_reads_time(qd_evaluator *evaluator, uint32_t node) {
-    bool reads = qd_shape_of(evaluator->system, node)->reads_time;
+static bool has_shape(qd_evaluator *evaluator, uint32_t node, bool (*is_wanted)(const qd_shape *)) {
     qd_closure closure = qd_closure_of(evaluator, node);
     for (uint32_t i = 0; i < closure.node_count; i++)
-        reads |= qd_shape_of(evaluator->system, closure.nodes[i])->reads_time;
-    return reads;
+        if (is_wanted(qd_shape_of(evaluator->system, closure.nodes[i])))
+            return true;
+    return is_wanted(qd_shape_of(evaluator->system, node));
+}
+
+static bool reads_time(const qd_shape *shape) {
+    return shape->reads_time;
+}
+
+static bool reads_discrete(const qd_shape *shape) {
+    return shape->discrete_end > shape->continuous_end;
+}
+
+bool qd_reads_time(qd_evaluator *evaluator, uint32_t node) {
+    return has_shape(evaluator, node, reads_time);
+}
+
+bool qd_reads_discrete(qd_evaluator *evaluator, uint32_t node) {
+    return has_shape(evaluator, node, reads_discrete);
 }
 
 static const qd_kernel *kernel_of(const qd_evaluator *evaluator, uint32_t node) {

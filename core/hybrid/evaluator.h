@@ -43,6 +43,7 @@ qd_form qd_form_of(qd_evaluator *evaluator, uint32_t node);
 
 /* Whether a node or its closure does. */
 bool qd_reads_time(qd_evaluator *evaluator, uint32_t node);
+bool qd_reads_discrete(qd_evaluator *evaluator, uint32_t node);
 
 /* Brings a closure's algebraic variables up to date from the leaves in frame->values. */
 void qd_evaluate_closure(const qd_evaluator *evaluator, const qd_frame *frame,

@@ -9,6 +9,7 @@ enum {
     SPAN_GROWTH = 4,
     LEAST_USE_OF_SPAN = 16, /* a path must be certain for this share of its span */
     BLURS_TO_GET_CLEAR = 10000,
+    MOST_LEAVES_SEARCHED = 16,
 };
 
 static const qd_forecast no_forecast = {.time = INFINITY};
@@ -51,6 +52,24 @@ double qd_watcher_value(qd_plant *plant, const qd_watcher *watcher, double now) 
     qd_closure closure = load_leaves(plant, watcher, now);
     qd_evaluate_closure(&plant->evaluator, &plant->frame, &closure, now);
     return qd_evaluate_alone(&plant->evaluator, &plant->frame, watcher->node, now);
+}
+
+/* The closure is searched anew for each leaf, since looking beneath one spoils it. */
+static bool reads_mode(qd_evaluator *evaluator, uint32_t node, int derivatives) {
+    const qd_system *system = evaluator->system;
+    for (uint32_t i = 0; i < qd_closure_of(evaluator, node).leaf_count && i < MOST_LEAVES_SEARCHED;
+         i++) {
+        qd_slot state = qd_closure_of(evaluator, node).leaves[i];
+        if (state < system->state_count &&
+            (qd_reads_discrete(evaluator, state) ||
+             (derivatives > 1 && reads_mode(evaluator, state, derivatives - 1))))
+            return true;
+    }
+    return false;
+}
+
+bool qd_watcher_has_modes(qd_plant *plant, const qd_watcher *watcher) {
+    return reads_mode(&plant->evaluator, watcher->node, 2);
 }
 
 static double gain_of(qd_plant *plant, const qd_watcher *w, double now) {

@@ -32,6 +32,7 @@ typedef struct qd_watcher {
     bool is_waiting;      /* for the rendezvous of its crossing */
     qd_crossings crossings;
     float residual; /* |z| at the last crossing: a z this small has not moved */
+    float grace;    /* for coming to rest after a late landing; 0 unless one is planned or made */
     float span;     /* if curved: what its next path should try to cover */
     float scale;    /* if curved: the largest |z| seen */
     uint32_t node;
@@ -47,6 +48,9 @@ double qd_watcher_look_ahead(qd_plant *plant, qd_watcher *watcher, double now);
 
 /* z on the leaves' paths. */
 double qd_watcher_value(qd_plant *plant, const qd_watcher *watcher, double now);
+
+/* Whether a discrete variable has a say in the first or second derivative of z. */
+bool qd_watcher_has_modes(qd_plant *plant, const qd_watcher *watcher);
 
 /* The finest difference in z that the tolerances resolve. */
 double qd_watcher_resolution(qd_plant *plant, const qd_watcher *watcher, double now);

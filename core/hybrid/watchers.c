@@ -11,6 +11,7 @@ enum {
     MAX_POSTPONEMENTS = 4,
     FEW_TIMERS = 64,
     DEEP = 300, /* resolutions past a threshold */
+    LANDING_DEPTH = 20,
     CROWDED_TO_RESTART = 8,
     CROWDED_TO_REFINE = 64
 };
@@ -103,12 +104,49 @@ static void check_rebound(qd_watchers *watchers, const qd_watcher *w, double spe
         stop_at_zeno_point(watchers->plant, w, now);
 }
 
+/* A bouncing state that has a mode for resting enters it once a rebound fails to get clear. So
+ * when the rebounds are about to vanish in the tolerance, the last flight ends that much late. */
+static void plan_landing(qd_plant *plant, qd_watcher *w, double now) {
+    double flight = w->forecast.time - w->crossings.last, height = w->forecast.speed * flight / 4;
+    double depth = qd_landing_depth(&w->crossings, flight, height);
+    double resolution = qd_watcher_resolution(plant, w, now) * qd_plant_refinement(plant);
+    if (!(depth > 0 && depth < LANDING_DEPTH * resolution) || !qd_watcher_has_modes(plant, w))
+        return;
+    w->grace = (float)(flight * sqrt(1 + depth / height));
+    w->range = (qd_range){w->range.low - depth, w->range.high + depth};
+    qd_watcher_look_ahead(plant, w, now);
+}
+
+static void await_rest(qd_plant *plant, qd_watcher *w, double now) {
+    double deadline = w->crossings.last + w->grace;
+    if (now < deadline) {
+        if (w->forecast.time > deadline)
+            w->forecast = (qd_forecast){.time = deadline};
+        return;
+    }
+    double sinking = qd_watcher_value(plant, w, now + w->grace) - qd_watcher_value(plant, w, now);
+    if ((isinf(w->range.high) ? sinking : -sinking) > 0.01 * w->crossings.impact * w->grace)
+        stop_at_zeno_point(plant, w, now);
+    w->grace = 0;
+}
+
+static void follow_rebounds(qd_watchers *watchers, qd_watcher *w, double speed, double now) {
+    if (w->crossings.has_rebounded) {
+        if (w->grace == 0 && w->forecast.direction)
+            plan_landing(watchers->plant, w, now);
+    } else if (w->grace > 0) {
+        await_rest(watchers->plant, w, now);
+    } else if (qd_crossings_converge(&w->crossings)) {
+        check_rebound(watchers, w, speed, now);
+    }
+}
+
 static void plan(qd_watchers *watchers, uint32_t member, double now) {
     qd_watcher *w = &watchers->members[member];
     bool was_idle = w->forecast.time == INFINITY;
     double speed = qd_watcher_look_ahead(watchers->plant, w, now);
-    if (w->crossings.rebounds > 0 && qd_crossings_converge(&w->crossings))
-        check_rebound(watchers, w, speed, now);
+    if (w->crossings.rebounds > 0)
+        follow_rebounds(watchers, w, speed, now);
     w->is_waiting = false;
     if (!was_idle || w->forecast.time < INFINITY ||
         (watchers->population.causes[member] & QD_IMMINENT))
@@ -139,6 +177,7 @@ static void resist_crowding(qd_watchers *watchers, const qd_watcher *w) {
 static void cross(qd_plant *plant, qd_watcher *w, double now) {
     qd_slot target = plant->system->nodes[w->node].target;
     double value = plant->frame.values[target] + w->forecast.direction;
+    w->grace = w->crossings.has_rebounded ? w->grace : 0;
     w->residual = (float)(1.01 * fabs(overshoot_of(plant, w, now)));
     if (qd_crossings_chatter(&w->crossings, now, w->forecast.speed,
                              qd_watcher_resolution(plant, w, now), plant->duration))

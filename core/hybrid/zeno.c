@@ -49,6 +49,12 @@ bool qd_crossings_converge(const qd_crossings *crossings) {
            SHRINKAGE * crossings->flight < crossings->longest;
 }
 
+double qd_landing_depth(const qd_crossings *crossings, double flight, double height) {
+    double restitution = flight / crossings->flight;
+    bool converges = crossings->bounces && restitution < 1 && 2 * flight < crossings->longest;
+    return converges ? 2 * height / (1 - restitution * restitution) : __builtin_inf();
+}
+
 bool qd_crossings_sink(const qd_crossings *crossings, double now, double speed, double resolution) {
     double next_flight =
         crossings->flight * (speed < crossings->impact ? speed / crossings->impact : 1);

@@ -35,6 +35,10 @@ bool qd_crossings_chatter(qd_crossings *crossings, double now, double speed, dou
 /* Whether a function that is past its threshold has kept rebounding from it, ever sooner. */
 bool qd_crossings_converge(const qd_crossings *crossings);
 
+/* How far past its threshold a flight of this length and height would have to end for the rebound
+ * to stay there; infinite unless the function bounces ever lower. */
+double qd_landing_depth(const qd_crossings *crossings, double flight, double height);
+
 /* Whether, if it now goes on at `speed`, that is only because its rebounds have become too small to
  * resolve. */
 bool qd_crossings_sink(const qd_crossings *crossings, double now, double speed, double resolution);

@@ -3,6 +3,7 @@
 
 #include <criterion/criterion.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static const char *const methods[] = {"auto",    "qss2",    "qss3",      "liqss3",   "cheqss3",
@@ -225,4 +226,32 @@ Test(events, a_tiny_state_beside_a_large_one_keeps_its_events) {
         "der(q) = -100 * q; when q < 0.5e-15 then reinit(q, 1e-15); n = pre(n) + 1; end when;"
         "end m;",
         1, "n", (values){{floor(100 / M_LN2)}}, 0);
+}
+
+/* The first is the form of the Modelica specification's example. Neither may sink in. */
+Test(events, a_ball_with_a_mode_for_resting_comes_to_rest) {
+    const char *const restitutions[] = {"0.1", "0.7", "0.95"};
+    for (size_t i = 0; i < QD_COUNT(restitutions); i++) {
+        char text[512];
+        (void)snprintf(text, sizeof text,
+                       "model m Real h(start = 2), v; Boolean flying = not (h <= 1 and v <= 0);"
+                       "equation der(h) = v; der(v) = if flying then -9.81 else 0;"
+                       "when h < 1 then reinit(v, -%s * pre(v)); end when; end m;",
+                       restitutions[i]);
+        expect_end(text, 100, "h,v,flying", (values){{1, 0, 0}}, 1e-6);
+        (void)snprintf(text, sizeof text,
+                       "model m Real h(start = 1), v; Boolean flying(start = true), hit = h <= 0;"
+                       "equation der(h) = v; der(v) = if flying then -9.81 else 0;"
+                       "when {hit and v <= 0, hit} then flying = edge(hit);"
+                       "reinit(v, if flying then -%s * pre(v) else 0); end when; end m;",
+                       restitutions[i]);
+        expect_end(text, 100, "h,v,flying", (values){{0, 0, 0}}, 1e-6);
+    }
+}
+
+Test(events, a_ball_whose_modes_give_no_rest_still_stops_at_its_zeno_point) {
+    expect_stop("model m Real h(start = 1), v; discrete Real g(start = 9.81); equation der(h) = v;"
+                "der(v) = -g; when h < 0 then reinit(v, -0.7 * pre(v)); g = pre(g) + 1e-9; end "
+                "when; end m;",
+                5, sqrt(2 / 9.81) * 1.7 / 0.3, "Zeno");
 }
