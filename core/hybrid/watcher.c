@@ -196,6 +196,14 @@ QD_INLINE bool has_slipped_out(const qd_plant *plant, qd_watcher *w, const qd_pa
     return edge != 0;
 }
 
+/* A crossing leaves z past its edge by round-off. A slow rebound would take long to undo that, and
+ * so not count as one. */
+static void return_to_edge(const qd_watcher *w, qd_path *z) {
+    double edge = z->c[0] - w->range.low < w->range.high - z->c[0] ? w->range.low : w->range.high;
+    if (fabs(z->c[0] - edge) <= w->residual)
+        z->c[0] = edge;
+}
+
 /* While z is far from its edges, changes within its leaves' spread cannot take it there, so the
  * watcher sleeps until it comes near. Returns whether it does. */
 QD_INLINE bool sleeps(qd_watcher *w, const qd_path *z, outlook ahead, bool has_woken) {
@@ -279,11 +287,14 @@ QD_INLINE double follow_leaves(qd_plant *plant, qd_watcher *w, bool is_level, do
     outlook ahead = look_out(plant, &closure, now);
     qd_path z;
     w->forecast = no_forecast;
-    if (!is_level && w->kind == QD_WATCH_CURVED)
+    if (!is_level && w->kind == QD_WATCH_CURVED) {
         forecast_curved(plant, w, ahead, now, &z);
-    else if ((is_level ? expand_level(plant, w, now, &z) : expand(plant, w, now, ahead.span, &z)) &&
-             !has_slipped_out(plant, w, &z) && sleeps(w, &z, ahead, has_woken))
-        return -1;
+    } else if (is_level ? expand_level(plant, w, now, &z) : expand(plant, w, now, ahead.span, &z)) {
+        if (w->crossings.last == now)
+            return_to_edge(w, &z);
+        if (!has_slipped_out(plant, w, &z) && sleeps(w, &z, ahead, has_woken))
+            return -1;
+    }
     for (uint32_t i = 0; i < closure.leaf_count; i++)
         plant->audiences[closure.leaves[i]] |= QD_WATCHED_CLOSELY;
     return w->crossings.last == now && w->crossings.rebounds > 0
