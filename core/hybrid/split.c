@@ -34,6 +34,7 @@ typedef struct cutter {
     qd_system *system;
     qd_ordered_set slots, ties;
     qd_slot *gathered; /* its slots, as they are numbered in the whole */
+    uint32_t slot_count, tie_count;
     size_t operand_count;
     qd_arena draft;
 } cutter;
@@ -43,7 +44,7 @@ typedef struct cutter {
 static void need_slot(cutter *c, qd_slot slot) {
     if (qd_ordered_set_has(&c->slots, slot))
         return;
-    c->gathered[c->slots.count] = slot;
+    c->gathered[c->slot_count++] = slot;
     qd_ordered_set_add(&c->slots, slot);
 }
 
@@ -52,6 +53,7 @@ static void need_tie(cutter *c, uint32_t number) {
     if (qd_ordered_set_has(&c->ties, number))
         return;
     qd_ordered_set_add(&c->ties, number);
+    c->tie_count++;
     qd_tie tie = qd_tie_at(whole, number);
     for (uint32_t k = 0; k < tie.results; k++)
         need_slot(c, tie.target + k);
@@ -63,12 +65,12 @@ static void need_tie(cutter *c, uint32_t number) {
 
 /* Its own pieces, and the sources that they read. */
 static void find_needs(cutter *c) {
-    c->operand_count = 0;
+    c->operand_count = c->slot_count = c->tie_count = 0;
     QD_EACH (slot, &c->pieces.slots, c->part)
         need_slot(c, *slot);
     QD_EACH (check, &c->pieces.checks, c->part)
         need_tie(c, *check);
-    for (uint32_t i = 0; i < c->slots.count; i++)
+    for (uint32_t i = 0; i < c->slot_count; i++)
         QD_EACH (tie, &c->pieces.writers, c->gathered[i])
             need_tie(c, *tie);
 }
@@ -130,8 +132,8 @@ static bool take_tie(cutter *c, uint32_t end, uint32_t *number) {
 static void take_nodes(cutter *c) {
     const qd_system *whole = c->split->whole;
     qd_system *system = c->system;
-    qd_node *nodes = QD_NEW(&c->draft, qd_node, c->ties.count);
-    uint32_t *places = QD_NEW(&c->draft, uint32_t, c->ties.count);
+    qd_node *nodes = QD_NEW(&c->draft, qd_node, c->tie_count);
+    uint32_t *places = QD_NEW(&c->draft, uint32_t, c->tie_count);
     qd_slot *operands = QD_NEW(&c->draft, qd_slot, c->operand_count);
     uint32_t operand_count = 0;
     for (uint32_t node = 0; take_tie(c, whole->node_count, &node);) {
@@ -154,9 +156,9 @@ static void take_nodes(cutter *c) {
 static void take_other_ties(cutter *c) {
     const qd_system *whole = c->split->whole;
     qd_system *system = c->system;
-    qd_memory *memories = QD_NEW(&c->draft, qd_memory, c->ties.count);
-    qd_clock *clocks = QD_NEW(&c->draft, qd_clock, c->ties.count);
-    qd_delay *delays = QD_NEW(&c->draft, qd_delay, c->ties.count);
+    qd_memory *memories = QD_NEW(&c->draft, qd_memory, c->tie_count);
+    qd_clock *clocks = QD_NEW(&c->draft, qd_clock, c->tie_count);
+    qd_delay *delays = QD_NEW(&c->draft, qd_delay, c->tie_count);
     uint32_t first = whole->node_count, tie = 0;
     while (take_tie(c, first + whole->memory_count, &tie)) {
         qd_memory it = whole->memories[tie - first];
@@ -171,8 +173,10 @@ static void take_other_ties(cutter *c) {
     for (first += whole->clock_count; take_tie(c, first + whole->delay_count, &tie);) {
         qd_delay it = whole->delays[tie - first];
         it.source = adopt(c, it.source);
-        delays[system->delay_count++] =
-            (qd_delay){adopt(c, it.delayed), it.source, adopt(c, it.lag), it.place};
+        it.lag = adopt(c, it.lag);
+        it.longest = adopt(c, it.longest);
+        it.delayed = adopt(c, it.delayed);
+        delays[system->delay_count++] = it;
     }
     c->arena->exhausted |= c->draft.exhausted;
     system->memories = keep(c, memories, system->memory_count, sizeof *memories);
