@@ -89,7 +89,8 @@ qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_setti
     QD_TRY(system->maker->program(system, request, &plant->program, &coordinator->error));
     QD_TRY(allocate(plant));
     QD_TRY(initialize(plant, settings));
-    qd_infer_nominals(&plant->evaluator, &plant->frame, settings, plant->nominals);
+    QD_TRY(qd_infer_nominals(&plant->evaluator, &plant->frame, settings, plant->nominals,
+                             &coordinator->error));
     QD_TRY(qd_logic_start(plant));
     QD_TRY(qd_watchers_start(plant));
     QD_TRY(qd_clocks_start(plant));

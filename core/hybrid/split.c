@@ -325,7 +325,7 @@ static qd_status initialize_whole(qd_split *split, const qd_settings *settings,
     qd_evaluator_init(&evaluator, whole, split->program->kernels, &scratch);
     qd_status status = scratch.exhausted ? qd_out_of_memory(error) : QD_OK;
     if (status == QD_OK)
-        qd_infer_nominals(&evaluator, frame, settings, nominals);
+        status = qd_infer_nominals(&evaluator, frame, settings, nominals, error);
     qd_arena_free(&scratch);
     return status;
 }
