@@ -37,6 +37,8 @@ typedef struct qd_equation {
     qd_place place;
 } qd_equation;
 
+#define QD_MAX_TARGET 0xFFFFFFFU
+
 /* One scalar step of a when-equation, of an algorithm's discrete part or of an initial algorithm.
  * Statements write in place, so one target may have several.
  *
@@ -45,10 +47,10 @@ typedef struct qd_equation {
  * guarded statements. An `if` inside it refines the guard with another pulse. The condition
  * initial() has no scalar: the pulse's value reads QD_OP_INITIAL itself. */
 typedef struct qd_statement {
-    qd_role role;     /* QD_ASSIGN or later */
-    uint32_t target;  /* a scalar, or a message */
-    uint32_t guard;   /* a scalar, or QD_NONE */
-    uint32_t section; /* statements of one algorithm keep their order; QD_NONE for equations */
+    qd_role role : 4;     /* QD_ASSIGN or later */
+    unsigned target : 28; /* a scalar, or a message */
+    uint32_t guard;       /* a scalar, or QD_NONE */
+    uint32_t section;     /* statements of one algorithm keep their order; QD_NONE for equations */
     qd_formula value;
     qd_place place;
 } qd_statement;

@@ -9,7 +9,8 @@ static void make_room(qd_rows *rows, qd_arena *arena) {
     uint64_t total = 0;
     for (uint32_t row = 0; row < rows->count; row++) {
         uint32_t length = rows->starts[row + 1];
-        rows->starts[row + 1] = (uint32_t)total;
+        if (length != total) /* so that empty rows at the start touch no memory */
+            rows->starts[row + 1] = (uint32_t)total;
         total += length;
     }
     rows->items = QD_NEW(arena, uint32_t, total < UINT32_MAX ? total : SIZE_MAX);

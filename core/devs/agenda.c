@@ -402,7 +402,9 @@ void qd_agenda_archive(qd_agenda *agenda, qd_archive *archive) {
     QD_ARCHIVE_MEMBERS(archive, tournament, size, base);
     if (archive->has_failed)
         return;
-    QD_ARCHIVE_ITEMS(archive, tournament->matches + 1, 2 * (size_t)tournament->size - 1);
+    QD_ARCHIVE_ITEMS(archive, tournament->matches + tournament->size, tournament->size);
+    if (archive->is_restoring)
+        qd_tournament_play(tournament);
     QD_ARCHIVE_ITEMS(archive, tournament->occupants, tournament->size);
     QD_ARCHIVE_ITEMS(archive, tournament->vacancies, tournament->vacancy_count);
 }

@@ -21,24 +21,38 @@ uint32_t qd_tie_count(const qd_system *system) {
 /* A commit goes wherever its guard does. */
 static qd_tie tie_of_node(const qd_system *system, uint32_t node) {
     const qd_shape *shape = qd_shape_of(system, node);
-    const qd_slot *operands = qd_operands_of(system, node);
-    if (shape->role == QD_COMMIT && shape->guarded)
-        return (qd_tie){operands[shape->continuous_end], 1, operands, shape->discrete_end};
-    return (qd_tie){system->nodes[node].target, shape->role < QD_ASSERT ? shape->results : 0,
-                    operands, shape->discrete_end};
+    qd_tie tie = {.target = system->nodes[node].target,
+                  .results = shape->role < QD_ASSERT ? shape->results : 0,
+                  .read_count = shape->discrete_end,
+                  .operands = qd_operands_of(system, node)};
+    if (shape->role == QD_COMMIT && shape->guarded) {
+        tie.target = tie.operands[shape->continuous_end];
+        tie.results = 1;
+    }
+    return tie;
+}
+
+static qd_tie tie_of_delay(const qd_system *system, const qd_delay *delay) {
+    qd_tie tie = {.target = delay->delayed, .results = 1};
+    if (delay->source < system->discrete_end)
+        tie.others[tie.read_count++] = delay->source;
+    if (delay->lag < system->discrete_end)
+        tie.others[tie.read_count++] = delay->lag;
+    return tie;
 }
 
 qd_tie qd_tie_at(const qd_system *system, uint32_t number) {
     if (number < system->node_count)
         return tie_of_node(system, number);
     number -= system->node_count;
-    if (number < system->memory_count)
-        return (qd_tie){system->memories[number].previous, 1, &system->memories[number].current, 1};
+    if (number < system->memory_count) {
+        qd_memory memory = system->memories[number];
+        return (qd_tie){memory.previous, 1, 1, .others = {memory.current}};
+    }
     number -= system->memory_count;
     if (number < system->clock_count)
-        return (qd_tie){system->clocks[number].tick, 1, NULL, 0};
-    const qd_delay *delay = &system->delays[number - system->clock_count];
-    return (qd_tie){delay->delayed, 1, &delay->source, delay->source < system->discrete_end};
+        return (qd_tie){.target = system->clocks[number].tick, .results = 1};
+    return tie_of_delay(system, &system->delays[number - system->clock_count]);
 }
 
 static void index_writers(search *s, qd_arena *arena) {
@@ -85,7 +99,7 @@ static bool include_tie(const qd_system *system, lineage *line, uint32_t number)
     for (uint32_t k = 0; k < tie.results && fits; k++)
         fits = include(system, line, tie.target + k);
     for (uint32_t k = 0; k < tie.read_count && fits; k++)
-        fits = include(system, line, tie.reads[k]);
+        fits = include(system, line, qd_tie_read(&tie, k));
     line->keeps_time |= keeps_time(system, number);
     return fits;
 }
@@ -117,9 +131,11 @@ static void try_source(search *s, qd_slot slot) {
 static void find_sources(search *s, uint8_t *readers) {
     for (uint32_t number = 0; number < s->tie_count; number++) {
         qd_tie tie = qd_tie_at(s->system, number);
-        for (const qd_slot *read = tie.reads; read < tie.reads + tie.read_count; read++)
-            if (readers[*read] < MANY_READERS && ++readers[*read] == MANY_READERS)
-                try_source(s, *read);
+        for (uint32_t k = 0; k < tie.read_count; k++) {
+            qd_slot read = qd_tie_read(&tie, k);
+            if (readers[read] < MANY_READERS && ++readers[read] == MANY_READERS)
+                try_source(s, read);
+        }
     }
 }
 
@@ -143,8 +159,8 @@ static qd_slot anchor_of(const search *s, qd_tie tie) {
     if (tie.results > 0)
         return tie.target;
     for (uint32_t k = 0; k < tie.read_count; k++)
-        if (!s->is_source[tie.reads[k]])
-            return tie.reads[k];
+        if (!s->is_source[qd_tie_read(&tie, k)])
+            return qd_tie_read(&tie, k);
     return 0;
 }
 
@@ -158,8 +174,8 @@ static void join_pieces(search *s) {
         qd_tie tie = qd_tie_at(system, number);
         qd_slot anchor = anchor_of(s, tie);
         for (uint32_t k = 0; k < tie.read_count; k++)
-            if (!s->is_source[tie.reads[k]])
-                join(s->parents, anchor, tie.reads[k]);
+            if (!s->is_source[qd_tie_read(&tie, k)])
+                join(s->parents, anchor, qd_tie_read(&tie, k));
         for (uint32_t k = 1; k < tie.results; k++)
             join(s->parents, anchor, anchor + k);
         if (tie.results == 0 && qd_shape_of(system, number)->role == QD_QUOTE)

@@ -12,10 +12,15 @@
  * its memories, clocks and delays. */
 typedef struct qd_tie {
     qd_slot target;
-    uint32_t results; /* the neighbouring slots from the target on; 0 for a check */
-    const qd_slot *reads;
-    uint32_t read_count; /* of variables */
+    uint32_t results;        /* the neighbouring slots from the target on; 0 for a check */
+    uint32_t read_count;     /* of variables */
+    const qd_slot *operands; /* a node's */
+    qd_slot others[2];
 } qd_tie;
+
+static inline qd_slot qd_tie_read(const qd_tie *tie, uint32_t k) {
+    return tie->operands ? tie->operands[k] : tie->others[k];
+}
 
 uint32_t qd_tie_count(const qd_system *system);
 qd_tie qd_tie_at(const qd_system *system, uint32_t number);

@@ -58,7 +58,7 @@ static void need_tie(cutter *c, uint32_t number) {
     for (uint32_t k = 0; k < tie.results; k++)
         need_slot(c, tie.target + k);
     for (uint32_t k = 0; k < tie.read_count; k++)
-        need_slot(c, tie.reads[k]);
+        need_slot(c, qd_tie_read(&tie, k));
     if (number < whole->node_count)
         c->operand_count += qd_shape_of(whole, number)->operand_count;
 }

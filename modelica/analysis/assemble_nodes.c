@@ -178,7 +178,8 @@ static qd_status add_nodes(builder *b) {
     QD_TRY(allocate(b));
     for (uint32_t i = 0; i < model->scalar_count; i++) {
         const qd_quantity *it = qd_quantity_at(model, i);
-        qd_statement task = {QD_DERIVATIVE, i, QD_NONE, QD_NONE, it->definition, it->place};
+        qd_statement task = {QD_DERIVATIVE, i & QD_MAX_TARGET, QD_NONE,
+                             QD_NONE,       it->definition,    it->place};
         if (it->kind == QD_KIND_STATE)
             QD_TRY(add_node(b, &task, 1));
     }

@@ -172,7 +172,7 @@ static qd_status extract_from_statement(qd_model *model, qd_statement *statement
     if (statement->role == QD_REINIT && qd_quantity_at(model, alias.scalar)->kind != QD_KIND_STATE)
         return QD_REFUSE(model, row.place, "reinit() needs a state, but nothing uses der(%s)",
                          qd_quantity_name(model, statement->target).text);
-    statement->target = alias.scalar;
+    statement->target = alias.scalar & QD_MAX_TARGET;
     return alias.negated ? qd_negate_formula(model, &statement->value) : QD_OK;
 }
 

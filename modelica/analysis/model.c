@@ -123,6 +123,7 @@ qd_status qd_model_check(const qd_model *model) {
 }
 
 uint32_t qd_add_quantity(qd_model *model, qd_kind kind, qd_origin origin, qd_place place) {
+    model->exhausted |= model->quantities.count > QD_MAX_TARGET;
     QD_APPEND(model, &model->quantities,
               (qd_quantity){.definition = QD_NO_FORMULA,
                             .partner = QD_NONE,

@@ -167,12 +167,13 @@ static qd_status find_dependencies(ordering *o) {
 
 static qd_status find_followers(ordering *o, const qd_rows *cycles) {
     qd_arena *arena = &o->model->scratch, brief = {0};
-    const uint32_t *cycle_of = qd_index_components(cycles, &brief);
+    bool is_acyclic = cycles->count == o->count;
+    const uint32_t *cycle_of = is_acyclic ? NULL : qd_index_components(cycles, &brief);
     arena->exhausted |= brief.exhausted;
     for (qd_rows_begin(&o->followers, o->count, arena); qd_rows_pass(&o->followers, arena);)
         for (uint32_t task = 0; task < o->count; task++)
             QD_EACH (writer, &o->awaited, task)
-                if (cycle_of[*writer] == cycle_of[task])
+                if (cycle_of ? cycle_of[*writer] == cycle_of[task] : *writer == task)
                     qd_rows_add(&o->followers, *writer, task);
     return release(o, &brief);
 }

@@ -52,7 +52,8 @@ static void find_live(worklist *work) {
 static void add_task(qd_model *model, qd_role role, uint32_t target, uint32_t section,
                      qd_formula value) {
     qd_place place = qd_quantity_at(model, target)->place;
-    QD_APPEND(model, &model->tasks, (qd_statement){role, target, QD_NONE, section, value, place});
+    QD_APPEND(model, &model->tasks,
+              (qd_statement){role, target & QD_MAX_TARGET, QD_NONE, section, value, place});
 }
 
 /* 1 for a block that reads no algebraic variable, and so on; 0 for one that needs no node. */

@@ -47,7 +47,7 @@ void qd_add_statement(qd_flattener *f, qd_role role, uint32_t target, qd_value v
     if (list->count == QD_MAX_SCALARS)
         qd_refuse(f, "the model exceeds the limit of %d statements", QD_MAX_SCALARS);
     qd_statement statement = {.role = role,
-                              .target = target,
+                              .target = target & QD_MAX_TARGET,
                               .guard = f->at.guard,
                               .section = f->at.section,
                               .value = qd_formula_of(f, &f->flat->formulas, value),

@@ -180,6 +180,17 @@ Test(islands, each_part_has_a_copy_of_the_clocks_schedules_and_inputs_that_it_re
     qd_system_free(system);
 }
 
+Test(islands, a_delay_stays_with_what_gives_its_time) {
+    qd_system *system = read_model("model m Real x[600], lag[600], y[600]; equation "
+                                   "for i in 1:600 loop der(x[i]) = i; der(lag[i]) = 0.25;"
+                                   "y[i] = delay(x[i], lag[i] + 0.1, 1); end for; end m;");
+    outcome run = simulate_fully(system, settings_for("legqss3", 1e-8, 1, "y"));
+    for (size_t i = 1; i <= SIZE; i++)
+        cr_assert_float_eq(last_value(&run, i - 1), 0.65 * (double)i, 1e-4);
+    forget(&run);
+    qd_system_free(system);
+}
+
 Test(islands, a_failed_allocation_is_reported_or_changes_nothing) {
     qd_system *system = read_model(crowd);
     qd_settings settings = settings_for("legqss3", 1e-6, 0.01, of_crowd);
