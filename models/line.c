@@ -55,7 +55,8 @@ void qd_line_leave(qd_line *line) {
             break;
         memcpy(entry(line, hole), entry(line, child), entry_size(line));
     }
-    memmove(entry(line, hole), last, entry_size(line));
+    if (line->count > 0)
+        memcpy(entry(line, hole), last, entry_size(line));
 }
 
 void qd_line_archive(qd_line *line, qd_archive *archive) {

@@ -10,6 +10,8 @@
 enum {
     SHORT_BAG = 16, /* for which insertion beats qsort() */
     PREFETCHED_ROUTES = 4,
+    CACHE_LINE = 64,
+    PREFETCHED_BYTES = 4 * CACHE_LINE,
     SMALLEST_CROWD = 2048,
     SPARSEST_CROWD = 64 /* one atomic in so many */
 };
@@ -394,11 +396,29 @@ void qd_conclude(qd_context *context) {
 
 /* ---- The population ---- */
 
-static void prefetch_atomic(const qd_simulation *simulation, uint32_t number) {
+HOT void prefetch_atomic(const qd_simulation *simulation, uint32_t number) {
     const qd_population *population = &simulation->population;
     __builtin_prefetch(&simulation->atomics[number]);
     __builtin_prefetch(&population->causes[number]);
+    if (simulation->reactions.ranks && number < simulation->model->component_count)
+        __builtin_prefetch(&simulation->model->ranks[number]);
     __builtin_prefetch(&simulation->coordinator.agenda.nodes[population->first_id + number]);
+}
+
+HOT void prefetch_state(const qd_simulation *simulation, uint32_t number) {
+    const qd_atomic *atomic = &simulation->atomics[number];
+    size_t size = qd_type_of(simulation, atomic)->state_size;
+    for (size_t at = 0; at < size && at < PREFETCHED_BYTES; at += CACHE_LINE)
+        __builtin_prefetch((const char *)atomic->state + at);
+}
+
+/* The first few, of an atomic whose couplings are still those of the model. */
+static qd_route_range first_routes(const qd_simulation *simulation, uint32_t number) {
+    const qd_atomic *atomic = &simulation->atomics[number];
+    const uint32_t *starts = &simulation->model->row_starts[atomic->rows];
+    uint32_t count = starts[simulation->kinds[atomic->kind].outputs.count] - *starts;
+    const qd_route *first = &simulation->model->routes[*starts];
+    return (qd_route_range){first, first + (count < PREFETCHED_ROUTES ? count : PREFETCHED_ROUTES)};
 }
 
 /* Each loop follows one pointer further, so that the misses of all the atomics overlap. */
@@ -411,20 +431,18 @@ static void prefetch(qd_population *population, const uint32_t *numbers, uint32_
     for (uint32_t i = 0; i < count; i++)
         prefetch_atomic(simulation, numbers[i]);
     for (uint32_t i = 0; i < count; i++)
-        __builtin_prefetch(atomics[numbers[i]].state);
+        prefetch_state(simulation, numbers[i]);
     if (simulation->structure.lives)
         return;
+    for (uint32_t i = 0; i < count && simulation->reactions.ranks; i++)
+        __builtin_prefetch(&model->reactors[model->ranks[numbers[i]]]);
     for (uint32_t i = 0; i < count; i++)
         __builtin_prefetch(&model->row_starts[atomics[numbers[i]].rows]);
     for (uint32_t i = 0; i < count; i++)
         __builtin_prefetch(&model->routes[model->row_starts[atomics[numbers[i]].rows]]);
-    for (uint32_t i = 0; i < count; i++) {
-        const qd_atomic *atomic = &atomics[numbers[i]];
-        const uint32_t *starts = &model->row_starts[atomic->rows];
-        uint32_t end = starts[simulation->kinds[atomic->kind].outputs.count];
-        for (uint32_t at = *starts; at < end && at < *starts + PREFETCHED_ROUTES; at++)
-            prefetch_atomic(simulation, model->routes[at].receiver);
-    }
+    for (uint32_t i = 0; i < count; i++)
+        for (qd_route_range r = first_routes(simulation, numbers[i]); r.first < r.end; r.first++)
+            prefetch_atomic(simulation, r.first->receiver);
 }
 
 static void describe(const qd_population *population, uint32_t number, char *name,

@@ -56,11 +56,13 @@ static double key_of(const station *self, qd_context *context, const qd_job *job
     return qd_draw_end(context, self->service, self->by_value ? job->value : 1);
 }
 
+static void admit(station *self, qd_context *context, const qd_job *job) {
+    qd_line_join(&self->inside, context, key_of(self, context, job), job);
+}
+
 static void admit_and_plan(station *self, qd_context *context) {
-    for (; self->door.count > 0 && has_room(self); qd_line_leave(&self->door)) {
-        const qd_job *job = qd_line_first(&self->door);
-        qd_line_join(&self->inside, context, key_of(self, context, job), job);
-    }
+    for (; self->door.count > 0 && has_room(self); qd_line_leave(&self->door))
+        admit(self, context, qd_line_first(&self->door));
     if (self->door.count > 0 || level(self) != self->tallies.told_level ||
         can_release(self, qd_now(context)))
         qd_hold(context, 0);
@@ -104,11 +106,13 @@ static void internal(void *state, qd_context *context) {
 static void external(void *state, qd_context *context, double elapsed, qd_bag bag) {
     (void)elapsed;
     station *self = state;
-    for (size_t i = 0; i < bag.count; i++) {
-        if (bag.messages[i].port == NEXT)
-            self->tallies.requests++;
-        else
-            qd_line_join(&self->door, context, 0, bag.messages[i].value);
+    for (size_t i = 0; i < bag.count; i++)
+        self->tallies.requests += bag.messages[i].port == NEXT;
+    for (const qd_message *job = bag.messages; job < bag.messages + bag.count; job++) {
+        if (job->port == IN && self->door.count == 0 && has_room(self))
+            admit(self, context, job->value);
+        else if (job->port == IN)
+            qd_line_join(&self->door, context, 0, job->value);
     }
     admit_and_plan(self, context);
     if (self->tallies.offers > 0)
