@@ -328,11 +328,11 @@ HOT void settle(qd_simulation *simulation, uint32_t number, unsigned causes, dou
         qd_schedule(&simulation->population, number, next);
 }
 
-static void transit_with_care(qd_simulation *simulation, const uint32_t *numbers, uint32_t count) {
+/* `done` is what the crew has returned, if it has been asked. */
+static void transit_with_care(qd_simulation *simulation, const uint32_t *numbers, uint32_t count,
+                              const double *done) {
     qd_population *population = &simulation->population;
     qd_context *context = &simulation->context;
-    const double *done =
-        simulation->crew && count > 1 ? qd_crew_transit(simulation, numbers, count) : NULL;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t number = numbers[i];
         unsigned causes = population->causes[number];
@@ -360,13 +360,15 @@ static void make_transitions(qd_population *population, const uint32_t *numbers,
     context->gathered_from = 0; /* the values may have moved since an atomic reacted */
     if (count > 1 && (simulation->is_watched || is_crowd(population)))
         sort_active(population);
-    if (simulation->is_plain && (!simulation->crew || count < 2)) {
+    const double *done =
+        count > 1 && simulation->crew ? qd_crew_transit(simulation, numbers, count) : NULL;
+    if (simulation->is_plain && !done) {
         for (uint32_t i = 0; i < count; i++) {
             unsigned causes = population->causes[numbers[i]];
             settle(simulation, numbers[i], causes, transit(context, numbers[i], causes));
         }
     } else {
-        transit_with_care(simulation, numbers, count);
+        transit_with_care(simulation, numbers, count, done);
     }
     simulation->deliveries.count = 1;
     simulation->own_values.count = context->gathered_from = 0;

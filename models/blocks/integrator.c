@@ -62,16 +62,22 @@ QD_INLINE double value_at(const integrator *self, int degree, double now) {
 
 /* Until the slope is known, q is a copy of x: a shaped q could turn a small state's growth round.
  */
+__attribute__((cold)) static const qd_quantizer *make_copier(const integrator *self,
+                                                             qd_quantizer *copier) {
+    *copier = (qd_quantizer){.family = QD_TEXTBOOK, .least_rate = self->quantizer.least_rate};
+    return copier;
+}
+
 QD_INLINE qd_plan quantize(const integrator *self, shape s, double now, qd_path *q) {
-    const qd_quantizer copier = {.family = QD_TEXTBOOK, .least_rate = self->quantizer.least_rate};
+    qd_quantizer copier;
     double x[QD_PATH_TERMS];
     qd_path rate = qd_terms_from(&self->rate, s.degree, now);
     integrate(&rate, s.degree, value_at(self, s.degree, now), x);
     double quantum = qd_quantum(self->tolerance, x[0]);
     *q = qd_terms_from(&self->q, s.n - 1, now);
     bool is_shaped = self->has_slope && !self->is_restart;
-    qd_plan plan = qd_quantize(is_shaped ? &self->quantizer : &copier, s.n, x, self->slope, quantum,
-                               now - self->q.origin, q->c);
+    qd_plan plan = qd_quantize(is_shaped ? &self->quantizer : make_copier(self, &copier), s.n, x,
+                               self->slope, quantum, now - self->q.origin, q->c);
     q->spread = QD_BAND * qd_max(quantum, plan.offset);
     return plan;
 }
