@@ -3,20 +3,72 @@
 
 #include <stdlib.h>
 
+enum {
+    FAN_IN = 16
+};
+
+QD_INLINE void add_term(qd_path *sum, double weight, const qd_path *path, int degree, double now) {
+    qd_path term = qd_terms_from(path, degree, now);
+    QD_UNROLL
+    for (int k = 0; k <= degree; k++)
+        sum->c[k] += weight * term.c[k];
+    sum->spread += fabs(weight) * term.spread;
+}
+
 QD_INLINE double weighted_sum(qd_arguments given, qd_path *output) {
     const double *weights = given.own;
-    for (uint32_t i = 0; i < given.count; i++) {
-        qd_path term = qd_terms_from(&given.inputs[i], given.degree, given.now);
-        QD_UNROLL
-        for (int k = 0; k <= given.degree; k++)
-            output->c[k] += weights[i] * term.c[k];
-        output->spread += fabs(weights[i]) * term.spread;
-    }
+    for (uint32_t i = 0; i < given.count; i++)
+        add_term(output, weights[i], &given.inputs[i], given.degree, given.now);
     return INFINITY;
 }
 
 static void add_up(void *state, qd_context *context, qd_bag bag) {
     qd_static_react(state, context, bag, weighted_sum);
+}
+
+/* A sum of many terms is a tree, in which the inputs follow the subtotals, so that a message costs
+ * only those above its input. The subtotals are kept after the weights. */
+static uint32_t subtotals_for(uint32_t count) {
+    return count > FAN_IN ? (count - 2) / (FAN_IN - 1) + 1 : 0;
+}
+
+static qd_path *subtotals_in(qd_arguments given) {
+    return (void *)((double *)given.own + given.count);
+}
+
+static void renew_subtotal(qd_arguments given, uint32_t node) {
+    const double *weights = given.own;
+    uint32_t first_input = subtotals_for(given.count), end = first_input + given.count;
+    qd_path *subtotals = subtotals_in(given), sum = {.origin = given.now};
+    for (uint32_t child = FAN_IN * node + 1; child <= FAN_IN * (node + 1) && child < end; child++) {
+        bool is_input = child >= first_input;
+        add_term(&sum, is_input ? weights[child - first_input] : 1,
+                 is_input ? &given.inputs[child - first_input] : &subtotals[child], QD_PATH_DEGREE,
+                 given.now);
+    }
+    subtotals[node] = sum;
+}
+
+static double total(qd_arguments given, qd_path *output) {
+    *output = qd_path_from(subtotals_in(given), given.now);
+    return INFINITY;
+}
+
+static void add_up_many(void *state, qd_context *context, qd_bag bag) {
+    qd_static *self = state;
+    qd_path *inputs = qd_static_inputs(self);
+    qd_arguments given = {self->own, inputs, self->count, QD_PATH_DEGREE, qd_now(context)};
+    uint32_t first_input = subtotals_for(self->count);
+    qd_receive_all(inputs, self->count, bag, given.now);
+    if (bag.count > first_input / 2) {
+        for (uint32_t node = first_input; node-- > 0;)
+            renew_subtotal(given, node);
+    } else {
+        for (size_t i = 0; i < bag.count; i++)
+            for (uint32_t node = first_input + bag.messages[i].port % self->count; node > 0;)
+                renew_subtotal(given, node = (node - 1) / FAN_IN);
+    }
+    qd_static_answer(self, context, bag, total, given);
 }
 
 qd_id qd_add_sum(qd_model *model, qd_id parent, const char *name, const double *weights,
@@ -26,13 +78,16 @@ qd_id qd_add_sum(qd_model *model, qd_id parent, const char *name, const double *
         return qd_refuse_part(model, name, "a sum has from 1 to %u terms", most_terms);
     if (weights && !qd_check_finite(model, name, weights, count))
         return (qd_id){0};
-    double *own = malloc(count * sizeof *own);
+    size_t size = count * sizeof(double) + subtotals_for(count) * sizeof(qd_path);
+    double *own = calloc(1, size);
     if (!own)
         return qd_part_lacks_memory(model, name);
     for (uint32_t i = 0; i < count; i++)
         own[i] = weights ? weights[i] : 1;
-    qd_static_design design = {
-        .react = add_up, .count = count, .own = own, .own_size = count * sizeof *own};
+    qd_static_design design = {.react = count > FAN_IN ? add_up_many : add_up,
+                               .count = count,
+                               .own = own,
+                               .own_size = size};
     qd_id id = qd_add_static(model, parent, name, design);
     free(own);
     return id;

@@ -15,6 +15,10 @@ typedef struct qd_static {
     double own[];
 } qd_static;
 
+static inline qd_path *qd_static_inputs(qd_static *self) {
+    return (void *)((char *)self->own + self->own_size);
+}
+
 typedef struct qd_arguments {
     void *own;
     const qd_path *inputs;
@@ -51,7 +55,7 @@ QD_INLINE void qd_static_answer(qd_static *self, qd_context *context, qd_bag bag
 QD_INLINE void qd_static_react(qd_static *self, qd_context *context, qd_bag bag,
                                qd_block_formula *formula) {
     double now = qd_now(context);
-    qd_path *inputs = (void *)((char *)self->own + self->own_size);
+    qd_path *inputs = qd_static_inputs(self);
     self->is_high |= !qd_receive_all(inputs, self->count, bag, now);
     if (self->is_high)
         qd_static_answer(self, context, bag, formula,

@@ -12,6 +12,7 @@ enum {
 typedef struct branch {
     double weight_so_far; /* its own included */
     uint64_t load;
+    uint32_t winner; /* of the match with this number, in a tournament for the least load */
 } branch;
 
 typedef struct junction {
@@ -34,19 +35,30 @@ static uint32_t pick_at_random(const junction *self, qd_context *context) {
     return low;
 }
 
-static uint32_t pick_least_loaded(const junction *self) {
-    uint32_t least = 0;
-    for (uint32_t i = 1; i < self->count; i++)
-        if (self->branches[i].load < self->branches[least].load)
-            least = i;
-    return least;
+/* Match 1 is the final, and the branches follow the matches. */
+static uint32_t winner_of(const junction *self, uint32_t match) {
+    return match < self->count ? self->branches[match].winner : match - self->count;
+}
+
+static void play(junction *self, uint32_t match) {
+    uint32_t a = winner_of(self, 2 * match), b = winner_of(self, 2 * match + 1);
+    uint64_t load_a = self->branches[a].load, load_b = self->branches[b].load;
+    self->branches[match].winner = load_a < load_b || (load_a == load_b && a < b) ? a : b;
+}
+
+static void set_load(junction *self, uint32_t port, uint64_t load) {
+    if (self->routing != QD_LEAST_LOADED)
+        return;
+    self->branches[port].load = load;
+    for (uint32_t match = (self->count + port) / 2; match > 0; match /= 2)
+        play(self, match);
 }
 
 static uint32_t pick(const junction *self, qd_context *context, const qd_job *job) {
     switch (self->routing) {
     case QD_AT_RANDOM: return pick_at_random(self, context);
     case QD_BY_KIND: return job->kind;
-    case QD_LEAST_LOADED: return pick_least_loaded(self);
+    case QD_LEAST_LOADED: return winner_of(self, 1);
     default: return (uint32_t)(self->routed % self->count);
     }
 }
@@ -58,7 +70,7 @@ static void pass_on(junction *self, qd_context *context, const qd_job *job) {
         return;
     }
     self->routed++;
-    self->branches[port].load++;
+    set_load(self, port, self->branches[port].load + 1);
     QD_SEND(context, port, *job);
 }
 
@@ -67,7 +79,7 @@ static void react(void *state, qd_context *context, qd_bag bag) {
     for (size_t i = 0; i < bag.count; i++) {
         uint32_t port = bag.messages[i].port;
         if (port != IN && self->branches[port - FIRST_DONE].load > 0)
-            self->branches[port - FIRST_DONE].load--;
+            set_load(self, port - FIRST_DONE, self->branches[port - FIRST_DONE].load - 1);
     }
     for (size_t i = 0; i < bag.count; i++)
         if (bag.messages[i].port == IN)
@@ -104,6 +116,8 @@ qd_id qd_add_router(qd_model *model, qd_id parent, const char *name, qd_router r
         return (qd_id){0};
     self->routing = router.routing;
     self->count = router.count;
+    for (uint32_t match = router.count; --match > 0;)
+        play(self, match);
     qd_id id =
         add_up_weights(self, router.weights)
             ? qd_add_atomic(model, parent, name, &type, self)

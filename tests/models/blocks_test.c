@@ -170,6 +170,30 @@ Test(blocks, a_tank_drains_and_stays_empty) {
     }
 }
 
+/* Each input is the ramp t, or steps to 1: at a time of its own, or with many others. */
+Test(blocks, a_sum_of_any_width_follows_each_input) {
+    const uint32_t widths[] = {16, 17, 31, 32, 257, 700};
+    for (size_t w = 0; w < COUNT(widths); w++, rig_reset()) {
+        double weights[700];
+        for (uint32_t i = 0; i < widths[w]; i++)
+            weights[i] = i + 1;
+        qd_id sum = qd_add_sum(model, QD_ROOT, "sum", weights, widths[w]), ramp = line("t", 0, 1);
+        for (uint32_t i = 0; i < widths[w]; i++) {
+            char port[16];
+            (void)snprintf(port, sizeof port, "in[%u]", i);
+            feed(i % 3 ? qd_add_step(model, QD_ROOT, port, i % 2 ? i / 128.0 : 3, 0, 1) : ramp, sum,
+                 port);
+        }
+        for (double t = 0.5; t < 6; t++) {
+            double expected = 0;
+            for (uint32_t i = 0; i < widths[w]; i++)
+                expected += weights[i] * (i % 3 ? t >= (i % 2 ? i / 128.0 : 3) : t);
+            advance(t);
+            assert_near(probe(sum, "out"), expected, 1e-8);
+        }
+    }
+}
+
 Test(blocks, saturation_and_switch_are_exact) {
     qd_id limited =
         feed(line("t", -2, 1), qd_add_saturation(model, QD_ROOT, "limit", -1, 0.5), "in");
