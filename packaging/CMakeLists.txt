@@ -8,7 +8,7 @@ install(DIRECTORY ../include/qdevs TYPE INCLUDE)
 install(DIRECTORY ../examples/ ../models/examples/
         DESTINATION ${CMAKE_INSTALL_DATADIR}/qdevs/examples)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES ../README.md TYPE DOC OPTIONAL)
+install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(FILES completion.bash RENAME qdevs
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 

@@ -47,6 +47,19 @@ foreach(example IN LISTS examples)
   set_source_files_properties(${example} PROPERTIES COMPILE_DEFINITIONS qd_build=build_${name})
 endforeach()
 
+# A test for each page of the manual.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+if(CMAKE_C_FLAGS MATCHES -fsanitize)
+  list(FILTER pages EXCLUDE REGEX install.md$)
+endif()
+separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
+foreach(page IN LISTS pages)
+  get_filename_component(name ${page} NAME)
+  add_test(NAME ${name} COMMAND ${QDEVS_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/docs/run_page.py ${page}
+                                ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER} ${flags})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+endforeach()
+
 # Programs that are built without a sanitizer cannot use a library that has one.
 if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
   add_test(NAME packaging COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/install.sh

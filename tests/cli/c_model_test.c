@@ -1,25 +1,23 @@
-/* Models in .c files, and the pages that teach them. */
+/* Models in .c files, and the tutorial's. */
 #include "support/command.h"
 
 #include <math.h>
 
 TestSuite(c_model, .init = prepare_folder, .fini = leave_scratch);
 
-static void extract(const char *page, const char *kind, const char *file) {
-    EXPECT(0, "sed -n '/^```%s$/,/^```$/{/^```/!p}' " QD_SOURCE_DIR "/docs/%s > %s", kind, page,
-           file);
+static void save_tutorial(void) {
+    EXPECT(0, QD_SOURCE_DIR "/tests/docs/block.sh tutorial.md station.c > station.c");
 }
 
-Test(c_model, the_tutorial_is_short_and_its_commands_run) {
-    extract("tutorial.md", "c", "station.c");
-    extract("tutorial.md", "sh", "commands");
-    EXPECT(0, "test $(wc -l < station.c) -lt 60 && sh -e commands && test -s station.png");
+Test(c_model, the_tutorial_is_short_and_has_a_graph) {
+    save_tutorial();
+    EXPECT(0, "test $(wc -l < station.c) -lt 60 && qdevs check station.c --graph station.dot");
     SAYS("station.dot", "full : leave");
 }
 
 /* A charge takes ln(4) / 2, so this is an M/D/1 queue: Pollaczek and Khinchine give its length. */
 Test(c_model, the_tutorials_queue_agrees_with_theory) {
-    extract("tutorial.md", "c", "station.c");
+    save_tutorial();
     EXPECT(0, "qdevs run station.c --stop 40000 --interval 1 --set interval=1.5 "
               "--record queue.length -o long.csv");
     qd_table *table = read_csv("long.csv");
@@ -28,15 +26,6 @@ Test(c_model, the_tutorials_queue_agrees_with_theory) {
         mean += table->values[row] / (double)table->row_count;
     cr_expect_float_eq(mean, load + load * load / (2 * (1 - load)), 0.03);
     qd_table_free(table);
-}
-
-Test(c_model, the_manuals_program_prints_what_it_says) {
-    extract("devs.md", "c", "valley.c");
-    extract("devs.md", "text", "promised");
-    extract("devs.md", "sh", "commands");
-    /* As a module, so that it needs no linker flags of the build's. */
-    EXPECT(0, "echo 'void qd_build(qd_model *model) { main(); }' >> valley.c && "
-              "qdevs check valley.c | head -3 | diff - promised && sh -e commands");
 }
 
 Test(c_model, a_model_may_choose_its_seed) {
@@ -57,7 +46,7 @@ Test(c_model, faults_are_refused_with_their_place) {
     write_text("empty.c", "int nothing;\n");
     EXPECT(2, "qdevs check empty.c");
     SAYS("err", "empty.c must define void qd_build");
-    extract("tutorial.md", "c", "station.c");
+    save_tutorial();
     EXPECT(2, "qdevs run station.c --set intervall=2");
     SAYS("err", "did you mean interval?");
     EXPECT(2, "sed 's/der(charge)/der(chrage)/' station.c > typo.c && qdevs run typo.c");

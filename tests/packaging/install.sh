@@ -35,10 +35,7 @@ for example in prefix/share/qdevs/examples/*.{mo,c}; do
     rm plot.png
 done
 
-# shellcheck disable=SC2016 # the backquotes are Markdown's
-sed -n '/^```c$/,/^```$/{//!p}' prefix/share/doc/qdevs/docs/library.md >calls.c
-qdevs run calls.c
-
+test -s prefix/share/doc/qdevs/docs/library.md
 grep -qF 'rtol \fIR' prefix/share/man/man1/qdevs.1
 
 completions() {

@@ -1,14 +1,8 @@
-# A project outside qdevs. With REPOSITORY it fetches qdevs, and otherwise finds it installed.
+# A project in C++ that uses both installed libraries.
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES CXX)
 
-if(REPOSITORY)
-  include(FetchContent)
-  FetchContent_Declare(qdevs GIT_REPOSITORY ${REPOSITORY} GIT_TAG ${COMMIT})
-  FetchContent_MakeAvailable(qdevs)
-else()
-  find_package(qdevs 0.1 REQUIRED)
-endif()
+find_package(qdevs 0.1 REQUIRED)
 
 foreach(library qdevs static)
   add_executable(with-${library} decay.cpp)
