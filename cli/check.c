@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "job.h"
+#include "names.h"
 #include "report.h"
 
 #include <errno.h>
@@ -96,6 +97,8 @@ int check_command(const options *given) {
     qd_error error;
     qd_status status = load_job(given, &loaded, &error);
     const qd_model *model = qd_system_model(loaded.system);
+    if (status == QD_OK && are_one_file(given->graph, given->files.items[0]))
+        status = fail(&error, QD_REFUSED, "the graph cannot replace the model %s", given->graph);
     if (status == QD_OK && given->graph)
         status = write_graph(given->graph, model, &error);
     if (status == QD_OK && model)

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "job.h"
+#include "names.h"
 #include "report.h"
 
 #include <math.h>

@@ -3,11 +3,11 @@
 #include "c_model.h"
 #include "report.h"
 
+#include <limits.h>
 #include <math.h>
 #include <qdevs/modelica.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static void override(double *setting, double given) {
     if (!isnan(given))
@@ -42,19 +42,6 @@ static qd_status make_model(job *made, qd_module *module, assignment_list assign
     made->system = module ? build_c_model(given, module, assignments, error)
                           : qd_modelica_load(given->files.items[0], &reading, error);
     return made->system ? QD_OK : error->status;
-}
-
-bool are_one_file(const char *a, const char *b) {
-    struct stat first, second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-qd_status protect_data(const options *given, qd_error *error) {
-    if (are_one_file(given->output, given->input) || are_one_file(given->output, given->reference))
-        return fail(error, QD_REFUSED, "%s is read as data, so the result cannot replace it",
-                    given->output);
-    return QD_OK;
 }
 
 static qd_status read_tables(job *loaded, qd_error *error) {
@@ -133,21 +120,4 @@ qd_writer_options writer_options(const options *given) {
                                .assignments = given->assignments.items,
                                .assignment_count = given->assignments.count,
                                .checkpoint = given->checkpoint};
-}
-
-file_name output_name(const options *given, const char *ending) {
-    file_name name;
-    if (given->output) {
-        (void)snprintf(name.text, sizeof name.text, "%s", given->output);
-        return name;
-    }
-    /* A package may be given as "." or with a slash at its end. */
-    const char *path = given->files.items[0];
-    char resolved[PATH_MAX];
-    if (!*basename(path) || *basename(path) == '.')
-        path = realpath(path, resolved) ? resolved : path;
-    const char *base = basename(path), *dot = strrchr(base, '.');
-    int length = (int)(dot && dot > base ? (size_t)(dot - base) : strlen(base));
-    (void)snprintf(name.text, sizeof name.text, "%.*s%s", length, base, ending);
-    return name;
 }

@@ -4,7 +4,6 @@
 
 #include "options.h"
 
-#include <limits.h>
 #include <qdevs/module.h>
 #include <qdevs/table.h>
 #include <qdevs/writer.h>
@@ -16,11 +15,6 @@ typedef struct job {
     qd_table *inputs, *reference;
     qd_settings settings;
 } job;
-
-/* False if either is NULL or missing. */
-bool are_one_file(const char *a, const char *b);
-/* Refuses an -o that names the file of --input or --reference. */
-qd_status protect_data(const options *given, qd_error *error);
 
 /* The job is to be freed after a failure too. */
 qd_status load_job(const options *given, job *loaded, qd_error *error);
@@ -38,12 +32,5 @@ qd_status run_variant(const job *loaded, const qd_assignment *assignments, size_
                       qd_error *error);
 
 qd_writer_options writer_options(const options *given);
-
-typedef struct file_name {
-    char text[PATH_MAX];
-} file_name;
-
-/* The -o option, or else the first file's name with another ending, in the current folder. */
-file_name output_name(const options *given, const char *ending);
 
 #endif

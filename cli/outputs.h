@@ -3,6 +3,7 @@
 #define QD_CLI_OUTPUTS_H
 
 #include "job.h"
+#include "names.h"
 
 typedef struct outputs {
     file_name result, folder, scratch; /* the last two are empty without a scratch file */

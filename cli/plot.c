@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "job.h"
+#include "names.h"
 #include "picture.h"
 #include "report.h"
 

@@ -51,7 +51,10 @@ qd_status start_ranks(ranks *self, qd_error *error) {
     }
     self->at_work = self->count - 1;
     self->waiting = calloc((size_t)self->count, sizeof *self->waiting);
-    return agree(self, self->waiting ? QD_OK : out_of_memory(error), error);
+    qd_status status = self->waiting ? QD_OK : out_of_memory(error);
+    if (provided < MPI_THREAD_FUNNELED)
+        status = fail(error, QD_REFUSED, "a sweep needs an MPI library that allows threads");
+    return agree(self, status, error);
 }
 
 void end_ranks(ranks *self) {

@@ -1,9 +1,8 @@
-#include "cases.h"
+#include "sweep.h"
+
 #include "commands.h"
-#include "job.h"
 #include "picture.h"
 #include "progress.h"
-#include "ranks.h"
 #include "report.h"
 
 #include <inttypes.h>
@@ -15,23 +14,6 @@
 enum {
     MOST_THREADS = 1024
 };
-
-typedef struct sweep {
-    const options *given;
-    file_name output;
-    ranks ranks;
-    case_plan plan;
-    qd_table *table;
-    job job;
-    char *measured_names;
-    bool loads_each_case;
-    size_t thread_count;
-    qd_ensemble *ensemble;
-    uint64_t resumed;
-    bool is_written;
-    qd_ensemble_summary summary;
-    double started;
-} sweep;
 
 static uint64_t describe(void *context, uint64_t index, double *values) {
     return describe_case(&((const sweep *)context)->plan, index, values);
@@ -188,103 +170,12 @@ static qd_status execute(sweep *self, pool *cases, qd_error *error) {
     return QD_OK;
 }
 
-static json_t *best_json(const sweep *self) {
-    double values[MOST_VARIED];
-    json_t *object = json_object(), *varied = json_object();
-    put_count(object, "run", self->summary.best);
-    put_number(object, "misfit", self->summary.misfit);
-    put_count(object, "seed", describe_case(&self->plan, self->summary.best, values));
-    for (size_t i = 0; i < self->plan.name_count; i++)
-        put_number(varied, self->plan.names[i], values[i]);
-    json_object_set_new(object, "values", varied);
-    return object;
-}
-
-static void print_best(const sweep *self) {
-    double values[MOST_VARIED];
-    uint64_t seed = describe_case(&self->plan, self->summary.best, values);
-    printf("  best     run %" PRIu64 ", with a misfit of %.3g %%:", self->summary.best,
-           100 * self->summary.misfit);
-    for (size_t i = 0; i < self->plan.name_count; i++)
-        printf(" --set %s=%.9g", self->plan.names[i], values[i]);
-    if (self->plan.seeds > 1)
-        printf(" --seed %" PRIu64, seed);
-    printf("\n");
-}
-
-static json_t *summary_json(const sweep *self) {
-    const qd_ensemble_summary *summary = &self->summary;
-    json_t *object = json_object(), *last = json_object();
-    for (size_t i = 0; i < summary->statistic_count; i++) {
-        const qd_statistic *found = &summary->statistics[i];
-        json_t *item = json_object();
-        put_number(item, "mean", found->mean);
-        put_number(item, "deviation", found->deviation);
-        put_number(item, "least", found->least);
-        put_number(item, "greatest", found->greatest);
-        json_object_set_new(last, found->name, item);
-    }
-    put_text(object, "model", job_name(&self->job));
-    put_count(object, "cases", self->plan.count);
-    put_count(object, "done", summary->done);
-    put_count(object, "resumed", self->resumed);
-    put_count(object, "failed", summary->failed);
-    put_count(object, "threads", self->thread_count);
-    put_count(object, "ranks", (uint64_t)self->ranks.count);
-    put_text(object, "output", self->output.text);
-    json_object_set_new(object, "last", last);
-    if (!isnan(summary->misfit))
-        json_object_set_new(object, "best", best_json(self));
-    json_object_set_new(
-        object, "seconds",
-        json_pack("{sf sf}", "wall", wall_seconds() - self->started, "simulate", summary->seconds));
-    return object;
-}
-
-static void print_summary(const sweep *self) {
-    const qd_ensemble_summary *summary = &self->summary;
-    bool has_ranks = self->ranks.count > 1;
-    size_t workers = has_ranks ? (size_t)self->ranks.count : self->thread_count;
-    printf("%s: %" PRIu64 " of %" PRIu64 " cases done, %" PRIu64 " of them failed\n",
-           job_name(&self->job), summary->done, self->plan.count, summary->failed);
-    printf("  time     %.3f s on %zu %s%s (CPU: %.3f s in the simulations)\n",
-           wall_seconds() - self->started, workers, has_ranks ? "rank" : "thread",
-           workers > 1 ? "s" : "", summary->seconds);
-    printf("  result   %s\n", self->output.text);
-    if (!isnan(summary->misfit))
-        print_best(self);
-    if (summary->done > summary->failed && summary->statistic_count > 0)
-        printf("  %-20s %12s %12s %12s %12s\n", "last value of", "mean", "deviation", "least",
-               "greatest");
-    for (size_t i = 0; i < summary->statistic_count && summary->done > summary->failed; i++) {
-        const qd_statistic *found = &summary->statistics[i];
-        printf("  %-20s %12.6g %12.6g %12.6g %12.6g\n", found->name, found->mean, found->deviation,
-               found->least, found->greatest);
-    }
-}
-
-static int report(const sweep *self, qd_status status, qd_error *error) {
-    const qd_ensemble_summary *summary = &self->summary;
-    if (!self->is_written)
-        return conclude(status, error);
-    if (self->given->json)
-        print_json(summary_json(self));
-    else
-        print_summary(self);
-    if (summary->failed > 0)
-        complain("run %" PRIu64 " is the first of %" PRIu64 " that failed: %s",
-                 summary->first_failed, summary->failed, summary->first_reason);
-    int code = conclude(status, error);
-    return draw_after(&self->job, self->output.text,
-                      code == EXIT_SUCCESS && summary->failed > 0 ? EXIT_STOPPED : code);
-}
-
 int sweep_command(const options *given) {
     sweep self = {given, output_name(given, "-sweep.h5"), .started = wall_seconds()};
     pool cases = {0};
     qd_error error;
     qd_status status = execute(&self, &cases, &error);
-    int code = self.ranks.rank == 0 ? report(&self, status, &error) : EXIT_SUCCESS;
+    int code = self.ranks.rank == 0 ? report_sweep(&self, status, &error) : EXIT_SUCCESS;
     free_pool(&cases);
     qd_ensemble_free(self.ensemble);
     free_job(&self.job);

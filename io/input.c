@@ -37,6 +37,7 @@ typedef struct reader {
     char separator;
     size_t header_row, width;
     size_t time_cell, *cells; /* where the time and each column are in a row */
+    const char **strangers;   /* by cell: a heading among cases that names nothing in the model */
 
     /* The first rows with a decimal point, with a decimal comma, and with a comma that cannot be
      * one between thousands; 0 if there is none. */
@@ -151,7 +152,8 @@ static bool choose_time(reader *self, const qd_sheet_row *row) {
 static bool take_header(reader *self, const qd_sheet_row *row) {
     self->width = row->count;
     self->cells = QD_NEW(&self->stored->arena, size_t, row->count);
-    if (!self->cells)
+    self->strangers = QD_NEW(&self->stored->arena, const char *, row->count);
+    if (!self->cells || !self->strangers)
         return run_out(self);
     if (self->timed && !choose_time(self, row))
         return false;
@@ -159,8 +161,10 @@ static bool take_header(reader *self, const qd_sheet_row *row) {
         heading head = read_heading(self, row->cells[i]);
         if (!*head.name || (self->timed && i == self->time_cell))
             continue;
-        if (!head.variable && !self->timed)
-            return refuse(self, row->number, "the model has nothing named %s", head.name);
+        if (!head.variable && !self->timed &&
+            !(self->strangers[i] =
+                  qd_arena_text(&self->stored->arena, head.name, strlen(head.name))))
+            return run_out(self);
         if ((head.variable || !self->system) && !add_column(self, &head, i))
             return false;
     }
@@ -186,16 +190,24 @@ static void note_decimal_mark(reader *self, char *cell, char *mark, size_t row) 
     *mark = '.';
 }
 
+static bool is_boolean(const char *cell) {
+    return strcasecmp(cell, "true") == 0 || strcasecmp(cell, "false") == 0;
+}
+
+static bool looks_numeric(const char *cell) {
+    return cell[strspn(cell, "0123456789+-.,eE")] == '\0' && strpbrk(cell, "0123456789");
+}
+
 static bool read_number(reader *self, const qd_sheet_row *row, size_t index, const char *name,
                         double *value) {
     if (index >= row->count || !*row->cells[index])
         return refuse(self, row->number, "there is no value for %s", name);
     char *cell = row->cells[index], *mark = strpbrk(cell, ".,"), *end = cell;
-    if (strcasecmp(cell, "true") == 0 || strcasecmp(cell, "false") == 0) {
+    if (is_boolean(cell)) {
         *value = strlen(cell) == strlen("true");
         return true;
     }
-    if (cell[strspn(cell, "0123456789+-.,eE")] == '\0' && !(mark && strpbrk(mark + 1, ".,"))) {
+    if (looks_numeric(cell) && !(mark && strpbrk(mark + 1, ".,"))) {
         if (mark)
             note_decimal_mark(self, cell, mark, row->number);
         *value = strtod_l(cell, &end, self->plain);
@@ -243,6 +255,11 @@ static bool take_row(void *context, const qd_sheet_row *row) {
     if (row->count > self->width)
         return refuse(self, row->number, "there are %zu cells, but the header has %zu", row->count,
                       self->width);
+    /* Remarks do no harm, but values under a misspelt name would be lost. */
+    for (size_t i = 0; i < row->count; i++)
+        if (self->strangers[i] && (looks_numeric(row->cells[i]) || is_boolean(row->cells[i])))
+            return refuse(self, self->header_row, "the model has nothing named %s",
+                          self->strangers[i]);
     if (self->timed && !take_time(self, row))
         return false;
     for (size_t i = 0; i < stored->names.count; i++) {
@@ -281,11 +298,11 @@ static qd_status read_text(reader *self, const qd_bytes *text) {
         QD_TRY(qd_sheet_scan(text, self->separator, seek_header, self, self->error));
     }
     if (!self->header_row)
-        return qd_fail(
-            self->error, QD_REFUSED,
-            "%s has no header, such as '%s', that names the model's variables; cells are "
-            "parted by commas, semicolons or tabs, and the text is UTF-8",
-            self->path, self->timed ? "time,u" : "a,b");
+        return qd_fail(self->error, QD_REFUSED,
+                       "%s has no header, such as '%s', that names the model's variables, in their "
+                       "upper and lower case; cells are "
+                       "parted by commas, semicolons or tabs, and the text is UTF-8",
+                       self->path, self->timed ? "time,u" : "a,b");
     QD_TRY(qd_sheet_scan(text, self->separator, take_row, self, self->error));
     if (self->status == QD_OK)
         check_whole(self);

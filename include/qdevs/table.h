@@ -8,8 +8,8 @@
  * whatever they hold; if it is NULL, all are read. Returns NULL on failure. */
 QD_API qd_table *qd_table_read(const char *path, const qd_system *system, qd_error *error);
 
-/* The same for a table that has no times, such as the cases of a sweep. Every column must name
- * something in `system`. */
+/* The same for a table that has no times, such as the cases of a sweep. Every column that
+ * holds a number must name something in `system`. */
 QD_API qd_table *qd_table_read_cases(const char *path, const qd_system *system, qd_error *error);
 
 /* The rest is only for tables that these have made. */

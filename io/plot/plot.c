@@ -1,4 +1,4 @@
-#include "h5/replay.h"
+#include "h5/play.h"
 #include "hybrid/selection.h"
 #include "hybrid/system.h"
 #include "plot/views.h"

@@ -1,5 +1,5 @@
 /* Running one case of an ensemble into its record. */
-#include "h5/result.h"
+#include "h5/read.h"
 #include "hybrid/settings.h"
 #include "sweep/ensemble.h"
 
@@ -34,7 +34,7 @@ static uint64_t hash_of(const qd_table *table) {
     uint64_t hash = qd_hash_numbers(0, table->times, table->row_count);
     hash = qd_hash_numbers(hash, table->values, table->row_count * table->column_count);
     for (size_t i = 0; i < table->column_count; i++)
-        hash = qd_hash_words(hash, table->names[i]);
+        hash = qd_hash_text(hash, table->names[i]);
     return hash;
 }
 

@@ -78,12 +78,6 @@ static inline uint64_t qd_hash_numbers(uint64_t hash, const double *numbers, siz
     return hash;
 }
 
-static inline uint64_t qd_hash_words(uint64_t hash, const char *text) {
-    for (; text && *text; text++)
-        hash = qd_hash_mix(hash, (unsigned char)*text);
-    return qd_hash_mix(hash + 1, 0);
-}
-
 /* Reads the statistics back from the flushed file, so that they cover a resumed sweep's past. */
 void qd_ensemble_summarize(qd_ensemble *ensemble, qd_ensemble_summary *summary);
 

@@ -1,7 +1,7 @@
 /* A sweep as CSV: a row for each run, with what was varied and how it ended. */
 #include "csv_writer.h"
 #include "h5/layout.h"
-#include "h5/replay.h"
+#include "h5/play.h"
 #include "hybrid/selection.h"
 #include "hybrid/system.h"
 #include "sweep/ensemble.h"

@@ -27,13 +27,13 @@ static bool take_fingerprint(qd_ensemble *self, const qd_writer_options *options
         qd_hash_numbers(self->inputs_hash, (double[]){settings->rtol, settings->atol}, 2);
     hash = qd_hash_numbers(hash, self->times, self->layout.row_count);
     for (size_t i = 0; i < QD_COUNT(texts); i++)
-        hash = qd_hash_words(hash, texts[i]);
+        hash = qd_hash_text(qd_hash_mix(hash, i), texts[i] ? texts[i] : "");
     for (size_t i = 0; i < options->assignment_count; i++) {
         const qd_assignment *given = &options->assignments[i];
-        hash = qd_hash_numbers(qd_hash_words(hash, given->name), &given->value, 1);
+        hash = qd_hash_numbers(qd_hash_text(hash, given->name), &given->value, 1);
     }
     for (size_t i = 0; i < cases->name_count; i++)
-        hash = qd_hash_words(hash, cases->names[i]);
+        hash = qd_hash_text(hash, cases->names[i]);
     double *values = QD_NEW(&self->arena, double, cases->name_count + 1);
     for (uint64_t i = 0; values && i < cases->count; i++) {
         values[cases->name_count] = (double)cases->describe(cases->context, i, values);

@@ -12,6 +12,7 @@ static void save_tutorial(void) {
 Test(c_model, the_tutorial_is_short_and_has_a_graph) {
     save_tutorial();
     EXPECT(0, "test $(wc -l < station.c) -lt 60 && qdevs check station.c --graph station.dot");
+    EXPECT(2, "qdevs check station.c --graph station.c");
     SAYS("station.dot", "full : leave");
 }
 

@@ -273,3 +273,10 @@ Test(run, is_compared_across_methods) {
     EXPECT(2, "qdevs plot c.h5");
     SAYS("err", "holds a comparison");
 }
+
+Test(run, keeps_whole_numbers_in_rows_wider_than_a_conversion_buffer) {
+    write_text("m.mo", "model m Integer n[9000]; equation for i in 1:9000 loop"
+                       " n[i] = if time < 0.7 then i else -i; end for; end m;");
+    EXPECT(0, "qdevs run m.mo --interval 0.5 && qdevs export m.h5 && "
+              "tail -1 m.csv | grep -q '^1,-1,-2,.*,-8999,-9000$'");
+}

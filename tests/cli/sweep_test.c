@@ -19,7 +19,7 @@ TestSuite(sweep, .init = set_up, .fini = leave_scratch);
            code)
 
 Test(sweep, runs_every_combination_in_order) {
-    write_text("cases.csv", "b\n10\n20\n");
+    write_text("cases.csv", "remark,b\nlow,10\n,20\n");
     EXPECT(0, "qdevs sweep line.mo --cases cases.csv --vary a=0.3:-0.1:0 --seeds 2 --seed 5 --json "
               "--plot s.svg");
     cr_assert(printed("cases") == 16 && fabs(printed("last.x.mean") - 15.15) < 1e-9);

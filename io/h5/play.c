@@ -1,4 +1,4 @@
-#include "h5/replay.h"
+#include "h5/play.h"
 
 #include "h5/layout.h"
 #include "hybrid/selection.h"

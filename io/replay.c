@@ -1,6 +1,6 @@
 /* Replaying a result within a span of time, on its own grid or on another. */
 #include "base/vector.h"
-#include "h5/replay.h"
+#include "h5/play.h"
 #include "math/ticks.h"
 
 #include <inttypes.h>

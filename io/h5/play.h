@@ -1,6 +1,6 @@
 /* Reading the tables of a result file, a block at a time. */
-#ifndef QD_IO_H5_REPLAY_H
-#define QD_IO_H5_REPLAY_H
+#ifndef QD_IO_H5_PLAY_H
+#define QD_IO_H5_PLAY_H
 
 #include "h5/result.h"
 
