@@ -23,7 +23,7 @@ target_include_directories(qdevs_modelica PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 qdevs_embed(prelude core/math/path.h core/math/interval.h core/math/series.h core/hybrid/kernel.h
             modelica/native/runtime.h)
 qdevs_embed(utilities modelica/built_in/ModelicaUtilities.h)
-qdevs_embed(support modelica/built_in/support.c.in)
+qdevs_embed(support core/hybrid/message.h core/hybrid/message.c modelica/built_in/support.c.in)
 foreach(name predefined Modelica SI math)
   qdevs_embed(${name} modelica/built_in/${name}.mo)
 endforeach()

@@ -82,7 +82,83 @@ package Modelica
       input Real s1, s2, eps = 0;
       output Boolean result = abs(s1 - s2) <= eps;
     end isEqual;
+
+    package Vectors
+      function length input Real v[:]; output Real result = .sqrt(v * v); end length;
+      function norm
+        input Real v[:], p = 2;
+        output Real result = if p == 2 then length(v) elseif p == 1 then sum(abs(v))
+          elseif p >= Constants.inf then max(abs(v)) else sum(abs(v) .^ p) ^ (1 / p);
+      end norm;
+      function normalize
+        input Real v[:], eps = 100 * Constants.eps;
+        output Real result[size(v, 1)] = v / max(length(v), eps);
+      end normalize;
+      function reverse input Real v[:]; output Real result[:] = v[end:-1:1]; end reverse;
+    end Vectors;
+
+    package Matrices
+      function trace
+        input Real A[:, size(A, 1)];
+        output Real result = sum(A[i, i] for i in 1:size(A, 1));
+      end trace;
+      function solve2
+        input Real A[:, size(A, 1)], B[size(A, 1), :];
+        output Real X[size(B, 1), size(B, 2)];
+      protected
+        Integer n = size(A, 1);
+        Real U[n, :] = eliminate([A, B]);
+      algorithm
+        for i in n:-1:1 loop
+          X[i, :] := (U[i, n + 1:end] - U[i, i + 1:n] * X[i + 1:n, :]) / U[i, i];
+        end for;
+      end solve2;
+      function solve
+        input Real A[:, size(A, 1)], b[size(A, 1)];
+        output Real x[size(b, 1)] = vector(solve2(A, [b]));
+      end solve;
+      function inv
+        input Real A[:, size(A, 1)];
+        output Real invA[:, :] = solve2(A, identity(size(A, 1)));
+      end inv;
+      function det
+        input Real A[:, size(A, 1)];
+        output Real result;
+      protected
+        Real U[:, :] = eliminate(A);
+      algorithm
+        result := product(U[i, i] for i in 1:size(A, 1));
+      end det;
+    protected
+      function eliminate "Gauss with pivoting. A swap negates a row, which keeps the determinant."
+        input Real A[:, :];
+        output Real U[size(A, 1), size(A, 2)] = A;
+      algorithm
+        for k in 1:size(A, 1) loop
+          for i in k + 1:size(A, 1) loop
+            if abs(U[i, k]) > abs(U[k, k]) then
+              U[{k, i}, k:end] := {U[i, k:end], -U[k, k:end]};
+            end if;
+          end for;
+          for i in k + 1:size(A, 1) loop
+            U[i, k + 1:end] := U[i, k + 1:end]
+              - (if U[k, k] == 0 then 0 else U[i, k] / U[k, k]) * U[k, k + 1:end];
+          end for;
+        end for;
+      end eliminate;
+    end Matrices;
   end Math;
+
+  package Utilities
+    package Streams
+      impure function print
+        input String string = "";
+      external "C" ModelicaFormatMessage("%s\n", string)
+        annotation(Include = "#include <ModelicaUtilities.h>");
+      end print;
+      function error input String string; algorithm assert(false, string); end error;
+    end Streams;
+  end Utilities;
 
   package Icons
     partial class Information end Information;

@@ -69,6 +69,8 @@ static qd_dimensions dimensions_of(qd_flattener *f, qd_instance *instance) {
             if (extent_in(f, instance, extent, dimensions.rank, i) != size)
                 refuse_ragged(f, instance);
         qd_add_dimension(f, &dimensions, size);
+        instance->dimensions.extents[dimensions.rank - 1] = (uint32_t)size;
+        instance->sized_rank = (uint8_t)dimensions.rank;
     }
     return dimensions;
 }

@@ -1,6 +1,4 @@
 /* An enumeration's values are Integers that remember their type. */
-#include "hybrid/message.h"
-
 #include "flatten/flattener.h"
 
 uint16_t qd_enumeration_number(qd_flattener *f, qd_class *definition, const char *name) {

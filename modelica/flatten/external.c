@@ -34,16 +34,15 @@ static void pass(external_call *call, const char *type, const char *argument) {
     call->arguments = QD_SAY(call->f, "%s%s%s", call->arguments, comma, argument);
 }
 
-static void pass_text(external_call *call, const char *text) {
+static const char *literal_of(qd_flattener *f, const char *text) {
     size_t length = strlen(text);
-    char *escaped = qd_allocate(&call->f->reader, &call->f->scratch, length + 1, 4),
-         *next = escaped;
+    char *escaped = qd_allocate(&f->reader, &f->scratch, length + 1, 4), *next = escaped;
     for (size_t i = 0; i < length; i++) {
         *next++ = '\\';
         for (int shift = 6; shift >= 0; shift -= 3)
             *next++ = (char)('0' + ((unsigned char)text[i] >> shift & 7));
     }
-    pass(call, "const char *", QD_SAY(call->f, "\"%s\"", escaped));
+    return QD_SAY(f, "\"%s\"", escaped);
 }
 
 static void append(qd_flattener *f, value_list *list, qd_value value) {
@@ -91,9 +90,25 @@ static const char *add_output(external_call *call, qd_value *cell) {
     return name;
 }
 
+static void pass_text(external_call *call, const char *text) {
+    qd_flattener *f = call->f;
+    qd_message_parts parts = qd_parts_of(f, text);
+    const char *argument = literal_of(f, parts.text);
+    if (parts.count > 0) {
+        const char *name = QD_SAY(f, "qd_a%u", call->local_count++);
+        call->setup =
+            QD_SAY(f, "%schar %s[%zu];\nqd_fill_message(%s, qd_x + %u, %s, sizeof %s);\n",
+                   call->setup, name, parts.capacity, argument, call->inputs.count, name, name);
+        argument = name;
+    }
+    for (uint32_t i = 0; i < parts.count; i++)
+        add_input(call, parts.values[i]);
+    pass(call, "const char *", argument);
+}
+
 static void pass_value(external_call *call, qd_value value) {
     if (value.kind == QD_TEXT)
-        pass_text(call, qd_known_text(call->f, value));
+        pass_text(call, value.text);
     else if (value.kind == QD_ARRAY)
         pass(call, QD_SAY(call->f, "const %s *", c_type(value)), add_local(call, value));
     else
@@ -235,7 +250,8 @@ static void call_c(qd_flattener *f, const qd_external_clause *clause, const qd_i
     const char *body = body_of(&call, clause, name);
     bool is_destructor = qd_is_object(function->parent) && call.outputs.count == 0;
     /* A call that may have effects is neither shared nor moved out of its when. */
-    bool has_effects = f->at.is_direct || qd_is_object(function->parent);
+    bool is_statement = f->at.is_direct || (f->at.is_initial && call.outputs.count == 0);
+    bool has_effects = is_statement || qd_is_object(function->parent);
     if (has_effects && !is_destructor) {
         qd_value occasion[2];
         find_occasion(f, occasion);
@@ -253,7 +269,7 @@ static void call_c(qd_flattener *f, const qd_external_clause *clause, const qd_i
     for (uint32_t i = 0; i < call.outputs.count || i == 0; i++) {
         qd_value inputs[] = {list, qd_known(QD_INTEGER, i), f->at.path};
         qd_value result = qd_calculate(f, QD_OP_CALL, inputs);
-        result = f->at.is_direct ? qd_spill(f, result) : result;
+        result = is_statement && !is_destructor ? qd_spill(f, result) : result;
         qd_value *cell = i < call.outputs.count ? call.outputs.items[i].cell : NULL;
         if (cell)
             qd_set_cell(f, cell, qd_enumerated(qd_typed(result, cell->type), cell->enumeration));

@@ -6,6 +6,7 @@
 #define QD_MODELICA_FLATTEN_FLATTENER_H
 
 #include "flatten/instance.h"
+#include "hybrid/message.h"
 
 /* Also the most elements of an array, and iterations of a loop. A fuzzer is quicker with fewer. */
 #ifndef QD_MAX_SCALARS
@@ -205,8 +206,16 @@ void qd_need_same_enumeration(qd_flattener *f, qd_value a, qd_value b);
 
 /* message.c */
 
+/* A string, apart from the values in it that are not known yet. */
+typedef struct qd_message_parts {
+    const char *text; /* as in hybrid/message.h */
+    qd_value values[QD_MAX_FIELDS];
+    uint32_t count;
+    size_t capacity; /* enough for the text with any values */
+} qd_message_parts;
+qd_message_parts qd_parts_of(qd_flattener *f, const char *text);
 qd_value qd_string(qd_flattener *f, qd_op op, const qd_syntax *call);
-/* For any use of a string but as a message. The parameters that it shows become structural. */
+/* For a string that the structure needs. The parameters that it shows become structural. */
 const char *qd_known_text(qd_flattener *f, qd_value string);
 void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *text);
 

@@ -62,6 +62,7 @@ struct qd_instance {
     qd_prefixes prefixes;
     uint16_t enumeration; /* as in a value */
     uint8_t stage, kind, type;
+    uint8_t sized_rank; /* how many of its dimensions are known */
     bool is_class : 1;
     bool in_model : 1; /* not a constant of some package, nor a function's variable */
     bool is_primitive : 1, is_text : 1;

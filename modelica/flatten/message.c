@@ -2,8 +2,6 @@
  *
  * Until a string is used, a value in it that is not known yet is a field as in hybrid/message.h,
  * led by the value's index in f->quotes. */
-#include "hybrid/message.h"
-
 #include "flatten/flattener.h"
 
 #include <stdlib.h>
@@ -13,14 +11,8 @@ enum {
     LONGEST_NUMBER = 320, /* the digits of a double before the point, and its sign */
 };
 
-typedef struct message {
-    const char *text; /* as in hybrid/message.h */
-    qd_value values[QD_MAX_FIELDS];
-    uint32_t count;
-} message;
-
-static message message_of(qd_flattener *f, const char *text) {
-    message result = {.text = ""};
+qd_message_parts qd_parts_of(qd_flattener *f, const char *text) {
+    qd_message_parts result = {.text = ""};
     for (const char *mark; (mark = strchr(text, *QD_FIELD_MARK));) {
         if (result.count == QD_MAX_FIELDS)
             qd_refuse(f, "this string exceeds the limit of %d values that are not constant",
@@ -33,22 +25,23 @@ static message message_of(qd_flattener *f, const char *text) {
         text = field + length;
     }
     result.text = result.count ? QD_SAY(f, "%s%s", result.text, text) : text;
+    result.capacity =
+        strlen(result.text) + (size_t)result.count * (WIDEST_FIELD + LONGEST_NUMBER) + 1;
     return result;
 }
 
-static const char *filled(qd_flattener *f, const message *from) {
+static const char *filled(qd_flattener *f, const qd_message_parts *from) {
     double numbers[QD_MAX_FIELDS] = {0};
     for (uint32_t i = 0; i < from->count; i++)
-        numbers[i] = qd_need_known(f, from->values[i], "a string that is no message");
-    size_t capacity =
-        strlen(from->text) + (size_t)from->count * (WIDEST_FIELD + LONGEST_NUMBER) + 1;
+        numbers[i] = qd_need_known(f, from->values[i], "this string");
+    size_t capacity = from->capacity;
     char *text = qd_allocate(&f->reader, &f->scratch, capacity, 1);
     qd_fill_message(from->text, numbers, text, capacity);
     return text;
 }
 
 const char *qd_known_text(qd_flattener *f, qd_value string) {
-    message parts = message_of(f, string.text);
+    qd_message_parts parts = qd_parts_of(f, string.text);
     return parts.count ? filled(f, &parts) : string.text;
 }
 
@@ -124,6 +117,15 @@ static uint32_t message_number(qd_flattener *f, const char *text) {
     return *number;
 }
 
+/* The same truth, which now reads `shown`, so that no split of the model parts the two. */
+static qd_value tied_to(qd_flattener *f, qd_value speaks, qd_value shown) {
+    bool no_event = f->at.no_event;
+    f->at.no_event = true;
+    qd_value always = qd_calculate2(f, QD_OP_LESS_EQUAL, shown, shown);
+    f->at.no_event = no_event;
+    return qd_calculate2(f, QD_OP_AND, speaks, always);
+}
+
 void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *text) {
     f->reach = 0;
     if (role == QD_TERMINATE) {
@@ -136,14 +138,16 @@ void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *tex
     /* What steps without an event would be looked at only when something else causes one. */
     if (value.variability == QD_CONTINUOUS && !f->at.is_direct && !f->at.is_initial)
         value = qd_exceeds_half(f, value, false);
-    message parts = message_of(f, text);
+    qd_message_parts parts = qd_parts_of(f, text);
     uint32_t section = f->at.section;
     if (section == QD_NONE && parts.count > 0)
         f->at.section = f->section_count++;
+    qd_value speaks = role == QD_TERMINATE ? value : qd_calculate1(f, QD_OP_NOT, value);
     for (uint32_t i = 0; i < parts.count; i++) {
-        qd_value speaks = role == QD_TERMINATE ? value : qd_calculate1(f, QD_OP_NOT, value);
-        qd_add_statement(f, QD_QUOTE, i,
-                         qd_choose(f, speaks, parts.values[i], qd_known(parts.values[i].type, 0)));
+        qd_value shown = qd_enumerated(parts.values[i], 0);
+        qd_add_statement(f, QD_QUOTE, i, qd_choose(f, speaks, shown, qd_known(shown.type, 0)));
+        speaks = tied_to(f, speaks, shown);
+        value = role == QD_TERMINATE ? speaks : qd_calculate1(f, QD_OP_NOT, speaks);
     }
     qd_add_statement(f, role, message_number(f, parts.text), value);
     f->at.section = section;

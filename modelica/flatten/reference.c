@@ -340,10 +340,14 @@ qd_dimensions qd_dimensions_in(qd_flattener *f, const qd_syntax *syntax) {
         return qd_dimensions_of(qd_value_of(f, syntax));
     qd_instance *instance = plain_instance(f, syntax);
     if (instance && !instance->is_class && instance->element->type) {
-        qd_size(f, instance);
+        /* As in A[:, size(A, 1)], a dimension may ask for those before it. */
+        bool is_partly_sized = instance->stage == QD_SIZING && instance->sized_rank > 0;
+        if (!is_partly_sized)
+            qd_size(f, instance);
+        uint32_t rank = is_partly_sized ? instance->sized_rank : instance->dimensions.rank;
         qd_dimensions own = {0};
         uint32_t from = qd_outer_rank(qd_look_up(f, f->at.scope, syntax));
-        for (uint32_t i = from; i < instance->dimensions.rank; i++)
+        for (uint32_t i = from; i < rank; i++)
             own.extents[own.rank++] = instance->dimensions.extents[i];
         return own;
     }

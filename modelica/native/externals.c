@@ -39,6 +39,7 @@ static void write_file(qd_emitter *out, const qd_externals *externals) {
                 "#pragma GCC diagnostic error \"-Wincompatible-pointer-types\"\n"
                 "#pragma GCC diagnostic error \"-Wint-conversion\"\n");
     qd_put(out, "void qd_try(void (*)(const double *, double *), const double *, double *, int);\n"
+                "void qd_fill_message(const char *, const double *, char *, __SIZE_TYPE__);\n"
                 "double qd_keep(void (*)(const double *, double *), double);\n");
     for (size_t i = 0; i < externals->calls.count; i++)
         write_call(out, &externals->calls.items[i], i);

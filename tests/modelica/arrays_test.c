@@ -168,3 +168,32 @@ Test(arrays, patterns_do_not_grow_with_the_model) {
     cr_expect_leq(large.longest, 100);
     cr_expect_leq(large.scalars, (size_t)4 * 16384);
 }
+
+Test(arrays, a_dimension_may_ask_for_an_earlier_one) {
+    findings run = RUN("parameter Real A[:, size(A, 1)] = [1, 2; 3, 4]; Real y = A[2, end];");
+    EXPECT_FIRST(run, "y", 4);
+    EXPECT_REFUSED("[2, 2]", "parameter Real A[:, size(A, 1)] = [1, 2, 3; 4, 5, 6];");
+}
+
+Test(arrays, vectors_and_matrices_of_the_standard_library) {
+    findings run = RUN("import Modelica.Math.{Vectors, Matrices};"
+                       "Real A[3, 3] = [0, 2, 1; time, 1, 0; 1, 0, 3], v[2] = {3, -4} * time;"
+                       "Real d = Matrices.det(A), x[3] = Matrices.solve(A, A * {1, 2, 3});"
+                       "Real one = Matrices.trace(Matrices.inv(A) * A) / 3;"
+                       "Real flat = Matrices.det([0, 1; 0, time]), u[2] = Vectors.normalize(v);"
+                       "Real n[3] = {Vectors.norm(v), Vectors.norm(v, 1),"
+                       "  Vectors.norm(Vectors.reverse(v), Modelica.Constants.inf)};",
+                       .stop = 2);
+    EXPECT_FIRST(run, "d", -1);
+    EXPECT_LAST(run, "d", -13);
+    EXPECT_FIRST(run, "x[1]", 1);
+    EXPECT_LAST(run, "x[2]", 2);
+    EXPECT_LAST(run, "x[3]", 3);
+    EXPECT_LAST(run, "one", 1);
+    EXPECT_LAST(run, "flat", 0);
+    EXPECT_FIRST(run, "u[1]", 0);
+    EXPECT_LAST(run, "u[2]", -0.8);
+    EXPECT_LAST(run, "n[1]", 10);
+    EXPECT_LAST(run, "n[2]", 14);
+    EXPECT_LAST(run, "n[3]", 8);
+}

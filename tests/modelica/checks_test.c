@@ -1,4 +1,5 @@
 /* What the specification forbids is reported, and messages show their values. */
+#include "support/simulate.h"
 #include "support/trial.h"
 
 #define EXPECT_STOPPED(words, ...) expect_failure((trial){.body = __VA_ARGS__}, QD_STOPPED, words)
@@ -146,4 +147,14 @@ Test(checks, reinits_in_equations_may_not_disagree) {
     findings run = RUN(body);
     EXPECT_LAST(run, "x", 2);
     EXPECT_STOPPED("two reinits give x different values", body, .set = {"t", 0.5});
+}
+
+Test(checks, a_split_model_shows_values_from_any_part) {
+    qd_system *system = read_model(
+        "model m Real x[5000], y; equation der(x) = 1:5000; y = delay(time, x[4000] / 8000, 1);"
+        "assert(time < 0.5, String(y) + \" \" + String(x[3000])); end m;");
+    outcome run = simulate(system, settings_for("qss2", 1e-6, 1, "y"));
+    cr_expect_not_null(strstr(run.error.message, "0.25 1500"), "%s", run.error.message);
+    forget(&run);
+    qd_system_free(system);
 }

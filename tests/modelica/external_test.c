@@ -72,6 +72,13 @@ Test(external, one_call_gives_all_outputs) {
         "x", 3.5, 3.5, 1e-6);
 }
 
+Test(external, a_string_shows_the_values_of_the_run) {
+    expect_end(read_model("model m function atof input String s; output Real y; external \"C\";"
+                          "end atof; discrete Real y; equation when time > 0.25 then "
+                          "y = atof(String(time) + \"e2\"); end when; end m;"),
+               "y", 1, 25, 0);
+}
+
 #define GAIN                                                                                       \
     "class Gain extends ExternalObject;"                                                           \
     "function constructor input Real k; output Gain g; external \"C\" g = make(k) annotation("     \
