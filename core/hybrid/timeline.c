@@ -14,6 +14,7 @@ enum {
     LONGEST_TURN = 16384,
     BUFFERED_NUMBERS = 1 << 22,
     LONG_BACKLOG = 1024,
+    PROGRESS_TICKS = 1 << 20, /* in a run */
     NARROW_ROW = 64,
     ROWS_A_TURN = 64,
 };
@@ -26,6 +27,7 @@ typedef struct progress {
     const qd_island *halted;
     qd_backlog due;
     atomic_bool is_interrupted;
+    atomic_uint_fast64_t ticks; /* of progress, by all islands */
 } progress;
 
 void qd_summary_add(qd_summary *sum, const qd_summary *part) {
@@ -165,6 +167,18 @@ static void take_turns_awake(const progress *self, qd_island *island) {
         island->type->rest(island, is_done && !self->timeline->recorder.checkpoint);
 }
 
+static uint64_t ticks_of(const qd_timeline *timeline, double time) {
+    return time > 0 ? (uint64_t)(qd_min(time / timeline->grid.duration, 1) * PROGRESS_TICKS) : 0;
+}
+
+/* A round of many islands is long, so what is shown is how far they have come on average. */
+static double time_to_show(const progress *self) {
+    const qd_timeline *timeline = self->timeline;
+    double ticks = (double)atomic_load(&self->ticks) / (double)timeline->island_count;
+    double mean = timeline->island_count > 1 ? ticks / PROGRESS_TICKS * timeline->grid.duration : 0;
+    return timeline->settings.start + qd_max(timeline->frontier, mean);
+}
+
 static void visit(void *context, size_t index, unsigned worker) {
     progress *self = context;
     const qd_timeline *timeline = self->timeline;
@@ -172,12 +186,14 @@ static void visit(void *context, size_t index, unsigned worker) {
     qd_island *island = timeline->islands[index];
     if (!may_go_on(self, island))
         return;
+    uint64_t ticks = ticks_of(timeline, island->reached);
     if (island->type->wake)
         take_turns_awake(self, island);
     else
         take_turn(self, island);
+    atomic_fetch_add(&self->ticks, ticks_of(timeline, island->reached) - ticks);
     if (worker == 0 && settings->keep_going &&
-        !settings->keep_going(settings->context, settings->start + timeline->frontier))
+        !settings->keep_going(settings->context, time_to_show(self)))
         atomic_store(&self->is_interrupted, true);
 }
 
@@ -319,6 +335,8 @@ qd_status qd_timeline_run(qd_timeline *timeline) {
     progress self = {.timeline = timeline,
                      .destination = timeline->grid.duration,
                      .checkpointed_at = qd_wall_seconds()};
+    for (size_t i = 0; i < timeline->island_count; i++)
+        self.ticks += ticks_of(timeline, timeline->islands[i]->reached);
     if (recorder->begin)
         QD_TRY(recorder->begin(recorder->self, &timeline->layout, &timeline->error));
 
