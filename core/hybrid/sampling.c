@@ -1,6 +1,6 @@
 #include "hybrid/sampling.h"
 
-#include "math/polynomial.h"
+#include "math/series_terms.h"
 
 #include <float.h>
 #include <math.h>
@@ -44,7 +44,7 @@ static void end(const session *s) {
         s->frame->values[s->operands[k]] = s->saved[k];
 }
 
-static double evaluate(const session *s, double t) {
+QD_INLINE double evaluate(const session *s, double t) {
     double result = 0;
     s->sampler->inner.value(&s->sampler->inner, s->frame, s->operands, t, &result);
     return result;
@@ -89,13 +89,14 @@ typedef struct degrees {
     int leaves, result;
 } degrees;
 
-static double operand_at(const session *s, degrees of, uint32_t k, double t, double later) {
+QD_INLINE double operand_at(const session *s, degrees of, uint32_t k, double t, double later) {
     const qd_path *path = &s->frame->paths[s->operands[k]];
-    return qd_polynomial_at(path->c, k < s->sampler->shape->leaves_end ? of.leaves : of.result,
-                            t - path->origin + later);
+    double since = t - path->origin + later;
+    return k < s->sampler->shape->leaves_end ? qd_polynomial_at(path->c, of.leaves, since)
+                                             : qd_polynomial_at(path->c, of.result, since);
 }
 
-static void move_to(const session *s, degrees of, double t, double later) {
+QD_INLINE void move_to(const session *s, degrees of, double t, double later) {
     for (uint32_t k = 0; k < s->count; k++)
         s->frame->values[s->operands[k]] = operand_at(s, of, k, t, later);
 }
@@ -110,7 +111,7 @@ static double diagonal(const qd_kernel *kernel, const qd_frame *frame, const qd_
 }
 
 /* Whether time, or an operand by a noticeable amount, moves within the span. */
-static bool is_moving(const session *s, degrees of, double t, double span) {
+QD_INLINE bool is_moving(const session *s, degrees of, double t, double span) {
     bool moves = s->sampler->shape->reads_time;
     for (uint32_t k = 0; k < s->count && !moves; k++) {
         double first = operand_at(s, of, k, t, 0), least = 1e-4 * fabs(first) + 1e-12;
@@ -121,7 +122,7 @@ static bool is_moving(const session *s, degrees of, double t, double span) {
 }
 
 /* How far the value moves if its arguments are off by their round-off. */
-static double jitter(const session *s, degrees of, double t, double later, double sample) {
+QD_INLINE double jitter(const session *s, degrees of, double t, double later, double sample) {
     move_to(s, of, t, later);
     for (uint32_t k = 0; k < s->count; k++)
         s->frame->values[s->operands[k]] *= 1 + (k % 2 ? -2.0 : 4.0) * DBL_EPSILON * (1 + k % 3);
@@ -131,22 +132,37 @@ static double jitter(const session *s, degrees of, double t, double later, doubl
 
 /* The polynomial in the share of the span, by divided differences. The highest ones are dropped
  * while they could be nothing but noise, which grows about fourfold with each order. */
-static void interpolate(const double *samples, int degree, double noise, double *c) {
+QD_INLINE void interpolate(const double *samples, int degree, double noise, double *c) {
     const double *at = nodes[degree];
+    double d[QD_PATH_TERMS];
+    QD_UNROLL
     for (int k = 0; k <= degree; k++)
-        c[k] = samples[k];
-    for (int order = 1; order <= degree; order++)
+        d[k] = samples[k];
+    QD_UNROLL
+    for (int order = 1; order <= degree; order++) {
+        QD_UNROLL
         for (int k = degree; k >= order; k--)
-            c[k] = (c[k] - c[k - 1]) / (at[k] - at[k - order]);
-    for (int k = degree; k > 0 && fabs(c[k]) <= noise * (1 << 2 * k) / 8; k--)
-        c[k] = 0;
-    for (int i = degree - 1; i > 0; i--)
+            d[k] = (d[k] - d[k - 1]) * (1 / (at[k] - at[k - order]));
+    }
+    bool is_noise = true;
+    QD_UNROLL
+    for (int k = degree; k > 0; k--) {
+        is_noise &= fabs(d[k]) <= noise * (1 << 2 * k) / 8;
+        d[k] = is_noise ? 0 : d[k];
+    }
+    QD_UNROLL
+    for (int i = degree - 1; i > 0; i--) {
+        QD_UNROLL
         for (int k = i; k < degree; k++)
-            c[k] -= at[i] * c[k + 1];
+            d[k] -= at[i] * d[k + 1];
+    }
+    QD_UNROLL
+    for (int k = 0; k <= degree; k++)
+        c[k] = d[k];
 }
 
 /* Fits samples and returns the spread. A misfit that round-off explains counts as none. */
-static double fit(const session *s, degrees of, double t, double span, qd_path *result) {
+QD_INLINE double fit(const session *s, degrees of, double t, double span, qd_path *result) {
     int degree = of.result, last = degree + CHECKS;
     const double *at = nodes[(unsigned)degree];
     double samples[QD_PATH_TERMS + CHECKS] = {result->c[0]}, change = 0, misfit = 0;
@@ -164,8 +180,9 @@ static double fit(const session *s, degrees of, double t, double span, qd_path *
     interpolate(samples, degree, noise, result->c);
     for (int i = 1; i <= last; i++)
         misfit = qd_max(misfit, fabs(qd_polynomial_at(result->c, degree, at[i]) - samples[i]));
+    double inverse = 1 / span;
     for (int k = 1; k <= degree; k++) {
-        scale /= span;
+        scale *= inverse;
         result->c[k] = isfinite(scale) ? result->c[k] * scale : 0;
     }
     return misfit > noise ? 2 * misfit : 0;
@@ -190,8 +207,10 @@ static double carried_spread(const session *s, double t, double first) {
     return isnan(spread) ? INFINITY : spread;
 }
 
-static void expand(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
-                   double t, double span, degrees of, qd_path *result) {
+/* To a degree `n` that is a constant. */
+QD_INLINE void expand(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
+                      double t, qd_path *result, int leaf_degree, int n, double span) {
+    degrees of = {leaf_degree < n ? leaf_degree : n, n};
     session s = begin(kernel, frame, operands);
     move_to(&s, of, t, 0);
     result->c[0] = evaluate(&s, t);
@@ -208,15 +227,15 @@ static void expand(const qd_kernel *kernel, const qd_frame *frame, const qd_slot
 static void quantized(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
                       double t, double span, qd_path *results) {
     const qd_request *request = &((const qd_sampler *)kernel->context)->request;
-    degrees of = {request->quantized_degree, request->rate_degree};
-    expand(kernel, frame, operands, t, span, of, results);
+    qd_horizon over = {request->rate_degree, span};
+    QD_BY_DEGREE(over, expand, kernel, frame, operands, t, results, request->quantized_degree)
 }
 
 static void exact(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands, double t,
                   double span, qd_path *results) {
     const qd_request *request = &((const qd_sampler *)kernel->context)->request;
-    degrees of = {request->path_degree, request->path_degree};
-    expand(kernel, frame, operands, t, span, of, results);
+    qd_horizon over = {request->path_degree, span};
+    QD_BY_DEGREE(over, expand, kernel, frame, operands, t, results, QD_PATH_DEGREE)
 }
 
 qd_kernel qd_sampling_kernel(const qd_sampler *sampler) {
