@@ -1,6 +1,7 @@
 #include "number.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -21,27 +22,38 @@ enum {
     MAX_DIGITS = 20,
 };
 
-static uint64_t power_of_five(int exponent) {
-    uint64_t power = 1;
-    for (uint64_t square = 5; exponent > 0; exponent /= 2, square *= square)
-        if (exponent % 2)
-            power *= square;
-    return power;
+typedef struct big {
+    uint64_t limbs[MAX_LIMBS];
+    int count;
+} big;
+
+static uint64_t small_power_of_five(int exponent) {
+    static const uint64_t low[] = {1, 5, 25, 125, 625, 3125, 15625, 78125};
+    static const uint64_t high[] = {1, 390625, 152587890625, 59604644775390625};
+    return low[exponent % 8] * high[exponent / 8];
 }
 
-/* floor(number * 5^fives / 2^shift), exactly. The result must fit. */
-static uint64_t scaled(uint64_t number, int fives, int shift) {
-    uint64_t limbs[MAX_LIMBS] = {number};
-    for (int count = 1; fives > 0; fives -= FIVES_A_LIMB, count++) {
-        uint64_t factor = fives < FIVES_A_LIMB ? power_of_five(fives) : 7450580596923828125U;
+static void raise_five(big *power, int exponent) {
+    power->limbs[0] = small_power_of_five(exponent % FIVES_A_LIMB);
+    for (power->count = 1; exponent >= FIVES_A_LIMB; exponent -= FIVES_A_LIMB) {
         wide carry = 0;
-        for (int i = 0; i < count; i++, carry >>= 64) {
-            carry += (wide)limbs[i] * factor;
-            limbs[i] = (uint64_t)carry;
+        for (int i = 0; i < power->count; i++, carry >>= 64) {
+            carry += (wide)power->limbs[i] * small_power_of_five(FIVES_A_LIMB);
+            power->limbs[i] = (uint64_t)carry;
         }
-        limbs[count] = (uint64_t)carry;
+        power->limbs[power->count++] = (uint64_t)carry;
     }
-    return (uint64_t)((((wide)limbs[shift / 64 + 1] << 64) | limbs[shift / 64]) >> (shift % 64));
+}
+
+/* floor(number * factor / 2^shift), exactly. The result must fit. */
+static inline uint64_t scaled(uint64_t number, const big *factor, int shift) {
+    wide sum = (wide)number * factor->limbs[0];
+    int next = 1;
+    for (; shift >= 64; next++, shift -= 64)
+        sum = (sum >> 64) + (next < factor->count ? (wide)number * factor->limbs[next] : 0);
+    if (next < factor->count)
+        sum += (wide)(number * factor->limbs[next]) << 64;
+    return (uint64_t)(sum >> shift);
 }
 
 /* For a fraction. Scales the interval of reals that round to it to integers of 18 or 19 digits,
@@ -52,13 +64,15 @@ static decimal shortest(double value) {
     memcpy(&bits, &value, sizeof bits);
     uint64_t quarters = 4 * (bits < hidden ? bits : hidden + bits % hidden);
     int magnitude = bits < hidden ? -1022 : (int)(bits / hidden) - 1023;
-    int tens = 17 - (int)floor(magnitude * 0.30102999566398120);
+    int tens = 17 - (magnitude * 315653 >> 20); /* floor(magnitude * log10(2)) */
     int shift = 54 - magnitude - tens;
 
+    big fives;
+    raise_five(&fives, tens);
     bool closer_below = bits % hidden == 0;
-    uint64_t below = scaled(quarters - (closer_below ? 1 : 2), tens, shift);
-    uint64_t highest = scaled(quarters + 2, tens, shift);
-    decimal result = {scaled(quarters, tens, shift), -tens};
+    uint64_t below = scaled(quarters - (closer_below ? 1 : 2), &fives, shift);
+    uint64_t highest = scaled(quarters + 2, &fives, shift);
+    decimal result = {scaled(quarters, &fives, shift), -tens};
     bool round_up = false;
     for (; below / 10 < highest / 10; below /= 10, highest /= 10) {
         round_up = result.digits % 10 >= 5;
@@ -89,13 +103,24 @@ static char *put_text(char *text, const char *piece, int length) {
     return mempcpy(text, piece, (size_t)length);
 }
 
+/* Eight digits at once: each step splits every field of the word in two. */
+static void spell_eight(char *text, uint64_t number) {
+    uint64_t fields = number / 10000 | number % 10000 << 32;
+    uint64_t leading = fields * 10486 >> 20 & 0x7F0000007F;
+    fields = leading | (fields - 100 * leading) << 16;
+    leading = fields * 103 >> 10 & 0x000F000F000F000F;
+    fields = htole64((leading | (fields - 10 * leading) << 8) + 0x3030303030303030);
+    memcpy(text, &fields, sizeof fields);
+}
+
 /* Writes backwards from `end` and returns the count. */
 static int spell(char *end, uint64_t digits) {
+    const uint64_t eight_digits = 100000000;
     char *first = end;
-    do {
+    for (; digits >= eight_digits / 10; digits /= eight_digits)
+        spell_eight(first -= 8, digits % eight_digits);
+    for (; digits > 0 || first == end; digits /= 10)
         *--first = (char)('0' + digits % 10);
-        digits /= 10;
-    } while (digits > 0);
     return (int)(end - first);
 }
 
