@@ -190,7 +190,17 @@ QD_INLINE void prefetch_member(const qd_states *states, qd_slot member) {
     __builtin_prefetch(&states->members[member]);
     __builtin_prefetch(&plant->paths[member]);
     __builtin_prefetch(&plant->expiries[member]);
+    __builtin_prefetch(&plant->audiences[member]);
     __builtin_prefetch(&plant->system->nodes[member]);
+    __builtin_prefetch(&states->integrator.population.causes[member]);
+}
+
+QD_INLINE void prefetch_operands(const qd_states *states, qd_slot member) {
+    const qd_system *system = states->integrator.plant->system;
+    if (member >= system->state_count || qd_shape_of(system, member)->leaves_end > FEW_READERS)
+        return;
+    for (uint32_t k = 0; k < qd_shape_of(system, member)->leaves_end; k++)
+        __builtin_prefetch(&states->quantized[qd_operands_of(system, member)[k]]);
 }
 
 /* In rounds, so that the misses of a round overlap and give the next one its addresses. */
@@ -213,6 +223,10 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
         if (qd_row_length(&states->readers, members[i]) <= FEW_READERS)
             QD_EACH (reader, &states->readers, members[i])
                 prefetch_member(states, *reader);
+    for (uint32_t i = 0; i < count; i++)
+        if (qd_row_length(&states->readers, members[i]) <= FEW_READERS)
+            QD_EACH (reader, &states->readers, members[i])
+                prefetch_operands(states, *reader);
 }
 
 /* The functions above with their loops unrolled for one order and one kind of processor. */
