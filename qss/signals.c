@@ -2,6 +2,11 @@
 #include "band.h"
 #include "states.h"
 
+/* A wide sum counts as several evaluations, so that its cost shows. */
+enum {
+    OPERANDS_AN_EVALUATION = 8
+};
+
 static bool is_algebraic(const qd_states *states, qd_slot signal) {
     return signal >= states->evaluator.system->leaves_end;
 }
@@ -21,6 +26,8 @@ static qd_path path_of(qd_states *states, qd_slot signal, double now, double spa
     if (is_algebraic(states, signal)) {
         uint32_t node = states->evaluator.producers[signal - plant->system->leaves_end];
         qd_states_expand(states, node, now, span, &path);
+        states->integrator.evaluations +=
+            qd_shape_of(plant->system, node)->continuous_end / OPERANDS_AN_EVALUATION;
     } else {
         path = plant->paths[signal];
         path.spread = 0;

@@ -57,7 +57,8 @@ QD_INLINE double qd_slave_renew(qd_slave *slave, int n, const qd_path *quantized
     }
     path->c[n + 1] = 0;
     double wait = qd_band_exit(debt, n + 1, slave->limit, span, shortest);
-    return qd_band_exit(lag, n, band, wait, shortest);
+    return qd_polynomial_bound(lag, n, span) <= band ? wait
+                                                     : qd_band_exit(lag, n, band, wait, shortest);
 }
 
 /* Slaves a state that has just settled, if its readers allow it. */

@@ -29,6 +29,15 @@ QD_INLINE double qd_polynomial_at(const double *c, int degree, double t) {
     return value;
 }
 
+/* No value over [0, span] is larger in magnitude. */
+QD_INLINE double qd_polynomial_bound(const double *c, int degree, double span) {
+    double bound = __builtin_fabs(c[degree]);
+    QD_UNROLL
+    for (int k = degree - 1; k >= 0; k--)
+        bound = bound * span + __builtin_fabs(c[k]);
+    return bound;
+}
+
 /* The same polynomial around the point `t`. `shifted` may be `c`. */
 QD_INLINE void qd_polynomial_shift(const double *c, int degree, double t, double *shifted) {
     double s[QD_PATH_TERMS];

@@ -127,12 +127,14 @@ static uint32_t emit_straight(const planner *p) {
     qd_begin_function(p->out, "void",
                       "const void *program, const qd_frame *frame, double t, "
                       "const double *restrict states, double *restrict rates");
+    qd_put(p->out, "#define sin qd_quick_sin\n#define cos qd_quick_cos\n");
     for (const task *next = p->tasks; next < p->tasks + p->task_count; next++) {
         sample of = sample_of(p, next, next);
         qd_put(p->out, "{\n");
         uint32_t root = qd_put_routine(p->out, &p->routines[next->shape], write_fixed, &of);
         qd_put(p->out, "%s[%u] = v%u_0;\n}\n", destination(p, next), next->target, root);
     }
+    qd_put(p->out, "#undef sin\n#undef cos\n");
     return qd_end_function(p->out);
 }
 

@@ -78,9 +78,11 @@ static bool is_classic(contender_kind kind) {
     return kind == EXPLICIT || kind == IMPLICIT;
 }
 
-/* In a small system each step has overheads beside its stages, which favours fewer steps. */
+/* In a small system each step has overheads beside its stages, which favours fewer steps. Many
+ * conditions cut steps short whatever their order. */
 static bool prefers_high_order(const qd_plant *plant) {
-    return plant->rtol < (plant->system->state_count <= FEW_STATES ? 3e-4 : 3e-6);
+    return !qd_auto_starts_quantized(plant->system) &&
+           plant->rtol < (plant->system->state_count <= FEW_STATES ? 3e-4 : 3e-6);
 }
 
 /* A classic solver pays for all states at each event. */

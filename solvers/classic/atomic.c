@@ -10,6 +10,11 @@
 #include <math.h>
 #include <stdio.h>
 
+enum {
+    MANY_TRACED = 16,
+    CALMS_AHEAD = 6
+};
+
 typedef struct classic {
     qd_integrator integrator;
     qd_ode ode;
@@ -21,6 +26,8 @@ typedef struct classic {
     bool may_be_disturbed;
 
     double stands_until; /* the end of the step, or sooner: then the stepper has to restart */
+    double last_disturbance,
+        calm;            /* when an event last cut a step, and the mean time between such */
     double longest_step; /* that the guard and the inputs are likely to let stand */
     bool restarts;       /* the step has been dropped: the states stand still, in stepper->after */
     bool interpolated;   /* stepper->dense is that of this step */
@@ -109,11 +116,22 @@ static bool is_affected(const classic *self, const qd_disturbance *disturbance) 
     return false;
 }
 
+/* Each condition that would change within a step has its crossing found, though the first ends it.
+ */
+static void expect_disturbance(classic *self, double now) {
+    if (self->trace.count < MANY_TRACED || now == self->last_disturbance)
+        return;
+    self->calm += (now - self->last_disturbance - self->calm) / 4;
+    self->last_disturbance = now;
+    self->longest_step = qd_min(self->longest_step, CALMS_AHEAD * self->calm);
+}
+
 static void disturb(qd_integrator *integrator, double now, const qd_disturbance *disturbance) {
     classic *self = (classic *)integrator;
     if (!is_affected(self, disturbance))
         return;
     drop_step(self, now);
+    expect_disturbance(self, now);
     for (uint32_t i = 0; i < disturbance->jumped_count; i++) {
         uint32_t index = qd_ode_index(&self->ode, disturbance->jumped[i]);
         if (index != QD_NONE)
