@@ -129,7 +129,7 @@ static qd_plan requantize(qd_states *states, qd_mode *mode, double quantum, doub
     qd_path_advance(&x->integral, QD_PATH_DEGREE, now);
     qd_path_advance(&mode->q, QD_MAX_ORDER - 1, now);
     qd_plan plan = qd_quantize(&states->quantizer, states->order, x->integral.c, x->slope,
-                               limit > 0 ? limit : quantum, age, mode->q.c);
+                               limit > 0 ? limit : quantum, age, 0, mode->q.c);
     mode->q.spread = QD_BAND * (limit > 0 ? quantum : qd_max(quantum, plan.offset));
     return plan;
 }

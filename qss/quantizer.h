@@ -119,9 +119,10 @@ QD_INLINE qd_plan qd_settle(const qd_quantizer *quantizer, int n, const double *
 }
 
 /* Replaces q, which has lasted for `age`. Both x and q are expanded around the present; `a` is the
- * slope of x' in q. */
+ * slope of x' in q. Where events are expected to upset the plan at `upset_rate`, the profile is
+ * fitted to that, since its first part alone is all bias. */
 QD_INLINE qd_plan qd_quantize(const qd_quantizer *quantizer, int n, const double *x, double a,
-                              double quantum, double age, double *q) {
+                              double quantum, double age, double upset_rate, double *q) {
     /* A state that feeds its own growth must be renewed however small it is. While its
      * quantum is no measure for it, these many steps in an e-folding keep the error of
      * each below 1e-4. */
@@ -149,7 +150,7 @@ QD_INLINE qd_plan qd_quantize(const qd_quantizer *quantizer, int n, const double
         return qd_settle(quantizer, n, x, u, a, r, fabs(r) / reach, age, q);
     double p[QD_MAX_ORDER + 1] = {0};
     double w = qd_max(qd_profile_rate(&quantizer->profile, n, a, r, quantum), least_rate);
-    qd_profile_terms(&quantizer->profile, n, a, r, w, p);
+    qd_profile_terms(&quantizer->profile, n, a, r, qd_min(qd_max(upset_rate, w), 1000 * w), p);
     qd_solve_upwards(n, a, u, p, x[0], q);
     return (qd_plan){1 / w, quantizer->family == QD_LIQSS || w == growth, false, fabs(p[0])};
 }

@@ -47,7 +47,7 @@ void qd_slave_step(qd_states *states, qd_slot state, double now) {
     qd_path_advance(&slave->integral, QD_PATH_DEGREE, now);
     qd_path_advance(q, QD_MAX_ORDER - 1, now);
     qd_plan plan = qd_quantize(&states->quantizer, states->order, slave->integral.c, slave->slope,
-                               slave->limit, age, q->c);
+                               slave->limit, age, 0, q->c);
     qd_states_set_band(states, state, qd_plant_quantum(plant, state, q->c[0]));
     slave->limit = qd_max(limit_of(states, state, slave->slope, now), plan.offset * QD_BAND);
     plant->expiries[state] = now + plan.span;

@@ -113,10 +113,13 @@ static void step_at_once(qd_states *states, qd_slot state, double now) {
     qd_member *member = &states->members[state];
     member->flags |= QD_IS_FIRM;
     member->stumbles = 0;
+    member->is_upset = true;
     states->stepping->step(states, state, now);
     qd_add_cause(population, state, QD_IMMINENT);
-    QD_EACH (reader, &states->readers, state)
+    QD_EACH (reader, &states->readers, state) {
+        states->members[*reader].is_upset = true;
         qd_activate(population, *reader);
+    }
 }
 
 static void bend(qd_states *states, qd_slot state, double now) {
@@ -265,6 +268,7 @@ qd_status qd_qss_make(qd_plant *plant, qd_qss_method method, qd_part part,
         .order = method.order,
         .stepping = qd_stepping_for(method.order),
         .patience = method.family == QD_TEXTBOOK ? 0.01 : 0.25,
+        .wariness = method.family == QD_LIQSS ? 0 : 1.5,
         .frame = plant->frame,
         .quantized = QD_NEW(arena, qd_path, system->continuous_end),
         .signal_nominals = QD_NEW(arena, double, system->continuous_end - system->leaves_end),

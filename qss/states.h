@@ -34,6 +34,7 @@ enum {
 typedef struct qd_member {
     uint16_t flags;
     uint8_t stumbles;   /* steps in a row that were too short for the clock */
+    bool is_upset;      /* an event has made it or an input step since its own last step */
     uint16_t suspicion; /* that its derivative keeps jumping without an event */
     union {
         float debt;    /* by which x falls short while it rests */
@@ -48,6 +49,7 @@ typedef struct qd_states {
     int order;
     const struct qd_stepping *stepping;
     double patience; /* a q is kept if it will last for this share of its age yet */
+    double wariness; /* after an upset, this many are expected in as long again */
     qd_frame frame;  /* the plant's, but with quantized paths */
     qd_evaluator evaluator;
     qd_path *quantized; /* a state's has its band as the spread */

@@ -56,7 +56,9 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
     double a = qd_states_diagonal(states, state, now);
     if ((member->flags & QD_MAY_BE_PAIRED) && a < 0 && finds_partner(states, state, a, age, now))
         return true;
-    qd_plan plan = qd_quantize(&states->quantizer, n, x, a, quantum, age, q);
+    double upset_rate = member->is_upset ? states->wariness / age : 0;
+    member->is_upset = false;
+    qd_plan plan = qd_quantize(&states->quantizer, n, x, a, quantum, age, upset_rate, q);
 
     QD_UNROLL
     for (int k = 0; k < n; k++)

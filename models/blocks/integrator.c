@@ -77,7 +77,7 @@ QD_INLINE qd_plan quantize(const integrator *self, shape s, double now, qd_path 
     *q = qd_terms_from(&self->q, s.n - 1, now);
     bool is_shaped = self->has_slope && !self->is_restart;
     qd_plan plan = qd_quantize(is_shaped ? &self->quantizer : make_copier(self, &copier), s.n, x,
-                               self->slope, quantum, now - self->q.origin, q->c);
+                               self->slope, quantum, now - self->q.origin, 0, q->c);
     q->spread = QD_BAND * qd_max(quantum, plan.offset);
     return plan;
 }

@@ -28,7 +28,7 @@ static void check_profile(qd_family family, int n, unsigned short *seed) {
     u[n - 1] = 10 + erand48(seed);
     integrate(n, a, u, q, x);
     qd_quantizer quantizer = qd_quantizer_make(family, n, 1e6);
-    double span = qd_quantize(&quantizer, n, x, a, quantum, 1, q).span;
+    double span = qd_quantize(&quantizer, n, x, a, quantum, 1, 0, q).span;
     integrate(n, a, u, q, x);
     double size = (x[0] - q[0]) / profile_at(family, n, 0);
     cr_assert(fabs(size) > 0.95 * quantum && fabs(size) < 1.0001 * quantum, "size %g", size);
@@ -50,7 +50,7 @@ Test(quantizer, rests_on_a_stiff_moving_equilibrium) {
     double x[QD_PATH_TERMS] = {2}, q[QD_PATH_TERMS] = {2, 3};
     integrate(4, a, u, q, x);
     qd_quantizer quantizer = qd_quantizer_make(QD_LEGENDRE, 4, 1);
-    cr_assert(isinf(qd_quantize(&quantizer, 4, x, a, 1e-6, 1, q).span));
+    cr_assert(isinf(qd_quantize(&quantizer, 4, x, a, 1e-6, 1, 0, q).span));
     cr_assert_float_eq(q[0], 2 + 3 / a, 1e-15);
     cr_assert_float_eq(q[1], 3, 1e-12);
     cr_assert(q[2] == 0 && q[3] == 0);
