@@ -127,9 +127,10 @@ static void bend(qd_states *states, qd_slot state, double now) {
     qd_path *x = &plant->paths[state];
     qd_states_release(states, state);
     qd_path_advance(x, QD_PATH_DEGREE, now);
-    double slope = x->c[1];
+    double slope = x->c[1], bow = x->c[2], span = qd_states_span(plant, state, now);
     renew_path(states, state, now);
-    double drift = fabs(x->c[1] - slope) * qd_states_span(plant, state, now);
+    /* A diode that opens leaves the slope as it was, and only makes the state stiff. */
+    double drift = (fabs(x->c[1] - slope) + fabs(x->c[2] - bow) * span) * span;
     if (drift > FAR_BEHIND * states->quantized[state].spread &&
         !(states->members[state].flags & QD_IS_PRESET))
         step_at_once(states, state, now);
