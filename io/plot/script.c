@@ -231,36 +231,38 @@ static void put_marks(const page *self, const qd_image *image) {
         sum += isfinite(image->cells[i]) ? image->cells[i] : 0;
         count += isfinite(image->cells[i]);
     }
-    put(self, "plot $cells matrix using (x($1)):($3 > ");
-    put_number(self, image->shows_counts || count == 0 ? 0 : sum / count, " ? y($2) : NaN)");
+    put(self, "plot $cells nonuniform matrix using 1:($3 > ");
+    put_number(self, image->shows_counts || count == 0 ? 0 : sum / count, " ? $2 : NaN)");
     put(self, " with points pointtype '#' notitle\n");
 }
 
-static void put_cells(const page *self, const qd_image *image) {
-    put(self, "$cells << end\n");
-    /* gnuplot takes no image of one row or column, so such a one is doubled past the frame. */
+static qd_number middle_of(size_t cell, const qd_axis *axis, size_t count) {
+    return qd_number_text(axis->low +
+                          ((double)cell + 0.5) * (axis->high - axis->low) / (double)count);
+}
+
+/* The coordinates are data, since gnuplot makes system calls for each expression that it evaluates.
+ * It takes no image of one row or column, so such a one is doubled past the frame. */
+static void put_cells(const page *self, const qd_panel *panel) {
+    const qd_image *image = &panel->image;
+    size_t width = image->width + (image->width == 1);
+    put(self, "$cells << end\n%zu", width);
+    for (size_t i = 0; i < width; i++)
+        put(self, " %s", middle_of(i, &panel->x, image->width).text);
     for (size_t row = 0; row < image->height + (image->height == 1); row++) {
         const double *cells = image->cells + row % image->height * image->width;
-        for (size_t i = 0; i < image->width + (image->width == 1); i++) {
+        put(self, "\n%s", middle_of(row, &panel->y, image->height).text);
+        for (size_t i = 0; i < width; i++) {
             double cell = cells[i % image->width];
-            put(self, "%s ", isfinite(cell) ? qd_number_text(cell).text : "NaN");
+            put(self, " %s", isfinite(cell) ? qd_number_text(cell).text : "NaN");
         }
-        put(self, "\n");
     }
-    put(self, "end\n");
+    put(self, "\nend\n");
 }
 
 static void put_image(const page *self, const qd_panel *panel, frame box) {
     const qd_image *image = &panel->image;
-    const qd_axis *axes[] = {&panel->x, &panel->y};
-    for (int i = 0; i < 2; i++) {
-        put(self, "%c(i) = ", "xy"[i]);
-        put_number(self, axes[i]->low, " + (i + 0.5) * ");
-        put_number(self,
-                   (axes[i]->high - axes[i]->low) / (double)(i ? image->height : image->width),
-                   "\n");
-    }
-    put_cells(self, image);
+    put_cells(self, panel);
     if (image->row_names)
         put_row_names(self, image);
     put(self, "unset grid\nset border 3 front\n");
@@ -268,7 +270,7 @@ static void put_image(const page *self, const qd_panel *panel, frame box) {
         put_marks(self, image);
     } else {
         put_colour_bar(self, image, box);
-        put(self, "plot $cells matrix using (x($1)):(y($2)):3 with image notitle\n");
+        put(self, "plot $cells nonuniform matrix with image notitle\n");
     }
 }
 
