@@ -1,4 +1,5 @@
 /* The steps of quantized states: where nearly all of a QSS run's time goes. */
+#include "hybrid/watchers.h"
 #include "pairs.h"
 
 enum {
@@ -23,14 +24,17 @@ QD_INLINE bool may_keep(const qd_states *states, int n, const double *x, const d
     return qd_max(fabs(x[0] - q[0]), fabs(later)) < 0.9 * band;
 }
 
-/* Two very stiff states are paired at once, since their first leaps can set off false events. */
+/* A very stiff state is paired at once, since its first leaps can set off false events. */
 QD_INLINE bool finds_partner(qd_states *states, qd_slot state, double a, double age, double now) {
     uint16_t flags = states->members[state].flags;
     bool is_settled = flags & QD_IS_SETTLED;
     if ((flags & QD_MAY_NEED_PARTNER) || (is_settled && -a * age < LEAPFROG_TIME_CONSTANTS))
         return qd_pair_enter(states, state, QD_ANY_PARTNER, now);
-    return !is_settled && qd_is_very_stiff(states->integrator.plant, a) &&
-           qd_pair_enter(states, state, QD_VERY_STIFF_PARTNER, now);
+    const qd_plant *plant = states->integrator.plant;
+    if (is_settled || !qd_is_very_stiff(plant, a))
+        return false;
+    bool is_compared = qd_watchers_compare(plant->watchers, state);
+    return qd_pair_enter(states, state, is_compared ? QD_ANY_PARTNER : QD_VERY_STIFF_PARTNER, now);
 }
 
 /* Requantizes unless the old q will do, and tells whether it did. Leaves the time up to which the

@@ -140,7 +140,7 @@ static qd_forecast forecast_of(const qd_path *z, qd_exit exit) {
     double speed = 0;
     for (int k = QD_PATH_DEGREE; k > 0 && exit.direction; k--)
         speed = speed * exit.after + k * z->c[k];
-    return (qd_forecast){z->origin + exit.after, (float)fabs(speed), (int8_t)exit.direction};
+    return (qd_forecast){z->origin + exit.after, (float)fabs(speed), (int8_t)exit.direction, false};
 }
 
 /* Solved from the start of the run, so that `time > 0.3` changes at 0.3 to the last bit. */
@@ -168,15 +168,23 @@ QD_INLINE outlook look_out(const qd_plant *plant, const qd_closure *closure, dou
     return (outlook){qd_max(end - now, qd_shortest_span(plant, now)), spread};
 }
 
+/* How far outside its range round-off may leave z after a crossing. */
+static double noise_of(qd_plant *plant, const qd_watcher *w, const qd_path *z) {
+    if (w->kind == QD_WATCH_CURVED)
+        return INFINITY;
+    double noise = 2 * w->residual + 0x1p-40 * (fabs(w->offset) + z->origin * fabs(z->c[1]));
+    if (w->kind == QD_WATCH_LEVEL)
+        return noise;
+    return noise + qd_watcher_resolution(plant, w, z->origin) * qd_max(0x1p-40 / plant->rtol, 1e-4);
+}
+
 /* The edge that z has left by without a crossing, or 0. It gets outside by round-off, or by a jump
  * or a pole that causes no event. Or it comes to rest on an edge that is not part of the range. */
-static int edge_left_by(const qd_plant *plant, const qd_watcher *w, const qd_path *z) {
+static int edge_left_by(qd_plant *plant, const qd_watcher *w, const qd_path *z) {
     double outside = qd_max(w->range.low - z->c[0], z->c[0] - w->range.high);
     int edge = z->c[0] <= w->range.low ? -1 : 1;
-    if (outside > 0) {
-        double noise = 2 * w->residual + 0x1p-40 * (fabs(w->offset) + z->origin * fabs(z->c[1]));
-        return w->has_been_inside || (w->kind == QD_WATCH_LEVEL && outside > noise) ? edge : 0;
-    }
+    if (outside > 0)
+        return w->has_been_inside || outside > noise_of(plant, w, z) ? edge : 0;
     for (int k = 1; k < QD_PATH_TERMS; k++)
         if (z->c[k] != 0)
             return 0;
@@ -184,15 +192,17 @@ static int edge_left_by(const qd_plant *plant, const qd_watcher *w, const qd_pat
     return w->has_been_inside && is_open ? edge : 0;
 }
 
-QD_INLINE bool has_slipped_out(const qd_plant *plant, qd_watcher *w, const qd_path *z) {
+QD_INLINE bool has_slipped_out(qd_plant *plant, qd_watcher *w, const qd_path *z) {
     if (z->c[0] > w->range.low && z->c[0] < w->range.high) {
         double age = z->origin - w->crossings.last;
         w->has_been_inside |= age >= BLURS_TO_GET_CLEAR * qd_time_blur(z->origin);
         return false;
     }
     int edge = edge_left_by(plant, w, z);
-    if (edge)
+    if (edge) {
         w->forecast = forecast_of(z, (qd_exit){0, edge});
+        w->forecast.is_late = true;
+    }
     return edge != 0;
 }
 
@@ -290,7 +300,7 @@ QD_INLINE double follow_leaves(qd_plant *plant, qd_watcher *w, bool is_level, do
     if (!is_level && w->kind == QD_WATCH_CURVED) {
         forecast_curved(plant, w, ahead, now, &z);
     } else if (is_level ? expand_level(plant, w, now, &z) : expand(plant, w, now, ahead.span, &z)) {
-        if (w->crossings.last == now)
+        if (w->crossings.last == now && !w->was_late)
             return_to_edge(w, &z);
         if (!has_slipped_out(plant, w, &z) && sleeps(w, &z, ahead, has_woken))
             return -1;

@@ -17,6 +17,7 @@ typedef struct qd_forecast {
     double time;      /* infinite if nothing happens before a leaf has a new path */
     float speed;      /* |dz/dt| then */
     int8_t direction; /* of the crossing; 0 if it is only time to look again */
+    bool is_late;     /* z has been found outside already, and by more than round-off */
 } qd_forecast;
 
 /* What a level needs comes first, in one cache line. */
@@ -29,6 +30,7 @@ typedef struct qd_watcher {
     uint8_t kind;
     bool is_stale;        /* an event has concerned it since these were computed */
     bool has_been_inside; /* clear of the edge by which it entered */
+    bool was_late;        /* its last crossing */
     bool is_waiting;      /* for the rendezvous of its crossing */
     qd_crossings crossings;
     float residual; /* |z| at the last crossing: a z this small has not moved */

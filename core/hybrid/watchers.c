@@ -178,6 +178,7 @@ static void cross(qd_plant *plant, qd_watcher *w, double now) {
     qd_slot target = plant->system->nodes[w->node].target;
     double value = plant->frame.values[target] + w->forecast.direction;
     w->grace = w->crossings.has_rebounded ? w->grace : 0;
+    w->was_late = w->forecast.is_late;
     w->residual = (float)(1.01 * fabs(overshoot_of(plant, w, now)));
     if (qd_crossings_chatter(&w->crossings, now, w->forecast.speed,
                              qd_watcher_resolution(plant, w, now), plant->duration))
@@ -222,6 +223,13 @@ void qd_watchers_alert(qd_watchers *watchers, qd_slot leaf) {
     watchers->plant->audiences[leaf] &= (uint8_t)~QD_WATCHED_CLOSELY;
     QD_EACH (member, &watchers->by_leaf, leaf)
         qd_activate(&watchers->population, *member);
+}
+
+bool qd_watchers_compare(const qd_watchers *watchers, qd_slot leaf) {
+    QD_EACH (member, &watchers->by_leaf, leaf)
+        if (watchers->members[*member].kind != QD_WATCH_LEVEL)
+            return true;
+    return false;
 }
 
 /* The event that a crossing causes must not undo it by round-off, even if it rescales z. */

@@ -12,6 +12,9 @@ qd_status qd_watchers_start(qd_plant *plant);
 /* A leaf has a new path. */
 void qd_watchers_alert(qd_watchers *watchers, qd_slot leaf);
 
+/* Whether a condition reads the leaf together with others, or with time. */
+bool qd_watchers_compare(const qd_watchers *watchers, qd_slot leaf);
+
 /* The value of a condition whose function an event has moved to `z`. A z that the model has
  * placed by setting a leaf is taken at its word, if it is exactly on the edge. */
 double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z,

@@ -151,12 +151,28 @@ Test(stiffness, a_fast_nonlinear_exchange_is_followed_in_few_steps) {
 }
 
 /* The follower stays 1e-6 above the leader, which is a thousandth of the leader's quantum. */
-Test(stiffness, a_dragged_state_sets_off_no_stream_of_false_events) {
+Test(stiffness, a_dragged_state_sets_off_no_false_events) {
     outcome run =
         run_legendre("model m Real lead(start = 1), v, x(start = 1.000001); Integer dips;"
                      "equation der(lead) = v; der(v) = -lead; der(x) = 1e9 * (lead + 1e-6 - x);"
-                     "when x < lead and time > 10 then dips = pre(dips) + 1; end when; end m;",
+                     "when x < lead then dips = pre(dips) + 1; end when; end m;",
                      1e-3, 100, "dips");
     cr_assert_eq(last_value(&run, 0), 0, "%g", last_value(&run, 0));
     forget(&run);
+}
+
+/* Once the diode has opened, the current jumps within a nanosecond to a leak above zero, which
+ * sinks. */
+Test(stiffness, a_condition_follows_a_slave_across_its_threshold) {
+    qd_system *system = read_model("model m Real i(start = 1), u(start = 12); discrete Real r; "
+                                   "Integer dips; Boolean low = i < 0; equation"
+                                   " der(u) = 1 + i; der(i) = (r * (2e-4 - i) - u) / 1e-4;"
+                                   "when low then r = 1e5; dips = pre(dips) + 1; end when; end m;");
+    qd_settings settings = settings_for("legqss3", 1e-3, 0.01, "dips,low");
+    settings.atol = 1e-3;
+    outcome run = simulate_fully(system, settings);
+    cr_assert(last_value(&run, 0) == 1 && last_value(&run, 1) == 0, "%g %g", last_value(&run, 0),
+              last_value(&run, 1));
+    forget(&run);
+    qd_system_free(system);
 }
