@@ -26,7 +26,7 @@ static qd_tie tie_of_node(const qd_system *system, uint32_t node) {
                   .read_count = shape->discrete_end,
                   .operands = qd_operands_of(system, node)};
     if (shape->role == QD_COMMIT && shape->guarded) {
-        tie.target = tie.operands[shape->continuous_end];
+        tie.target = qd_tie_read(&tie, shape->continuous_end);
         tie.results = 1;
     }
     return tie;

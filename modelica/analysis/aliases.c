@@ -41,7 +41,7 @@ static qd_alias follow(const qd_model *model, qd_alias from) {
 
 static qd_alias find_root(qd_model *model, uint32_t scalar) {
     qd_alias at = qd_alias_of(model, scalar);
-    while (follow(model, at).scalar != at.scalar) {
+    for (qd_alias next = follow(model, at); next.scalar != at.scalar; next = follow(model, at)) {
         set_alias(model, at.scalar, follow(model, qd_alias_of(model, at.scalar)));
         at = follow(model, at);
     }
