@@ -25,12 +25,11 @@ static void keep(delays *self, qd_history *history, const qd_piece *piece) {
         qd_coordinator_fail(self->plant->coordinator, QD_NO_MEMORY, "out of memory");
 }
 
+/* Also past the end of the run, which a resumed one may move. */
 static void postpone(delays *self, uint32_t member, qd_piece piece) {
     line *waiting = &self->lines[member];
     piece.path.origin += waiting->fixed_lag;
     piece.until += waiting->fixed_lag;
-    if (piece.path.origin > self->plant->duration)
-        return;
     if (waiting->history.first == waiting->history.pieces.count)
         qd_schedule(&self->population, member, piece.path.origin);
     keep(self, &waiting->history, &piece);

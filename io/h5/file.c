@@ -61,7 +61,6 @@ static hid_t make_access_list(qd_h5 *h5, const qd_draft *draft) {
     qd_h5_check(h5, H5Pset_cache(access, 0, 0, 0, 1)); /* rows come in blocks already */
     size_cache(h5, access);
     h5->draft = draft;
-    h5->transfer = qd_h5_transfer_list();
     return access;
 }
 
@@ -98,8 +97,6 @@ int qd_h5_flush(qd_h5 *h5) {
 int qd_h5_close(qd_h5 *h5) {
     if (h5->file > 0)
         qd_h5_check(h5, H5Fclose(h5->file));
-    if (h5->transfer > 0)
-        H5Pclose(h5->transfer);
     if (h5->driver > 0)
         H5FDunregister(h5->driver);
     for (qd_h5_scale *scale = h5->scales; scale; scale = scale->next)
@@ -133,10 +130,11 @@ void qd_h5_unset(qd_h5 *h5, hid_t owner, const char *name) {
         qd_h5_check(h5, H5Adelete(owner, name));
 }
 
-hid_t qd_h5_transfer_list(void) {
-    const size_t conversion_bytes = 1 << 15; /* by default, each call clears a mebibyte for this */
+/* By default each call clears a mebibyte for converting types. HDF5 asks for room for one row. */
+hid_t qd_h5_transfer_list(size_t row_width) {
+    const size_t least_bytes = 1 << 15;
     hid_t list = H5Pcreate(H5P_DATASET_XFER);
-    H5Pset_buffer(list, conversion_bytes, NULL, NULL);
+    H5Pset_buffer(list, least_bytes + row_width * sizeof(double), NULL, NULL);
     return list;
 }
 

@@ -25,7 +25,7 @@ typedef struct qd_h5_scale {
 
 /* All zeros is a closed file. Closing it closes its groups and datasets too. */
 typedef struct qd_h5 {
-    hid_t file, driver, transfer;
+    hid_t file, driver;
     const qd_draft *draft;
     off_t sent; /* to the disk */
     qd_arena arena;
@@ -33,7 +33,8 @@ typedef struct qd_h5 {
     int cause; /* the errno of the first failure */
 } qd_h5;
 
-/* Keeps HDF5 from printing, on this thread, and from touching a failed file at exit. */
+/* Keeps HDF5 from printing, on this thread, and from touching a failed file at exit. For that it
+ * must come before any other call of HDF5. */
 void qd_h5_silence(void);
 
 /* Also writes the attributes that say which format and program it is. */
@@ -57,7 +58,7 @@ void qd_h5_set_list(qd_h5 *h5, hid_t owner, const char *name, const uint32_t *it
 void qd_h5_unset(qd_h5 *h5, hid_t owner, const char *name);
 
 /* How to write or read blocks of rows. To be closed by the caller. */
-hid_t qd_h5_transfer_list(void);
+hid_t qd_h5_transfer_list(size_t row_width);
 
 hid_t qd_h5_text_type(void);                    /* to be closed by the caller */
 hid_t qd_h5_group(qd_h5 *h5, const char *name); /* made if need be */

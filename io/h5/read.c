@@ -53,7 +53,7 @@ bool qd_h5_read(hid_t dataset, const qd_h5_slab *slab, double *values, size_t si
     memcpy(start, slab->start, (size_t)slab->rank * sizeof *start);
     memcpy(count, slab->count, (size_t)slab->rank * sizeof *count);
     hid_t source = H5Dget_space(dataset), target = H5Screate_simple(rank, count, NULL);
-    hid_t transfer = qd_h5_transfer_list();
+    hid_t transfer = qd_h5_transfer_list(rank > 0 && count[0] > 0 ? size / count[0] : size);
     bool read = H5Sget_simple_extent_npoints(target) == (hssize_t)size &&
                 H5Sselect_hyperslab(source, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
                 H5Dread(dataset, H5T_NATIVE_DOUBLE, target, source, transfer, values) >= 0;

@@ -162,10 +162,11 @@ static void write_block(const qd_h5_table *table, qd_h5_field *field, hid_t data
     shape_of(field, table->pending, block);
     fit_length(table, field, dataset);
     hid_t type = field->is_verbatim ? field->type : H5T_NATIVE_DOUBLE;
+    hid_t transfer = qd_h5_transfer_list(field->width);
     hid_t target = H5Dget_space(dataset), source = H5Screate_simple(field->rank + 1, block, NULL);
     qd_h5_check(table->h5, H5Sselect_hyperslab(target, H5S_SELECT_SET, start, NULL, block, NULL));
-    qd_h5_check(table->h5,
-                H5Dwrite(dataset, type, source, target, table->h5->transfer, field->block));
+    qd_h5_check(table->h5, H5Dwrite(dataset, type, source, target, transfer, field->block));
+    H5Pclose(transfer);
     H5Sclose(source);
     H5Sclose(target);
 }

@@ -208,6 +208,7 @@ qd_status qd_ensemble_open(qd_ensemble *ensemble, const char *path,
     if (!take_fingerprint(ensemble, &chosen, fingerprint))
         return qd_out_of_memory(error);
     bool resumes = false;
+    qd_h5_silence();
     QD_TRY(open_draft(ensemble, path, fingerprint, &resumes, error));
     hid_t text = ensemble->reason_type = H5Tcopy(H5T_C_S1);
     H5Tset_size(text, QD_REASON_BYTES);

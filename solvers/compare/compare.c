@@ -159,7 +159,7 @@ static qd_status try_method(const job *self, const char *name, qd_trial *trials)
         *trial = (qd_trial){
             .method = method->name,
             .rtol = rtol,
-            .atol = self->study.has_own_atol ? self->study.settings.atol : rtol / 1000,
+            .atol = self->study.has_own_atol ? self->study.settings.atol : qd_default_atol(rtol),
             .error = NAN,
             .mean_error = NAN,
             .event_error = NAN,

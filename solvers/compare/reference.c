@@ -1,5 +1,7 @@
 #include "compare/reference.h"
 
+#include "hybrid/settings.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -48,7 +50,7 @@ typedef struct contender {
 
 static qd_recording plan_run(const qd_study *study, const char *method, double rtol) {
     double atol = study->has_own_atol ? fmin(study->settings.atol, rtol) : rtol;
-    return (qd_recording){.method = method, .rtol = rtol, .atol = atol / 1000};
+    return (qd_recording){.method = method, .rtol = rtol, .atol = qd_default_atol(atol)};
 }
 
 /* The quickest candidate, of another family than `rival` if there is one; or -1. */
