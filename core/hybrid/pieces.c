@@ -19,7 +19,7 @@ uint32_t qd_tie_count(const qd_system *system) {
 }
 
 /* A commit goes wherever its guard does. */
-static qd_tie tie_of_node(const qd_system *system, uint32_t node) {
+static inline qd_tie tie_of_node(const qd_system *system, uint32_t node) {
     const qd_shape *shape = qd_shape_of(system, node);
     qd_tie tie = {.target = system->nodes[node].target,
                   .results = shape->role < QD_ASSERT ? shape->results : 0,
@@ -41,7 +41,7 @@ static qd_tie tie_of_delay(const qd_system *system, const qd_delay *delay) {
     return tie;
 }
 
-qd_tie qd_tie_at(const qd_system *system, uint32_t number) {
+static inline qd_tie tie_at(const qd_system *system, uint32_t number) {
     if (number < system->node_count)
         return tie_of_node(system, number);
     number -= system->node_count;
@@ -55,11 +55,15 @@ qd_tie qd_tie_at(const qd_system *system, uint32_t number) {
     return tie_of_delay(system, &system->delays[number - system->clock_count]);
 }
 
+qd_tie qd_tie_at(const qd_system *system, uint32_t number) {
+    return tie_at(system, number);
+}
+
 static void index_writers(search *s, qd_arena *arena) {
     qd_rows *writers = &s->found.writers;
     for (qd_rows_begin(writers, s->system->discrete_end, arena); qd_rows_pass(writers, arena);) {
         for (uint32_t number = 0; number < s->tie_count; number++) {
-            qd_tie tie = qd_tie_at(s->system, number);
+            qd_tie tie = tie_at(s->system, number);
             for (uint32_t k = 0; k < tie.results; k++)
                 qd_rows_add(writers, tie.target + k, number);
         }
@@ -94,7 +98,7 @@ static bool keeps_time(const qd_system *system, uint32_t tie) {
 }
 
 static bool include_tie(const qd_system *system, lineage *line, uint32_t number) {
-    qd_tie tie = qd_tie_at(system, number);
+    qd_tie tie = tie_at(system, number);
     bool fits = true;
     for (uint32_t k = 0; k < tie.results && fits; k++)
         fits = include(system, line, tie.target + k);
@@ -130,7 +134,7 @@ static void try_source(search *s, qd_slot slot) {
 
 static void find_sources(search *s, uint8_t *readers) {
     for (uint32_t number = 0; number < s->tie_count; number++) {
-        qd_tie tie = qd_tie_at(s->system, number);
+        qd_tie tie = tie_at(s->system, number);
         for (uint32_t k = 0; k < tie.read_count; k++) {
             qd_slot read = qd_tie_read(&tie, k);
             if (readers[read] < MANY_READERS && ++readers[read] == MANY_READERS)
@@ -171,7 +175,7 @@ static void join_pieces(search *s) {
         s->parents[slot] = slot;
     qd_slot of_next_check = 0;
     for (uint32_t number = s->tie_count; number-- > 0;) {
-        qd_tie tie = qd_tie_at(system, number);
+        qd_tie tie = tie_at(system, number);
         qd_slot anchor = anchor_of(s, tie);
         for (uint32_t k = 0; k < tie.read_count; k++)
             if (!s->is_source[qd_tie_read(&tie, k)])

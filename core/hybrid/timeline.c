@@ -10,7 +10,8 @@
 
 enum {
     WORK_A_TURN = 50000, /* in evaluations and cycles: long enough to pay for a cold cache */
-    WORK_A_WAKING = 6 * WORK_A_TURN,
+    SHORTEST_WAKING = WORK_A_TURN / 5,
+    LONGEST_WAKING = 6 * WORK_A_TURN,
     LONGEST_TURN = 16384,
     BUFFERED_NUMBERS = 1 << 22,
     LONG_BACKLOG = 1024,
@@ -154,16 +155,27 @@ static void take_turn(const progress *self, qd_island *island) {
     }
 }
 
+/* Wakings grow, so that the first rows come soon. An island that is near its end goes on, which
+ * spares it the memory to rest in. */
+static bool is_tired(const qd_timeline *timeline, const qd_island *island, uint64_t woke_at) {
+    double spent = (double)(island->work - woke_at);
+    double left = (double)island->work * (timeline->grid.duration / island->reached - 1);
+    return spent >= qd_min(qd_max((double)woke_at, SHORTEST_WAKING), LONGEST_WAKING) &&
+           !(spent + left < 2 * LONGEST_WAKING);
+}
+
 /* Waking costs, so it takes several turns, and stays awake if it was cut short. */
 static void take_turns_awake(const progress *self, qd_island *island) {
     if (!island->type->wake(island))
         return;
-    uint64_t before = work_of(island);
+    uint64_t woke_at = island->work = work_of(island);
     do
         take_turn(self, island);
-    while (island->work < before + WORK_A_WAKING && may_go_on(self, island));
+    while (!is_tired(self->timeline, island, woke_at) && may_go_on(self, island));
     bool is_done = is_over(self->timeline, island);
-    if (!island->coordinator->halted && (is_done || work_of(island) > before + WORK_A_TURN))
+    bool has_worked =
+        is_tired(self->timeline, island, woke_at) || work_of(island) > woke_at + WORK_A_TURN;
+    if (!island->coordinator->halted && (is_done || has_worked))
         island->type->rest(island, is_done && !self->timeline->recorder.checkpoint);
 }
 
