@@ -129,8 +129,9 @@ static void archive_part(qd_island *island, qd_archive *archive) {
 }
 
 qd_island *qd_part_run_island(qd_part_run *part, uint32_t part_count) {
-    static const qd_island_type of_few = {sample, count, rewind_part, archive_part, NULL, NULL};
-    static const qd_island_type of_many = {sample, count, rewind_part, archive_part, wake, rest};
+    static const qd_island_type of_few = {sample, count, rewind_part, archive_part, .wake = NULL};
+    static const qd_island_type of_many = {sample,       count, rewind_part,
+                                           archive_part, wake,  .rest = rest};
     part->island = (qd_island){.type = part_count > FEW_PARTS ? &of_many : &of_few,
                                .coordinator = &part->coordinator};
     return &part->island;

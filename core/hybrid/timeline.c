@@ -102,9 +102,11 @@ static bool is_over(const qd_timeline *timeline, const qd_island *island) {
 }
 
 static bool may_go_on(const progress *self, const qd_island *island) {
-    bool must_wait = island->backlog.reports.count > LONG_BACKLOG &&
-                     island->reached > self->timeline->frontier &&
-                     island->reached <= self->destination;
+    double frontier = self->timeline->frontier;
+    bool is_far_ahead =
+        (island->backlog.reports.count > LONG_BACKLOG && island->reached > frontier) ||
+        (island->type->may_finish && island->reached > 2 * frontier);
+    bool must_wait = is_far_ahead && island->reached <= self->destination;
     return !must_wait && has_room(self->timeline, island) && !island->has_arrived &&
            !island->coordinator->halted && !atomic_load(&self->is_interrupted);
 }
@@ -307,8 +309,6 @@ static qd_status simulate(progress *self) {
     qd_timeline *timeline = self->timeline;
     qd_summary *summary = &timeline->summary;
     qd_status status = advance_all(self);
-    for (size_t i = 0; i < timeline->island_count; i++)
-        timeline->islands[i]->type->count(timeline->islands[i], summary);
     summary->end_time = status == QD_OK && !self->halted
                             ? timeline->settings.stop
                             : timeline->settings.start + timeline->frontier;
@@ -354,6 +354,8 @@ qd_status qd_timeline_run(qd_timeline *timeline) {
 
     double ready = qd_cpu_seconds(timeline->workers);
     qd_status status = simulate(&self);
+    for (size_t i = 0; i < timeline->island_count; i++)
+        timeline->islands[i]->type->count(timeline->islands[i], &timeline->summary);
     qd_backlog_free(&self.due);
     timeline->summary.setup_seconds = ready - timeline->began;
     timeline->summary.simulate_seconds = qd_cpu_seconds(timeline->workers) - ready;

@@ -27,6 +27,8 @@ typedef struct qd_island_type {
      * not ready, or halts it and returns false. Once it `is_over`, it can only be rewound. */
     bool (*wake)(qd_island *island);
     void (*rest)(qd_island *island, bool is_over);
+    /* Any island may end the run, long before its stop time, so none should get far ahead. */
+    bool may_finish;
 } qd_island_type;
 
 /* Its maker sets the first two members. */

@@ -165,8 +165,11 @@ static qd_status rewind_island(qd_island *base) {
     return QD_OK;
 }
 
-const qd_island_type qd_devs_island_type = {
-    .sample = sample, .count = count, .rewind = rewind_island, .archive = archive_island};
+const qd_island_type qd_devs_island_type = {.sample = sample,
+                                            .count = count,
+                                            .rewind = rewind_island,
+                                            .archive = archive_island,
+                                            .may_finish = true};
 
 qd_status qd_devs_island_start(qd_devs_island *self, qd_error *error) {
     const qd_settings *settings = &self->timeline->settings;

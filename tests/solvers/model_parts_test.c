@@ -130,6 +130,27 @@ Test(model_parts, the_others_complete_the_instant_at_which_one_stops) {
     forget(&apart);
 }
 
+static void tick(void *state, qd_context *context) {
+    qd_hold(context, *(double *)state);
+    if (*(double *)state < 1 && qd_now(context) >= 2)
+        qd_finish(context);
+}
+
+static void build_clocks(qd_model *model) {
+    qd_atomic_type type = {sizeof(double), .start = tick, .internal = tick, .self_contained = true};
+    qd_add_atomics(model, QD_ROOT, "slow", &type, &(double){1}, 3000);
+    qd_add_atomic(model, QD_ROOT, "fast", &type, &(double){0x1p-17});
+}
+
+Test(model_parts, keep_near_one_that_may_finish_the_run) {
+    qd_system *system = qd_system_build("m", build_clocks, NULL, 0, NULL);
+    outcome run = simulate_fully(system, settings_for("auto", 1e-6, 1e9, NULL));
+    cr_expect_eq(run.summary.end_time, 2);
+    cr_expect_eq(run.summary.steps, 2 * 3000 + 0x40000);
+    forget(&run);
+    qd_system_free(system);
+}
+
 Test(model_parts, any_allocation_may_fail) {
     qd_system *system = qd_system_build("m", build, NULL, 0, NULL);
     qd_settings settings = settings_for("auto", 1e-6, 0.1, "left.value");
