@@ -27,6 +27,7 @@ typedef struct ordering {
     qd_rows followers; /* by task: those in its cycle that await it */
     uint32_t *waits, *firm_waits;
     bool *is_done;
+    bool has_statement; /* the cycle at hand */
     queue queues[QUEUE_COUNT];
     uint32_t ordered_count;
 } ordering;
@@ -70,10 +71,16 @@ static bool is_statement(const ordering *o, const qd_statement *task) {
     return task->role > QD_PULSE || qd_quantity_at(o->model, task->target)->origin == QD_ASSIGNED;
 }
 
+/* A condition that has turned out to need no watching, since its Reals change only at events. */
+static bool is_steady_condition(const ordering *o, const qd_statement *task) {
+    const qd_quantity *target = qd_quantity_at(o->model, task->target);
+    return target->origin == QD_DERIVED && target->type == QD_INTEGER;
+}
+
 /* What is left firm is a loop through the values that when-equations assign. */
 static bool is_firm(const ordering *o, uint32_t reader, uint32_t writer) {
     const qd_statement *from = &o->tasks[writer], *to = &o->tasks[reader];
-    if (qd_is_condition(to->role))
+    if (qd_is_condition(to->role) || (!o->has_statement && is_steady_condition(o, to)))
         return false;
     if (from->role != QD_ASSIGN || !is_statement(o, from) || share_section(from, to))
         return true;
@@ -106,8 +113,12 @@ static void finish(ordering *o, uint32_t task) {
 }
 
 static qd_status refuse_loop(const ordering *o, uint32_t task) {
-    /* Going back along firm waits for long enough leads into the loop, and then to a statement. */
-    for (uint32_t steps = 0; steps < o->count || !is_statement(o, &o->tasks[task]); steps++) {
+    /* Going back along firm waits for long enough leads into the loop, and then round it. */
+    for (size_t steps = 0; steps < o->count || !is_statement(o, &o->tasks[task]); steps++) {
+        if (steps == (size_t)2 * o->count)
+            return QD_REFUSE(o->model, o->tasks[task].place,
+                             "this changes only at events, and depends on its own new value; is "
+                             "a pre() missing?");
         const uint32_t *writer = o->awaited.items + o->awaited.starts[task];
         while (o->is_done[*writer] || !is_firm(o, task, *writer))
             writer++;
@@ -119,7 +130,20 @@ static qd_status refuse_loop(const ordering *o, uint32_t task) {
                      qd_quantity_name(o->model, o->tasks[task].target).text);
 }
 
+static void count_waits(ordering *o, const qd_rows *cycles, uint32_t cycle) {
+    o->has_statement = false;
+    QD_EACH (task, cycles, cycle)
+        o->has_statement |= is_statement(o, &o->tasks[*task]);
+    QD_EACH (task, cycles, cycle) {
+        QD_EACH (follower, &o->followers, *task) {
+            o->waits[*follower]++;
+            o->firm_waits[*follower] += is_firm(o, *follower, *task);
+        }
+    }
+}
+
 static qd_status order_cycle(ordering *o, const qd_rows *cycles, uint32_t cycle) {
+    count_waits(o, cycles, cycle);
     for (int i = 0; i < QUEUE_COUNT; i++)
         o->queues[i].first = o->queues[i].end = 0;
     QD_EACH (task, cycles, cycle) {
@@ -178,15 +202,6 @@ static qd_status find_followers(ordering *o, const qd_rows *cycles) {
     return release(o, &brief);
 }
 
-static void count_waits(ordering *o) {
-    for (uint32_t task = 0; task < o->count; task++) {
-        QD_EACH (follower, &o->followers, task) {
-            o->waits[*follower]++;
-            o->firm_waits[*follower] += is_firm(o, *follower, task);
-        }
-    }
-}
-
 qd_status qd_order_actions(qd_model *model) {
     qd_arena *arena = &model->scratch;
     uint32_t count = (uint32_t)model->tasks.count;
@@ -205,7 +220,6 @@ qd_status qd_order_actions(qd_model *model) {
     qd_rows cycles = qd_find_components(&o.awaited, arena);
     QD_TRY(qd_model_check(model));
     QD_TRY(find_followers(&o, &cycles));
-    count_waits(&o);
     for (uint32_t cycle = 0; cycle < cycles.count; cycle++)
         QD_TRY(order_cycle(&o, &cycles, cycle));
     return QD_OK;

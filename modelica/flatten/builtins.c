@@ -69,7 +69,7 @@ static qd_value smooth(qd_flattener *f, qd_op op, const qd_syntax *call) {
     return qd_value_of(f, call->items->next);
 }
 
-const qd_builtin qd_scalar_builtins[] = {
+static const qd_builtin scalar_builtins[] = {
     {"sqrt", 1, 1, QD_OP_SQRT, .scalar = elementary},
     {"exp", 1, 1, QD_OP_EXP, .scalar = elementary},
     {"log", 1, 1, QD_OP_LOG, .scalar = elementary},
@@ -99,7 +99,7 @@ const qd_builtin qd_scalar_builtins[] = {
     {0},
 };
 
-static const qd_builtin *const tables[] = {qd_event_builtins, qd_scalar_builtins, qd_array_builtins,
+static const qd_builtin *const tables[] = {qd_event_builtins, scalar_builtins, qd_array_builtins,
                                            NULL};
 
 const qd_builtin *qd_find_builtin(const char *name) {

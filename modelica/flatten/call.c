@@ -328,7 +328,7 @@ static qd_value invoke_for_each(qd_flattener *f, qd_value arguments, qd_place pl
     return qd_join_items(f, results);
 }
 
-const qd_builtin *qd_builtin_of(qd_flattener *f, const qd_syntax *call) {
+static const qd_builtin *builtin_of(qd_flattener *f, const qd_syntax *call) {
     const qd_instance *found = qd_look_up(f, f->at.scope, call);
     qd_part *part = call->parts;
     if (part->next || (found && found->is_class))
@@ -386,7 +386,7 @@ static qd_value construct(qd_flattener *f, qd_instance *object_class, const qd_s
 }
 
 static qd_value call_once(qd_flattener *f, const qd_syntax *call) {
-    const qd_builtin *builtin = qd_builtin_of(f, call);
+    const qd_builtin *builtin = builtin_of(f, call);
     if (builtin)
         return qd_call_builtin(f, builtin, call);
     qd_instance *callee = callee_of(f, call);
@@ -413,7 +413,7 @@ qd_value qd_call(qd_flattener *f, const qd_syntax *call) {
 
 uint32_t qd_call_for(qd_flattener *f, const qd_syntax *call, qd_value *outputs, uint32_t wanted) {
     f->place = call->place;
-    qd_instance *callee = qd_builtin_of(f, call) ? NULL : callee_of(f, call);
+    qd_instance *callee = builtin_of(f, call) ? NULL : callee_of(f, call);
     if (!callee || callee->kind != QD_CLASS_FUNCTION) {
         qd_value result = call_once(f, call);
         if (wanted > 0)

@@ -9,7 +9,7 @@ static void run_clauses_task(qd_flattener *f, const qd_task *task) {
     qd_run_clauses(f, task->clause);
 }
 
-qd_task qd_task_of(const qd_clause *clauses) {
+static qd_task task_of(const qd_clause *clauses) {
     return (qd_task){.run = run_clauses_task, .clause = clauses};
 }
 
@@ -157,7 +157,7 @@ static void run_if(qd_flattener *f, const qd_clause *clause) {
     qd_value condition = qd_need_boolean(f, qd_value_of(f, clause->left));
     if (!in_algorithm)
         condition = qd_settle(f, condition);
-    qd_task then = qd_task_of(clause->body), otherwise = qd_task_of(clause->otherwise);
+    qd_task then = task_of(clause->body), otherwise = task_of(clause->otherwise);
     if (condition.kind == QD_KNOWN)
         qd_run_clauses(f, condition.number != 0 ? clause->body : clause->otherwise);
     else if (in_algorithm || f->at.is_direct)
@@ -234,7 +234,7 @@ void qd_run_clauses(qd_flattener *f, const qd_clause *clauses) {
         run_clause(f, clauses);
     }
     if (clauses) {
-        qd_task rest = qd_task_of(clauses);
+        qd_task rest = task_of(clauses);
         run_unless_left(f, &rest);
     }
     qd_ascend(f);

@@ -298,8 +298,6 @@ void qd_branch_on_guard(qd_flattener *f, uint32_t guard, const qd_task *task);
 
 /* call.c */
 
-/* What a call of a built-in function calls, or else NULL. */
-const qd_builtin *qd_builtin_of(qd_flattener *f, const qd_syntax *call);
 /* The first output. */
 qd_value qd_call(qd_flattener *f, const qd_syntax *call);
 /* Gives up to `wanted` outputs, and returns how many the function has. */
@@ -329,7 +327,7 @@ struct qd_builtin {
     qd_value (*special)(qd_flattener *f, qd_op op, const qd_syntax *call);
 };
 /* Each table ends with a row that has no name. */
-extern const qd_builtin qd_scalar_builtins[], qd_array_builtins[], qd_event_builtins[];
+extern const qd_builtin qd_array_builtins[], qd_event_builtins[];
 const qd_builtin *qd_find_builtin(const char *name);
 void qd_consider_builtins(qd_spelling *guess);
 qd_value qd_call_builtin(qd_flattener *f, const qd_builtin *builtin, const qd_syntax *call);
@@ -342,7 +340,6 @@ const qd_syntax *qd_argument(const qd_syntax *call, uint32_t position, const cha
 void qd_run_scope(qd_flattener *f, qd_scope *scope,
                   void (*run)(qd_flattener *, const qd_section *));
 void qd_run_clauses(qd_flattener *f, const qd_clause *clauses);
-qd_task qd_task_of(const qd_clause *clauses);
 
 /* repeat.c */
 

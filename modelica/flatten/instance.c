@@ -17,7 +17,7 @@ static qd_scope *new_scope(qd_flattener *f, qd_class *definition, qd_instance *i
     return scope;
 }
 
-qd_instance *qd_new_instance(qd_flattener *f, qd_scope *home, qd_element *element) {
+static qd_instance *new_instance(qd_flattener *f, qd_scope *home, qd_element *element) {
     if (element->path)
         qd_load_element(f, element);
     qd_instance *instance = QD_MAKE(&f->reader, qd_instance);
@@ -35,7 +35,7 @@ qd_instance *qd_new_instance(qd_flattener *f, qd_scope *home, qd_element *elemen
 qd_scope *qd_open_top(qd_flattener *f, qd_class *definition, qd_scope *enclosing) {
     qd_element *element = QD_MAKE(&f->reader, qd_element);
     *element = (qd_element){.name = "", .definition = definition};
-    qd_instance *top = qd_new_instance(f, NULL, element);
+    qd_instance *top = new_instance(f, NULL, element);
     top->stage = QD_OPENED;
     top->scope = new_scope(f, definition, top, enclosing);
     return top->scope;
@@ -157,11 +157,13 @@ static bool inherits(const qd_scope *scope, const qd_class *definition) {
     return false;
 }
 
+static bool declares(qd_flattener *f, qd_scope *scope, const char *name);
+
 static void check_modifier_names(qd_flattener *f, qd_scope *scope, const qd_modifier *modifier) {
     for (const qd_modifier *child = modifier->children; child; child = child->next) {
         if (child->unsupported)
             qd_unsupported(f, child->place, child->unsupported);
-        if (scope && !scope->instance->is_primitive && !qd_declares(f, scope, child->name))
+        if (scope && !scope->instance->is_primitive && !declares(f, scope, child->name))
             qd_refuse_member(f, scope->instance, child->name, child->place);
     }
 }
@@ -306,7 +308,7 @@ void qd_open(qd_flattener *f, qd_instance *instance) {
 }
 
 qd_instance *qd_open_model(qd_flattener *f, qd_instance *model_class) {
-    qd_instance *model = qd_new_instance(f, NULL, model_class->element);
+    qd_instance *model = new_instance(f, NULL, model_class->element);
     model->is_class = false;
     model->in_model = true;
     model->stage = QD_SIZED;
@@ -326,7 +328,7 @@ static qd_scope *declarer_of(qd_flattener *f, qd_scope *scope, const char *name,
     return found;
 }
 
-bool qd_declares(qd_flattener *f, qd_scope *scope, const char *name) {
+static bool declares(qd_flattener *f, qd_scope *scope, const char *name) {
     qd_element *element = NULL;
     return declarer_of(f, scope, name, &element);
 }
@@ -369,8 +371,7 @@ static qd_instance *component_member(qd_flattener *f, qd_scope *scope, qd_elemen
         scope->derived ? declarer_of(f, scope->instance->scope, element->name, &first) : scope;
     if (first != element)
         check_alike(f, first, element);
-    *member =
-        first == element ? qd_new_instance(f, scope, element) : component_member(f, home, first);
+    *member = first == element ? new_instance(f, scope, element) : component_member(f, home, first);
     return *member;
 }
 
@@ -379,7 +380,7 @@ static qd_instance *class_member(qd_flattener *f, qd_scope *scope, qd_element *e
     void **member = qd_map_find(&f->classes, key, sizeof key);
     if (!member) {
         member = qd_map_add(&f->reader, &f->classes, key, sizeof key, sizeof *member);
-        *member = qd_new_instance(f, scope, element);
+        *member = new_instance(f, scope, element);
     }
     return *member;
 }

@@ -86,14 +86,12 @@ static inline bool qd_exists(const qd_instance *instance) {
 
 /* instance.c */
 
-qd_instance *qd_new_instance(qd_flattener *f, qd_scope *home, qd_element *element);
 /* The scope of a class that nothing contains. */
 qd_scope *qd_open_top(qd_flattener *f, qd_class *definition, qd_scope *enclosing);
 qd_instance *qd_open_model(qd_flattener *f, qd_instance *model_class);
 void qd_open(qd_flattener *f, qd_instance *instance);
 /* What `scope` declares or inherits under this name, or NULL. */
 qd_instance *qd_member(qd_flattener *f, qd_scope *scope, const char *name);
-bool qd_declares(qd_flattener *f, qd_scope *scope, const char *name);
 /* Sets instance->components: in the order of declaration, with those that it inherits. */
 void qd_list_components(qd_flattener *f, qd_instance *instance);
 /* Those of `modifiers`, which apply to `owner`, that go on to its element or attribute `name`. */

@@ -172,6 +172,9 @@ static void lex_operator(qd_lexer *lexer, qd_token *token) {
     unsigned char byte = (unsigned char)*lexer->at;
     if (byte > ' ' && byte < 0x7F)
         qd_reject(lexer->reader, token->place, "'%c' has no meaning in Modelica", byte);
+    if (byte == 0)
+        qd_reject(lexer->reader, token->place,
+                  "a Modelica file cannot hold the byte 0x00; is it saved as UTF-8?");
     qd_reject(lexer->reader, token->place,
               "the byte 0x%02X may stand only in a comment or a string of a UTF-8 file", byte);
 }

@@ -169,3 +169,12 @@ Test(events, an_undefined_relation_that_is_not_reached_is_harmless) {
         EXPECT_LAST(r, "c", 3);
     }
 }
+
+Test(events, reals_that_only_switch_may_form_a_loop) {
+    const char *latch = "Real set = if time > 0.25 and time < 0.5 then 1 else 0, q, off;"
+                        "equation off = if set + q > 0.5 then 0 else 1;"
+                        "q = if off > 0.5 or time < 0.1 then 0 else 1;";
+    findings run = RUN(latch);
+    EXPECT_FIRST(run, "q", 0);
+    EXPECT_LAST(run, "q", 1);
+}
