@@ -23,7 +23,10 @@ enum {
     SUBMITTED = 8,
     TICKING = 16,
     RESTARTS = 32,
-    PLACED = 64 /* a leaf whose value the model has set, so that it has no round-off */
+    PLACED = 64, /* a leaf whose value the model has set, so that it has no round-off */
+    /* For good: a condition that only `when`s read, none of which fires as it takes this value. */
+    IDLE_IF_FALSE = 128,
+    IDLE_IF_TRUE = 256
 };
 enum {
     STALE = 1,
@@ -125,6 +128,10 @@ static void note_change(qd_logic *logic, qd_slot slot, double before) {
         logic->changes[logic->change_count++] = (qd_change){slot, before};
 }
 
+bool qd_logic_ignores(const qd_logic *logic, qd_slot slot, double value) {
+    return logic->slot_marks[slot] & (value != 0 ? IDLE_IF_TRUE : IDLE_IF_FALSE);
+}
+
 QD_INLINE void assign(qd_logic *logic, qd_slot slot, double value) {
     if (logic->values[slot] == value)
         return;
@@ -132,7 +139,8 @@ QD_INLINE void assign(qd_logic *logic, qd_slot slot, double value) {
     logic->values[slot] = value;
     if (logic->previous[slot] && mark(&logic->slot_marks[slot], CHANGED_IN_PASS))
         append(&logic->changed_in_pass, slot);
-    tell_readers(logic, slot);
+    if (!qd_logic_ignores(logic, slot, value))
+        tell_readers(logic, slot);
 }
 
 static void evaluate_closure(qd_logic *logic, const qd_closure *closure) {
@@ -508,6 +516,41 @@ static void index_readers(qd_logic *logic, qd_arena *arena) {
             add_readings(logic, node);
 }
 
+/* Whether a node is a pulse on just this condition, which stays down if that takes `value`. */
+static bool stays_down(qd_logic *logic, uint32_t node, qd_slot condition, double value) {
+    const qd_shape *shape = qd_shape_of(logic->system, node);
+    const qd_slot *operands = qd_operands_of(logic->system, node);
+    qd_slot previous = logic->previous[condition];
+    if (shape->role != QD_PULSE || shape->form == QD_OPAQUE || shape->reads_time ||
+        shape->operand_count != 2 || !previous ||
+        (operands[0] != previous && operands[1] != previous))
+        return false;
+    double *values = logic->values, kept[2] = {values[condition], values[previous]}, raised = 0;
+    values[condition] = value;
+    for (int before = 0; before <= 1; before++) {
+        values[previous] = before;
+        raised += qd_evaluate_alone(&logic->plant->evaluator, &logic->plant->frame, node, 0) != 0;
+    }
+    values[condition] = kept[0];
+    values[previous] = kept[1];
+    return raised == 0;
+}
+
+static void find_idle_changes(qd_logic *logic) {
+    const qd_system *system = logic->system;
+    for (uint32_t node = system->first_action; node < system->node_count; node++) {
+        qd_role role = qd_shape_of(system, node)->role;
+        qd_slot condition = system->nodes[node].target;
+        for (int value = 0; value <= 1 && (role == QD_POSITIVE || role == QD_NON_NEGATIVE);
+             value++) {
+            bool is_idle = qd_row_length(&logic->readers, condition) > 0;
+            QD_EACH (reader, &logic->readers, condition)
+                is_idle = is_idle && stays_down(logic, *reader, condition, value);
+            logic->slot_marks[condition] |= is_idle ? IDLE_IF_FALSE << value : 0;
+        }
+    }
+}
+
 /* The first event ends the initialization and checks every assertion. */
 static void prepare_first_event(qd_logic *logic) {
     const qd_system *system = logic->system;
@@ -556,6 +599,7 @@ qd_status qd_logic_start(qd_plant *plant) {
     QD_TRY(qd_plant_check_memory(plant));
     index_readers(logic, &plant->arena);
     QD_TRY(qd_plant_populate(plant, &logic->population, &type, 1));
+    find_idle_changes(logic);
     prepare_first_event(logic);
     return QD_OK;
 }

@@ -9,6 +9,9 @@ typedef struct qd_logic qd_logic;
 
 qd_status qd_logic_start(qd_plant *plant);
 
+/* Whether nothing happens when a condition takes this value. */
+bool qd_logic_ignores(const qd_logic *logic, qd_slot slot, double value);
+
 /* Asks for an event in this cycle, which begins by giving `slot` this value. */
 void qd_logic_submit(qd_logic *logic, qd_slot slot, double value);
 

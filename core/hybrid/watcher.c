@@ -227,7 +227,15 @@ QD_INLINE bool sleeps(qd_watcher *w, const qd_path *z, outlook ahead, bool has_w
         w->forecast.time = z->origin + ahead.span * qd_safe_share(hull, inner);
         return true;
     }
-    if (!(clearance > 0))
+    if (clearance > 0)
+        return false;
+    /* A crossing much further off than any so far is likely to be overtaken by news. */
+    bool starts_inside = hull[0] > w->range.low && hull[0] < w->range.high;
+    double safe =
+        starts_inside && margin < INFINITY ? ahead.span * qd_safe_share(hull, w->range) : 0;
+    if (safe > 2 * w->crossings.longest && w->crossings.has_crossed)
+        w->forecast.time = z->origin + safe;
+    else
         w->forecast = forecast_of(z, qd_first_exit(z, w->range, ahead.span));
     return false;
 }

@@ -72,7 +72,7 @@ static void schedule(qd_watchers *watchers, uint32_t member, double now) {
     double due = w->forecast.time;
     if (w->kind == QD_WATCH_ALARM) {
         watchers->next_alarm = qd_min(watchers->next_alarm, due);
-    } else if (w->forecast.direction) {
+    } else if (w->forecast.direction && !w->is_alone) {
         double early = due - qd_time_blur(due) / 4;
         if (early <= now && !w->is_waiting) {
             w->is_waiting = true;
@@ -141,6 +141,15 @@ static void follow_rebounds(qd_watchers *watchers, qd_watcher *w, double speed, 
     }
 }
 
+static double value_after_crossing(const qd_plant *plant, const qd_watcher *w) {
+    return plant->frame.values[plant->system->nodes[w->node].target] + w->forecast.direction;
+}
+
+static bool is_idle_crossing(const qd_plant *plant, const qd_watcher *w) {
+    return qd_logic_ignores(plant->logic, plant->system->nodes[w->node].target,
+                            value_after_crossing(plant, w));
+}
+
 static void plan(qd_watchers *watchers, uint32_t member, double now) {
     qd_watcher *w = &watchers->members[member];
     bool was_idle = w->forecast.time == INFINITY;
@@ -148,6 +157,8 @@ static void plan(qd_watchers *watchers, uint32_t member, double now) {
     if (w->crossings.rebounds > 0)
         follow_rebounds(watchers, w, speed, now);
     w->is_waiting = false;
+    w->is_alone = w->kind == QD_WATCH_ALARM ||
+                  (w->forecast.direction && is_idle_crossing(watchers->plant, w));
     if (!was_idle || w->forecast.time < INFINITY ||
         (watchers->population.causes[member] & QD_IMMINENT))
         schedule(watchers, member, now);
@@ -176,7 +187,7 @@ static void resist_crowding(qd_watchers *watchers, const qd_watcher *w) {
 
 static void cross(qd_plant *plant, qd_watcher *w, double now) {
     qd_slot target = plant->system->nodes[w->node].target;
-    double value = plant->frame.values[target] + w->forecast.direction;
+    double value = value_after_crossing(plant, w);
     w->grace = w->crossings.has_rebounded ? w->grace : 0;
     w->was_late = w->forecast.is_late;
     w->residual = (float)(1.01 * fabs(overshoot_of(plant, w, now)));
@@ -196,8 +207,8 @@ static void send_crossings(qd_population *population, const uint32_t *members, u
 
     for (uint32_t i = 0; i < count; i++) {
         qd_watcher *w = &watchers->members[members[i]];
-        if (w->kind == QD_WATCH_ALARM ? w->forecast.direction != 0
-                                      : w->is_waiting && watchers->rendezvous <= now) {
+        if (w->is_alone ? w->forecast.direction != 0
+                        : w->is_waiting && watchers->rendezvous <= now) {
             cross(watchers->plant, w, now);
             if (w->crossings.has_rebounded)
                 w->crossings.bounces = now - watchers->last_reset <= qd_time_blur(now);

@@ -17,8 +17,11 @@ typedef struct quintic {
     double c[QD_PATH_TERMS];
 } quintic;
 
+/* By Estrin's scheme, which waits for half as many products in a row as Horner's. */
 static double value_at(const quintic *p, double t) {
-    return qd_polynomial_at(p->c, QD_PATH_DEGREE, t);
+    const double *c = p->c;
+    double square = t * t;
+    return (c[0] + c[1] * t) + square * ((c[2] + c[3] * t) + square * (c[4] + c[5] * t));
 }
 
 static quintic differentiate(const quintic *p) {
@@ -34,7 +37,7 @@ static double refine(const quintic *p, bool falls, double low, double high, doub
     double stride = INFINITY;
     for (int i = 0; i < MAX_ITERATIONS; i++) {
         double value = value_at(p, t);
-        double next = t - value / qd_polynomial_at(slope.c, QD_PATH_DEGREE - 1, t);
+        double next = t - value / value_at(&slope, t);
         /* Each step squares the error, so one this small leaves only round-off. */
         if (value == 0 || fabs(next - t) <= 0x1p-32 * t)
             return value == 0 ? t : next;
