@@ -5,6 +5,7 @@
 enum {
 
     FEW_READERS = 8,
+    BATCH = 8,
     LEAPFROG_TIME_CONSTANTS = 8 /* a settled q that lasts no longer may have a partner to blame */
 };
 
@@ -107,46 +108,61 @@ QD_INLINE void send_all(qd_population *population, int n, const uint32_t *member
     }
 }
 
-/* Renews x from its derivative, and brings the state's due time forward if need be. */
-QD_INLINE void update(qd_states *states, int n, qd_slot state, double now, bool is_imminent) {
-    qd_plant *plant = states->integrator.plant;
-    const qd_path *quantized = &states->quantized[state];
-    qd_path *path = &plant->paths[state], rate;
-    double shortest = qd_shortest_span(plant, now), band = quantized->spread;
-    double span = qd_states_span(plant, state, now);
-    double reach = span;
-    if (states->members[state].flags & QD_IS_SAMPLED)
-        reach = qd_states_sample(states, state, now, span, &rate);
-    else
-        expand(states, state, now, span, &rate);
+/* A state's transition renews x from its derivative, and brings its due time forward if need be. It
+ * is one long chain of dependent operations. So it runs in three parts, each for several states in
+ * turn, which the processor can overlap. */
+typedef struct renewal {
+    qd_path rate;
+    double span, wait;
+    qd_slot state;
+} renewal;
 
+QD_INLINE void begin_renewal(qd_states *states, qd_slot state, double now, renewal *it) {
+    it->state = state;
+    it->wait = it->span = qd_states_span(states->integrator.plant, state, now);
+    if (states->members[state].flags & QD_IS_SAMPLED)
+        it->wait = qd_states_sample(states, state, now, it->span, &it->rate);
+    else
+        expand(states, state, now, it->span, &it->rate);
+}
+
+QD_INLINE void find_exit(const qd_states *states, int n, double now, renewal *it) {
+    const qd_plant *plant = states->integrator.plant;
+    const qd_path *quantized = &states->quantized[it->state], *path = &plant->paths[it->state];
     double x[QD_PATH_TERMS], p[QD_PATH_TERMS] = {0};
     x[0] = qd_polynomial_at(path->c, n + 1, now - path->origin);
     qd_polynomial_shift(quantized->c, n - 1, now - quantized->origin, p);
-    qd_polynomial_integrate(rate.c, n, x);
+    qd_polynomial_integrate(it->rate.c, n, x);
     QD_UNROLL
     for (int k = 0; k <= n + 1; k++)
         p[k] = x[k] - p[k];
-    double wait = qd_band_exit(p, n + 1, band, reach, shortest);
-    if (wait == 0 && !isfinite(qd_polynomial_at(x, n + 1, 1))) {
+    it->wait = qd_band_exit(p, n + 1, quantized->spread, it->wait, qd_shortest_span(plant, now));
+}
+
+QD_INLINE void end_renewal(qd_states *states, int n, double now, const renewal *it) {
+    qd_slot state = it->state;
+    const qd_member *member = &states->members[state];
+    qd_path *path = &states->integrator.plant->paths[state];
+    double wait = it->wait, value = qd_polynomial_at(path->c, n + 1, now - path->origin);
+    if (member->flags & QD_IS_PRESET) /* by the rescue of another */
+        return;
+    if (wait == 0 && !isfinite(value + qd_polynomial_at(it->rate.c, n, 1))) {
         qd_states_rescue(states, state, now);
         return;
     }
-    if (!(rate.spread * wait <= band))
-        wait = qd_states_trust(states, state, &rate, span, wait);
-    if (!(states->members[state].flags & QD_IS_POLYNOMIAL) &&
-        (wait < QD_TINY_STEP * now || states->members[state].suspicion > 0))
-        qd_states_check_chatter(states, state, &rate, wait);
-
-    QD_UNROLL
-    for (int k = 0; k <= n + 1; k++)
-        path->c[k] = x[k];
+    if (!(it->rate.spread * wait <= states->quantized[state].spread))
+        wait = qd_states_trust(states, state, &it->rate, it->span, wait);
+    if (!(member->flags & QD_IS_POLYNOMIAL) && (wait < QD_TINY_STEP * now || member->suspicion > 0))
+        qd_states_check_chatter(states, state, &it->rate, wait);
+    path->c[0] = value;
+    qd_polynomial_integrate(it->rate.c, n, path->c);
     path->origin = now;
-    qd_states_commit(states, state, now, span, wait, is_imminent);
+    qd_states_commit(states, state, now, it->span, wait,
+                     states->integrator.population.causes[state] & QD_IMMINENT);
 }
 
-/* The same for a slaved state. Returns false, having released it, if its equilibrium has jumped and
- * it has a transient to go through. */
+/* The transition of a slaved state. Returns false, having released it, if its equilibrium has
+ * jumped and it has a transient to go through. */
 QD_INLINE bool update_slave(qd_states *states, int n, qd_slot state, double now, bool is_imminent) {
     qd_plant *plant = states->integrator.plant;
     double span = qd_states_span(plant, state, now);
@@ -163,29 +179,34 @@ QD_INLINE bool update_slave(qd_states *states, int n, qd_slot state, double now,
     return true;
 }
 
+/* Returns false if the member turns out to be an ordinary state, whose transition is yet to run. */
+QD_INLINE bool update_special(qd_states *states, int n, qd_slot member, double now) {
+    uint16_t flags = states->members[member].flags;
+    if (flags & QD_IS_PRESET)
+        return true;
+    if (flags & QD_IS_SLAVED)
+        return update_slave(states, n, member, now,
+                            states->integrator.population.causes[member] & QD_IMMINENT);
+    if (flags & QD_IS_PAIRED)
+        qd_pair_update(states, member, now);
+    else
+        qd_signal_schedule(states, member, now);
+    return true;
+}
+
 QD_INLINE void update_all(qd_population *population, int n, const uint32_t *members, uint32_t count,
                           double now) {
     qd_states *states = (qd_states *)population;
     states->integrator.evaluations += count;
-    for (uint32_t i = 0; i < count; i++) {
-        qd_slot member = members[i];
-        uint16_t flags = states->members[member].flags;
-        bool is_imminent = population->causes[member] & QD_IMMINENT;
-        if (!is_ordinary(flags)) {
-            if (flags & QD_IS_PRESET)
-                continue;
-            if (!(flags & QD_IS_STATE)) {
-                qd_signal_schedule(states, member, now);
-                continue;
-            }
-            if (flags & QD_IS_PAIRED) {
-                qd_pair_update(states, member, now);
-                continue;
-            }
-            if (update_slave(states, n, member, now, is_imminent))
-                continue;
-        }
-        update(states, n, member, now, is_imminent);
+    for (const uint32_t *next = members; next < members + count;) {
+        renewal batch[BATCH], *end = batch;
+        for (; next < members + count && end < batch + BATCH; next++)
+            if (is_ordinary(states->members[*next].flags) || !update_special(states, n, *next, now))
+                begin_renewal(states, *next, now, end++);
+        for (renewal *it = batch; it < end; it++)
+            find_exit(states, n, now, it);
+        for (const renewal *it = batch; it < end; it++)
+            end_renewal(states, n, now, it);
     }
     qd_integrator_report(&states->integrator);
 }
