@@ -4,11 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* In bands: how far a new slope must take x from q, before its next step was due anyway. */
-enum {
-    FAR_BEHIND = 4
-};
-
 qd_request qd_qss_request(qd_qss_method method) {
     return (qd_request){.quantized_degree = method.order - 1,
                         .rate_degree = method.order,
@@ -67,16 +62,6 @@ static void copy_path(qd_states *states, qd_slot state, double now) {
     qd_states_set_band(states, state, qd_plant_quantum(plant, state, x->c[0]));
 }
 
-/* Gives x, which starts at the present, the terms of its derivative, if that has a value. */
-static void renew_path(qd_states *states, qd_slot state, double now) {
-    qd_plant *plant = states->integrator.plant;
-    qd_path rate;
-    qd_states_expand(states, state, now, qd_shortest_span(plant, now), &rate);
-    states->integrator.evaluations++;
-    if (isfinite(qd_polynomial_at(rate.c, states->order, 1)))
-        qd_polynomial_integrate(rate.c, states->order, plant->paths[state].c);
-}
-
 void qd_states_resend(qd_states *states, qd_slot member, double now) {
     if (states->members[member].flags & QD_IS_STATE)
         states->integrator.plant->expiries[member] = INFINITY;
@@ -123,15 +108,8 @@ static void step_at_once(qd_states *states, qd_slot state, double now) {
 }
 
 static void bend(qd_states *states, qd_slot state, double now) {
-    const qd_plant *plant = states->integrator.plant;
-    qd_path *x = &plant->paths[state];
     qd_states_release(states, state);
-    qd_path_advance(x, QD_PATH_DEGREE, now);
-    double slope = x->c[1], bow = x->c[2], span = qd_states_span(plant, state, now);
-    renew_path(states, state, now);
-    /* A diode that opens leaves the slope as it was, and only makes the state stiff. */
-    double drift = (fabs(x->c[1] - slope) + fabs(x->c[2] - bow) * span) * span;
-    if (drift > FAR_BEHIND * states->quantized[state].spread &&
+    if (states->stepping->bend(states, state, now) &&
         !(states->members[state].flags & QD_IS_PRESET))
         step_at_once(states, state, now);
     else
@@ -156,7 +134,7 @@ static void disturb(qd_integrator *integrator, double now, const qd_disturbance 
     for (uint32_t i = 0; i < disturbance->jumped_count; i++) {
         if (!is_single(states, jumped[i]))
             continue;
-        renew_path(states, jumped[i], now);
+        states->stepping->bend(states, jumped[i], now);
         step_at_once(states, jumped[i], now);
     }
     for (uint32_t i = 0; i < disturbance->bent_count; i++)
@@ -236,12 +214,16 @@ static void launch(qd_integrator *integrator, double now) {
     qd_states *states = (qd_states *)integrator;
     qd_plant *plant = integrator->plant;
     qd_part part = integrator->part;
-    for (uint32_t i = 0; i < part.count; i++)
+    for (uint32_t i = 0; i < part.count; i++) {
         copy_path(states, part.states[i], now);
+        /* Another method may have left terms that this order never writes. */
+        for (int k = states->order + 2; k < QD_PATH_TERMS; k++)
+            plant->paths[part.states[i]].c[k] = 0;
+    }
     reset_signals(states, now);
     for (int round = 0; round < states->order; round++) {
         for (uint32_t i = 0; i < part.count; i++) {
-            renew_path(states, part.states[i], now);
+            states->stepping->bend(states, part.states[i], now);
             copy_path(states, part.states[i], now);
         }
         reset_signals(states, now);

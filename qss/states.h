@@ -96,6 +96,8 @@ QD_INLINE void qd_states_commit(qd_states *states, qd_slot state, double now, do
 typedef struct qd_stepping {
     qd_population_type population;
     void (*step)(qd_states *states, qd_slot state, double now);
+    /* Gives x the terms of its new derivative, and tells whether that leaves q far behind. */
+    bool (*bend)(qd_states *states, qd_slot state, double now);
 } qd_stepping;
 
 const qd_stepping *qd_stepping_for(int order);

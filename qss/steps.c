@@ -5,6 +5,7 @@
 enum {
 
     FEW_READERS = 8,
+    FAR_BEHIND = 4, /* bands by which a bend takes x from q, before its next step was due anyway */
     BATCH = 8,
     LEAPFROG_TIME_CONSTANTS = 8 /* a settled q that lasts no longer may have a partner to blame */
 };
@@ -79,6 +80,21 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
     if (n > 1 && plan.is_settled && (member->flags & (QD_MAY_REST | QD_IS_SLAVED)) == QD_MAY_REST)
         qd_rest_try(states, state, a, now);
     return true;
+}
+
+QD_INLINE bool bend(qd_states *states, int n, qd_slot state, double now) {
+    const qd_plant *plant = states->integrator.plant;
+    qd_path *x = &plant->paths[state], rate;
+    qd_path_advance(x, n + 1, now);
+    double slope = x->c[1], bow = x->c[2], span = qd_states_span(plant, state, now);
+    expand(states, state, now, qd_shortest_span(plant, now), &rate);
+    states->integrator.evaluations++;
+    if (!isfinite(qd_polynomial_at(rate.c, n, 1)))
+        return false;
+    qd_polynomial_integrate(rate.c, n, x->c);
+    /* A diode that opens leaves the slope as it was, and only makes the state stiff. */
+    double drift = (fabs(x->c[1] - slope) + fabs(x->c[2] - bow) * span) * span;
+    return drift > FAR_BEHIND * states->quantized[state].spread;
 }
 
 QD_INLINE bool is_ordinary(uint16_t flags) {
@@ -270,6 +286,9 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
     processor static void name##_step(qd_states *states, qd_slot state, double now) {              \
         step(states, n, state, now);                                                               \
     }                                                                                              \
+    processor static bool name##_bend(qd_states *states, qd_slot state, double now) {              \
+        return bend(states, n, state, now);                                                        \
+    }                                                                                              \
     static const qd_stepping name = {{.stage = QD_INTEGRATOR_STAGE,                                \
                                       .output = name##_send,                                       \
                                       .transition = name##_update,                                 \
@@ -277,7 +296,8 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
                                       .archive = qd_states_archive,                                \
                                       .destroy = qd_states_destroy,                                \
                                       .prefetch = prefetch},                                       \
-                                     name##_step}
+                                     name##_step,                                                  \
+                                     name##_bend}
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
