@@ -7,6 +7,7 @@ enum {
     FEW_READERS = 8,
     FAR_BEHIND = 4, /* bands by which a bend takes x from q, before its next step was due anyway */
     BATCH = 8,
+    MEMBERS_IN_CACHE = 2048,
     LEAPFROG_TIME_CONSTANTS = 8 /* a settled q that lasts no longer may have a partner to blame */
 };
 
@@ -210,10 +211,24 @@ QD_INLINE bool update_special(qd_states *states, int n, qd_slot member, double n
     return true;
 }
 
+QD_INLINE void prefetch_member(const qd_states *states, qd_slot member) {
+    const qd_plant *plant = states->integrator.plant;
+    __builtin_prefetch(&states->quantized[member]);
+    __builtin_prefetch(&states->members[member]);
+    __builtin_prefetch(&plant->paths[member]);
+    __builtin_prefetch(&plant->expiries[member]);
+    __builtin_prefetch(&plant->audiences[member]);
+    __builtin_prefetch(&plant->system->nodes[member]);
+    __builtin_prefetch(&states->integrator.population.causes[member]);
+}
+
 QD_INLINE void update_all(qd_population *population, int n, const uint32_t *members, uint32_t count,
                           double now) {
     qd_states *states = (qd_states *)population;
     states->integrator.evaluations += count;
+    if (population->size > MEMBERS_IN_CACHE && count > FEW_READERS)
+        for (uint32_t i = 0; i < count; i++)
+            prefetch_member(states, members[i]);
     for (const uint32_t *next = members; next < members + count;) {
         renewal batch[BATCH], *end = batch;
         for (; next < members + count && end < batch + BATCH; next++)
@@ -225,17 +240,6 @@ QD_INLINE void update_all(qd_population *population, int n, const uint32_t *memb
             end_renewal(states, n, now, it);
     }
     qd_integrator_report(&states->integrator);
-}
-
-QD_INLINE void prefetch_member(const qd_states *states, qd_slot member) {
-    const qd_plant *plant = states->integrator.plant;
-    __builtin_prefetch(&states->quantized[member]);
-    __builtin_prefetch(&states->members[member]);
-    __builtin_prefetch(&plant->paths[member]);
-    __builtin_prefetch(&plant->expiries[member]);
-    __builtin_prefetch(&plant->audiences[member]);
-    __builtin_prefetch(&plant->system->nodes[member]);
-    __builtin_prefetch(&states->integrator.population.causes[member]);
 }
 
 QD_INLINE void prefetch_operands(const qd_states *states, qd_slot member) {

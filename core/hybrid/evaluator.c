@@ -198,10 +198,3 @@ void qd_expand_closure(const qd_evaluator *evaluator, const qd_frame *frame, qd_
                         &paths[evaluator->system->nodes[node].target]);
     }
 }
-
-void qd_expand(qd_evaluator *evaluator, const qd_frame *frame, qd_path *paths, qd_series_kind kind,
-               uint32_t node, double t, double span, qd_path *result) {
-    qd_closure closure = qd_closure_of(evaluator, node);
-    qd_expand_closure(evaluator, frame, paths, kind, &closure, t, span);
-    qd_expand_alone(evaluator, frame, kind, node, t, span, result);
-}

@@ -90,7 +90,13 @@ void qd_expand_closure(const qd_evaluator *evaluator, const qd_frame *frame, qd_
                        qd_series_kind kind, const qd_closure *closure, double t, double span);
 
 /* The path of a node with one result, likewise. */
-void qd_expand(qd_evaluator *evaluator, const qd_frame *frame, qd_path *paths, qd_series_kind kind,
-               uint32_t node, double t, double span, qd_path *result);
+static inline void qd_expand(qd_evaluator *evaluator, const qd_frame *frame, qd_path *paths,
+                             qd_series_kind kind, uint32_t node, double t, double span,
+                             qd_path *result) {
+    qd_closure closure = qd_closure_of(evaluator, node);
+    if (closure.node_count > 0)
+        qd_expand_closure(evaluator, frame, paths, kind, &closure, t, span);
+    qd_expand_alone(evaluator, frame, kind, node, t, span, result);
+}
 
 #endif

@@ -39,7 +39,7 @@ qd_watcher qd_watcher_make(qd_plant *plant, uint32_t node) {
     return watcher;
 }
 
-static qd_closure load_leaves(qd_plant *plant, const qd_watcher *w, double now) {
+QD_INLINE qd_closure load_leaves(qd_plant *plant, const qd_watcher *w, double now) {
     qd_closure closure = qd_closure_of(&plant->evaluator, w->node);
     for (uint32_t i = 0; i < closure.leaf_count; i++)
         plant->frame.values[closure.leaves[i]] = qd_path_at(&plant->paths[closure.leaves[i]], now);
@@ -50,7 +50,8 @@ double qd_watcher_value(qd_plant *plant, const qd_watcher *watcher, double now) 
     if (watcher->kind == QD_WATCH_LEVEL && !watcher->is_stale)
         return watcher->gain * qd_path_at(&plant->paths[watcher->leaf], now) + watcher->offset;
     qd_closure closure = load_leaves(plant, watcher, now);
-    qd_evaluate_closure(&plant->evaluator, &plant->frame, &closure, now);
+    if (closure.node_count > 0)
+        qd_evaluate_closure(&plant->evaluator, &plant->frame, &closure, now);
     return qd_evaluate_alone(&plant->evaluator, &plant->frame, watcher->node, now);
 }
 
@@ -118,7 +119,7 @@ QD_INLINE bool has_value(qd_plant *plant, const qd_watcher *w, const qd_path *z)
     return false;
 }
 
-static bool expand(qd_plant *plant, const qd_watcher *w, double t, double span, qd_path *z) {
+QD_INLINE bool expand(qd_plant *plant, const qd_watcher *w, double t, double span, qd_path *z) {
     *z = (qd_path){0};
     qd_expand(&plant->evaluator, &plant->frame, plant->paths, QD_EXACT, w->node, t, span, z);
     return has_value(plant, w, z);

@@ -249,6 +249,8 @@ static bool has_stayed_on_edge(qd_plant *plant, const qd_watcher *w, double now,
     if (outside < 0 || !w->crossings.has_crossed ||
         now - w->crossings.last > qd_time_blur(fabs(plant->frame.start) + now))
         return false;
+    if (w->kind == QD_WATCH_ALARM)
+        return outside <= w->residual;
     const double *slopes = qd_leaf_slopes(&plant->evaluator, &plant->frame, w->node, now);
     qd_closure closure = qd_closure_of(&plant->evaluator, w->node);
     double size = 0, gain = 0;
@@ -287,12 +289,13 @@ double qd_watchers_next_alarm(qd_watchers *watchers) {
     if (watchers->next_alarm > now)
         return watchers->next_alarm;
     double next = INFINITY;
+    const uint8_t *causes = watchers->population.causes;
+    const qd_watcher *members = watchers->members;
     QD_EACH (member, &watchers->alarms, 0) {
-        qd_watcher *w = &watchers->members[*member];
-        if (watchers->population.causes[*member])
+        const qd_watcher *w = &members[*member];
+        if (causes[*member])
             plan(watchers, *member, now);
-        if (w->forecast.time > now)
-            next = qd_min(next, w->forecast.time);
+        next = w->forecast.time > now ? qd_min(w->forecast.time, next) : next;
     }
     return watchers->next_alarm = next;
 }
