@@ -1,6 +1,9 @@
-find_path(KLU_INCLUDE_DIR klu.h PATH_SUFFIXES suitesparse REQUIRED)
-find_library(KLU_LIBRARY klu REQUIRED)
 find_package(SUNDIALS CONFIG REQUIRED)
+# The KLU beside SUNDIALS comes first, since two versions in one process would share their names.
+get_filename_component(sundials_libraries ${SUNDIALS_DIR}/../.. ABSOLUTE)
+find_library(KLU_LIBRARY klu HINTS ${sundials_libraries} REQUIRED)
+find_path(KLU_INCLUDE_DIR klu.h HINTS ${sundials_libraries}/../include PATH_SUFFIXES suitesparse
+          REQUIRED)
 qdevs_folder(modelica qdevs_core ${KLU_LIBRARY} SUNDIALS::kinsol SUNDIALS::sunlinsolklu)
 target_include_directories(qdevs_modelica SYSTEM PRIVATE ${KLU_INCLUDE_DIR})
 
