@@ -33,6 +33,39 @@ static bool is_loop(const qd_routine *routine) {
     return routine->pattern.term_count == 0;
 }
 
+enum {
+    STEERS = 1,
+    WATCHED = 2
+};
+
+static void pass_on_uses(qd_programs *programs, uint32_t node, uint8_t uses, uint8_t *by_slot) {
+    const qd_system *system = programs->system;
+    qd_routine *routine = &programs->routines.list.items[system->nodes[node].shape];
+    routine->steers |= uses & STEERS;
+    routine->is_watched |= (uses & WATCHED) != 0;
+    const qd_shape *shape = qd_shape_of(system, node);
+    for (uint32_t k = shape->leaves_end; k < shape->continuous_end; k++)
+        by_slot[qd_operands_of(system, node)[k] - system->leaves_end] |= uses;
+}
+
+static bool find_uses(qd_programs *programs) {
+    const qd_system *system = programs->system;
+    uint8_t *by_slot = calloc(system->continuous_end - system->leaves_end + 1, 1);
+    if (!by_slot)
+        return false;
+    for (uint32_t node = 0; node < system->state_count; node++)
+        pass_on_uses(programs, node, STEERS, by_slot);
+    for (uint32_t node = system->node_count; node-- > system->state_count;) {
+        const qd_shape *shape = qd_shape_of(system, node);
+        uint8_t uses = qd_is_condition(shape->role) ? WATCHED : 0;
+        for (uint32_t k = 0; shape->role == QD_ALGEBRAIC && k < shape->results; k++)
+            uses |= by_slot[system->nodes[node].target + k - system->leaves_end];
+        pass_on_uses(programs, node, uses, by_slot);
+    }
+    free(by_slot);
+    return true;
+}
+
 static bool make_routines(qd_programs *programs, const qd_definition *definitions) {
     const qd_system *system = programs->system;
     qd_routines *routines = &programs->routines;
@@ -53,7 +86,9 @@ static bool make_routines(qd_programs *programs, const qd_definition *definition
               qd_make_loop(&programs->loops.items[programs->loops.count - 1], &system->shapes[s],
                            definitions[s].residuals, routines->list.items[s].use_count, routines)))
             return false;
-    return true;
+    for (size_t r = system->shape_count; r < routines->list.count; r++)
+        routines->list.items[r].steers = true; /* the rows of loops */
+    return !routines->list.items || find_uses(programs);
 }
 
 qd_programs *qd_programs_new(const qd_system *system, const qd_definition *definitions) {
@@ -118,36 +153,48 @@ static uint32_t emit_series(qd_emitter *out, const qd_routine *routine, int leaf
     return qd_emit_series(out, routine, leaf_degree, degree);
 }
 
-static members emit_kernel(qd_emitter *out, const qd_routine *routine, qd_request request,
-                           allowances *left) {
+static members emit_values(qd_emitter *out, const qd_routine *routine, qd_request request) {
     members made = {QD_NONE, QD_NONE, QD_NONE, QD_NONE, QD_NONE};
     if (is_loop(routine))
         return made;
     const qd_shape *shape = &routine->shape;
-    bool is_derivative = shape->role == QD_DERIVATIVE;
     made.value = qd_emit_value(out, routine);
     if (!has_series(shape) || shape->form == QD_OPAQUE)
         return made;
     made.gradient = qd_emit_gradient(out, routine);
-    if (request.rate_degree >= 0 && !qd_is_condition(shape->role))
-        made.quantized = emit_series(out, routine, request.quantized_degree, request.rate_degree,
-                                     &left->quantized);
-    if (request.rate_degree >= 0 && is_derivative && shape->reads_self &&
+    if (request.rate_degree >= 0 && shape->role == QD_DERIVATIVE && shape->reads_self &&
         shape->leaves_end == shape->continuous_end)
         made.diagonal = qd_emit_diagonal(out, routine, request.quantized_degree);
-    if (!is_derivative || (request.rates && shape->form != QD_AFFINE))
-        made.exact = emit_series(out, routine, request.path_degree, request.path_degree,
-                                 qd_is_condition(shape->role) ? &left->quantized : &left->exact);
     return made;
+}
+
+/* Emits either the series that steps and conditions need, or the others. */
+static void emit_some_series(qd_emitter *out, const qd_routine *routine, qd_request request,
+                             bool needed, allowances *left, members *made) {
+    const qd_shape *shape = &routine->shape;
+    if (request.rate_degree >= 0 && !qd_is_condition(shape->role) && routine->steers == needed)
+        made->quantized = emit_series(out, routine, request.quantized_degree, request.rate_degree,
+                                      &left->quantized);
+    bool has_exact = shape->role != QD_DERIVATIVE || (request.rates && shape->form != QD_AFFINE);
+    if (!has_exact || (routine->is_watched || (request.rates && routine->steers)) != needed)
+        return;
+    bool takes_larger = routine->is_watched && left->quantized > left->exact;
+    made->exact = emit_series(out, routine, request.path_degree, request.path_degree,
+                              takes_larger ? &left->quantized : &left->exact);
 }
 
 static void emit_kernels(qd_emitter *out, const qd_programs *programs, qd_request request,
                          members *made) {
+    const qd_routine *routines = programs->routines.list.items;
+    size_t count = programs->routines.list.count;
+    for (size_t r = 0; r < count; r++)
+        made[r] = emit_values(out, &routines[r], request);
     allowances few = {4000, 1500}, many = {20000, 10000};
-    for (size_t r = 0; r < programs->routines.list.count; r++) {
-        const qd_routine *routine = &programs->routines.list.items[r];
-        made[r] = emit_kernel(out, routine, request, qd_is_popular(routine) ? &many : &few);
-    }
+    for (int needed = 1; needed >= 0; needed--)
+        for (size_t r = 0; r < count; r++)
+            if (made[r].gradient != QD_NONE)
+                emit_some_series(out, &routines[r], request, needed,
+                                 qd_is_popular(&routines[r]) ? &many : &few, &made[r]);
 }
 
 static qd_any_function *function_at(qd_any_function *const *table, uint32_t number) {
