@@ -195,7 +195,7 @@ static void reinit(qd_logic *logic, uint32_t node, qd_slot state, double value) 
     if (logic->slot_marks[state] & SUBMITTED && logic->submissions[state] != value &&
         !logic->has_committed)
         qd_plant_stop(logic->plant, logic->now, node,
-                      "two reinits give %s different values at once; join them with elsewhen",
+                      "two reinits give %s different values at once, and neither prevails",
                       qd_plant_node_name(logic->plant, node).text);
     submit(logic, state, value);
 }

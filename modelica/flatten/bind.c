@@ -192,6 +192,14 @@ static void check_max(qd_flattener *f, uint32_t first, uint32_t count, qd_value 
     check_bound(f, first, count, value, QD_AT_MOST);
 }
 
+/* A run may be given any number for a parameter. */
+static void check_literals(qd_flattener *f, const qd_instance *instance) {
+    qd_value last = qd_known(QD_INTEGER, qd_enumeration_at(f, instance->enumeration)->count);
+    f->at.clause = instance->element->place;
+    check_min(f, instance->first, instance->count, qd_known(QD_INTEGER, 1));
+    check_max(f, instance->first, instance->count, last);
+}
+
 static void check_attribute_names(qd_flattener *f, const qd_instance *instance) {
     static const char *const names[] = {"start",       "fixed",    "nominal",     "unit",
                                         "min",         "max",      "displayUnit", "quantity",
@@ -251,6 +259,9 @@ void qd_bind_all(qd_flattener *f, qd_instance *instance) {
         f->at.is_initial = false;
         if (instance->prefixes.variability > QD_PARAMETER)
             apply(f, instance, qd_prevailing(f, instance->modifiers), set_equal);
+        if (instance->enumeration && !qd_is_object(instance) &&
+            instance->prefixes.variability == QD_PARAMETER)
+            check_literals(f, instance);
         if (instance->type != QD_BOOLEAN) {
             apply(f, instance, qd_attribute(f, instance, "min"), check_min);
             apply(f, instance, qd_attribute(f, instance, "max"), check_max);

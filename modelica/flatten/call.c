@@ -15,7 +15,8 @@ static qd_value new_record(qd_flattener *f, qd_instance *definition) {
 }
 
 static void complete_record(qd_flattener *f, qd_value record) {
-    qd_activation activation = {record.items->record, record.items->at, f->at.activation, NULL};
+    qd_activation activation = {
+        .owner = record.items->record, .variables = record.items->at, .caller = f->at.activation};
     f->at.activation = &activation;
     start_variables(f, activation.owner, activation.variables);
     f->at.activation = activation.caller;
@@ -62,10 +63,11 @@ static qd_value suited(qd_flattener *f, const qd_instance *variable, qd_value va
 static qd_value default_element(qd_flattener *f, qd_instance *variable) {
     if (variable->is_text)
         return qd_text_value("");
-    if (variable->is_primitive)
-        return qd_enumerated(
-            qd_known(variable->type, variable->enumeration && !qd_is_object(variable)),
-            variable->enumeration);
+    if (variable->is_primitive) {
+        qd_value first = qd_known(variable->type, variable->enumeration && !qd_is_object(variable));
+        first.is_unset = true;
+        return qd_enumerated(first, variable->enumeration);
+    }
     qd_value record = new_record(f, variable);
     complete_record(f, record);
     return record;
@@ -112,7 +114,7 @@ qd_value *qd_local(qd_flattener *f, qd_instance *variable) {
 void qd_note_assignment(qd_flattener *f, const qd_instance *variable) {
     const qd_activation *activation = f->at.activation;
     if (activation->are_assigned && variable->parent == activation->owner &&
-        variable->prefixes.causality == QD_OUTPUT &&
+        activation->are_assigned[variable->position].kind != QD_NOTHING &&
         !qd_is_true(activation->are_assigned[variable->position]))
         qd_set_cell(f, &activation->are_assigned[variable->position], qd_truth(true));
 }
@@ -226,27 +228,43 @@ static bool may_recur(qd_flattener *f, const qd_instance *callee, qd_items *vari
     return !qd_is_false(path) && !f->at.is_dead_end;
 }
 
-/* Those that need an assignment have none so far, and the others are taken as assigned. */
+static bool has_open_size(qd_flattener *f, const qd_instance *callee) {
+    for (uint32_t i = 0; i < callee->component_count; i++) {
+        const qd_instance *variable = callee->components[i];
+        for (const qd_extent *extent = variable->extents; extent; extent = extent->next)
+            if (extent->syntax->kind == QD_SYNTAX_COLON && !is_input(callee, variable) &&
+                !qd_prevailing(f, variable->modifiers))
+                return true;
+    }
+    return false;
+}
+
+static bool has_unset_part(qd_value value) {
+    for (uint32_t i = 0; qd_has_items(value) && i < value.items->count; i++)
+        if (has_unset_part(value.items->at[i]))
+            return true;
+    return value.is_unset;
+}
+
+/* The first `wanted` outputs need an assignment, unless they have a value already. */
 static qd_value *first_assignments(qd_flattener *f, const qd_instance *callee,
                                    const qd_value *variables, uint32_t wanted) {
     qd_value *are_assigned = qd_new_vector(f, callee->component_count).items->at;
-    for (uint32_t i = 0, outputs = 0; i < callee->component_count; i++) {
-        const qd_instance *variable = callee->components[i];
-        bool is_wanted = variable->prefixes.causality == QD_OUTPUT && outputs++ < wanted;
-        are_assigned[i] =
-            qd_truth(!is_wanted || !variable->is_primitive || qd_count_of(variables[i]) == 0 ||
-                     qd_prevailing(f, variable->modifiers));
-    }
+    for (uint32_t i = 0, outputs = 0; i < callee->component_count; i++)
+        if (callee->components[i]->prefixes.causality == QD_OUTPUT && outputs++ < wanted)
+            are_assigned[i] = qd_truth(!has_unset_part(variables[i]));
     return are_assigned;
 }
 
-static void check_assigned(qd_flattener *f, const qd_instance *variable, qd_value is_assigned) {
-    if (qd_is_true(is_assigned))
+static void check_assigned(qd_flattener *f, const qd_instance *variable, qd_value value,
+                           qd_value is_assigned) {
+    if (is_assigned.kind == QD_NOTHING || (qd_is_true(is_assigned) && !has_unset_part(value)))
         return;
-    const char *complaint = QD_SAY(f, "'%s' returns without assigning its output '%s'",
-                                   variable->parent->element->name, variable->element->name);
+    const char *complaint = QD_SAY(f, "'%s' returns without assigning %sits output '%s'",
+                                   variable->parent->element->name,
+                                   qd_has_items(value) ? "all of " : "", variable->element->name);
     f->place = f->at.clause = variable->element->place;
-    if (qd_is_false(is_assigned))
+    if (has_unset_part(value))
         qd_dead_end(f, complaint);
     else
         qd_add_check(f, QD_ASSERT, is_assigned, complaint);
@@ -265,7 +283,8 @@ static qd_value invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_
     bool runs = callee->kind == QD_CLASS_FUNCTION && may_recur(f, callee, result.items);
 
     qd_context before = f->at;
-    qd_activation activation = {callee, variables, before.activation, NULL};
+    qd_activation activation = {callee, variables, before.activation, has_open_size(f, callee),
+                                NULL};
     f->at.activation = &activation;
     f->at.element = 0;
     f->at.first_iterator = f->iterators.count;
@@ -280,7 +299,7 @@ static qd_value invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_
     if (runs)
         run_body(f, callee);
     for (uint32_t i = 0; activation.are_assigned && i < callee->component_count; i++)
-        check_assigned(f, callee->components[i], activation.are_assigned[i]);
+        check_assigned(f, callee->components[i], variables[i], activation.are_assigned[i]);
     for (uint32_t i = 0; i < callee->component_count; i++)
         if (callee->components[i]->prefixes.causality == QD_OUTPUT &&
             callee->components[i]->extents)

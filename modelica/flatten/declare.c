@@ -30,13 +30,16 @@ static double deduced_extent(qd_flattener *f, qd_instance *instance, uint32_t di
     return given.extents[position];
 }
 
-static double extent_in(qd_flattener *f, qd_instance *instance, const qd_extent *extent,
+static double extent_in(qd_flattener *f, qd_instance *instance, qd_extent *extent,
                         uint32_t dimension, uint32_t outer_element) {
     f->place = extent->syntax->place;
     if (extent->syntax->kind == QD_SYNTAX_COLON)
         return deduced_extent(f, instance, dimension, outer_element);
     f->at.scope = extent->scope;
     f->at.element = qd_element_in(extent->scope, instance->parent, outer_element);
+    qd_value literals =
+        qd_names_type(f, extent->syntax) ? qd_value_of(f, extent->syntax) : (qd_value){0};
+    extent->enumeration = qd_count_of(literals) ? qd_item_of(literals, 0).enumeration : 0;
     return qd_extent_value(f, extent->syntax);
 }
 
@@ -63,7 +66,7 @@ static bool is_absent(qd_flattener *f, const qd_instance *instance) {
 static qd_dimensions dimensions_of(qd_flattener *f, qd_instance *instance) {
     const qd_instance *parent = instance->parent;
     qd_dimensions dimensions = parent->dimensions;
-    for (const qd_extent *extent = instance->extents; extent; extent = extent->next) {
+    for (qd_extent *extent = instance->extents; extent; extent = extent->next) {
         double size = parent->count ? extent_in(f, instance, extent, dimensions.rank, 0) : 0;
         for (uint32_t i = 1; i < parent->count && extent->syntax->kind != QD_SYNTAX_NUMBER; i++)
             if (extent_in(f, instance, extent, dimensions.rank, i) != size)

@@ -155,7 +155,7 @@ static void run_loop(qd_flattener *f, const qd_clause *loop) {
 static void run_if(qd_flattener *f, const qd_clause *clause) {
     bool in_algorithm = f->at.exits;
     qd_value condition = qd_need_boolean(f, qd_value_of(f, clause->left));
-    if (!in_algorithm)
+    if (!in_algorithm || (f->at.activation && f->at.activation->has_open_size))
         condition = qd_settle(f, condition);
     qd_task then = task_of(clause->body), otherwise = task_of(clause->otherwise);
     if (condition.kind == QD_KNOWN)

@@ -26,7 +26,8 @@ typedef struct qd_activation {
     qd_instance *owner;
     qd_value *variables;
     const struct qd_activation *caller;
-    qd_value *are_assigned; /* by variable of a function: a Boolean cell */
+    bool has_open_size;     /* an array of its own takes its size from what is assigned */
+    qd_value *are_assigned; /* by variable of a function: a Boolean cell, if it is needed */
 } qd_activation;
 
 /* How far an algorithm has been left, by break or by return. Both are Boolean values. */
@@ -215,6 +216,7 @@ typedef struct qd_message_parts {
 } qd_message_parts;
 qd_message_parts qd_parts_of(qd_flattener *f, const char *text);
 qd_value qd_string(qd_flattener *f, qd_op op, const qd_syntax *call);
+qd_value qd_choose_string(qd_flattener *f, qd_value condition, qd_value then, qd_value otherwise);
 /* For a string that the structure needs. The parameters that it shows become structural. */
 const char *qd_known_text(qd_flattener *f, qd_value string);
 void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *text);

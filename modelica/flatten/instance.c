@@ -114,7 +114,7 @@ static void add_extents(qd_flattener *f, qd_instance *instance, const qd_syntax 
         f->place = list->place;
         qd_add_dimension(f, &instance->dimensions, 0);
         *end = QD_MAKE(&f->reader, qd_extent);
-        **end = (qd_extent){list, scope, NULL};
+        **end = (qd_extent){.syntax = list, .scope = scope};
     }
 }
 

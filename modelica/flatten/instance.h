@@ -34,6 +34,7 @@ struct qd_scope {
 typedef struct qd_extent {
     const qd_syntax *syntax;
     qd_scope *scope;
+    uint16_t enumeration; /* if it names one */
     struct qd_extent *next;
 } qd_extent;
 

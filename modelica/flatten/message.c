@@ -94,16 +94,28 @@ static const char *field_for(qd_flattener *f, qd_value value, const qd_syntax *c
     return QD_SAY(f, "g%d.%d", width, digits);
 }
 
+static qd_value shown_in(qd_flattener *f, const char *field, qd_value value) {
+    QD_APPEND(f, &f->quotes, value);
+    qd_value string =
+        qd_text_value(QD_SAY(f, QD_FIELD_MARK "%zu%s" QD_FIELD_MARK, f->quotes.count - 1, field));
+    return value.kind == QD_KNOWN ? qd_text_value(qd_known_text(f, string)) : string;
+}
+
 qd_value qd_string(qd_flattener *f, qd_op op, const qd_syntax *call) {
     (void)op;
     qd_value value = qd_value_of(f, call->items);
     if (value.kind == QD_TEXT)
         return value;
-    const char *field = field_for(f, qd_need_type(f, value, value.type), call);
-    QD_APPEND(f, &f->quotes, value);
-    qd_value string =
-        qd_text_value(QD_SAY(f, QD_FIELD_MARK "%zu%s" QD_FIELD_MARK, f->quotes.count - 1, field));
-    return value.kind == QD_KNOWN ? qd_text_value(qd_known_text(f, string)) : string;
+    return shown_in(f, field_for(f, qd_need_type(f, value, value.type), call), value);
+}
+
+qd_value qd_choose_string(qd_flattener *f, qd_value condition, qd_value then, qd_value otherwise) {
+    if (condition.variability <= QD_PARAMETER || strchr(then.text, *QD_FIELD_MARK) ||
+        strchr(otherwise.text, *QD_FIELD_MARK))
+        return qd_need_known(f, condition, "the condition for this string") != 0 ? then : otherwise;
+    return shown_in(f,
+                    QD_SAY(f, "=0" QD_NAME_MARK "%s" QD_NAME_MARK "%s", otherwise.text, then.text),
+                    condition);
 }
 
 static uint32_t message_number(qd_flattener *f, const char *text) {

@@ -223,6 +223,17 @@ static qd_value value_of_class(qd_flattener *f, qd_instance *instance) {
     return values_of_type(f, instance->enumeration);
 }
 
+/* The instance's own axes are the last that have been chosen. */
+static void check_enumerations(qd_flattener *f, const selection *chosen,
+                               const qd_instance *instance) {
+    const axis *along =
+        chosen->axes + chosen->rank - (instance->dimensions.rank - qd_outer_rank(instance));
+    for (const qd_extent *extent = instance->extents; extent; extent = extent->next, along++)
+        if (extent->enumeration)
+            qd_need_same_enumeration(f, (qd_value){.enumeration = extent->enumeration},
+                                     along->index);
+}
+
 /* Only constants are seen through a class, or from within a class that is defined further in. */
 static qd_value follow_instance(qd_flattener *f, qd_instance *instance, qd_part *part) {
     const qd_instance *here = f->at.scope->instance;
@@ -244,6 +255,7 @@ static qd_value follow_instance(qd_flattener *f, qd_instance *instance, qd_part 
                 return (qd_value){0};
             add_axes(f, &chosen, &instance->dimensions, qd_outer_rank(instance), part->subscripts,
                      part->name);
+            check_enumerations(f, &chosen, instance);
         }
         if (!part->next)
             break;

@@ -146,6 +146,7 @@ qd_value qd_convert(qd_flattener *f, qd_value value, qd_type type, uint16_t enum
             qd_need_whole(f, value, "the value of an Integer");
     }
     qd_value converted = qd_enumerated(qd_typed(value, type), enumeration);
+    converted.is_unset = false;
     qd_need_same_enumeration(f, converted, value);
     return converted;
 }

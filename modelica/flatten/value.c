@@ -153,10 +153,11 @@ qd_value qd_calculate2(qd_flattener *f, qd_op op, qd_value a, qd_value b) {
 qd_value qd_choose(qd_flattener *f, qd_value condition, qd_value then, qd_value otherwise) {
     if (condition.kind == QD_KNOWN)
         return condition.number != 0 ? then : otherwise;
+    then.is_unset &= otherwise.is_unset;
     if (qd_is_identical(then, otherwise))
         return then;
     if (then.kind == QD_TEXT && otherwise.kind == QD_TEXT)
-        return qd_need_known(f, condition, "the condition for a string") != 0 ? then : otherwise;
+        return qd_choose_string(f, condition, then, otherwise);
     qd_need_same_form(f, then, otherwise);
     if (qd_has_items(then)) {
         qd_value result = qd_new_like(f, then);

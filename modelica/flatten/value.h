@@ -34,6 +34,7 @@ typedef struct qd_value {
     uint8_t kind, type, variability;
     bool varies : 1;      /* a number that may differ in the next iteration or element */
     bool has_events : 1;  /* a term with a relation that causes events */
+    bool is_unset : 1;    /* what a variable of a function holds before any assignment */
     bool is_partial : 1;  /* a term that may be undefined */
     uint16_t enumeration; /* its number, from 1; or 0 */
     uint16_t weight;      /* how many terms it would take, written out */

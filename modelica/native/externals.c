@@ -13,20 +13,20 @@ static const char support[] = {
 #include "support.inc"
     0};
 
-/* Results are asked for one at a time, and sampling often repeats a call, so the last is kept. */
+/* Results are asked for one at a time, and sampling often repeats a call. So the last one is kept,
+ * for as long as no call has had effects. */
 static void write_call(qd_emitter *out, const qd_external *call, size_t index) {
     qd_put(out, "static void qd_call%zu(const double *qd_x, double *qd_y) {\n", index);
     qd_put_text(out, call->body);
     qd_put(out, "}\nstatic double qd_run%zu(const double *qd_x, int qd_k) {\n", index);
     qd_put(out, "enum { qd_n = %u, qd_m = %u, qd_effects = %d };\n", call->argument_count,
            call->result_count ? call->result_count : 1, call->has_effects);
-    qd_put_text(out, "static _Thread_local struct { double qd_x[qd_n + 1], qd_y[qd_m]; int "
-                     "qd_known; } qd_last;\n"
-                     "if (!qd_last.qd_known || (qd_effects && qd_k == 0) ||\n"
-                     "    __builtin_memcmp(qd_last.qd_x, qd_x, qd_n * sizeof *qd_x)) {\n"
-                     "__builtin_memcpy(qd_last.qd_x, qd_x, qd_n * sizeof *qd_x);\n");
-    qd_put(out, "qd_try(qd_call%zu, qd_x, qd_last.qd_y, qd_m);\n}\n", index);
-    qd_put(out, "qd_last.qd_known = 1;\nreturn qd_last.qd_y[qd_k];\n}\n");
+    qd_put_text(out, "static _Thread_local double qd_last_x[qd_n + 1], qd_y[qd_m], qd_last_era;\n"
+                     "if (qd_last_era != qd_era || (qd_effects && qd_k == 0) ||\n"
+                     "    __builtin_memcmp(qd_last_x, qd_x, qd_n * sizeof *qd_x)) {\n"
+                     "__builtin_memcpy(qd_last_x, qd_x, qd_n * sizeof *qd_x);\n"
+                     "qd_last_era = qd_era += qd_effects;\n");
+    qd_put(out, "qd_try(qd_call%zu, qd_x, qd_y, qd_m);\n}\nreturn qd_y[qd_k];\n}\n", index);
 }
 
 static void write_file(qd_emitter *out, const qd_externals *externals) {
@@ -41,6 +41,7 @@ static void write_file(qd_emitter *out, const qd_externals *externals) {
     qd_put(out, "void qd_try(void (*)(const double *, double *), const double *, double *, int);\n"
                 "void qd_fill_message(const char *, const double *, char *, __SIZE_TYPE__);\n"
                 "double qd_keep(void (*)(const double *, double *), double);\n");
+    qd_put(out, "static _Thread_local double qd_era = 1;\n");
     for (size_t i = 0; i < externals->calls.count; i++)
         write_call(out, &externals->calls.items[i], i);
     qd_put(out, "double (*const qd_runs[])(const double *, int) = {\n");

@@ -185,3 +185,12 @@ Test(algorithms, faults_name_their_cause) {
                                    "when time > 2 then k = 2; end when;");
     EXPECT_REFUSED("must cause events", "equation when noEvent(time > 1) then end when;");
 }
+
+Test(algorithms, parameters_may_decide_how_an_array_grows) {
+    findings run = RUN("function positive input Real x[:]; output Real y[:]; algorithm "
+                       "for v in x loop if v > 0 then y := cat(1, y, {v}); end if; end for;"
+                       "end positive; parameter Real a[:] = {-2, 1, 0, 5}, b[:] = positive(a);"
+                       "Real n = size(b, 1), last = b[end];");
+    EXPECT_FIRST(run, "n", 2);
+    EXPECT_FIRST(run, "last", 5);
+}

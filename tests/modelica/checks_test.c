@@ -32,6 +32,9 @@ Test(checks, an_output_needs_an_assignment) {
                    "end f; Real y = f(time);");
     EXPECT_REFUSED("without assigning its output 'unused'",
                    HALF_WAVE "Real a, b; equation (a, b) = f(1);");
+    EXPECT_REFUSED("without assigning all of its output 'y'",
+                   "function f input Real x; output Real y[3]; algorithm y[1:2] := {x, 0}; end f;"
+                   "Real y[3] = f(time);");
     EXPECT_STOPPED("t = 0.5", HALF_WAVE "Real y = f(4 * time);");
     findings run = RUN(HALF_WAVE "Real y = f(time);");
     EXPECT_LAST(run, "y", 1);
@@ -66,6 +69,9 @@ Test(checks, enumerations_do_not_mix) {
     EXPECT_REFUSED(words, TWO_ENUMERATIONS "parameter Gear g = Door.open;");
     EXPECT_REFUSED(words, TWO_ENUMERATIONS "Gear g; equation when time > 1 then g = Door.shut;"
                                            "end when;");
+    EXPECT_REFUSED(words, TWO_ENUMERATIONS "Real x[Gear] = {1, 2}, y = x[Door.open];");
+    EXPECT_STOPPED("'g' is above its max", TWO_ENUMERATIONS "parameter Gear g = Gear.low;",
+                   .set = {"g", 3});
     EXPECT_STOPPED("no literal", TWO_ENUMERATIONS "Gear g = Gear(1 + integer(3 * time));");
     findings run = RUN(TWO_ENUMERATIONS "Gear g = Range.high; Boolean b = Integer(g) == 2;");
     EXPECT_FIRST(run, "b", 1);
@@ -108,6 +114,9 @@ Test(checks, messages_show_values) {
     EXPECT_STOPPED("root of -0.333",
                    "function f input Real x; output Real y = x; algorithm assert(x > 0, \"root of "
                    "\" + String(x, significantDigits = 3)); end f; Real y = f(time - 1 / 3);");
+    EXPECT_STOPPED(
+        "too late",
+        "equation assert(time < 0.5, \"too \" + (if time > 0.2 then \"late\" else \"soon\"));");
     EXPECT_STOPPED("100%s of 3", "parameter Real p = 3; initial algorithm "
                                  "assert(p < 2, \"100%s of \" + String(p));");
     findings run = RUN("equation when time > 0.5 then assert(false, \"at \" + String(time), "
