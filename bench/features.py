@@ -30,9 +30,11 @@ class Feature(NamedTuple):
 
 FEATURES = {
     "grid": Feature("grid.mo", (32, 256), "seen", power=2),
+    "plate": Feature("plate.mo", (24, 96), "seen", power=2),
     "spiking": Feature("spiking.mo", (500, 10_000), "seen"),
-    "population": Feature("population.mo", (200, 4_000), "seen"),
+    "population": Feature("population.mo", (200, 1_000), "seen"),
     "oscillators": Feature("oscillators.mo", (500, 20_000), "seen"),
+    "consensus": Feature("consensus.mo", (200, 20_000), "seen"),
     "components": Feature("components.mo", (500, 10_000), "seen"),
     "callbacks": Feature("callbacks.c", (100, 2_000), "rooms.seen"),
     "diagram": Feature("diagram.c", (50, 2_000), "p5.angle.out"),

@@ -1,24 +1,7 @@
 /* Who reads whom among the members, seen through the algebraic variables between them. */
 #include "states.h"
 
-/* An algebraic variable that gathers this many leaves becomes a signal. A sum over N states then
- * costs the same for each of their steps whatever N is. */
-enum {
-    WIDE = 16
-};
-
-static void choose_cuts(const qd_system *system, bool *cuts, uint8_t *widths) {
-    for (uint32_t node = system->state_count; node < system->first_action; node++) {
-        const qd_shape *shape = qd_shape_of(system, node);
-        const qd_slot *operands = qd_operands_of(system, node);
-        uint32_t width = shape->leaves_end;
-        for (uint32_t k = shape->leaves_end; k < shape->continuous_end; k++)
-            width += cuts[operands[k]] ? 1 : widths[operands[k]];
-        qd_slot target = system->nodes[node].target;
-        cuts[target] = width >= WIDE && shape->results == 1;
-        memset(widths + target, width < WIDE ? (int)width : WIDE, shape->results);
-    }
-}
+#include "hybrid/cuts.h"
 
 static void classify(qd_states *states, qd_slot member, uint32_t node) {
     const qd_shape *shape = qd_shape_of(states->evaluator.system, node);
@@ -68,13 +51,10 @@ static void list_readers(qd_states *states, qd_arena *arena) {
 
 void qd_states_connect(qd_states *states, qd_part part, qd_arena *arena) {
     const qd_system *system = states->evaluator.system;
-    bool *cuts = QD_NEW(arena, bool, system->continuous_end);
-    uint8_t *widths = QD_NEW(arena, uint8_t, system->continuous_end);
+    /* Each becomes a signal, so a sum over N states costs the same for each of their steps. */
+    states->evaluator.cuts = qd_has_opaque_equation(system) ? NULL : qd_choose_cuts(system, arena);
     if (arena->exhausted)
         return;
-    if (!qd_has_opaque_equation(system))
-        choose_cuts(system, cuts, widths);
-    states->evaluator.cuts = cuts;
     for (uint32_t i = 0; i < part.count; i++)
         states->members[part.states[i]].flags = QD_IS_STATE;
     for (uint32_t i = 0; i < part.count; i++)

@@ -469,7 +469,7 @@ qd_status qd_auto_start(qd_plant *plant, qd_part all) {
     qd_plant_listen(plant, &self->listener);
     name_contenders(self);
     self->contenders[IMPLICIT].is_ruled_out = self->contenders[MIXED].is_ruled_out =
-        self->traits.leaves * all.count > MOST_MATRIX_ENTRIES;
+        self->traits.entries * all.count > MOST_MATRIX_ENTRIES;
     self->champion = qd_auto_starts_quantized(plant->system) ||
                              is_mostly_at_rest(plant, &self->traits) ||
                              is_switched_and_very_stiff(plant, &self->traits)

@@ -1,7 +1,10 @@
 #include "auto/prices.h"
 
+#include "hybrid/cuts.h"
+
 enum {
-    SAMPLE_SIZE = 16
+    SAMPLE_SIZE = 16,
+    LONG_ROW = 16
 };
 
 static void add_node(qd_traits *traits, const qd_shape *shape, double weight) {
@@ -16,6 +19,25 @@ static void add_node(qd_traits *traits, const qd_shape *shape, double weight) {
     traits->series += weight * shape->results * by_form[shape->form].series;
 }
 
+static double sample_leaves(qd_evaluator *evaluator, uint32_t count) {
+    double leaves = 0;
+    for (uint64_t i = 0; i < count; i++)
+        leaves += qd_closure_of(evaluator, (uint32_t)(i * evaluator->system->state_count / count))
+                      .leaf_count;
+    return leaves / count;
+}
+
+/* With a border, which is taken to hold as many again. */
+static double sample_entries(qd_plant *plant, uint32_t count) {
+    qd_arena scratch = {0};
+    plant->evaluator.cuts = qd_choose_cuts(plant->system, &scratch);
+    double entries = scratch.exhausted ? 0 : 2 * sample_leaves(&plant->evaluator, count);
+    plant->evaluator.cuts = NULL;
+    plant->arena.exhausted |= scratch.exhausted;
+    qd_arena_free(&scratch);
+    return entries;
+}
+
 qd_traits qd_traits_of(qd_plant *plant) {
     const qd_system *system = plant->system;
     qd_traits traits = {.conditions = qd_count_conditions(system)};
@@ -24,8 +46,10 @@ qd_traits qd_traits_of(qd_plant *plant) {
         uint32_t node = (uint32_t)(i * system->state_count / count);
         add_node(&traits, qd_shape_of(system, node), 1.0 / count);
         traits.guarded += (qd_form_of(&plant->evaluator, node) >= QD_GENERAL) / (double)count;
-        traits.leaves += qd_closure_of(&plant->evaluator, node).leaf_count / (double)count;
     }
+    traits.entries = traits.leaves = sample_leaves(&plant->evaluator, count);
+    if (traits.leaves > LONG_ROW)
+        traits.entries = fmin(traits.leaves, sample_entries(plant, count));
     for (uint32_t node = system->state_count; node < system->first_action; node++)
         add_node(&traits, qd_shape_of(system, node), 0.5 / system->state_count);
     return traits;
@@ -45,7 +69,7 @@ qd_price qd_classic_price(const qd_traits *traits, uint32_t states, bool is_swep
                       .event = 3 * states,
                       .launch = 3000 + 60 * states};
     if (is_implicit) {
-        double matrix = states * (20 + 10 * traits->leaves);
+        double matrix = states * (20 + 10 * traits->entries);
         price.step += 600 + matrix;
         price.event += 3 * matrix;
         price.launch += 30000 + 30 * matrix;

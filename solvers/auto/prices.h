@@ -14,6 +14,7 @@ typedef struct qd_price {
 typedef struct qd_traits {
     double value, series; /* the cost of an evaluation */
     double leaves;        /* that one reads */
+    double entries;       /* in its row of the Jacobian */
     double guarded;       /* the share that classic steps must be checked against */
     double conditions;    /* the system's, in all */
 } qd_traits;

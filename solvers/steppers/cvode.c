@@ -3,6 +3,7 @@
 #include "steppers/sundials.h"
 
 #include <cvode/cvode.h>
+#include <string.h>
 #include <sunlinsol/sunlinsol_klu.h>
 #include <sunnonlinsol/sunnonlinsol_fixedpoint.h>
 
@@ -11,7 +12,8 @@ typedef struct cvode {
     qd_jacobian jacobian;
     double *rates, *slopes; /* scratch */
     SUNMatrix matrix;
-    SUNLinearSolver linear_solver;
+    SUNLinearSolver klu, linear_solver; /* the second hides the border from CVODE */
+    N_Vector bordered;
     SUNNonlinearSolver fixed_point;
     double *derivatives[QD_DENSE_TERMS]; /* of y at the step's start; the first array stays zero */
     qd_curve weights[QD_DENSE_TERMS];
@@ -22,7 +24,7 @@ typedef struct cvode_method {
     bool (*attach_solver)(cvode *self);
 } cvode_method;
 
-/* Writes I - gamma J. The pattern of the matrix never changes. */
+/* Writes I - gamma J, and I - J for the border. The pattern of the matrix never changes. */
 static int linear_system(double t, N_Vector y, N_Vector rates, SUNMatrix matrix,
                          sunbooleantype may_reuse, sunbooleantype *is_fresh, double gamma,
                          void *context, N_Vector scratch1, N_Vector scratch2, N_Vector scratch3) {
@@ -32,18 +34,56 @@ static int linear_system(double t, N_Vector y, N_Vector rates, SUNMatrix matrix,
     if (*is_fresh)
         qd_jacobian_evaluate(jacobian, t, NV_DATA_S(y));
     double *entries = SM_DATA_S(matrix);
-    uint32_t size = jacobian->ode->size;
-    for (size_t i = 0, count = jacobian->starts[size]; i < count; i++)
-        entries[i] = -gamma * jacobian->entries[i];
-    for (uint32_t row = 0; row < size; row++)
+    size_t border = jacobian->starts[jacobian->ode->size];
+    for (size_t i = 0, count = jacobian->starts[jacobian->size]; i < count; i++)
+        entries[i] = -(i < border ? gamma : 1) * jacobian->entries[i];
+    for (uint32_t row = 0; row < jacobian->size; row++)
         entries[jacobian->starts[row]] += 1;
     return 0;
+}
+
+static SUNLinearSolver_Type type_of(SUNLinearSolver solver) {
+    (void)solver;
+    return SUNLINEARSOLVER_DIRECT;
+}
+
+static int factorize(SUNLinearSolver solver, SUNMatrix matrix) {
+    return SUNLinSolSetup(((cvode *)solver->content)->klu, matrix);
+}
+
+static int solve(SUNLinearSolver solver, SUNMatrix matrix, N_Vector x, N_Vector b,
+                 double tolerance) {
+    const cvode *self = solver->content;
+    size_t states = self->jacobian.ode->size, border = self->jacobian.size - states;
+    if (border == 0)
+        return SUNLinSolSolve(self->klu, matrix, x, b, tolerance);
+    double *all = NV_DATA_S(self->bordered);
+    memcpy(all, NV_DATA_S(b), states * sizeof *all);
+    memset(all + states, 0, border * sizeof *all);
+    int status = SUNLinSolSolve(self->klu, matrix, self->bordered, self->bordered, tolerance);
+    memcpy(NV_DATA_S(x), all, states * sizeof *all);
+    return status;
+}
+
+static bool make_linear_solver(cvode *self) {
+    const int approximate_minimum_degree = 0; /* on a grid, twice as fast as the default */
+    SUNContext context = self->sundials.context;
+    self->bordered = N_VNew_Serial((sunindextype)self->jacobian.size, context);
+    self->klu = self->bordered ? SUNLinSol_KLU(self->bordered, self->matrix, context) : NULL;
+    self->linear_solver = SUNLinSolNewEmpty(context);
+    if (!self->klu || !self->linear_solver)
+        return false;
+    self->linear_solver->content = self;
+    self->linear_solver->ops->gettype = type_of;
+    self->linear_solver->ops->setup = factorize;
+    self->linear_solver->ops->solve = solve;
+    return SUNLinSol_KLUSetOrdering(self->klu, approximate_minimum_degree) == 0;
 }
 
 static bool attach_klu(cvode *self) {
     qd_sundials *sundials = &self->sundials;
     const qd_jacobian *jacobian = &self->jacobian;
-    uint32_t size = sundials->stepper.ode->size, count = jacobian->starts[size];
+    uint32_t size = jacobian->size, count = jacobian->starts[size];
     self->matrix = SUNSparseMatrix((sunindextype)size, (sunindextype)size, (sunindextype)count,
                                    CSR_MAT, sundials->context);
     if (!self->matrix)
@@ -52,12 +92,8 @@ static bool attach_klu(cvode *self) {
         SM_INDEXPTRS_S(self->matrix)[row] = (sunindextype)jacobian->starts[row];
     for (uint32_t i = 0; i < count; i++)
         SM_INDEXVALS_S(self->matrix)[i] = (sunindextype)jacobian->columns[i];
-    self->linear_solver = SUNLinSol_KLU(sundials->view, self->matrix, sundials->context);
-    if (!self->linear_solver)
-        return false;
-    /* It would only have each restart order and analyse the same pattern again. */
-    self->linear_solver->ops->initialize = NULL;
-    return CVodeSetLinearSolver(sundials->memory, self->linear_solver, self->matrix) == 0 &&
+    return make_linear_solver(self) &&
+           CVodeSetLinearSolver(sundials->memory, self->linear_solver, self->matrix) == 0 &&
            CVodeSetLinSysFn(sundials->memory, linear_system) == 0;
 }
 
@@ -87,7 +123,7 @@ static qd_status create(qd_stepper *stepper) {
     self->rates = qd_stepper_array(stepper);
     self->slopes = qd_stepper_array(stepper);
     if (method->formulas == CV_BDF)
-        QD_TRY(qd_jacobian_init(&self->jacobian, stepper->ode));
+        QD_TRY(qd_jacobian_init(&self->jacobian, stepper->ode, true));
     for (int k = 0; k <= method->highest_order; k++)
         self->derivatives[k] = qd_stepper_array(stepper);
     return qd_sundials_outcome(&self->sundials,
@@ -151,7 +187,9 @@ static void destroy(qd_stepper *stepper) {
     cvode *self = (cvode *)stepper;
     CVodeFree(&self->sundials.memory);
     SUNNonlinSolFree(self->fixed_point);
-    SUNLinSolFree(self->linear_solver);
+    SUNLinSolFreeEmpty(self->linear_solver);
+    SUNLinSolFree(self->klu);
+    N_VDestroy(self->bordered);
     SUNMatDestroy(self->matrix);
     qd_sundials_free(&self->sundials);
 }

@@ -84,7 +84,7 @@ static qd_status create(qd_stepper *stepper) {
     self->offsets = qd_stepper_array(stepper);
     for (int j = 0; j < MAX_POINTS; j++)
         self->points[j] = qd_stepper_array(stepper);
-    return qd_jacobian_init(&self->jacobian, stepper->ode);
+    return qd_jacobian_init(&self->jacobian, stepper->ode, false);
 }
 
 /* The polynomial through the start and the first `count` points. */

@@ -20,13 +20,11 @@ bool qd_residual_passes(const qd_stepper *stepper, qd_jacobian *jacobian, const 
     if (qd_error_ratio(residuals, y, y, ode->rtol, ode->atols, ode->size) <= slack_of(ode))
         return true;
     qd_jacobian_evaluate(jacobian, stepper->end, y);
+    for (uint32_t row = ode->size; row < jacobian->size; row++)
+        qd_jacobian_leeway(jacobian, row, y);
     for (uint32_t row = 0; row < ode->size; row++) {
-        double explained = qd_ode_tolerance(ode, row, y[row]);
-        for (uint32_t i = jacobian->starts[row]; i < jacobian->starts[row + 1]; i++) {
-            uint32_t column = jacobian->columns[i];
-            explained +=
-                length * fabs(jacobian->entries[i]) * qd_ode_tolerance(ode, column, y[column]);
-        }
+        double explained =
+            qd_ode_tolerance(ode, row, y[row]) + length * qd_jacobian_leeway(jacobian, row, y);
         if (fabs(residuals[row]) > slack_of(ode) * explained)
             return false;
     }

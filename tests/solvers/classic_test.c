@@ -187,12 +187,30 @@ Test(classic, names_chatter_without_events) {
 }
 
 Test(classic, refuses_a_dense_jacobian_that_is_too_large) {
-    qd_system *system = read_model("model m Real x[8000](each start = 1), mean; equation"
-                                   "  mean = sum(x) / 8000; for i in 1:8000 loop"
-                                   "  der(x[i]) = mean - 2 * x[i]; end for; end m;");
+    qd_system *system = read_model(
+        "model m Real x[6000](each start = 1), y[6000]; equation der(x) = -y;"
+        "  for i in 1:6000 loop"
+        "  3 * y[i] - y[1 + mod(i, 6000)] - y[1 + mod(i - 2, 6000)] = x[i]; end for; end m;");
     EACH_OF (method, stiff_methods) {
-        outcome run = simulate(system, settings_for(*method, 1e-6, 1, "mean"));
+        outcome run = simulate(system, settings_for(*method, 1e-6, 1, "x[1]"));
         cr_expect(run.status == QD_REFUSED && strstr(run.error.message, "limit"), "%s", *method);
+        forget(&run);
+    }
+    qd_system_free(system);
+}
+
+/* The states close in on their mean at once, and that follows 1 / (1 + t). */
+Test(classic, a_stiff_mean_field_needs_no_full_jacobian) {
+    qd_system *system = read_model(
+        "model m Real x[6000](start = {2 * mod(i, 2) for i in 1:6000}); Real mean = sum(x) / 6000;"
+        "equation for i in 1:6000 loop der(x[i]) = 1e6 * (mean - x[i]) - x[i] ^ 2; end for; end "
+        "m;");
+    const char *const names[] = {"cvode-bdf", "auto"};
+    for (size_t i = 0; i < QD_COUNT(names); i++) {
+        outcome run = simulate_fully(system, settings_for(names[i], 1e-7, 4, "x[1],x[6000]"));
+        cr_expect_float_eq(last_value(&run, 0), 1.0 / (1 + 4), 1e-5);
+        cr_expect_float_eq(last_value(&run, 1), 1.0 / (1 + 4), 1e-5);
+        cr_expect(i > 0 || run.summary.steps < 1000);
         forget(&run);
     }
     qd_system_free(system);

@@ -1,0 +1,11 @@
+/* The algebraic variables that gather many leaves, such as a sum over all states. A method that
+ * takes them for leaves spares each of their readers from reading all that lies beneath. */
+#ifndef QD_HYBRID_CUTS_H
+#define QD_HYBRID_CUTS_H
+
+#include "hybrid/system.h"
+
+/* By continuous slot, as an evaluator takes them. Check arena->exhausted afterwards. */
+const bool *qd_choose_cuts(const qd_system *system, qd_arena *arena);
+
+#endif
