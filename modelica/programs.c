@@ -130,7 +130,8 @@ void qd_programs_free(qd_programs *programs) {
 
 /* The numbers of a kernel's functions; QD_NONE for those that it lacks. */
 typedef struct members {
-    uint32_t quantized, diagonal, exact, value, gradient;
+    uint32_t quantized, diagonal, exact, value, gradient, gauge;
+    uint32_t reading_count;
 } members;
 
 static bool has_series(const qd_shape *shape) {
@@ -154,7 +155,7 @@ static uint32_t emit_series(qd_emitter *out, const qd_routine *routine, int leaf
 }
 
 static members emit_values(qd_emitter *out, const qd_routine *routine, qd_request request) {
-    members made = {QD_NONE, QD_NONE, QD_NONE, QD_NONE, QD_NONE};
+    members made = {QD_NONE, QD_NONE, QD_NONE, QD_NONE, QD_NONE, QD_NONE, 0};
     if (is_loop(routine))
         return made;
     const qd_shape *shape = &routine->shape;
@@ -162,6 +163,8 @@ static members emit_values(qd_emitter *out, const qd_routine *routine, qd_reques
     if (!has_series(shape) || shape->form == QD_OPAQUE)
         return made;
     made.gradient = qd_emit_gradient(out, routine);
+    if (request.rates && routine->steers && routine->is_inlinable && shape->form > QD_POLYNOMIAL)
+        made.gauge = qd_emit_gauge(out, routine, &made.reading_count);
     if (request.rate_degree >= 0 && shape->role == QD_DERIVATIVE && shape->reads_self &&
         shape->leaves_end == shape->continuous_end)
         made.diagonal = qd_emit_diagonal(out, routine, request.quantized_degree);
@@ -213,6 +216,8 @@ static qd_kernel link_kernel(const members *made, const qd_routine_use *use,
         .diagonal = (qd_diagonal_function *)function_at(table, made->diagonal),
         .exact = series_at(table, made->exact, qd_compose_exact),
         .value = (qd_value_function *)function_at(table, made->value),
+        .gauge = (qd_gauge_function *)function_at(table, made->gauge),
+        .reading_count = made->reading_count,
         .gradient = (qd_value_function *)function_at(table, made->gradient),
         .context = use,
     };

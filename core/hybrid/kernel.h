@@ -39,6 +39,18 @@ typedef void qd_series_function(const qd_kernel *kernel, const qd_frame *frame,
 typedef double qd_diagonal_function(const qd_kernel *kernel, const qd_frame *frame,
                                     const qd_slot *operands, double t);
 
+/* How the arguments of a shape's functions have moved between two samples. */
+enum {
+    QD_UNEASY = 1, /* they would be wild at twice the distance */
+    QD_WILD = 2    /* so far that a pulse, a pole or a kink may lie between */
+};
+
+/* Reads operands as a value function does, and gives an algebraic variable's result. Compares the
+ * arguments with `readings`, which it then replaces, and returns those bits. */
+typedef unsigned qd_gauge_function(const qd_kernel *kernel, const qd_frame *frame,
+                                   const qd_slot *operands, double t, double *readings,
+                                   double *result);
+
 /* The code of one shape. What a shape's role or the request does not call for is NULL. */
 struct qd_kernel {
     /* Derivatives and algebraic variables, from leaves of request.quantized_degree to results of
@@ -55,6 +67,10 @@ struct qd_kernel {
     /* Derivatives, algebraic variables and conditions: for each result in turn, its slope in each
      * continuous operand. The algebraic results themselves are in frame->values by then. */
     qd_value_function *gradient;
+    /* If request.rates: derivatives, and what they read, that are neither polynomials nor opaque.
+     */
+    qd_gauge_function *gauge;
+    unsigned reading_count;
     const void *context; /* for kernels that are not generated */
 };
 

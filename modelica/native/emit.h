@@ -42,6 +42,9 @@ qd_status qd_load_emitted(qd_emitter *out, qd_module **module, qd_any_function *
 /* Defines v<name>_0 as a term other than an operand, whose inputs are such names. */
 void qd_put_term(qd_emitter *out, const qd_routine *routine, uint32_t name, const qd_term *term);
 
+/* Writes C in which $0, $1 and $2 stand for the inputs of such a term, and $y for the term. */
+void qd_put_spelling(qd_emitter *out, const char *spelling, uint32_t name, const qd_term *term);
+
 /* Writes the C expression of the operand at a position. */
 typedef void qd_operand_writer(qd_emitter *out, const void *context, uint32_t position);
 
@@ -55,6 +58,7 @@ uint32_t qd_put_routine(qd_emitter *out, const qd_routine *routine, qd_operand_w
 /* Each writes the member of qd_kernel of its name, and returns the function's number. */
 uint32_t qd_emit_value(qd_emitter *out, const qd_routine *routine);
 uint32_t qd_emit_gradient(qd_emitter *out, const qd_routine *routine);
+uint32_t qd_emit_gauge(qd_emitter *out, const qd_routine *routine, uint32_t *reading_count);
 uint32_t qd_emit_diagonal(qd_emitter *out, const qd_routine *routine, int leaf_degree);
 uint32_t qd_emit_series(qd_emitter *out, const qd_routine *routine, int leaf_degree, int degree);
 

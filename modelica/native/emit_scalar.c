@@ -52,13 +52,13 @@ static void put_number(qd_emitter *out, double number) {
         qd_put(out, "%s", isnan(number) ? "__builtin_nan(\"\")" : "__builtin_inf()");
 }
 
-static void put_operation(qd_emitter *out, const qd_term *term) {
-    for (const char *rest = spellings[term->op]; *rest;) {
+void qd_put_spelling(qd_emitter *out, const char *spelling, uint32_t name, const qd_term *term) {
+    for (const char *rest = spelling; *rest;) {
         int length = (int)strcspn(rest, "$");
         qd_put(out, "%.*s", length, rest);
         rest += length;
         if (*rest) {
-            qd_put(out, "v%u_0", term->inputs[rest[1] - '0']);
+            qd_put(out, "v%u_0", rest[1] == 'y' ? name : term->inputs[rest[1] - '0']);
             rest += 2;
         }
     }
@@ -74,7 +74,7 @@ void qd_put_term(qd_emitter *out, const qd_routine *routine, uint32_t name, cons
     else if (term->op == QD_OP_TIME)
         qd_put(out, "%s", term->inputs[0] == QD_START ? "start" : "t");
     else
-        put_operation(out, term);
+        qd_put_spelling(out, spellings[term->op], name, term);
     qd_put(out, ";\n");
 }
 

@@ -60,4 +60,18 @@ struct qd_batch {
 
 typedef void qd_any_function(void);
 
+/* A gauge of what may move by 1.5 between samples. */
+static inline unsigned qd_gauge_shift(double *reading, double now) {
+    double shift = __builtin_fabs(now - *reading);
+    *reading = now;
+    return (shift <= 0.75 ? 0U : QD_UNEASY) | (shift <= 1.5 ? 0U : QD_WILD);
+}
+
+/* A gauge of what may grow or shrink by a factor of 4, and must keep its sign. */
+static inline unsigned qd_gauge_factor(double *reading, double now) {
+    double square = (now - *reading) * (now - *reading), product = now * *reading;
+    *reading = now;
+    return (square <= 0.5 * product ? 0U : QD_UNEASY) | (square <= 2.25 * product ? 0U : QD_WILD);
+}
+
 #endif

@@ -63,7 +63,7 @@ qd_price qd_quantized_price(const qd_traits *traits, uint32_t states) {
 
 qd_price qd_classic_price(const qd_traits *traits, uint32_t states, bool is_swept,
                           bool is_implicit) {
-    double checks = 40 * traits->conditions + 0.5 * states * traits->guarded * traits->series;
+    double checks = 40 * traits->conditions + 0.2 * states * traits->guarded * traits->series;
     qd_price price = {.step = 100 + checks,
                       .evaluation = traits->value + (is_swept ? 0.5 : 5) + 10.0 / states,
                       .event = 3 * states,

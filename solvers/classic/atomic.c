@@ -180,11 +180,12 @@ static double try_step(classic *self, double now, double limit) {
         qd_stall_test(&self->stall, stepper);
     self->interpolated = false;
     /* Dense output may evaluate derivatives, which an event changes before we hear of it. */
-    if (self->may_be_disturbed || self->trace.count > 0)
+    if (self->may_be_disturbed || self->trace.count > 0 || self->guard.screen.count > 0)
         interpolate(self);
-    qd_trace_step(&self->trace, self->restarts);
+    bool is_first = self->restarts;
     self->restarts = false;
-    return self->guard.count > 0 ? qd_guard_check(&self->guard, now, stepper->end) : stepper->end;
+    qd_trace_step(&self->trace, is_first);
+    return self->guard.screen.count > 0 ? qd_guard_check(&self->guard, is_first) : stepper->end;
 }
 
 /* Lets a stretch pass that is too short for a step, or the run's last instant. */
@@ -265,6 +266,7 @@ static void archive_state(qd_population *population, qd_archive *archive) {
     QD_ARCHIVE_ITEMS(archive, stepper->before, self->ode.size);
     QD_ARCHIVE_ITEMS(archive, stepper->after, self->ode.size);
     qd_archive_bytes(archive, stepper->experience, stepper->experience_size);
+    QD_ARCHIVE(archive, self->guard.screen.samples);
     qd_trace_archive(&self->trace, archive);
     if (self->integrator.is_active && !self->restarts)
         archive_step(self, archive);
@@ -294,13 +296,14 @@ static classic *make_classic(qd_plant *plant, const qd_stepper_type *type, qd_pa
     *self = (classic){.stepper = stepper, .restarts = true, .longest_step = INFINITY};
     qd_ode_init(&self->ode, plant, part, scale * qd_plant_refinement(plant),
                 &self->integrator.evaluations);
-    qd_guard_init(&self->guard, &self->ode);
+
     *stepper = (qd_stepper){.type = type, .ode = &self->ode};
     stepper->before = qd_stepper_array(stepper);
     stepper->after = qd_stepper_array(stepper);
     qd_stall_init(&self->stall, stepper);
     qd_inputs_init(&self->inputs, stepper);
     qd_trace_init(&self->trace, stepper);
+    qd_guard_init(&self->guard, &self->trace);
     return arena->exhausted ? NULL : self;
 }
 
@@ -316,8 +319,7 @@ qd_status qd_classic_make(qd_plant *plant, const qd_stepper_type *type, qd_part 
     classic *self = make_classic(plant, type, part, scale);
     if (!self)
         return qd_plant_check_memory(plant);
-    qd_trace_add(&self->trace, self->guard.closure.leaves, self->guard.closure.leaf_count);
-    qd_trace_add(&self->trace, self->guard.nodes, self->guard.count);
+
     const qd_system *system = plant->system;
     self->may_be_disturbed =
         system->discrete_end > system->continuous_end || system->leaves_end > part.count;

@@ -14,19 +14,23 @@ static const double finest_part = 1.0 / 8;
 /* The widest pulse that falls between the samples, as a part of a step. */
 static const double widest_gap = 0.2;
 
-void qd_guard_init(qd_guard *guard, const qd_ode *ode) {
-    *guard = (qd_guard){.ode = ode};
+void qd_guard_init(qd_guard *guard, const qd_trace *trace) {
+    const qd_ode *ode = trace->stepper->ode;
+    *guard = (qd_guard){.ode = ode, .trace = trace};
     if (ode->form < QD_GENERAL)
         return;
     qd_plant *plant = ode->plant;
-    guard->nodes = QD_NEW(&plant->arena, uint32_t, ode->size);
-    guard->suspects = QD_NEW(&plant->arena, uint32_t, ode->size);
-    if (plant->arena.exhausted)
-        return;
-    for (uint32_t i = 0; i < ode->size; i++)
-        if (qd_form_of(&plant->evaluator, ode->states[i]) == QD_GENERAL)
-            guard->nodes[guard->count++] = ode->states[i];
-    guard->closure = qd_keep_closure(plant, guard->nodes, guard->count);
+    uint32_t *nodes = QD_NEW(&plant->arena, uint32_t, ode->size), count = 0;
+    size_t slots = 0;
+    for (uint32_t i = 0; nodes && i < ode->size; i++) {
+        if (qd_form_of(&plant->evaluator, ode->states[i]) == QD_GENERAL) {
+            nodes[count++] = ode->states[i];
+            slots += 1 + qd_shape_of(plant->system, ode->states[i])->continuous_end;
+        }
+    }
+    guard->suspects = QD_NEW(&plant->arena, uint32_t, count);
+    guard->slots = QD_NEW(&plant->arena, qd_slot, slots);
+    qd_screen_init(&guard->screen, trace->stepper, nodes, count);
 }
 
 /* The spread of a derivative whose algebraic operands have been expanded. */
@@ -157,20 +161,36 @@ static double examine(const qd_guard *guard, uint32_t node, double begin, double
     return begin + qd_min(qd_max(agreed - begin, length / 8), 0.8 * length);
 }
 
-double qd_guard_check(qd_guard *guard, double begin, double end) {
+/* Gives the plant the paths over the whole step that the suspects read. */
+static void expand_operands(const qd_guard *guard, uint32_t count, double begin, double length) {
     qd_plant *plant = guard->ode->plant;
-    double length = end - begin;
-    qd_expand_closure(&plant->evaluator, &plant->frame, plant->paths, QD_EXACT, &guard->closure,
-                      begin, length);
-    uint32_t suspect_count = 0;
-    for (uint32_t i = 0; i < guard->count; i++) {
-        uint32_t node = guard->nodes[i];
+    qd_slot *next = guard->slots;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t node = *next++ = guard->suspects[i];
+        for (uint32_t k = 0; k < qd_shape_of(plant->system, node)->continuous_end; k++)
+            *next++ = qd_operands_of(plant->system, node)[k];
+    }
+    qd_closure closure =
+        qd_closure_of_slots(&plant->evaluator, guard->slots, (size_t)(next - guard->slots));
+    qd_trace_sketch(guard->trace, closure.leaves, closure.leaf_count);
+    qd_expand_closure(&plant->evaluator, &plant->frame, plant->paths, QD_EXACT, &closure, begin,
+                      length);
+}
+
+double qd_guard_check(qd_guard *guard, bool is_first) {
+    double begin = guard->trace->stepper->begin, end = guard->trace->stepper->end,
+           length = end - begin;
+    uint32_t count = qd_screen_step(&guard->screen, is_first, guard->suspects), loose = 0;
+    if (count > 0)
+        expand_operands(guard, count, begin, length);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t node = guard->suspects[i];
         if (spread_of(guard, node, begin, length) * widest_gap * length >
             tolerance_of(guard, node, end))
-            guard->suspects[suspect_count++] = node;
+            guard->suspects[loose++] = node;
     }
     double stands = end;
-    for (uint32_t i = 0; i < suspect_count && stands == end; i++)
+    for (uint32_t i = 0; i < loose && stands == end; i++)
         stands = examine(guard, guard->suspects[i], begin, end);
     return stands;
 }

@@ -23,23 +23,14 @@ void qd_trace_init(qd_trace *trace, const qd_stepper *stepper) {
     };
 }
 
-static void add_index(qd_trace *trace, uint32_t index) {
-    if (index != QD_NONE && !trace->is_traced[index]) {
-        trace->is_traced[index] = true;
-        trace->indices[trace->count++] = index;
-    }
-}
-
-void qd_trace_add(qd_trace *trace, const qd_slot *slots, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++)
-        add_index(trace, qd_ode_index(trace->stepper->ode, slots[i]));
-}
-
 void qd_trace_add_audiences(qd_trace *trace) {
     const qd_ode *ode = trace->stepper->ode;
-    for (uint32_t i = 0; i < ode->size && trace->count < ode->size; i++)
-        if (ode->plant->audiences[ode->states[i]])
-            add_index(trace, i);
+    for (uint32_t i = 0; i < ode->size && trace->count < ode->size; i++) {
+        if (ode->plant->audiences[ode->states[i]] && !trace->is_traced[i]) {
+            trace->is_traced[i] = true;
+            trace->indices[trace->count++] = i;
+        }
+    }
 }
 
 /* Puts the paths over a window that starts `now` into the plant. Returns the worst misfit over its
@@ -99,6 +90,21 @@ void qd_trace_step(qd_trace *trace, bool is_first) {
     trace->pieces =
         pieces_for(stepper, fit_paths(trace, stepper->begin,
                                       qd_window_of(0, 1, stepper->end - stepper->begin)));
+}
+
+void qd_trace_sketch(const qd_trace *trace, const qd_slot *slots, uint32_t count) {
+    const qd_stepper *stepper = trace->stepper;
+    qd_window whole = qd_window_of(0, 1, stepper->end - stepper->begin);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t index = qd_ode_index(stepper->ode, slots[i]);
+        if (index == QD_NONE || trace->is_traced[index])
+            continue;
+        qd_curve curve;
+        qd_path *path = &stepper->ode->plant->paths[slots[i]];
+        qd_dense_curve(&stepper->dense, index, &curve);
+        qd_fit_path(&curve, stepper->dense.degree, &whole, path);
+        path->origin = stepper->begin;
+    }
 }
 
 static void publish(const qd_trace *trace, double now, double expiry) {

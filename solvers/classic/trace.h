@@ -18,12 +18,13 @@ typedef struct qd_trace {
 /* Everything lives in the plant's arena: check that afterwards. */
 void qd_trace_init(qd_trace *trace, const qd_stepper *stepper);
 
-/* Ignores slots that are not the stepper's states. */
-void qd_trace_add(qd_trace *trace, const qd_slot *slots, uint32_t count);
 void qd_trace_add_audiences(qd_trace *trace);
 
 /* Takes up the stepper's dense output, and gives the plant rough paths over the whole step. */
 void qd_trace_step(qd_trace *trace, bool is_first);
+
+/* Gives such paths, for this step alone, to those of the slots that are its states and lack one. */
+void qd_trace_sketch(const qd_trace *trace, const qd_slot *slots, uint32_t count);
 
 /* Publishes the piece of that step that starts `now`, and returns where it ends. */
 double qd_trace_piece(qd_trace *trace, double now);

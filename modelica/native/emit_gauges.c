@@ -1,0 +1,104 @@
+/* The C of gauge kernels. A function can hide a pulse between two samples only where its argument
+ * moves far by the function's own measure: by more than about 1 for exp or sin, and by a large
+ * factor for those that are singular or have a kink at zero. */
+#include "native/emit.h"
+
+#include <stdlib.h>
+
+enum {
+    STEADY = -1,
+    MOST_SMOOTH_FACTORS = 4 /* a product of more bounded functions can be a pulse */
+};
+
+/* What is to move by little, and what by a small factor, with $0 and $1 for the inputs and $y for
+ * the result. A power that underflows has lost its measure. */
+static const struct {
+    const char *by_shift, *by_factor[2];
+} measures[] = {
+    [QD_OP_DIVIDE] = {NULL, {"$1"}},
+    [QD_OP_POWER] = {NULL, {"$0", "$y == 0 && $0 != 0 ? __builtin_nan(\"\") : $y"}},
+    [QD_OP_SQRT] = {NULL, {"$0"}},
+    [QD_OP_EXP] = {"$0"},
+    [QD_OP_LOG] = {NULL, {"$0"}},
+    [QD_OP_SIN] = {"$0"},
+    [QD_OP_COS] = {"$0"},
+    [QD_OP_TAN] = {"$0", {"cos($0)"}},
+    [QD_OP_ASIN] = {NULL, {"1 - $0 * $0"}},
+    [QD_OP_ACOS] = {NULL, {"1 - $0 * $0"}},
+    [QD_OP_ATAN] = {NULL, {"1 + $0 * $0"}},
+    [QD_OP_ATAN2] = {NULL, {"$0", "$0 * $0 + $1 * $1"}},
+    [QD_OP_SINH] = {"$0"},
+    [QD_OP_COSH] = {"$0"},
+    [QD_OP_TANH] = {"$0"},
+    [QD_OP_ABS] = {NULL, {"$0"}},
+    [QD_OP_MIN] = {NULL, {"$0 - $1"}},
+    [QD_OP_MAX] = {NULL, {"$0 - $1"}},
+    [QD_OP_FLOOR] = {"2 * $y", {"($0 - $y) * (1 + $y - $0)"}},
+    [QD_OP_LESS] = {NULL, {"$0 - $1"}},
+    [QD_OP_LESS_EQUAL] = {NULL, {"$0 - $1"}},
+    [QD_OP_EQUAL] = {NULL, {"$0 - $1"}},
+};
+
+typedef struct writer {
+    qd_emitter *out;
+    const qd_routine *routine;
+    int *factors; /* by term: STEADY, or how many nonlinear functions it is a product of */
+    uint32_t readings;
+} writer;
+
+static void put_gauge(writer *w, const char *kind, const char *measure, uint32_t index) {
+    if (!measure)
+        return;
+    qd_put(w->out, "unrest |= qd_gauge_%s(&readings[%u], ", kind, w->readings++);
+    qd_put_spelling(w->out, measure, index, &w->routine->pattern.terms[index]);
+    qd_put(w->out, ");\n");
+}
+
+/* Returns the term's entry in `factors`. */
+static int put_gauges(writer *w, uint32_t index) {
+    const qd_term *term = &w->routine->pattern.terms[index];
+    int in[3] = {STEADY, STEADY, STEADY}, most = term->op == QD_OP_TIME ? 0 : STEADY;
+    for (unsigned k = 0; k < qd_arity(term->op); k++) {
+        in[k] = w->factors[term->inputs[k]];
+        most = in[k] > most ? in[k] : most;
+    }
+    if (term->op == QD_OP_MULTIPLY && in[0] > 0 && in[1] > 0) {
+        if (in[0] + in[1] <= MOST_SMOOTH_FACTORS)
+            return in[0] + in[1];
+        put_gauge(w, "factor", "$y", index);
+        return MOST_SMOOTH_FACTORS;
+    }
+    if (most == STEADY || term->op >= QD_COUNT(measures) ||
+        (term->op == QD_OP_DIVIDE && in[1] == STEADY))
+        return most;
+    uint32_t before = w->readings;
+    put_gauge(w, "shift", measures[term->op].by_shift, index);
+    put_gauge(w, "factor", measures[term->op].by_factor[0], index);
+    put_gauge(w, "factor", measures[term->op].by_factor[1], index);
+    return w->readings > before && most == 0 ? 1 : most;
+}
+
+uint32_t qd_emit_gauge(qd_emitter *out, const qd_routine *routine, uint32_t *reading_count) {
+    const qd_pattern *pattern = &routine->pattern;
+    writer w = {out, routine, calloc(pattern->term_count, sizeof *w.factors), 0};
+    out->graph.exhausted |= !w.factors;
+    qd_begin_function(out, "unsigned", QD_KERNEL_PARAMETERS ", double *readings, double *result");
+    qd_put(out, "unsigned unrest = 0;\n");
+    for (uint32_t i = 0; w.factors && i < pattern->term_count; i++) {
+        const qd_term *term = &pattern->terms[i];
+        if (term->op == QD_OP_OPERAND) {
+            uint32_t position = routine->positions[term->inputs[0]];
+            qd_put(out, "double v%u_0 = values[operands[%u]];\n", i, position);
+            w.factors[i] = position < routine->shape.continuous_end ? 0 : STEADY;
+        } else {
+            qd_put_term(out, routine, i, term);
+            w.factors[i] = put_gauges(&w, i);
+        }
+    }
+    if (routine->shape.role == QD_ALGEBRAIC)
+        qd_put(out, "*result = v%u_0;\n", pattern->term_count - 1);
+    qd_put(out, "return unrest;\n");
+    free(w.factors);
+    *reading_count = w.readings;
+    return qd_end_function(out);
+}
