@@ -158,7 +158,10 @@ const char *qd_describe(qd_flattener *f, qd_value value) {
     case QD_NOTHING: return "something without a value";
     case QD_TEXT: return "a string";
     case QD_ARRAY: return qd_describe_dimensions(f, value.items->dimensions);
-    case QD_RECORD: return QD_SAY(f, "the components of '%s'", value.items->record->element->name);
+    case QD_RECORD:
+        return QD_SAY(f, "the %s '%s'",
+                      value.items->record->kind == QD_CLASS_FUNCTION ? "function" : "components of",
+                      value.items->record->element->name);
     case QD_KNOWN:
     case QD_TERM: return value.type == QD_BOOLEAN ? "a Boolean" : "a number";
     default: return "a scalar";

@@ -48,11 +48,18 @@ static void check_size(qd_flattener *f, const qd_instance *variable, qd_value va
                   qd_describe(f, value));
 }
 
+static bool is_function(qd_value value) {
+    return value.kind == QD_RECORD && value.items->record->kind == QD_CLASS_FUNCTION;
+}
+
 static qd_value suited(qd_flattener *f, const qd_instance *variable, qd_value value) {
     if (variable->is_primitive && !variable->is_text) {
         value = qd_convert(f, value, variable->type, variable->enumeration);
         return qd_lighten(f, value);
     }
+    if (is_function(value) != (variable->kind == QD_CLASS_FUNCTION))
+        qd_refuse(f, "'%s' must %sbe a function", variable->element->name,
+                  is_function(value) ? "not " : "");
     qd_value_kind kind = variable->is_text ? QD_TEXT : QD_RECORD;
     if (qd_count_of(value) > 0 && qd_item_of(value, 0).kind != kind)
         qd_refuse(f, "'%s' must be %s, not %s", variable->element->name,
@@ -111,14 +118,6 @@ qd_value *qd_local(qd_flattener *f, qd_instance *variable) {
     return cell;
 }
 
-void qd_note_assignment(qd_flattener *f, const qd_instance *variable) {
-    const qd_activation *activation = f->at.activation;
-    if (activation->are_assigned && variable->parent == activation->owner &&
-        activation->are_assigned[variable->position].kind != QD_NOTHING &&
-        !qd_is_true(activation->are_assigned[variable->position]))
-        qd_set_cell(f, &activation->are_assigned[variable->position], qd_truth(true));
-}
-
 static void start_variables(qd_flattener *f, qd_instance *owner, qd_value *variables) {
     for (uint32_t i = 0; i < owner->component_count; i++)
         if (variables[i].kind == QD_NOTHING)
@@ -151,14 +150,28 @@ static uint32_t input_for(qd_flattener *f, const qd_instance *callee, const qd_s
               argument->label, qd_spelling_hint(&guess).text);
 }
 
-/* The arguments, each in the position of its input. */
-static qd_value arguments_of(qd_flattener *f, qd_instance *callee, const qd_syntax *call) {
-    qd_value arguments = new_record(f, callee);
-    for (uint32_t i = 0; i < callee->component_count; i++)
-        qd_open(f, callee->components[i]);
+static qd_value unbound(qd_flattener *f, qd_instance *function) {
+    qd_value variables = new_record(f, function);
+    for (uint32_t i = 0; i < function->component_count; i++)
+        qd_open(f, function->components[i]);
+    return variables;
+}
+
+qd_value qd_function_value(qd_flattener *f, qd_instance *function) {
+    if (function->element->definition->is_partial || qd_is_object(function->parent))
+        qd_refuse(f, "'%s' cannot be called", function->element->name);
+    return unbound(f, function);
+}
+
+/* Adds the call's arguments to those that are bound, each in the position of its input. */
+static qd_value arguments_of(qd_flattener *f, qd_value bound, const qd_syntax *call) {
+    const qd_instance *callee = bound.items->record;
+    qd_value arguments = qd_copy_value(f, bound);
     uint32_t next = 0;
     for (const qd_syntax *argument = call->items; argument; argument = argument->next) {
         uint32_t position = input_for(f, callee, argument, next);
+        while (!argument->label && bound.items->at[position].kind != QD_NOTHING)
+            position = input_for(f, callee, argument, position + 1);
         if (arguments.items->at[position].kind != QD_NOTHING)
             qd_reject(&f->reader, argument->place, "'%s' is given twice",
                       callee->components[position]->element->name);
@@ -166,10 +179,11 @@ static qd_value arguments_of(qd_flattener *f, qd_instance *callee, const qd_synt
         next = position + 1;
     }
     f->place = call->place;
-    for (uint32_t i = 0; i < callee->component_count; i++) {
+    for (uint32_t i = 0; i < callee->component_count && !call->is_unfinished; i++) {
         const qd_instance *variable = callee->components[i];
         if (is_input(callee, variable) && arguments.items->at[i].kind == QD_NOTHING &&
-            !qd_prevailing(f, variable->modifiers) && variable->is_primitive)
+            !qd_prevailing(f, variable->modifiers) &&
+            (variable->is_primitive || variable->kind == QD_CLASS_FUNCTION))
             qd_refuse(f, "'%s' needs a value for '%s'", callee->element->name,
                       variable->element->name);
     }
@@ -239,37 +253,6 @@ static bool has_open_size(qd_flattener *f, const qd_instance *callee) {
     return false;
 }
 
-static bool has_unset_part(qd_value value) {
-    for (uint32_t i = 0; qd_has_items(value) && i < value.items->count; i++)
-        if (has_unset_part(value.items->at[i]))
-            return true;
-    return value.is_unset;
-}
-
-/* The first `wanted` outputs need an assignment, unless they have a value already. */
-static qd_value *first_assignments(qd_flattener *f, const qd_instance *callee,
-                                   const qd_value *variables, uint32_t wanted) {
-    qd_value *are_assigned = qd_new_vector(f, callee->component_count).items->at;
-    for (uint32_t i = 0, outputs = 0; i < callee->component_count; i++)
-        if (callee->components[i]->prefixes.causality == QD_OUTPUT && outputs++ < wanted)
-            are_assigned[i] = qd_truth(!has_unset_part(variables[i]));
-    return are_assigned;
-}
-
-static void check_assigned(qd_flattener *f, const qd_instance *variable, qd_value value,
-                           qd_value is_assigned) {
-    if (is_assigned.kind == QD_NOTHING || (qd_is_true(is_assigned) && !has_unset_part(value)))
-        return;
-    const char *complaint = QD_SAY(f, "'%s' returns without assigning %sits output '%s'",
-                                   variable->parent->element->name,
-                                   qd_has_items(value) ? "all of " : "", variable->element->name);
-    f->place = f->at.clause = variable->element->place;
-    if (has_unset_part(value))
-        qd_dead_end(f, complaint);
-    else
-        qd_add_check(f, QD_ASSERT, is_assigned, complaint);
-}
-
 /* Turns the arguments into all variables of the callee, as it leaves them. Of its outputs, the
  * first `wanted` will be used. */
 static qd_value invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_place place) {
@@ -295,11 +278,10 @@ static qd_value invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_
             check_size(f, callee->components[i], variables[i], place);
     start_variables(f, callee, variables);
     if (runs && !external_scope(callee->scope))
-        activation.are_assigned = first_assignments(f, callee, variables, wanted);
+        activation.are_assigned = qd_first_assignments(f, callee, variables, wanted);
     if (runs)
         run_body(f, callee);
-    for (uint32_t i = 0; activation.are_assigned && i < callee->component_count; i++)
-        check_assigned(f, callee->components[i], variables[i], activation.are_assigned[i]);
+    qd_check_outputs(f, &activation);
     for (uint32_t i = 0; i < callee->component_count; i++)
         if (callee->components[i]->prefixes.causality == QD_OUTPUT &&
             callee->components[i]->extents)
@@ -350,23 +332,26 @@ static qd_value invoke_for_each(qd_flattener *f, qd_value arguments, qd_place pl
 static const qd_builtin *builtin_of(qd_flattener *f, const qd_syntax *call) {
     const qd_instance *found = qd_look_up(f, f->at.scope, call);
     qd_part *part = call->parts;
-    if (part->next || (found && found->is_class))
+    if (part->next || (found && (found->is_class || found->kind == QD_CLASS_FUNCTION)))
         return NULL;
     if (!part->builtin)
         part->builtin = qd_find_builtin(part->name);
     return part->builtin;
 }
 
-static qd_instance *callee_of(qd_flattener *f, const qd_syntax *call) {
+/* As a function value, whatever kind of class it is. */
+static qd_value callee_of(qd_flattener *f, const qd_syntax *call) {
+    qd_instance *found = qd_look_up(f, f->at.scope, call);
+    const qd_value *given = found && !call->parts->next ? qd_local(f, found) : NULL;
+    if (given && is_function(*given) && given->items->record->is_class)
+        return *given;
     qd_instance *callee = qd_find_class(f, f->at.scope, call);
     qd_open(f, callee);
+    f->place = call->place;
     bool has_variables = callee->kind == QD_CLASS_FUNCTION || callee->kind == QD_CLASS_RECORD;
-    if (qd_is_object(callee->parent))
-        qd_refuse(f, "the functions of an external object cannot be called by their names");
-    if (!callee->enumeration && (!has_variables || callee->is_primitive || callee->extents ||
-                                 callee->element->definition->is_partial))
-        qd_reject(&f->reader, call->place, "'%s' cannot be called", callee->element->name);
-    return callee;
+    if (!callee->enumeration && (!has_variables || callee->is_primitive || callee->extents))
+        qd_refuse(f, "'%s' cannot be called", callee->element->name);
+    return qd_function_value(f, callee);
 }
 
 static qd_value to_enumeration(qd_flattener *f, const qd_instance *type, const qd_syntax *call) {
@@ -380,7 +365,7 @@ static qd_value to_enumeration(qd_flattener *f, const qd_instance *type, const q
     return value;
 }
 
-static qd_instance *function_of(qd_flattener *f, qd_instance *object_class, const char *name) {
+static qd_value function_of(qd_flattener *f, qd_instance *object_class, const char *name) {
     qd_instance *function =
         qd_member(f, object_class->scope, qd_keep_name(&f->reader, name, strlen(name)));
     if (function && function->is_class)
@@ -388,15 +373,14 @@ static qd_instance *function_of(qd_flattener *f, qd_instance *object_class, cons
     if (!function || function->kind != QD_CLASS_FUNCTION || function->component_count == 0 ||
         !external_scope(function->scope))
         qd_refuse(f, "'%s' needs an external function '%s'", object_class->element->name, name);
-    return function;
+    return unbound(f, function);
 }
 
 static qd_value construct(qd_flattener *f, qd_instance *object_class, const qd_syntax *call) {
     if (f->at.activation || f->at.exits || !f->at.is_initial)
         qd_unsupported(f, call->place, "an external object that a model does not declare");
     qd_value arguments = arguments_of(f, function_of(f, object_class, "constructor"), call);
-    qd_value object = new_record(f, function_of(f, object_class, "destructor"));
-    qd_open(f, object.items->record->components[0]);
+    qd_value object = function_of(f, object_class, "destructor");
     f->holds++;
     object.items->at[0] = first_output(f, invoke(f, arguments, 1, call->place));
     qd_value kept = invoke(f, object, 0, call->place).items->at[0];
@@ -406,14 +390,21 @@ static qd_value construct(qd_flattener *f, qd_instance *object_class, const qd_s
 
 static qd_value call_once(qd_flattener *f, const qd_syntax *call) {
     const qd_builtin *builtin = builtin_of(f, call);
+    if (builtin && call->is_unfinished)
+        qd_unsupported(f, call->place, "a built-in function as an argument");
     if (builtin)
         return qd_call_builtin(f, builtin, call);
-    qd_instance *callee = callee_of(f, call);
+    qd_value bound = callee_of(f, call);
+    qd_instance *callee = bound.items->record;
+    if (call->is_unfinished && is_function(bound))
+        return arguments_of(f, bound, call);
+    if (call->is_unfinished)
+        qd_refuse(f, "'%s' is no function", callee->element->name);
     if (qd_is_object(callee))
         return construct(f, callee, call);
     if (callee->enumeration)
         return to_enumeration(f, callee, call);
-    qd_value arguments = arguments_of(f, callee, call);
+    qd_value arguments = arguments_of(f, bound, call);
     size_t reach = f->reach;
     f->holds++;
     qd_value result = invoke_for_each(f, arguments, call->place);
@@ -432,16 +423,17 @@ qd_value qd_call(qd_flattener *f, const qd_syntax *call) {
 
 uint32_t qd_call_for(qd_flattener *f, const qd_syntax *call, qd_value *outputs, uint32_t wanted) {
     f->place = call->place;
-    qd_instance *callee = builtin_of(f, call) ? NULL : callee_of(f, call);
-    if (!callee || callee->kind != QD_CLASS_FUNCTION) {
+    qd_value bound = builtin_of(f, call) ? (qd_value){0} : callee_of(f, call);
+    if (!is_function(bound)) {
         qd_value result = call_once(f, call);
         if (wanted > 0)
             *outputs = result;
         return result.kind != QD_NOTHING;
     }
+    const qd_instance *callee = bound.items->record;
     f->holds++;
     const qd_value *variables =
-        invoke(f, arguments_of(f, callee, call), wanted, call->place).items->at;
+        invoke(f, arguments_of(f, bound, call), wanted, call->place).items->at;
     f->holds--;
     uint32_t count = 0;
     for (uint32_t i = 0; i < callee->component_count; i++)

@@ -115,7 +115,6 @@ static qd_value evaluate(qd_flattener *f, const qd_syntax *syntax) {
             qd_refuse(f, "'end' stands for a size only within a subscript");
         f->reach = 0;
         return qd_varying(qd_known(QD_INTEGER, f->at.end));
-    case QD_SYNTAX_UNSUPPORTED: qd_unsupported(f, syntax->place, syntax->text);
     case QD_SYNTAX_TUPLE: qd_refuse(f, "a list in parentheses can only take the outputs of a call");
     case QD_SYNTAX_OMITTED:
     case QD_SYNTAX_COLON: break;

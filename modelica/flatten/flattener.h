@@ -304,10 +304,19 @@ void qd_branch_on_guard(qd_flattener *f, uint32_t guard, const qd_task *task);
 qd_value qd_call(qd_flattener *f, const qd_syntax *call);
 /* Gives up to `wanted` outputs, and returns how many the function has. */
 uint32_t qd_call_for(qd_flattener *f, const qd_syntax *call, qd_value *outputs, uint32_t wanted);
-/* Notes that the function which is being inlined assigns this, if it is one of its own. */
-void qd_note_assignment(qd_flattener *f, const qd_instance *variable);
+/* A function as a value: the record of its variables, of which only bound inputs have a value. */
+qd_value qd_function_value(qd_flattener *f, qd_instance *function);
 /* A variable of an activation, which gets its first value if it has none. NULL for any other. */
 qd_value *qd_local(qd_flattener *f, qd_instance *variable);
+
+/* outputs.c */
+
+/* For an activation. The first `wanted` outputs need an assignment, unless they have a value. */
+qd_value *qd_first_assignments(qd_flattener *f, const qd_instance *callee,
+                               const qd_value *variables, uint32_t wanted);
+/* Notes that the function which is being inlined assigns this, if it is one of its own. */
+void qd_note_assignment(qd_flattener *f, const qd_instance *variable);
+void qd_check_outputs(qd_flattener *f, const qd_activation *activation);
 
 /* external.c: runs the external clause of the function that is being inlined */
 void qd_call_external(qd_flattener *f, qd_scope *scope);

@@ -281,7 +281,10 @@ static void open_component(qd_flattener *f, qd_instance *instance) {
     if (!take_primitive_type(instance, element->type, instance->modifiers)) {
         qd_instance *type = qd_find_class(f, instance->home, element->type);
         const qd_class *definition = type->element->definition;
-        if (definition->is_partial || definition->kind >= QD_CLASS_PACKAGE)
+        bool takes_function = definition->kind == QD_CLASS_FUNCTION && parent->is_class &&
+                              parent->kind == QD_CLASS_FUNCTION &&
+                              element->prefixes.causality == QD_INPUT;
+        if ((definition->is_partial || definition->kind >= QD_CLASS_PACKAGE) && !takes_function)
             qd_reject(&f->reader, element->type->place,
                       "'%s' is %s, and no component can have "
                       "it as its type",

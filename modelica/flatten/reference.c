@@ -218,6 +218,8 @@ static qd_value values_of_type(qd_flattener *f, uint16_t enumeration) {
 
 static qd_value value_of_class(qd_flattener *f, qd_instance *instance) {
     qd_open(f, instance);
+    if (instance->kind == QD_CLASS_FUNCTION && !instance->is_primitive)
+        return qd_function_value(f, instance);
     if (!instance->enumeration && !(instance->is_primitive && instance->type == QD_BOOLEAN))
         qd_refuse(f, "'%s' is a class, and has no value", instance->element->name);
     return values_of_type(f, instance->enumeration);

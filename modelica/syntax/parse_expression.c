@@ -119,10 +119,9 @@ static qd_syntax *argument(qd_parser *parser) {
     }
     bool is_function = qd_accept(parser, "function");
     qd_syntax *value = entry(parser);
-    if (is_function) {
-        value->kind = QD_SYNTAX_UNSUPPORTED;
-        value->text = "a function as an argument";
-    }
+    if (is_function && value->kind != QD_SYNTAX_CALL)
+        qd_reject(parser->reader, value->place, "expected a function with some of its arguments");
+    value->is_unfinished = is_function;
     value->label = label;
     return value;
 }

@@ -55,16 +55,16 @@ typedef enum qd_syntax_kind {
     QD_SYNTAX_OMITTED, /* in a tuple, or as a range to be deduced */
     QD_SYNTAX_END,
     QD_SYNTAX_COLON,
-    QD_SYNTAX_UNSUPPORTED, /* text names the feature */
 } qd_syntax_kind;
 
 /* An expression. */
 struct qd_syntax {
     uint8_t kind, type;
-    uint8_t joint;        /* a qd_operator */
-    bool elementwise : 1; /* the joint has a dot */
-    bool is_global : 1;   /* the name starts with a dot */
-    bool is_braced : 1;   /* the comprehension makes an array, and is not that of a reduction */
+    uint8_t joint;          /* a qd_operator */
+    bool elementwise : 1;   /* the joint has a dot */
+    bool is_global : 1;     /* the name starts with a dot */
+    bool is_unfinished : 1; /* the call only binds some inputs, and gives a function */
+    bool is_braced : 1;     /* the comprehension makes an array, and is not that of a reduction */
     qd_place place;
     const char *label; /* of a named argument or an iterator */
     union {

@@ -194,3 +194,25 @@ Test(algorithms, parameters_may_decide_how_an_array_grows) {
     EXPECT_FIRST(run, "n", 2);
     EXPECT_FIRST(run, "last", 5);
 }
+
+#define SIMPSON                                                                                    \
+    "partial function Curve input Real x; output Real y; end Curve;"                               \
+    "function simpson input Curve f; input Real a, b; output Real area;"                           \
+    "algorithm area := (b - a) / 6 * (f(a) + 4 * f((a + b) / 2) + f(x = b)); end simpson;"         \
+    "function square extends Curve; algorithm y := x * x; end square;"                             \
+    "function power input Real k, x; input Integer n; output Real y = k * x ^ n; end power;"
+
+Test(algorithms, functions_are_arguments) {
+    findings run = RUN(SIMPSON "function under input Real x; input Curve g;"
+                               "output Real y = simpson(g, 0, x); end under;"
+                               "Real a = simpson(square, 0, 3 * time), rate = der(a);"
+                               "Real b = simpson(function power(k = time, n = 3), 0, 2);"
+                               "Real c = simpson(function under(g = square), 0, 2);");
+    EXPECT_LAST(run, "a", 9);
+    EXPECT_LAST(run, "rate", 27);
+    EXPECT_LAST(run, "b", 4);
+    EXPECT_LAST(run, "c", 16.0 / 12);
+    EXPECT_REFUSED("'f' must be a function", SIMPSON "Real a = simpson(2, 0, 1);");
+    EXPECT_REFUSED("needs a value for 'f'", SIMPSON "Real a = simpson(a = 0, b = 1);");
+    EXPECT_REFUSED("the function 'square'", SIMPSON "Real a = square;");
+}
