@@ -96,16 +96,30 @@ static uint8_t probe(qd_evaluator *evaluator, const qd_frame *frame, qd_slot sta
     return rate > 0 ? PROPORTIONAL : finding;
 }
 
-/* Those that start above or below zero, and whose rate of decay can change. Returns how many. */
+static void mark_watched(const qd_system *system, uint8_t *findings) {
+    for (uint32_t node = system->first_action; node < system->node_count; node++) {
+        const qd_shape *shape = qd_shape_of(system, node);
+        for (uint32_t k = 0; qd_is_condition(shape->role) && k < shape->leaves_end; k++)
+            if (qd_operands_of(system, node)[k] < system->state_count)
+                findings[qd_operands_of(system, node)[k]] = ZERO;
+    }
+}
+
+/* Those that start above or below zero, and whose depth matters: their decay can turn, or a
+ * condition reads them. Returns how many. */
 static uint32_t find_candidates(qd_evaluator *evaluator, const qd_frame *frame, uint8_t *findings) {
     const qd_system *system = evaluator->system;
     uint32_t count = 0, indirect = 0;
+    mark_watched(system, findings);
     for (qd_slot state = 0; state < system->state_count; state++) {
+        bool is_watched = findings[state] != OTHER;
+        findings[state] = OTHER;
         if (frame->values[state] == 0 || !may_probe(system, state, indirect))
             continue;
         uint32_t leaves = qd_closure_of(evaluator, state).leaf_count;
         indirect += leaves > MANY_LEAVES;
-        if (leaves > 1 || qd_reads_time(evaluator, state) || qd_reads_discrete(evaluator, state))
+        if (is_watched || leaves > 1 || qd_reads_time(evaluator, state) ||
+            qd_reads_discrete(evaluator, state))
             findings[state] = probe(evaluator, frame, state, 0, ZERO);
         count += findings[state] != OTHER;
     }

@@ -30,3 +30,9 @@ Test(scales, a_tiny_state_that_starts_at_rest_is_resolved_by_its_forcing) {
     expect_relative("model m Real x; equation der(x) = 1e-12 * sin(20 * time) - x; end m;", 10,
                     1e-12 * (sin(200) - 20 * cos(200) + 20 * exp(-10)) / 401, 0.02);
 }
+
+Test(scales, a_decay_meets_a_threshold_far_below_the_tolerance) {
+    expect_relative("model m Real x(start = 1); equation der(x) = -x;"
+                    "when x < 1e-12 then reinit(x, 1); end when; end m;",
+                    85, exp(-85) * 1e36, 2e-3);
+}
