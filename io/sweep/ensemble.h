@@ -37,6 +37,11 @@ typedef struct qd_target {
     double value, weight;
 } qd_target;
 
+/* Of one column's last values so far. */
+typedef struct qd_tally {
+    double count, mean, squares, least, greatest;
+} qd_tally;
+
 struct qd_ensemble {
     qd_cases cases;
     qd_arena arena;
@@ -54,7 +59,8 @@ struct qd_ensemble {
     qd_h5_field failure_fields[2];
     hid_t reason_type;
     time_t flushed_at;
-    double seconds;
+    qd_ensemble_summary summary;
+    qd_tally tallies[QD_MAX_STATISTICS];
 };
 
 /* How many numbers of a record come before the last values. */
@@ -78,7 +84,10 @@ static inline uint64_t qd_hash_numbers(uint64_t hash, const double *numbers, siz
     return hash;
 }
 
-/* Reads the statistics back from the flushed file, so that they cover a resumed sweep's past. */
+/* The summary starts with the runs that an opened file holds, takes in each record before that is
+ * appended, and is finished once the file is flushed. */
+void qd_ensemble_start_summary(qd_ensemble *ensemble);
+void qd_ensemble_tally(qd_ensemble *ensemble, uint64_t run, const qd_case_record *record);
 void qd_ensemble_summarize(qd_ensemble *ensemble, qd_ensemble_summary *summary);
 
 #endif

@@ -218,6 +218,7 @@ qd_status qd_ensemble_open(qd_ensemble *ensemble, const char *path,
     else
         start_file(ensemble, &chosen, fingerprint);
     ensemble->flushed_at = qd_whole_seconds();
+    qd_ensemble_start_summary(ensemble);
     *done = ensemble->runs.written;
     int cause = qd_h5_flush(&ensemble->h5);
     if (cause != 0 && !resumes)
@@ -236,12 +237,12 @@ qd_status qd_ensemble_append(qd_ensemble *ensemble, const void *record, qd_error
     qd_h5_table *runs = &ensemble->runs;
     if (added) {
         double run = (double)(runs->written + runs->pending);
+        qd_ensemble_tally(ensemble, runs->written + runs->pending, added);
         if (added->numbers[QD_CASE_STATUS] != 0)
             qd_h5_table_append(&ensemble->failures, run, added->reason);
         if (runs->pending + 1 == runs->block_rows)
             qd_h5_table_flush(&ensemble->failures);
         qd_h5_table_append(runs, run, added->numbers);
-        ensemble->seconds += added->seconds;
     }
     if (qd_flush_is_due(ensemble->flushed_at))
         flush(ensemble);

@@ -8,6 +8,32 @@ enum {
     BLOCK_RUNS = 1024
 };
 
+/* By Welford's method, which loses nothing to a large mean. */
+static void add_value(qd_tally *tally, double value) {
+    double step = value - tally->mean;
+    tally->mean += step / ++tally->count;
+    tally->squares += step * (value - tally->mean);
+    tally->least = fmin(tally->least, value);
+    tally->greatest = fmax(tally->greatest, value);
+}
+
+static void add_misfit(qd_ensemble_summary *summary, uint64_t run, double misfit) {
+    if (isnan(misfit) || misfit >= summary->misfit)
+        return;
+    summary->best = run;
+    summary->misfit = misfit;
+}
+
+void qd_ensemble_tally(qd_ensemble *ensemble, uint64_t run, const qd_case_record *record) {
+    qd_ensemble_summary *summary = &ensemble->summary;
+    const double *last = record->numbers + qd_case_scalars(ensemble);
+    summary->seconds += record->seconds;
+    for (size_t i = 0; i < summary->statistic_count && record->numbers[QD_CASE_STATUS] == 0; i++)
+        add_value(&ensemble->tallies[i], last[i]);
+    if (ensemble->cases.reference)
+        add_misfit(summary, run, last[-1]);
+}
+
 /* Up to BLOCK_RUNS of them. Returns how many. */
 static size_t read_runs(qd_ensemble *self, const qd_h5_field *field, uint32_t element,
                         uint64_t first, double *values) {
@@ -17,40 +43,45 @@ static size_t read_runs(qd_ensemble *self, const qd_h5_field *field, uint32_t el
     return count;
 }
 
-/* By Welford's method, which loses nothing to a large mean. */
-static void measure(qd_ensemble *self, const qd_h5_field *field, uint32_t element,
-                    qd_statistic *found) {
-    double count = 0, mean = 0, squares = 0;
-    found->least = found->greatest = NAN;
-    for (uint64_t first = 0; first < self->runs.written && self->h5.cause == 0;
-         first += BLOCK_RUNS) {
+static void recall_values(qd_ensemble *self, const qd_h5_field *field, uint32_t element,
+                          qd_tally *tally) {
+    *tally = (qd_tally){.least = NAN, .greatest = NAN};
+    for (uint64_t first = 0; first < self->runs.written; first += BLOCK_RUNS) {
         double values[BLOCK_RUNS] = {0}, statuses[BLOCK_RUNS] = {0};
         size_t size = read_runs(self, field, element, first, values);
         read_runs(self, &self->runs.fields[1 + QD_CASE_STATUS], 0, first, statuses);
-        for (size_t i = 0; i < size; i++) {
-            if (statuses[i] != 0)
-                continue;
-            double step = values[i] - mean;
-            mean += step / ++count;
-            squares += step * (values[i] - mean);
-            found->least = fmin(found->least, values[i]);
-            found->greatest = fmax(found->greatest, values[i]);
-        }
+        for (size_t i = 0; i < size; i++)
+            if (statuses[i] == 0)
+                add_value(tally, values[i]);
     }
-    found->mean = count > 0 ? mean : NAN;
-    found->deviation = count > 1 ? sqrt(squares / (count - 1)) : NAN;
 }
 
-static void find_best(qd_ensemble *self, const qd_h5_field *misfits, qd_ensemble_summary *summary) {
-    for (uint64_t first = 0; first < self->runs.written && self->h5.cause == 0;
-         first += BLOCK_RUNS) {
+static void recall_misfits(qd_ensemble *self, const qd_h5_field *field) {
+    for (uint64_t first = 0; first < self->runs.written; first += BLOCK_RUNS) {
         double values[BLOCK_RUNS] = {0};
-        size_t size = read_runs(self, misfits, 0, first, values);
+        size_t size = read_runs(self, field, 0, first, values);
         for (size_t i = 0; i < size; i++)
-            if (!isnan(values[i]) && !(values[i] >= summary->misfit)) {
-                summary->best = first + i;
-                summary->misfit = values[i];
-            }
+            add_misfit(&self->summary, first + i, values[i]);
+    }
+}
+
+void qd_ensemble_start_summary(qd_ensemble *ensemble) {
+    qd_ensemble_summary *summary = &ensemble->summary;
+    *summary = (qd_ensemble_summary){.misfit = NAN};
+    if (ensemble->h5.cause != 0)
+        return;
+    const qd_h5_field *last = ensemble->runs.fields + 1 + qd_case_scalars(ensemble);
+    if (ensemble->cases.reference)
+        recall_misfits(ensemble, last - 1);
+    for (size_t i = 0; i < ensemble->layout.selection_count; i++) {
+        const qd_selection *selection = &ensemble->layout.selections[i];
+        for (uint32_t k = 0; k < selection->count && summary->statistic_count < QD_MAX_STATISTICS;
+             k++) {
+            recall_values(ensemble, &last[i], k, &ensemble->tallies[summary->statistic_count]);
+            qd_statistic *named = &summary->statistics[summary->statistic_count++];
+            qd_element_name(selection->variable, qd_selected_element(selection, k), named->name,
+                            sizeof named->name);
+        }
     }
 }
 
@@ -70,23 +101,17 @@ static void note_first_failure(qd_ensemble *self, qd_ensemble_summary *summary) 
 
 void qd_ensemble_summarize(qd_ensemble *ensemble, qd_ensemble_summary *summary) {
     _Static_assert(sizeof summary->first_reason == QD_REASON_BYTES, "a reason is read whole");
-    *summary = (qd_ensemble_summary){ensemble->runs.written, ensemble->failures.written,
-                                     .seconds = ensemble->seconds, .misfit = NAN};
-    if (ensemble->h5.cause != 0)
-        return;
-    if (summary->failed > 0)
+    *summary = ensemble->summary;
+    summary->done = ensemble->runs.written;
+    summary->failed = ensemble->failures.written;
+    if (summary->failed > 0 && ensemble->h5.cause == 0)
         note_first_failure(ensemble, summary);
-    const qd_h5_field *last = ensemble->runs.fields + 1 + qd_case_scalars(ensemble);
-    if (ensemble->cases.reference)
-        find_best(ensemble, last - 1, summary);
-    for (size_t i = 0; i < ensemble->layout.selection_count; i++) {
-        const qd_selection *selection = &ensemble->layout.selections[i];
-        for (uint32_t k = 0; k < selection->count && summary->statistic_count < QD_MAX_STATISTICS;
-             k++) {
-            qd_statistic *found = &summary->statistics[summary->statistic_count++];
-            qd_element_name(selection->variable, qd_selected_element(selection, k), found->name,
-                            sizeof found->name);
-            measure(ensemble, &last[i], k, found);
-        }
+    for (size_t i = 0; i < summary->statistic_count; i++) {
+        const qd_tally *tally = &ensemble->tallies[i];
+        qd_statistic *found = &summary->statistics[i];
+        found->mean = tally->count > 0 ? tally->mean : NAN;
+        found->deviation = tally->count > 1 ? sqrt(tally->squares / (tally->count - 1)) : NAN;
+        found->least = tally->least;
+        found->greatest = tally->greatest;
     }
 }
