@@ -35,6 +35,7 @@ FEATURES = {
     "population": Feature("population.mo", (200, 1_000), "seen"),
     "oscillators": Feature("oscillators.mo", (500, 20_000), "seen"),
     "consensus": Feature("consensus.mo", (200, 20_000), "seen"),
+    "alarm": Feature("alarm.mo", (500, 5_000), "seen"),
     "components": Feature("components.mo", (500, 10_000), "seen"),
     "callbacks": Feature("callbacks.c", (100, 2_000), "rooms.seen"),
     "diagram": Feature("diagram.c", (50, 2_000), "p5.angle.out"),

@@ -1,6 +1,7 @@
 #include "hybrid/watchers.h"
 
 #include "hybrid/logic.h"
+#include "hybrid/tally.h"
 #include "hybrid/watcher.h"
 #include "math/polynomial.h"
 
@@ -24,6 +25,7 @@ struct qd_watchers {
     qd_watcher *members;
     uint32_t *member_of; /* by action */
     qd_rows by_leaf;
+    qd_tallies *tallies;       /* may be NULL */
     qd_rows alarms;            /* one row */
     const qd_watcher *crowded; /* the one for whose sake the quanta are finer */
     double rendezvous;
@@ -153,14 +155,17 @@ static bool is_idle_crossing(const qd_plant *plant, const qd_watcher *w) {
 static void plan(qd_watchers *watchers, uint32_t member, double now) {
     qd_watcher *w = &watchers->members[member];
     bool was_idle = w->forecast.time == INFINITY;
-    double speed = qd_watcher_look_ahead(watchers->plant, w, now);
+    bool is_imminent = watchers->population.causes[member] & QD_IMMINENT;
+    double speed =
+        watchers->tallies && qd_tally_forecasts(watchers->tallies, member, w, is_imminent)
+            ? -1
+            : qd_watcher_look_ahead(watchers->plant, w, now);
     if (w->crossings.rebounds > 0)
         follow_rebounds(watchers, w, speed, now);
     w->is_waiting = false;
     w->is_alone = w->kind == QD_WATCH_ALARM ||
                   (w->forecast.direction && is_idle_crossing(watchers->plant, w));
-    if (!was_idle || w->forecast.time < INFINITY ||
-        (watchers->population.causes[member] & QD_IMMINENT))
+    if (!was_idle || w->forecast.time < INFINITY || is_imminent)
         schedule(watchers, member, now);
 }
 
@@ -232,6 +237,8 @@ static void plan_all(qd_population *population, const uint32_t *members, uint32_
 
 void qd_watchers_alert(qd_watchers *watchers, qd_slot leaf) {
     watchers->plant->audiences[leaf] &= (uint8_t)~QD_WATCHED_CLOSELY;
+    if (watchers->tallies)
+        qd_tallies_note(watchers->tallies, leaf);
     QD_EACH (member, &watchers->by_leaf, leaf)
         qd_activate(&watchers->population, *member);
 }
@@ -339,6 +346,8 @@ static void archive_state(qd_population *population, qd_archive *archive) {
     watchers->crowded = crowded < 0 ? NULL : &watchers->members[crowded];
     QD_ARCHIVE_MEMBERS(archive, watchers, rendezvous, last_bend);
     QD_ARCHIVE_ITEMS(archive, watchers->members, population->size);
+    if (watchers->tallies)
+        qd_tallies_archive(watchers->tallies, archive);
 }
 
 static void prolong(qd_population *population, double now) {
@@ -384,6 +393,7 @@ qd_status qd_watchers_start(qd_plant *plant) {
                               .last_reset = -1,
                               .last_bend = -1};
     index_members(watchers, count);
+    watchers->tallies = qd_tallies_make(plant, members, count);
     QD_TRY(qd_plant_populate(plant, &watchers->population, &type, count));
     for (uint32_t member = 0; member < count; member++)
         qd_schedule(&watchers->population, member, 0);

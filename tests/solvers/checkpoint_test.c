@@ -229,6 +229,15 @@ Test(checkpoints, serve_devs_models_with_continuous_components) {
     qd_system_free(system);
 }
 
+Test(checkpoints, keep_the_tally_of_a_wide_condition) {
+    qd_system *system = read_model(
+        "model m Real x[70](each start = 1), v[70]; Integer n(start = 0); equation der(x) = v;"
+        "  der(v) = {-i * x[i] for i in 1:70}; when sum(x) > 3 then n = pre(n) + 1; end when; end "
+        "m;");
+    expect_resumable(system, settings_for("qss3", 1e-4, 7, "n"), 0);
+    qd_system_free(system);
+}
+
 static void build_sources(qd_model *model) {
     for (int i = 0; i < 2500; i++) {
         qd_generator source = {.interval = i % 2 ? qd_exponential(1) : qd_fixed(0.5)};
