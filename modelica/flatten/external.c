@@ -148,7 +148,7 @@ static void pass_as_written(external_call *call, const qd_external_clause *claus
         if (variable)
             pass_variable(call, variable);
         else if (argument->kind == QD_SYNTAX_CALL && strcmp(argument->parts->name, "size") == 0)
-            pass(call, "__SIZE_TYPE__",
+            pass(call, "size_t",
                  QD_SAY(f, "%.0f", qd_need_whole(f, qd_value_of(f, argument), "a size")));
         else
             pass_value(call, qd_value_of(f, argument));
@@ -170,7 +170,7 @@ static void pass_by_default(external_call *call, const qd_instance *function) {
         } else if (variable->prefixes.causality != QD_LOCAL) {
             pass_variable(call, variable);
             for (uint32_t k = 0; k < dimensions.rank; k++)
-                pass(call, "__SIZE_TYPE__", QD_SAY(call->f, "%u", dimensions.extents[k]));
+                pass(call, "size_t", QD_SAY(call->f, "%u", dimensions.extents[k]));
         }
     }
 }

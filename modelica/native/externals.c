@@ -30,6 +30,8 @@ static void write_call(qd_emitter *out, const qd_external *call, size_t index) {
 }
 
 static void write_file(qd_emitter *out, const qd_externals *externals) {
+    /* Sizes are passed as size_t, which code in the wild takes for granted. */
+    qd_put(out, "#include <stddef.h>\n");
     for (size_t i = 0; i < externals->includes.count; i++) {
         qd_put_text(out, externals->includes.items[i]);
         qd_put(out, "\n");
@@ -39,7 +41,7 @@ static void write_file(qd_emitter *out, const qd_externals *externals) {
                 "#pragma GCC diagnostic error \"-Wincompatible-pointer-types\"\n"
                 "#pragma GCC diagnostic error \"-Wint-conversion\"\n");
     qd_put(out, "void qd_try(void (*)(const double *, double *), const double *, double *, int);\n"
-                "void qd_fill_message(const char *, const double *, char *, __SIZE_TYPE__);\n"
+                "void qd_fill_message(const char *, const double *, char *, size_t);\n"
                 "double qd_keep(void (*)(const double *, double *), double);\n");
     qd_put(out, "static _Thread_local double qd_era = 1;\n");
     for (size_t i = 0; i < externals->calls.count; i++)

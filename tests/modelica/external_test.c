@@ -35,7 +35,7 @@ Test(external, arrays_strings_and_several_outputs) {
     expect_end(
         read_model(
             "model m function f input Real a[:]; input Integer k; input String s; output Real b[2];"
-            "output Integer c; external \"C\" annotation(Include = \"#include <string.h>\n"
+            "output Integer c; external \"C\" annotation(Include = \"size_t strlen(const char *);\n"
             "void f(const double *a, size_t n, int k, const char *s, double *b, size_t m, int *c) {"
             "b[0] = a[n - 1] * k; b[m - 1] = a[0]; *c = strlen(s); }\"); end f;"
             "Real b[2], x; Real c; equation (b, c) = f({1, 2, time}, 4, \"\\\"); ?\\\\\");"
