@@ -13,7 +13,7 @@ install(FILES completion.bash RENAME qdevs
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 install(EXPORT qdevs NAMESPACE qdevs:: FILE qdevsConfig.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(qdevsConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(qdevsConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/qdevsConfigVersion.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH headers_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig

@@ -21,8 +21,8 @@ enum {
 static bool take_fingerprint(qd_ensemble *self, const qd_writer_options *options, char *text) {
     const qd_settings *settings = &self->settings;
     const qd_cases *cases = &self->cases;
-    const char *const texts[] = {QD_VERSION,        QD_H5_CHECKSUMS,  self->layout.model,
-                                 self->layout.hash, settings->method, settings->record};
+    const char *const texts[] = {QD_VERSION, self->layout.model, self->layout.hash,
+                                 settings->method, settings->record};
     uint64_t hash =
         qd_hash_numbers(self->inputs_hash, (double[]){settings->rtol, settings->atol}, 2);
     hash = qd_hash_numbers(hash, self->times, self->layout.row_count);

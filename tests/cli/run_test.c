@@ -166,7 +166,7 @@ Test(run, goes_on_past_the_stop_time_of_a_finished_run) {
         cr_assert(table->times[row] == (double)row / 10);
         cr_assert_float_eq(column_of(table, "x")[3 * row], cos(table->times[row]), 1e-5);
     }
-    cr_assert(column_of(table, "n")[3 * 90] == 2);
+    cr_assert(column_of(table, "n")[3 * (table->row_count - 1)] == 2);
     qd_table_free(table);
 }
 
