@@ -17,8 +17,10 @@ static bool fail(qd_part_run *part, qd_status status, const char *why) {
 static bool start(qd_part_run *part) {
     part->is_awake = true;
     part->counts = (qd_summary){0};
-    qd_status status = qd_method_start(part->method, &part->plant, part->system, part->settings,
-                                       &part->coordinator);
+    qd_settings settings = *part->settings;
+    settings.stop = part->first_stop;
+    qd_status status =
+        qd_method_start(part->method, &part->plant, part->system, &settings, &part->coordinator);
     if (status == QD_OK)
         status = qd_probe_start(&part->plant, part->taps, part->tap_count, &part->island.recorder,
                                 &part->probe);
@@ -106,6 +108,7 @@ static qd_status rewind_part(qd_island *island) {
     qd_part_run *part = (qd_part_run *)island;
     island->recorder = (qd_recorder){0};
     qd_part_run_free(part);
+    part->first_stop = part->settings->stop;
     return start(part) ? QD_OK : part->coordinator.error.status;
 }
 
@@ -114,9 +117,15 @@ static void archive_part(qd_island *island, qd_archive *archive) {
     qd_archive_expect(archive, part->first_values, sizeof *part->first_values,
                       "it is of a run with other parameters or start values");
     bool is_awake = part->is_awake;
+    bool has_begun = is_awake || part->saved.code;
     QD_ARCHIVE(archive, is_awake);
+    QD_ARCHIVE(archive, has_begun);
+    if (has_begun)
+        QD_ARCHIVE(archive, part->first_stop);
     if (archive->has_failed)
         return;
+    if (archive->is_restoring && part->first_stop != part->settings->stop)
+        free_plant(part);
     if (!is_awake) {
         QD_ARCHIVE(archive, part->counts);
         QD_ARCHIVE(archive, part->saved.size);
@@ -134,6 +143,7 @@ qd_island *qd_part_run_island(qd_part_run *part, uint32_t part_count) {
                                            archive_part, wake,  .rest = rest};
     part->island = (qd_island){.type = part_count > FEW_PARTS ? &of_many : &of_few,
                                .coordinator = &part->coordinator};
+    part->first_stop = part->settings->stop;
     return &part->island;
 }
 

@@ -20,6 +20,7 @@ typedef struct qd_part_run {
     qd_tap *taps;
     uint32_t tap_count;
 
+    double first_stop; /* for which its plant is made; a resumed run may go further */
     qd_coordinator coordinator;
     qd_plant plant;
     qd_probe *probe;

@@ -145,8 +145,8 @@ qd_status qd_plant_check_memory(qd_plant *plant);
 qd_status qd_plant_populate(qd_plant *plant, qd_population *population,
                             const qd_population_type *type, uint32_t size);
 
-/* Between cycles. To restore, the plant has just been started as the saved one was, and the
- * coordinator is restored after it. */
+/* Between cycles. To restore, the plant has just been started as the saved one was, with the same
+ * stop time, on which auto's first choice depends. The coordinator is restored after it. */
 void qd_plant_archive(qd_plant *plant, qd_archive *archive);
 
 /* Once its coordinator is restored too, lets a plant that was saved with a shorter duration go on

@@ -5,6 +5,7 @@
 #include "math/ticks.h"
 #include "outlets.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* ---- Inputs ---- */
@@ -174,7 +175,7 @@ static qd_status prepare(qd_gateway *gateway, const qd_context *context) {
     qd_settings *settings = &gateway->settings;
     *settings = simulation->settings;
     settings->seed = qd_hash_mix(settings->seed, simulation->base + context->number);
-    simulation->horizon = qd_time_since(settings->stop, settings->start);
+    simulation->horizon = fmin(simulation->horizon, qd_time_since(settings->stop, settings->start));
     gateway->arrivals = QD_NEW(&simulation->arena, qd_arrivals, component->inputs.count);
     gateway->assignments = QD_NEW(&simulation->arena, qd_assignment,
                                   component->assignment_count + component->inputs.count);
@@ -228,6 +229,8 @@ static void archive_plant(void *state, qd_archive *archive) {
         return;
     bool has_plant = qd_has_plant(gateway);
     QD_ARCHIVE(archive, has_plant);
+    if (has_plant) /* it is made again for the same stop time, and then prolonged */
+        QD_ARCHIVE(archive, gateway->settings.stop);
     QD_ARCHIVE_ITEMS(archive, gateway->arrivals, gateway->component->inputs.count);
     QD_ARCHIVE(archive, gateway->signal_count);
     qd_archive_array(archive, &gateway->changes.items, &gateway->changes.count,

@@ -122,16 +122,15 @@ static qd_status start_recording(island *self, qd_error *error) {
 /* Systems inside a wrapped model are out of reach, and show only in the horizon. */
 static void prolong(island *self, qd_archive *archive) {
     double duration = self->timeline->grid.duration;
-    bool ends_earlier = self->simulation->horizon < duration;
-    for (qd_station *at = self->stations; at < self->stations + self->station_count; at++) {
-        if (!qd_has_plant(at->gateway))
-            continue;
-        ends_earlier |= at->gateway->plant.duration < duration;
-        qd_plant_prolong(&at->gateway->plant, duration, self->island.reached, archive);
-    }
-    if (ends_earlier && self->model->depth_of_wrapping > 0)
+    if (self->simulation->horizon >= duration)
+        return;
+    if (self->model->depth_of_wrapping > 0)
         qd_archive_fail(archive, QD_REFUSED,
                         "a model with both systems and qd_add_model() must keep its stop time");
+    self->simulation->horizon = duration;
+    for (qd_station *at = self->stations; at < self->stations + self->station_count; at++)
+        if (qd_has_plant(at->gateway))
+            qd_plant_prolong(&at->gateway->plant, duration, self->island.reached, archive);
 }
 
 static void archive_island(qd_island *base, qd_archive *archive) {
