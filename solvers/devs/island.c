@@ -42,10 +42,10 @@ static void count(const qd_island *base, qd_summary *summary) {
     for (uint32_t i = 0; i < self->station_count; i++)
         if (qd_has_plant(self->stations[i].gateway))
             qd_plant_count(&self->stations[i].gateway->plant, summary);
-    if (self->station_count == 0) {
+    if (self->station_count == 0)
         summary->events += counts.cycles;
+    if (!summary->method[0])
         name_method(self, summary);
-    }
 }
 
 /* The order that one agenda would give: by the cycles since this instant began, then by number. */
