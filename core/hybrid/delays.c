@@ -112,6 +112,10 @@ static void archive_state(qd_population *population, qd_archive *archive) {
         QD_ARCHIVE(archive, it->lag);
         QD_ARCHIVE(archive, waiting->first);
         QD_ARCHIVE(archive, waiting->current);
+        if (archive->is_restoring) {
+            free(waiting->pieces.items);
+            waiting->pieces.items = NULL;
+        }
         qd_archive_array(archive, &waiting->pieces.items, &waiting->pieces.count, sizeof(qd_piece));
         if (archive->is_restoring)
             waiting->pieces.capacity = waiting->pieces.count;

@@ -306,15 +306,16 @@ Test(checkpoints, of_split_systems_and_devs_models_go_on_past_their_stop_time) {
     qd_system_free(saws);
 }
 
-/* Its states seem at rest over a short run but not over a long one, so auto starts differently. */
+/* Only over the longer run does p count as very stiff, so there auto starts with another method. */
 Test(checkpoints, go_on_under_the_method_that_the_shorter_run_chose) {
-    qd_system *slow =
-        read_model("model m Real x[100](each start = 1); equation der(x[1]) = -x[1];"
-                   "for i in 2:100 loop der(x[i]) = 1e-6 * x[i - 1]; end for; end m;");
-    qd_settings settings = settings_for("auto", 1e-6, 50, "x[1],x[100]");
+    qd_system *system =
+        read_model("model m Real x(start = 1), p(start = 1), q; equation"
+                   " der(x) = (if time < 6 then 0 else 1) - delay(x, 0.5 + 0.3 * sin(time), 1);"
+                   " der(p) = 2e5 * (q - p) - 0.1 * p; der(q) = 2e5 * (p - q); end m;");
+    qd_settings settings = settings_for("auto", 1e-8, 10, NULL);
     settings.interval = 0.1;
-    expect_prolongable(slow, settings, 0.2, 1e-5);
-    qd_system_free(slow);
+    expect_prolongable(system, settings, 0.3, 1e-5);
+    qd_system_free(system);
 }
 
 static void expect_refusal(const qd_system *system, qd_settings settings, const char *words) {
