@@ -179,7 +179,9 @@ Test(equations, each_failed_allocation_is_reported) {
         "initial algorithm u := 1; u := 2 * u; initial equation k ^ 3 = 8; der(a) = 0; equation "
         "der(x * time + x) = y / u; s + (if off then 0 else s) = der(gap); der(a) = 1 - 2 * a; "
         "der(b) = 2 - 3 * b; der(c) = 3 - 4 * c; der(d) = 4 - 5 * d; "
-        "when {sample(0, 0.1), x > 1} then u = pre(u) + pre(s); reinit(b, 0); end when; end m;";
+        "when {sample(0, 0.1), x > 1} then u = pre(u) + pre(s); reinit(b, 0); end when; "
+        "public type E = enumeration(a, b); E e(min = E.a) = E.b; equation "
+        "assert(delay(a, b, 9) < 5, String(e) + String(a)); end m;";
     bool has_struck = true;
     for (long successes = 0; has_struck; successes++) {
         qd_error error = {0};
