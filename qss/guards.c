@@ -1,7 +1,7 @@
 /* What keeps a quantized state right where its band alone would not: a derivative that departs from
  * its Taylor polynomial, and a q that strays outside a function's domain. */
 #include "hybrid/settings.h"
-#include "states.h"
+#include "pairs.h"
 
 enum {
     BISECTIONS = 160,
@@ -129,8 +129,15 @@ void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *ra
         qd_plant_stop_chatter(plant, rate->origin, state);
 }
 
-void qd_states_stop_stumbling(qd_states *states, qd_slot state, double now) {
+void qd_states_end_stumbling(qd_states *states, qd_slot state, double now) {
     qd_plant *plant = states->integrator.plant;
+    qd_member *member = &states->members[state];
+    if (qd_plant_relax(plant, state) ||
+        ((member->flags & QD_IS_PAIRED) &&
+         qd_plant_relax(plant, states->pairs.items[member->pair].states[1]))) {
+        member->stumbles = 0;
+        return;
+    }
     qd_plant_stop(plant, now, state,
                   "%s, now %.6g, needs steps too small for the clock: it blows up, or its "
                   "derivative is singular here",

@@ -148,7 +148,8 @@ void qd_states_rescue(qd_states *states, qd_slot state, double now);
 /* Stops the run if a derivative is in doubt over step after tiny step. */
 void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *rate, double wait);
 
-void qd_states_stop_stumbling(qd_states *states, qd_slot state, double now);
+/* Stops the run, unless the tolerance of the state or its partner can be relaxed. */
+void qd_states_end_stumbling(qd_states *states, qd_slot state, double now);
 void qd_states_archive(qd_population *population, qd_archive *archive);
 void qd_states_destroy(qd_population *population);
 void qd_states_describe(const qd_population *population, uint32_t member, char *name,
@@ -165,7 +166,7 @@ QD_INLINE void qd_states_count_step(qd_states *states, qd_slot state, double slo
     bool stumbles = age <= 2 * qd_shortest_span(states->integrator.plant, now);
     member->stumbles = stumbles ? member->stumbles + 1 : 0;
     if (member->stumbles > most_stumbles)
-        qd_states_stop_stumbling(states, state, now);
+        qd_states_end_stumbling(states, state, now);
     states->integrator.steps++;
     states->integrator.stiff_steps += slope * age < -0.1;
     states->integrator.time_constants += qd_max(-slope * age, 0);

@@ -3,7 +3,6 @@
 #include "pairs.h"
 
 enum {
-
     FEW_READERS = 8,
     FAR_BEHIND = 4, /* bands by which a bend takes x from q, before its next step was due anyway */
     BATCH = 8,

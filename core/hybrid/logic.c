@@ -492,7 +492,6 @@ static void allocate(qd_logic *logic, qd_arena *arena) {
         {&logic->pulses, actions},
         {&logic->fetched, system->leaves_end},
         {&logic->changed_in_pass, system->memory_count},
-
         {&logic->stale, system->first_action - system->state_count},
         {&logic->bent, system->state_count},
         {&logic->jumped, system->leaves_end},

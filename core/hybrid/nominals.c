@@ -23,7 +23,7 @@ enum {
 };
 
 /* Shares of the run that no round period divides. */
-static const double probe_times[] = {0, 0.1372, 0.6180};
+static const double probe_times[] = {0, 0.1372, 0.6180, 0.9927};
 
 static bool may_probe(const qd_system *system, qd_slot state, uint32_t tried) {
     const qd_shape *shape = qd_shape_of(system, state);
@@ -84,14 +84,29 @@ enum {
     PROPORTIONAL
 };
 
+/* Whether the derivative adds the state to something larger, as in f(r + x) - f(r). Its round-off
+ * then swamps a small x, and its values no longer follow its slope. */
+static bool is_swamped(qd_evaluator *evaluator, const qd_frame *frame, qd_slot state, double t,
+                       double rate) {
+    const double nudge = 1e-7, most_mismatch = 1e-5;
+    double value = frame->values[state];
+    double expected = nudge * value * qd_slope_in(evaluator, frame, state, state, t);
+    frame->values[state] = value * (1 + nudge);
+    double change = qd_evaluate(evaluator, frame, state, t) - rate;
+    frame->values[state] = value;
+    return fabs(change - expected) > most_mismatch * qd_max(fabs(expected), nudge * fabs(rate));
+}
+
 static uint8_t probe(qd_evaluator *evaluator, const qd_frame *frame, qd_slot state, double t,
                      uint8_t finding) {
     const double tiny = 1e-60;
     double value = frame->values[state], rate = fabs(qd_evaluate(evaluator, frame, state, t));
     frame->values[state] *= tiny;
-    double tiny_rate = fabs(qd_evaluate(evaluator, frame, state, t));
+    double tiny_rate = qd_evaluate(evaluator, frame, state, t);
+    bool scales =
+        fabs(tiny_rate) <= 1e10 * tiny * rate && !is_swamped(evaluator, frame, state, t, tiny_rate);
     frame->values[state] = value;
-    if (!(tiny_rate <= 1e10 * tiny * rate))
+    if (!scales)
         return OTHER;
     return rate > 0 ? PROPORTIONAL : finding;
 }
@@ -133,7 +148,11 @@ static void shake(const qd_system *system, double *values, size_t round) {
         values[slot] = round == 1 ? values[slot] == 0 : values[slot] + 1;
 }
 
-/* A mistake here costs steps, never accuracy. */
+static double proportional_nominal(double start) {
+    return qd_max(PROPORTIONAL_NOMINAL * qd_min(fabs(start), 1), LEAST_NOMINAL);
+}
+
+/* Probes can miss a source that sets in later. That costs steps, until the nominal is given up. */
 static void scale_proportional_states(qd_evaluator *evaluator, const qd_frame *frame,
                                       double duration, double *nominals, qd_arena *scratch) {
     const qd_system *system = evaluator->system;
@@ -153,8 +172,7 @@ static void scale_proportional_states(qd_evaluator *evaluator, const qd_frame *f
     }
     for (qd_slot state = 0; state < system->state_count; state++)
         if (findings[state] == PROPORTIONAL && nominals[state] == 1)
-            nominals[state] =
-                qd_max(PROPORTIONAL_NOMINAL * qd_min(fabs(frame->values[state]), 1), LEAST_NOMINAL);
+            nominals[state] = proportional_nominal(frame->values[state]);
 }
 
 qd_status qd_infer_nominals(qd_evaluator *evaluator, const qd_frame *frame,
@@ -172,4 +190,17 @@ qd_status qd_infer_nominals(qd_evaluator *evaluator, const qd_frame *frame,
         if (system->variables[v].variability == QD_CONTINUOUS)
             scale_small_variable(evaluator, frame, v, duration, nominals);
     return status;
+}
+
+const double *qd_fallback_nominals(const qd_system *system, const double *values,
+                                   const double *nominals, qd_arena *arena) {
+    double *fallbacks = NULL;
+    for (qd_slot state = 0; state < system->state_count; state++) {
+        if (nominals[state] != proportional_nominal(values[state]))
+            continue;
+        if (!fallbacks && !(fallbacks = QD_NEW(arena, double, system->state_count)))
+            return NULL;
+        fallbacks[state] = qd_min(fabs(values[state]) / USUAL_SIZE, 1);
+    }
+    return fallbacks;
 }

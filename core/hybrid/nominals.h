@@ -11,4 +11,9 @@
 qd_status qd_infer_nominals(qd_evaluator *evaluator, const qd_frame *frame,
                             const qd_settings *settings, double *nominals, qd_error *error);
 
+/* By state: its nominal should it turn out not to be proportional, or 0 if it was never taken to
+ * be. NULL if none was. Check the arena afterwards. */
+const double *qd_fallback_nominals(const qd_system *system, const double *values,
+                                   const double *nominals, qd_arena *arena);
+
 #endif

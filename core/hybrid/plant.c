@@ -91,6 +91,8 @@ qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_setti
     QD_TRY(initialize(plant, settings));
     QD_TRY(qd_infer_nominals(&plant->evaluator, &plant->frame, settings, plant->nominals,
                              &coordinator->error));
+    plant->fallback_nominals =
+        qd_fallback_nominals(system, plant->frame.values, plant->nominals, &plant->arena);
     QD_TRY(qd_logic_start(plant));
     QD_TRY(qd_watchers_start(plant));
     QD_TRY(qd_clocks_start(plant));
@@ -118,6 +120,8 @@ static void archive_values(qd_plant *plant, qd_archive *archive) {
     QD_ARCHIVE_ITEMS(archive, plant->paths, system->continuous_end);
     QD_ARCHIVE_ITEMS(archive, plant->expiries, system->leaves_end);
     QD_ARCHIVE_ITEMS(archive, plant->audiences, system->leaves_end);
+    if (plant->fallback_nominals)
+        QD_ARCHIVE_ITEMS(archive, plant->nominals, system->state_count);
     qd_archive_bytes(archive, (char *)plant->frame.scratch + plant->program->scratch_bytes,
                      plant->program->scratch_per_slot * system->continuous_end);
 }
@@ -249,6 +253,14 @@ void qd_plant_refine(qd_plant *plant, bool is_finer) {
     plant->is_crowded = is_finer;
     if (is_finer && plant->supervisor)
         qd_activate(plant->supervisor, 0);
+}
+
+bool qd_plant_relax(qd_plant *plant, qd_slot state) {
+    if (!qd_plant_may_relax(plant, state) ||
+        plant->nominals[state] >= plant->fallback_nominals[state])
+        return false;
+    plant->nominals[state] = plant->fallback_nominals[state];
+    return true;
 }
 
 void qd_plant_read(qd_plant *plant, double t, const qd_slot *leaves, uint32_t count) {

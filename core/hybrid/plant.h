@@ -121,7 +121,8 @@ struct qd_plant {
     qd_integrator **owners; /* NULL for an input */
     struct qd_follower **followers;
 
-    uint64_t first_values; /* a hash of all, as they stood after initialization */
+    const double *fallback_nominals; /* see qd_fallback_nominals() */
+    uint64_t first_values;           /* a hash of all, as they stood after initialization */
     QD_VECTOR(qd_population *) populations;
     qd_integrator *integrators;
     qd_population *supervisor; /* an atomic that may replace the integrators, or NULL */
@@ -175,6 +176,15 @@ double qd_plant_refinement(const qd_plant *plant);
 /* Makes the tolerances finer by another factor, as far as doubles allow, and wakes the supervisor;
  * or else restores them. */
 void qd_plant_refine(qd_plant *plant, bool is_finer);
+
+/* Whether a state has a purely relative tolerance only because it seemed proportional. */
+static inline bool qd_plant_may_relax(const qd_plant *plant, qd_slot state) {
+    return plant->fallback_nominals && plant->fallback_nominals[state] > 0;
+}
+
+/* Gives such a state an ordinary tolerance: no step that the clock can hold follows a source that
+ * sets in at so great a depth. Returns false if that changes nothing. */
+bool qd_plant_relax(qd_plant *plant, qd_slot state);
 
 /* Whether a state with this slope in itself would take an explicit method a million steps or so. */
 static inline bool qd_is_very_stiff(const qd_plant *plant, double slope) {

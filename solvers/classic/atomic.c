@@ -195,6 +195,18 @@ static void stand_still(classic *self, double now, double until) {
     qd_schedule(&self->integrator.population, 0, until > now ? until : INFINITY);
 }
 
+/* After even the shortest step has failed. Returns false, having stopped the run, unless it is
+ * worth another try. */
+static bool recover(classic *self, double now) {
+    qd_stepper *stepper = self->stepper;
+    bool has_relaxed = qd_ode_relax(&self->ode, now, stepper->before, stepper->after);
+    if (!has_relaxed)
+        qd_give_up(&self->ode, now, stepper->before, stepper->after);
+    take_back_step(self);
+    stepper->proposal = 0;
+    return has_relaxed;
+}
+
 /* Returns false if there is no step, in which case all else has been seen to. */
 static bool take_step(classic *self, double now) {
     if (self->restarts)
@@ -207,8 +219,8 @@ static bool take_step(classic *self, double now) {
         }
         self->stands_until = try_step(self, now, limit);
         if (self->stands_until == now) {
-            qd_give_up(&self->ode, now, self->stepper->before, self->stepper->after);
-            take_back_step(self);
+            if (recover(self, now))
+                continue;
             return false;
         }
         if (self->stands_until == self->stepper->end) {
@@ -265,6 +277,8 @@ static void archive_state(qd_population *population, qd_archive *archive) {
     QD_ARCHIVE_MEMBERS(archive, stepper, proposal, stiffness);
     QD_ARCHIVE_ITEMS(archive, stepper->before, self->ode.size);
     QD_ARCHIVE_ITEMS(archive, stepper->after, self->ode.size);
+    QD_ARCHIVE_ITEMS(archive, self->ode.atols, self->ode.size);
+    QD_ARCHIVE(archive, self->ode.relaxations);
     qd_archive_bytes(archive, stepper->experience, stepper->experience_size);
     QD_ARCHIVE(archive, self->guard.screen.samples);
     qd_trace_archive(&self->trace, archive);

@@ -11,8 +11,10 @@ typedef struct qd_ode {
     bool is_whole;      /* it has all of the plant's states */
     qd_form form;       /* the wildest of its derivatives */
     qd_closure closure; /* of all of them */
-    double rtol, *atols;
-    double leniency; /* how many times its tolerance the error test lets one state be off */
+    double rtol, atol;
+    double *atols;        /* by state, with its nominal */
+    uint32_t relaxations; /* how often those have grown */
+    double leniency;      /* how many times its tolerance the error test lets one state be off */
     uint64_t *evaluations;
 
     /* The leaves that it reads and does not own, and the paths that f takes them to follow. */
@@ -55,5 +57,9 @@ bool qd_ode_finite_rates(qd_ode *ode, double t, const double *y, double *rates);
 
 /* For dense output, which cannot be retried: a rate that is not finite is taken from `fallback`. */
 void qd_ode_rates_or(qd_ode *ode, double t, const double *y, const double *fallback, double *rates);
+
+/* After a step from y has failed: relaxes the states that prove not to be proportional. Returns
+ * whether any tolerance has grown. */
+bool qd_ode_relax(qd_ode *ode, double t, const double *y, double *scratch);
 
 #endif

@@ -23,6 +23,11 @@ static bool has_room(size_t size, size_t matrices) {
     return has_it;
 }
 
+/* It keeps a copy of the tolerances. */
+static gsl_odeiv2_control *new_control(const qd_ode *ode) {
+    return gsl_odeiv2_control_scaled_new(1, ode->rtol, 1, 0, ode->atols, ode->size);
+}
+
 qd_status qd_gsl_init(qd_gsl *gsl, const gsl_odeiv2_step_type *type, size_t matrices) {
     const qd_ode *ode = gsl->stepper.ode;
     qd_plant *plant = ode->plant;
@@ -40,7 +45,7 @@ qd_status qd_gsl_init(qd_gsl *gsl, const gsl_odeiv2_step_type *type, size_t matr
     gsl->driver = (gsl_odeiv2_driver){
         .sys = &gsl->system,
         .s = gsl_odeiv2_step_alloc(type, ode->size),
-        .c = gsl_odeiv2_control_scaled_new(1, ode->rtol, 1, 0, ode->atols, ode->size),
+        .c = new_control(ode),
     };
     gsl_odeiv2_step_set_driver(gsl->driver.s, &gsl->driver);
     return QD_OK;
@@ -57,6 +62,11 @@ bool qd_gsl_step(qd_gsl *gsl, qd_gsl_attempt *attempt, double limit, const doubl
     size_t size = stepper->ode->size;
     if (stepper->proposal == 0)
         stepper->proposal = qd_first_step(stepper, rates);
+    if (gsl->relaxations != stepper->ode->relaxations) {
+        gsl->relaxations = stepper->ode->relaxations;
+        gsl_odeiv2_control_free(gsl->driver.c);
+        gsl->driver.c = new_control(stepper->ode);
+    }
     while (qd_stepper_aim(stepper, limit)) {
         double length = stepper->end - stepper->begin;
         memcpy(stepper->after, stepper->before, size * sizeof(double));

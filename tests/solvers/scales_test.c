@@ -3,6 +3,7 @@
 
 #include <criterion/criterion.h>
 #include <math.h>
+#include <stdio.h>
 
 static void expect_relative(const char *text, double stop, double expected, double share) {
     static const char *const methods[] = {"auto", "qss3", "legqss4", "tsit5", "cvode-bdf"};
@@ -35,4 +36,44 @@ Test(scales, a_decay_meets_a_threshold_far_below_the_tolerance) {
     expect_relative("model m Real x(start = 1); equation der(x) = -x;"
                     "when x < 1e-12 then reinit(x, 1); end when; end m;",
                     85, exp(-85) * 1e36, 2e-3);
+}
+
+Test(scales, a_decayed_state_follows_a_source_that_sets_in_late) {
+    static const char *const methods[] = {"auto",   "legqss2",   "legqss3",   "tsit5",
+                                          "dop853", "cvode-bdf", "gsl-rkf45", "arkode-erk"};
+    const struct {
+        const char *source;
+        double last;
+    } cases[] = {
+        {"max(0, level - 801)", (199 - 0.1) / 10},
+        {"noEvent(if level > 801 then 1 else 0)", 0.1},
+        {"sqrt(max(0, level - 801))", sqrt(199 - 0.1) / 10},
+    };
+    for (size_t k = 0; k < QD_COUNT(cases); k++) {
+        char text[200];
+        (void)snprintf(text, sizeof text,
+                       "model m Real x(start = 1), level; equation der(level) = 1;"
+                       "der(x) = %s - 10 * x; end m;",
+                       cases[k].source);
+        qd_system *system = read_model(text);
+        for (size_t i = 0; i < QD_COUNT(methods); i++) {
+            outcome run = simulate_fully(system, settings_for(methods[i], 1e-6, 1000, "x"));
+            cr_expect_float_eq(last_value(&run, 0) / cases[k].last, 1, 1e-4, "%s under %s",
+                               cases[k].source, methods[i]);
+            forget(&run);
+        }
+        qd_system_free(system);
+    }
+}
+
+Test(scales, an_error_that_decays_into_round_off_is_not_followed_there) {
+    qd_system *system = read_model("model m Real e(start = 0.5), x(start = 1); equation "
+                                   "der(x) = cos(time); der(e) = sin(x + e) - sin(x) - 2 * e;"
+                                   "end m;");
+    outcome run = simulate_fully(system, settings_for("dop853", 1e-6, 100, "e"));
+    /* It decays at least as fast as exp(-t). */
+    cr_expect_float_eq(last_value(&run, 0), 0, 1e-8);
+    cr_expect_lt(run.summary.steps, 1000);
+    forget(&run);
+    qd_system_free(system);
 }
