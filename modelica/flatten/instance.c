@@ -89,13 +89,16 @@ qd_applied *qd_modifiers_for(qd_flattener *f, const qd_applied *modifiers, const
     return list;
 }
 
+static _Noreturn void refuse_final(qd_flattener *f, const qd_modifier *outer) {
+    qd_reject(&f->reader, outer->place, "'%s' is final, and cannot be modified", outer->name);
+}
+
 const qd_applied *qd_prevailing(qd_flattener *f, const qd_applied *modifiers) {
     const qd_applied *first = NULL;
     for (const qd_applied *applied = modifiers; applied; applied = applied->next) {
         const qd_modifier *modifier = applied->modifier;
         if (first && !first->whole && modifier->is_final)
-            qd_reject(&f->reader, first->modifier->place, "'%s' is final, and cannot be modified",
-                      first->modifier->name);
+            refuse_final(f, first->modifier);
         if (first && !first->whole && !applied->whole && modifier->value && modifier->name &&
             applied->root == first->root)
             qd_reject(&f->reader, modifier->place, "'%s' is modified twice", modifier->name);
@@ -159,12 +162,19 @@ static bool inherits(const qd_scope *scope, const qd_class *definition) {
 
 static bool declares(qd_flattener *f, qd_scope *scope, const char *name);
 
+static _Noreturn void refuse_repetition(qd_flattener *f, qd_place place, const char *name) {
+    qd_reject(&f->reader, place, "'%s' is inherited twice, with modifiers", name);
+}
+
 static void check_modifier_names(qd_flattener *f, qd_scope *scope, const qd_modifier *modifier) {
     for (const qd_modifier *child = modifier->children; child; child = child->next) {
         if (child->unsupported)
             qd_unsupported(f, child->place, child->unsupported);
-        if (scope && !scope->instance->is_primitive && !declares(f, scope, child->name))
-            qd_refuse_member(f, scope->instance, child->name, child->place);
+        if (!scope || scope->instance->is_primitive || declares(f, scope, child->name))
+            continue;
+        if (qd_member(f, scope, child->name))
+            refuse_repetition(f, child->place, child->name);
+        qd_refuse_member(f, scope->instance, child->name, child->place);
     }
 }
 
@@ -179,8 +189,7 @@ static qd_scope *add_base(qd_flattener *f, qd_scope *scope, const qd_element *ex
             qd_reject(&f->reader, extends->type->place, "'%s' extends itself", type->element->name);
     if (inherits(scope->instance->scope, definition)) {
         if (extends->modifier.children)
-            qd_reject(&f->reader, extends->place, "'%s' is inherited twice, with modifiers",
-                      type->element->name);
+            refuse_repetition(f, extends->place, type->element->name);
         return NULL;
     }
     qd_scope **end = &scope->bases;
@@ -219,8 +228,8 @@ static void open_class(qd_flattener *f, qd_scope *scope, qd_instance *type, qd_a
         qd_unsupported(f, element->place, element->unsupported);
     qd_descend(f);
     /* The class itself may have been modified where it was inherited. */
-    qd_applied *outer = qd_modifiers_for(f, type->home->modifiers, type->parent, element->name);
-    for (; outer; outer = outer->next)
+    qd_applied *of_class = qd_modifiers_for(f, type->home->modifiers, type->parent, element->name);
+    for (const qd_applied *outer = of_class; outer; outer = outer->next)
         if (!outer->whole)
             append_own(f, &modifiers, outer->modifier, outer->scope, instance->dimensions.rank);
     scope->modifiers = modifiers;
@@ -232,6 +241,9 @@ static void open_class(qd_flattener *f, qd_scope *scope, qd_instance *type, qd_a
     }
     for (const qd_element *base = scope->definition->bases.first; base; base = base->next)
         inherit(f, scope, base);
+    for (const qd_applied *outer = of_class; outer; outer = outer->next)
+        if (!outer->whole)
+            check_modifier_names(f, scope, outer->modifier);
     qd_ascend(f);
 }
 
@@ -253,7 +265,12 @@ static void check_depth(qd_flattener *f, const qd_instance *instance) {
 }
 
 static void check_outside_modifier(qd_flattener *f, qd_instance *instance,
-                                   const qd_modifier *modifier) {
+                                   const qd_applied *applied) {
+    const qd_modifier *modifier = applied->modifier;
+    for (const qd_applied *inner = applied->next; inner && modifier->children; inner = inner->next)
+        if (inner->modifier->is_final && !inner->whole && !instance->is_primitive &&
+            inner->root != applied->root)
+            refuse_final(f, modifier);
     check_modifier_names(f, instance->scope, modifier);
     for (const qd_modifier *child = modifier->children; child && !instance->is_primitive;
          child = child->next)
@@ -294,7 +311,7 @@ static void open_component(qd_flattener *f, qd_instance *instance) {
     }
     for (; modifiers; modifiers = modifiers->next)
         if (!modifiers->whole)
-            check_outside_modifier(f, instance, modifiers->modifier);
+            check_outside_modifier(f, instance, modifiers);
 }
 
 void qd_open(qd_flattener *f, qd_instance *instance) {
@@ -343,26 +360,40 @@ static const char *last_part(const qd_syntax *name) {
     return part->name;
 }
 
-static bool is_same_but_for_blanks(const qd_element *a, const qd_element *b) {
-    for (size_t i = 0, k = 0;; i++, k++) {
-        i += strspn(a->text + i, " \t\n");
-        k += strspn(b->text + k, " \t\n");
-        if (i >= a->length || k >= b->length)
-            return i >= a->length && k >= b->length;
-        if (a->text[i] != b->text[k])
-            return false;
-    }
+static bool are_alike(const qd_element *a, const qd_element *b) {
+    bool same_type = a->type && b->type ? last_part(a->type) == last_part(b->type)
+                                        : a->definition && b->definition;
+    return same_type && a->prefixes.variability == b->prefixes.variability && a->wording.text &&
+           b->wording.text && qd_same_but_for_blanks(a->wording, b->wording);
 }
 
-/* A component may be inherited along with a declaration of the same name only if they are alike. */
-static void check_alike(qd_flattener *f, const qd_element *kept, const qd_element *repeated) {
-    if (kept->type && repeated->type && last_part(kept->type) == last_part(repeated->type) &&
-        kept->prefixes.variability == repeated->prefixes.variability &&
-        is_same_but_for_blanks(kept, repeated))
+/* An element may be inherited along with a declaration of the same name only if they are alike. */
+static void check_alike(qd_flattener *f, qd_element *kept, const qd_element *repeated) {
+    if (kept->path)
+        qd_load_element(f, kept);
+    if (kept->unsupported)
+        qd_unsupported(f, kept->place, kept->unsupported);
+    if (are_alike(kept, repeated))
         return;
     qd_position position = qd_position_of(f->reader.sources, repeated->place);
     qd_reject(&f->reader, kept->place, "'%s' is also inherited, with another declaration at %s:%u",
               kept->name, position.file, position.line);
+}
+
+/* Only the modifiers that reach the kept declaration will take effect. */
+static void check_modified_alike(qd_flattener *f, const qd_scope *kept, const qd_scope *repeated,
+                                 const char *name) {
+    const qd_applied *effective = qd_modifiers_for(f, kept->modifiers, kept->instance, name);
+    for (const qd_applied *lost = qd_modifiers_for(f, repeated->modifiers, kept->instance, name);
+         lost; lost = lost->next) {
+        const qd_applied *same = effective;
+        while (same && same->modifier != lost->modifier &&
+               (same->whole || lost->whole ||
+                !qd_same_but_for_blanks(same->modifier->wording, lost->modifier->wording)))
+            same = same->next;
+        if (!same)
+            refuse_repetition(f, lost->modifier->place, name);
+    }
 }
 
 static qd_instance *component_member(qd_flattener *f, qd_scope *scope, qd_element *element) {
@@ -372,8 +403,10 @@ static qd_instance *component_member(qd_flattener *f, qd_scope *scope, qd_elemen
     qd_element *first = element;
     qd_scope *home =
         scope->derived ? declarer_of(f, scope->instance->scope, element->name, &first) : scope;
-    if (first != element)
+    if (first != element) {
         check_alike(f, first, element);
+        check_modified_alike(f, home, scope, element->name);
+    }
     *member = first == element ? new_instance(f, scope, element) : component_member(f, home, first);
     return *member;
 }
@@ -384,6 +417,9 @@ static qd_instance *class_member(qd_flattener *f, qd_scope *scope, qd_element *e
     if (!member) {
         member = qd_map_add(&f->reader, &f->classes, key, sizeof key, sizeof *member);
         *member = new_instance(f, scope, element);
+        qd_element *first = NULL;
+        if (declarer_of(f, scope->instance->scope, element->name, &first) != scope)
+            check_alike(f, first, element);
     }
     return *member;
 }

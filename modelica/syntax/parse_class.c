@@ -32,6 +32,12 @@ static const char *description(qd_parser *parser) {
     return text;
 }
 
+/* Up to the end of the last token that was taken. */
+static qd_wording wording_from(const qd_parser *parser, qd_place place) {
+    const qd_source *source = &parser->lexer.source;
+    return (qd_wording){source->text + (place - source->first), parser->last_end - place};
+}
+
 /* NAME {"." NAME} modification */
 static void named_modification(qd_parser *parser, qd_modifier *modifier) {
     modifier->place = parser->token.place;
@@ -45,6 +51,7 @@ static void named_modification(qd_parser *parser, qd_modifier *modifier) {
     } else {
         modification(parser, modifier);
     }
+    modifier->wording = wording_from(parser, modifier->place);
     qd_unnest(parser);
 }
 
@@ -172,9 +179,7 @@ static void components(qd_parser *parser, qd_class *owner, qd_element *shared) {
         modification(parser, &component->modifier);
         if (qd_accept(parser, "if"))
             component->condition = qd_parse_expression(parser);
-        component->text =
-            parser->lexer.source.text + (component->place - parser->lexer.source.first);
-        component->length = parser->last_end - component->place;
+        component->wording = wording_from(parser, component->place);
         component->description = qd_parse_comment(parser);
         qd_add_element(parser->reader, owner, component);
     } while (qd_accept(parser, ","));
@@ -417,6 +422,7 @@ static qd_element *class_definition(qd_parser *parser) {
         short_definition(parser, element);
     else
         long_definition(parser, element);
+    element->wording = wording_from(parser, element->place);
     qd_unnest(parser);
     return element;
 }

@@ -33,6 +33,17 @@ const qd_modifier *qd_find_modifier(const qd_modifier *modifiers, const char *na
     return modifiers;
 }
 
+bool qd_same_but_for_blanks(qd_wording a, qd_wording b) {
+    for (size_t i = 0, k = 0;; i++, k++) {
+        i += strspn(a.text + i, " \t\n");
+        k += strspn(b.text + k, " \t\n");
+        if (i >= a.length || k >= b.length)
+            return i >= a.length && k >= b.length;
+        if (a.text[i] != b.text[k])
+            return false;
+    }
+}
+
 uint32_t qd_syntax_count(const qd_syntax *list) {
     uint32_t count = 0;
     for (; list; list = list->next)

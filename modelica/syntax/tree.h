@@ -102,12 +102,19 @@ typedef struct qd_section {
     struct qd_section *next;
 } qd_section;
 
+/* A stretch of the source. */
+typedef struct qd_wording {
+    const char *text;
+    uint32_t length;
+} qd_wording;
+
 /* name(children) = value. The parser turns a.b = 1 into a(b = 1). */
 typedef struct qd_modifier {
     const char *name;
     const char *unsupported; /* the feature that it needs, if qdevs lacks it */
     bool is_each, is_final;
     qd_place place;
+    qd_wording wording;
     qd_syntax *value;
     struct qd_modifier *children, *next;
 } qd_modifier;
@@ -123,8 +130,7 @@ typedef struct qd_element {
     const char *description;
     const char *unsupported; /* as in a modifier */
     const char *path;        /* of a class in a folder that has not been read yet */
-    const char *text;        /* of a component, from its name to its description */
-    uint32_t length;
+    qd_wording wording;      /* from its name on; without the description of a component */
     qd_place place;
     uint32_t index;             /* in its list */
     uint32_t components_before; /* an extends clause */
@@ -187,6 +193,7 @@ void qd_add_element(qd_reader *reader, qd_class *owner, qd_element *element);
 
 /* The first of `modifiers` with this name, or NULL. */
 const qd_modifier *qd_find_modifier(const qd_modifier *modifiers, const char *name);
+bool qd_same_but_for_blanks(qd_wording a, qd_wording b);
 uint32_t qd_syntax_count(const qd_syntax *list);
 
 #endif
