@@ -8,10 +8,11 @@ typedef void setter(qd_flattener *f, uint32_t first, uint32_t count, qd_value va
 
 uint32_t qd_element_in(const qd_scope *scope, const qd_instance *instance, uint32_t element) {
     const qd_instance *owner = scope->instance;
-    if (owner == instance)
-        return element;
-    bool is_array = owner->count > 1 && instance->count > 0 && qd_is_within(instance, owner);
-    return is_array ? element / (instance->count / owner->count) : 0;
+    if (owner->count <= 1)
+        return 0;
+    if (element == QD_NONE || !qd_is_within(instance, owner))
+        return QD_NONE;
+    return instance->count > 0 ? element / (instance->count / owner->count) : 0;
 }
 
 const qd_applied *qd_attribute(qd_flattener *f, const qd_instance *instance, const char *name) {
@@ -71,7 +72,8 @@ static void apply(qd_flattener *f, qd_instance *instance, const qd_applied *appl
     uint32_t block = instance->count / elements;
     for (uint32_t element = 0; element < elements; element++) {
         qd_tidy(f);
-        qd_value value = qd_applied_value(f, instance, applied, element);
+        qd_value value = qd_applied_value(f, instance, applied,
+                                          qd_element_in(applied->scope, instance, element * block));
         check_dimensions(f, instance, applied, value);
         uint32_t first = instance->first + element * block;
         if (value.kind != QD_ARRAY)
@@ -84,7 +86,7 @@ static void apply(qd_flattener *f, qd_instance *instance, const qd_applied *appl
 qd_value qd_bound_element(qd_flattener *f, qd_instance *instance, uint32_t element) {
     const qd_applied *applied = qd_prevailing(f, instance->modifiers);
     if (!applied)
-        qd_refuse(f, "the string '%s' needs a value where it is declared",
+        qd_refuse(f, "the string '%s' needs a value where it is declared, and cannot change",
                   qd_full_name(f, instance));
     f->irregularities++;
     qd_place place = f->place;
@@ -257,8 +259,10 @@ void qd_bind_all(qd_flattener *f, qd_instance *instance) {
     if (instance->is_primitive && !instance->is_text) {
         bind(f, instance);
         f->at.is_initial = false;
+        f->at.wants_events = qd_is_declared_discrete(instance);
         if (instance->prefixes.variability > QD_PARAMETER)
             apply(f, instance, qd_prevailing(f, instance->modifiers), set_equal);
+        f->at.wants_events = false;
         if (instance->enumeration && !qd_is_object(instance) &&
             instance->prefixes.variability == QD_PARAMETER)
             check_literals(f, instance);

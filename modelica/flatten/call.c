@@ -14,9 +14,11 @@ static qd_value new_record(qd_flattener *f, qd_instance *definition) {
     return record;
 }
 
-static void complete_record(qd_flattener *f, qd_value record) {
-    qd_activation activation = {
-        .owner = record.items->record, .variables = record.items->at, .caller = f->at.activation};
+static void complete_record(qd_flattener *f, qd_value record, qd_local_element element) {
+    qd_activation activation = {.owner = record.items->record,
+                                .variables = record.items->at,
+                                .caller = f->at.activation,
+                                .element = element};
     f->at.activation = &activation;
     start_variables(f, activation.owner, activation.variables);
     f->at.activation = activation.caller;
@@ -38,14 +40,30 @@ static qd_dimensions declared_dimensions(qd_flattener *f, const qd_instance *var
     return dimensions;
 }
 
-static void check_size(qd_flattener *f, const qd_instance *variable, qd_value value,
-                       qd_place place) {
-    qd_dimensions wanted = declared_dimensions(f, variable, qd_dimensions_of(value));
-    f->place = place;
+static void need_size(qd_flattener *f, const qd_instance *variable, qd_value value,
+                      qd_dimensions wanted) {
     if (!qd_same_dimensions(wanted, qd_dimensions_of(value)))
         qd_refuse(f, "'%s' of %s must be %s, not %s", variable->element->name,
                   variable->parent->element->name, qd_describe_dimensions(f, wanted),
                   qd_describe(f, value));
+}
+
+static void check_size(qd_flattener *f, const qd_instance *variable, qd_value value,
+                       qd_place place) {
+    qd_dimensions wanted = declared_dimensions(f, variable, qd_dimensions_of(value));
+    f->place = place;
+    need_size(f, variable, value, wanted);
+}
+
+/* An assignment may change only the sizes that are written as colons. */
+static void check_size_is_kept(qd_flattener *f, const qd_instance *variable, qd_value first,
+                               qd_value last) {
+    qd_dimensions wanted = qd_dimensions_of(first);
+    uint32_t i = 0;
+    for (const qd_extent *extent = variable->extents; extent; extent = extent->next, i++)
+        if (extent->syntax->kind == QD_SYNTAX_COLON)
+            wanted.extents[i] = qd_dimensions_of(last).extents[i];
+    need_size(f, variable, last, wanted);
 }
 
 static bool is_function(qd_value value) {
@@ -67,7 +85,7 @@ static qd_value suited(qd_flattener *f, const qd_instance *variable, qd_value va
     return qd_copy_value(f, value);
 }
 
-static qd_value default_element(qd_flattener *f, qd_instance *variable) {
+static qd_value default_element(qd_flattener *f, qd_instance *variable, qd_local_element element) {
     if (variable->is_text)
         return qd_text_value("");
     if (variable->is_primitive) {
@@ -76,22 +94,42 @@ static qd_value default_element(qd_flattener *f, qd_instance *variable) {
         return qd_enumerated(first, variable->enumeration);
     }
     qd_value record = new_record(f, variable);
-    complete_record(f, record);
+    complete_record(f, record, element);
     return record;
 }
 
-static qd_value default_value(qd_flattener *f, qd_instance *variable) {
+/* A modifier without `each` has a value for every record of an array. */
+static qd_value part_for(qd_flattener *f, qd_value value, uint32_t skipped,
+                         qd_local_element outer) {
+    uint32_t stride = qd_element_count(f, outer.dimensions);
+    for (uint32_t i = 0; i < outer.dimensions.rank && value.kind == QD_ARRAY; i++) {
+        uint32_t extent = outer.dimensions.extents[i];
+        stride /= extent;
+        if (skipped >> i & 1)
+            continue;
+        if (value.items->dimensions.extents[0] != extent)
+            qd_refuse(f, "%u records cannot share out %s", extent, qd_describe(f, value));
+        value = qd_subarray(f, value, 1, outer.index / stride % extent);
+    }
+    return value;
+}
+
+static qd_value default_value(qd_flattener *f, qd_instance *variable, qd_local_element outer) {
     const qd_applied *applied = qd_prevailing(f, variable->modifiers);
     if (applied) {
-        qd_value value = qd_applied_value(f, variable, applied, 0);
+        qd_value value =
+            part_for(f, qd_applied_value(f, variable, applied, QD_NONE), applied->skipped, outer);
         check_size(f, variable, value, f->place);
         return suited(f, variable, value);
     }
     if (!variable->extents)
-        return default_element(f, variable);
+        return default_element(f, variable, outer);
     qd_value array = qd_new_array(f, declared_dimensions(f, variable, (qd_dimensions){0}));
-    for (uint32_t i = 0; i < array.items->count; i++)
-        array.items->at[i] = default_element(f, variable);
+    qd_local_element inner = {outer.dimensions, outer.index * array.items->count};
+    for (uint32_t i = 0; i < array.items->dimensions.rank; i++)
+        qd_add_dimension(f, &inner.dimensions, array.items->dimensions.extents[i]);
+    for (uint32_t i = 0; i < array.items->count; i++, inner.index++)
+        array.items->at[i] = default_element(f, variable, inner);
     return array;
 }
 
@@ -112,7 +150,7 @@ qd_value *qd_local(qd_flattener *f, qd_instance *variable) {
     f->at.scope = variable->home;
     qd_open(f, variable);
     qd_descend(f);
-    *cell = default_value(f, variable);
+    *cell = default_value(f, variable, activation->element);
     qd_ascend(f);
     f->at = before;
     return cell;
@@ -242,12 +280,13 @@ static bool may_recur(qd_flattener *f, const qd_instance *callee, qd_items *vari
     return !qd_is_false(path) && !f->at.is_dead_end;
 }
 
-static bool has_open_size(qd_flattener *f, const qd_instance *callee) {
+/* One that starts empty is meant to grow. */
+static bool has_open_size(const qd_instance *callee, const qd_value *variables) {
     for (uint32_t i = 0; i < callee->component_count; i++) {
         const qd_instance *variable = callee->components[i];
         for (const qd_extent *extent = variable->extents; extent; extent = extent->next)
             if (extent->syntax->kind == QD_SYNTAX_COLON && !is_input(callee, variable) &&
-                !qd_prevailing(f, variable->modifiers))
+                qd_count_of(variables[i]) == 0)
                 return true;
     }
     return false;
@@ -266,10 +305,14 @@ static qd_value invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_
     bool runs = callee->kind == QD_CLASS_FUNCTION && may_recur(f, callee, result.items);
 
     qd_context before = f->at;
-    qd_activation activation = {callee, variables, before.activation, has_open_size(f, callee),
-                                NULL};
+    qd_activation activation = {
+        .owner = callee, .variables = variables, .caller = before.activation};
+    if (!before.activation) {
+        f->at.caller = before.scope->instance;
+        f->at.caller_element = before.element;
+    }
     f->at.activation = &activation;
-    f->at.element = 0;
+    f->at.element = QD_NONE;
     f->at.first_iterator = f->iterators.count;
     f->at.end = QD_NONE;
     f->at.no_event |= !f->at.wants_events;
@@ -277,15 +320,18 @@ static qd_value invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_
         if (arguments.items->at[i].kind != QD_NOTHING)
             check_size(f, callee->components[i], variables[i], place);
     start_variables(f, callee, variables);
+    activation.has_open_size = has_open_size(callee, variables);
+    qd_value *first = qd_new_like(f, result).items->at;
+    memcpy(first, variables, callee->component_count * sizeof *first);
     if (runs && !external_scope(callee->scope))
         activation.are_assigned = qd_first_assignments(f, callee, variables, wanted);
     if (runs)
         run_body(f, callee);
     qd_check_outputs(f, &activation);
+    f->place = place;
     for (uint32_t i = 0; i < callee->component_count; i++)
-        if (callee->components[i]->prefixes.causality == QD_OUTPUT &&
-            callee->components[i]->extents)
-            check_size(f, callee->components[i], variables[i], place);
+        if (callee->components[i]->extents)
+            check_size_is_kept(f, callee->components[i], first[i], variables[i]);
     f->at = before;
     return result;
 }
@@ -329,10 +375,16 @@ static qd_value invoke_for_each(qd_flattener *f, qd_value arguments, qd_place pl
     return qd_join_items(f, results);
 }
 
+/* A variable or a model may have the name of a built-in function. */
+static bool hides_builtins(const qd_instance *named) {
+    return named->is_class ? named->element->definition->kind != QD_CLASS_MODEL
+                           : named->kind == QD_CLASS_FUNCTION;
+}
+
 static const qd_builtin *builtin_of(qd_flattener *f, const qd_syntax *call) {
     const qd_instance *found = qd_look_up(f, f->at.scope, call);
     qd_part *part = call->parts;
-    if (part->next || (found && (found->is_class || found->kind == QD_CLASS_FUNCTION)))
+    if (part->next || (found && hides_builtins(found)))
         return NULL;
     if (!part->builtin)
         part->builtin = qd_find_builtin(part->name);

@@ -83,7 +83,7 @@ static void add_scalars(qd_flattener *f, qd_instance *instance) {
                         .type = instance->type,
                         .variability = instance->prefixes.variability,
                         .start = QD_NO_FORMULA};
-    if (scalar.type != QD_REAL && scalar.variability == QD_CONTINUOUS)
+    if (qd_is_declared_discrete(instance))
         scalar.variability = QD_DISCRETE;
     scalar.fixed = scalar.variability <= QD_PARAMETER;
     instance->first = qd_add_scalars(f, scalar, instance->count);

@@ -13,12 +13,12 @@ qd_value qd_narrowed_path(qd_flattener *f, qd_value condition) {
     return narrowed;
 }
 
-static qd_value value_on(qd_flattener *f, qd_value condition, const qd_syntax *syntax) {
-    qd_value path = f->at.path;
+static qd_value value_on(qd_flattener *f, qd_value path, const qd_syntax *syntax) {
+    qd_value outer = f->at.path;
     bool is_dead_end = f->at.is_dead_end;
-    f->at.path = qd_narrowed_path(f, condition);
-    qd_value value = qd_value_of(f, syntax);
     f->at.path = path;
+    qd_value value = qd_value_of(f, syntax);
+    f->at.path = outer;
     f->at.is_dead_end = is_dead_end;
     return value;
 }
@@ -30,8 +30,9 @@ static qd_value conditional(qd_flattener *f, const qd_syntax *syntax) {
     if (condition.kind == QD_KNOWN)
         return qd_value_of(f, condition.number != 0 ? first : second);
     uint32_t dead_ends = f->dead_end_count;
-    qd_value then = value_on(f, condition, first);
-    qd_value otherwise = value_on(f, qd_calculate1(f, QD_OP_NOT, condition), second);
+    qd_value then = value_on(f, qd_narrowed_path(f, condition), first);
+    qd_value otherwise =
+        value_on(f, qd_narrowed_path(f, qd_calculate1(f, QD_OP_NOT, condition)), second);
     f->place = syntax->place;
     if (f->dead_end_count != dead_ends || !qd_same_form(then, otherwise))
         condition = qd_settle(f, condition);
@@ -44,6 +45,14 @@ static bool is_decided(qd_value value, qd_operator joint) {
            ((joint == QD_BOTH && qd_is_false(value)) || (joint == QD_EITHER && qd_is_true(value)));
 }
 
+/* So does a result that the run decides. The path is seldom used, and so not worth a spill. */
+static qd_value operand_after(qd_flattener *f, qd_value result, const qd_syntax *item) {
+    if (item->joint < QD_BOTH || result.kind != QD_TERM || result.type != QD_BOOLEAN)
+        return qd_value_of(f, item);
+    qd_value is_open = item->joint == QD_BOTH ? result : qd_calculate1(f, QD_OP_NOT, result);
+    return value_on(f, qd_calculate2(f, QD_OP_AND, f->at.path, is_open), item);
+}
+
 static qd_value chain(qd_flattener *f, const qd_syntax *syntax) {
     qd_value result = qd_value_of(f, syntax->items);
     for (const qd_syntax *item = syntax->items->next; item; item = item->next) {
@@ -51,7 +60,7 @@ static qd_value chain(qd_flattener *f, const qd_syntax *syntax) {
             break;
         if (result.weight > LONGEST_CHAIN)
             result = qd_spill(f, result);
-        qd_value operand = qd_value_of(f, item);
+        qd_value operand = operand_after(f, result, item);
         f->place = item->place;
         result = qd_operate(f, item->joint, item->elementwise, result, operand);
     }

@@ -177,6 +177,15 @@ static void give(qd_flattener *f, const qd_syntax *left, qd_value value) {
         qd_equate(f, qd_value_of(f, left), value);
 }
 
+static bool names_discrete(qd_flattener *f, const qd_syntax *target) {
+    const qd_instance *variable = qd_variable_named(f, target);
+    bool found = variable && qd_is_declared_discrete(variable);
+    for (const qd_syntax *item = target->kind == QD_SYNTAX_TUPLE ? target->items : NULL; item;
+         item = item->next)
+        found |= names_discrete(f, item);
+    return found;
+}
+
 /* (a, , c) = call */
 static void give_outputs(qd_flattener *f, const qd_clause *clause) {
     if (clause->right->kind != QD_SYNTAX_CALL)
@@ -201,14 +210,23 @@ static void run_equation(qd_flattener *f, const qd_clause *clause) {
     qd_equate(f, left, right);
 }
 
+static void run_assignment(qd_flattener *f, const qd_clause *clause) {
+    bool wants_events = f->at.wants_events;
+    if (!f->at.activation && !f->at.is_direct)
+        f->at.wants_events = names_discrete(f, clause->left);
+    if (clause->left->kind == QD_SYNTAX_TUPLE)
+        give_outputs(f, clause);
+    else
+        give(f, clause->left, qd_value_of(f, clause->right));
+    f->at.wants_events = wants_events;
+}
+
 static void run_clause(qd_flattener *f, const qd_clause *clause) {
     switch (clause->kind) {
     case QD_CLAUSE_EQUATION:
     case QD_CLAUSE_ASSIGN:
-        if (clause->left->kind == QD_SYNTAX_TUPLE)
-            give_outputs(f, clause);
-        else if (assigns(f))
-            give(f, clause->left, qd_value_of(f, clause->right));
+        if (clause->left->kind == QD_SYNTAX_TUPLE || assigns(f))
+            run_assignment(f, clause);
         else
             run_equation(f, clause);
         break;

@@ -103,7 +103,7 @@ static void free_flattener(qd_flattener *f) {
     qd_formulas_free(&f->probes);
     void *blocks[] = {f->primitives.items,  f->iterators.items, f->changes.items,
                       f->collected.items,   f->tracked.items,   f->joints.items,
-                      f->whens.items,       f->spills.items,    f->spill_index.cells,
+                      f->claims.items,      f->spills.items,    f->spill_index.cells,
                       f->numbers.items,     f->work.items,      f->quotes.items,
                       f->enumerations.items};
     for (size_t i = 0; i < QD_COUNT(blocks); i++)

@@ -21,13 +21,20 @@ enum {
 
 typedef struct qd_builtin qd_builtin;
 
+/* One element of the arrays of records that a function declares, within each other. */
+typedef struct qd_local_element {
+    qd_dimensions dimensions;
+    uint32_t index;
+} qd_local_element;
+
 /* The variables of a function that is being inlined, or of a record under construction. */
 typedef struct qd_activation {
     qd_instance *owner;
     qd_value *variables;
     const struct qd_activation *caller;
-    bool has_open_size;     /* an array of its own takes its size from what is assigned */
-    qd_value *are_assigned; /* by variable of a function: a Boolean cell, if it is needed */
+    qd_local_element element; /* of a record */
+    bool has_open_size;       /* an array of its own takes its size from what is assigned */
+    qd_value *are_assigned;   /* by variable of a function: a Boolean cell, if it is needed */
 } qd_activation;
 
 /* How far an algorithm has been left, by break or by return. Both are Boolean values. */
@@ -38,9 +45,11 @@ typedef struct qd_exits {
 /* Where the interpreter stands. Whoever changes it puts it back. */
 typedef struct qd_context {
     qd_scope *scope;
-    uint32_t element; /* of scope->instance */
+    uint32_t element; /* of scope->instance; see qd_element_in */
     qd_place clause;  /* for what is emitted */
     const qd_activation *activation;
+    const qd_instance *caller; /* whose expression has led to the outermost activation */
+    uint32_t caller_element;
     size_t first_iterator; /* those before it are out of sight */
     uint32_t end;          /* the meaning of `end`, or QD_NONE */
     qd_exits *exits;       /* NULL outside algorithms */
@@ -79,6 +88,12 @@ typedef struct qd_tracked {
     bool is_assigned;
     struct qd_tracked *next;
 } qd_tracked;
+
+/* The latest equation in a when that gives a scalar. */
+typedef struct qd_claim {
+    uint32_t when; /* from 1 */
+    uint32_t guard;
+} qd_claim;
 
 typedef struct qd_sides {
     qd_value left, right;
@@ -129,7 +144,7 @@ struct qd_flattener {
     QD_VECTOR(qd_sides) collected;
     QD_VECTOR(void *) tracked; /* by scalar */
     qd_tracked *first_tracked, *last_tracked;
-    QD_VECTOR(uint32_t) whens;  /* by scalar: the when-equation that gives it, from 1 */
+    QD_VECTOR(qd_claim) claims; /* by scalar */
     QD_VECTOR(qd_joint) joints; /* two for each scalar */
 
     QD_VECTOR(qd_spilled) spills;
@@ -143,7 +158,7 @@ struct qd_flattener {
     QD_VECTOR(double) numbers, work; /* the first by scalar, for those that are settled */
 
     uint32_t depth, instance_count, section_count, when_count, dead_end_count, occasion_count;
-    size_t irregularities; /* counts spills, and uses of the values of arrays of parameters */
+    size_t irregularities; /* counts spills, and uses of the values in known arrays */
     int64_t budget;        /* steps that are left */
 };
 

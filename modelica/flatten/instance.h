@@ -80,6 +80,12 @@ static inline bool qd_is_object(const qd_instance *instance) {
     return instance->enumeration == QD_EXTERNAL_OBJECT;
 }
 
+static inline bool qd_is_declared_discrete(const qd_instance *instance) {
+    uint8_t variability = instance->prefixes.variability;
+    return variability == QD_DISCRETE ||
+           (variability == QD_CONTINUOUS && instance->is_primitive && instance->type != QD_REAL);
+}
+
 /* Of a sized instance: whether it has any elements. */
 static inline bool qd_exists(const qd_instance *instance) {
     return !instance->is_absent && instance->count > 0;
@@ -111,6 +117,8 @@ qd_instance *qd_look_up(qd_flattener *f, qd_scope *scope, const qd_syntax *name)
 /* The meaning of a further part. Refuses one that is protected. */
 qd_instance *qd_look_into(qd_flattener *f, qd_instance *owner, qd_part *part);
 void qd_need_public(qd_flattener *f, const qd_instance *member, qd_place place);
+/* The component of the model that an expression names, whatever its subscripts; or NULL. */
+qd_instance *qd_variable_named(qd_flattener *f, const qd_syntax *syntax);
 qd_instance *qd_find_class(qd_flattener *f, qd_scope *scope, const qd_syntax *name);
 _Noreturn void qd_refuse_unknown(qd_flattener *f, qd_scope *scope, const qd_part *part);
 _Noreturn void qd_refuse_member(qd_flattener *f, const qd_instance *owner, const char *name,
@@ -140,7 +148,8 @@ qd_value qd_applied_value(qd_flattener *f, const qd_instance *instance, const qd
 /* What its binding gives to one element. */
 qd_value qd_bound_element(qd_flattener *f, qd_instance *instance, uint32_t element);
 const qd_applied *qd_attribute(qd_flattener *f, const qd_instance *instance, const char *name);
-/* Which element of the scope's instance holds this element of `instance`. */
+/* Which element of the scope's instance holds this element of `instance`. QD_NONE if any may, as a
+ * class that is defined in an array of components is one for all of them. */
 uint32_t qd_element_in(const qd_scope *scope, const qd_instance *instance, uint32_t element);
 
 #endif

@@ -154,6 +154,13 @@ qd_instance *qd_look_up(qd_flattener *f, qd_scope *scope, const qd_syntax *name)
     return part->found;
 }
 
+qd_instance *qd_variable_named(qd_flattener *f, const qd_syntax *syntax) {
+    qd_instance *found = syntax->kind == QD_SYNTAX_NAME ? qd_look_up(f, f->at.scope, syntax) : NULL;
+    for (const qd_part *part = found ? syntax->parts->next : NULL; found && part; part = part->next)
+        found = found->scope ? qd_member(f, found->scope, part->name) : NULL;
+    return found && found->in_model ? found : NULL;
+}
+
 qd_instance *qd_find_class(qd_flattener *f, qd_scope *scope, const qd_syntax *name) {
     qd_instance *found = qd_look_up(f, scope, name);
     if (!found)

@@ -26,6 +26,8 @@ qd_range qd_range_of(qd_flattener *f, const qd_syntax *syntax, bool may_be_open)
         qd_value array = qd_value_of(f, syntax);
         if (array.kind != QD_ARRAY)
             qd_refuse(f, "an iterator needs a range or an array, not %s", qd_describe(f, array));
+        /* The loop's statements may assign to what it runs over. */
+        array = may_be_open ? qd_snapshot(f, array) : array;
         return (qd_range){.array = array, .count = array.items->dimensions.extents[0]};
     }
     const qd_syntax *second = syntax->items->next;

@@ -236,11 +236,35 @@ static void check_enumerations(qd_flattener *f, const selection *chosen,
                                      along->index);
 }
 
+/* The element of `owner` that the present expression belongs to, or that has called it. */
+static uint32_t element_at_hand(const qd_flattener *f, const qd_scope *owner) {
+    uint32_t element = qd_element_in(owner, f->at.scope->instance, f->at.element);
+    return element == QD_NONE ? qd_element_in(owner, f->at.caller, f->at.caller_element) : element;
+}
+
+static bool hold_the_same(qd_flattener *f, qd_value a, qd_value b) {
+    if (!qd_has_items(a))
+        return qd_is_identical(qd_settle(f, qd_read(f, a)), qd_settle(f, qd_read(f, b)));
+    for (uint32_t i = a.kind == QD_CHOICE; i < a.items->count; i++)
+        if (!hold_the_same(f, a.items->at[i], b.items->at[i]))
+            return false;
+    return true;
+}
+
+static qd_value select_from_any(qd_flattener *f, selection *chosen, uint32_t count) {
+    qd_value first = select_elements(f, chosen, 0);
+    for (uint32_t i = 1; i < count; i++)
+        if (!hold_the_same(f, first, select_elements(f, chosen, i)))
+            qd_unsupported(f, f->place,
+                           "a class whose constants differ within an array of components");
+    return first;
+}
+
 /* Only constants are seen through a class, or from within a class that is defined further in. */
 static qd_value follow_instance(qd_flattener *f, qd_instance *instance, qd_part *part) {
-    const qd_instance *here = f->at.scope->instance;
-    bool is_foreign = instance->parent != here;
-    uint32_t outer = qd_element_in(instance->home, here, f->at.element);
+    const qd_instance *owner = instance->parent;
+    bool is_foreign = owner != f->at.scope->instance;
+    uint32_t outer = element_at_hand(f, instance->home);
     selection chosen; /* not cleared as a whole, which would take longer than the rest */
     chosen.rank = 0;
     for (;; part = part->next, instance = qd_look_into(f, instance, part)) {
@@ -269,13 +293,15 @@ static qd_value follow_instance(qd_flattener *f, qd_instance *instance, qd_part 
                   "'%s' belongs to another class, whose constants alone can be used here",
                   part->name);
     chosen.instance = instance;
-    return select_elements(f, &chosen, outer);
+    return outer == QD_NONE ? select_from_any(f, &chosen, owner->count)
+                            : select_elements(f, &chosen, outer);
 }
 
 static const qd_value *iterator_named(qd_flattener *f, const qd_syntax *name) {
     for (size_t i = f->iterators.count; i-- > f->at.first_iterator;)
         if (f->iterators.items[i].name == name->parts->name && !name->is_global) {
             f->reach = i + 1 < f->reach ? i + 1 : f->reach;
+            f->irregularities += qd_has_items(f->iterators.items[i].value);
             return &f->iterators.items[i].value;
         }
     return NULL;

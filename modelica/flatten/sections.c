@@ -21,12 +21,8 @@ static void mark_target(qd_flattener *f, const qd_syntax *target, assignment_kin
     if (target->kind == QD_SYNTAX_TUPLE)
         for (const qd_syntax *item = target->items; item; item = item->next)
             mark_target(f, item, kind);
-    qd_instance *instance =
-        target->kind == QD_SYNTAX_NAME ? qd_look_up(f, f->at.scope, target) : NULL;
-    for (const qd_part *part = instance ? target->parts->next : NULL; instance && part;
-         part = part->next)
-        instance = instance->scope ? qd_member(f, instance->scope, part->name) : NULL;
-    if (instance && instance->in_model)
+    qd_instance *instance = qd_variable_named(f, target);
+    if (instance)
         mark(f, instance, kind);
 }
 

@@ -190,13 +190,15 @@ static void check_target(qd_flattener *f, qd_role role, uint32_t scalar) {
 
 /* Equations have no order, so nothing would say which of two prevails. */
 static void claim_for_when(qd_flattener *f, uint32_t scalar) {
-    while (f->whens.count <= scalar)
-        QD_APPEND(f, &f->whens, 0);
-    uint32_t *when = &f->whens.items[scalar];
-    if (*when != 0 && *when != f->when_count)
+    while (f->claims.count <= scalar)
+        QD_APPEND(f, &f->claims, (qd_claim){0});
+    qd_claim *claim = &f->claims.items[scalar];
+    if (claim->when != 0 && claim->when != f->when_count)
         qd_refuse(f, "'%s' has an equation in another when already; use elsewhen, or an algorithm",
                   qd_scalar_name(f, scalar));
-    *when = f->when_count;
+    if (claim->when != 0 && claim->guard == f->at.guard)
+        qd_refuse(f, "'%s' has an equation in this branch already", qd_scalar_name(f, scalar));
+    *claim = (qd_claim){f->when_count, f->at.guard};
 }
 
 static void write_scalar(qd_flattener *f, qd_role role, uint32_t scalar, qd_value value) {

@@ -132,9 +132,9 @@ Test(events, what_has_no_meaning_is_refused) {
     EXPECT_REFUSED("u is assigned in a when-equation and depends on its own new value",
                    "discrete Real u; Real y = time + u; equation "
                    "when sample(0, 0.1) then u = 2 * y; end when;");
-    EXPECT_REFUSED("no event can tell",
-                   "function f input Real x; output Boolean y = x > 1; end f; "
-                   "Boolean b = f(time); Integer n; equation when b then n = 1; end when;");
+    EXPECT_REFUSED("no event can tell", "function f input Real x; output Boolean y = x > 1; end f; "
+                                        "Boolean b = noEvent(f(time)); Integer n; equation "
+                                        "when b then n = 1; end when;");
     EXPECT_REFUSED("delay", "Real y = delay(time, time);");
 }
 
