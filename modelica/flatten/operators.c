@@ -7,7 +7,8 @@ enum {
 
 static qd_value compare(qd_flattener *f, qd_operator joint, qd_value a, qd_value b) {
     if (a.kind == QD_TEXT && b.kind == QD_TEXT) {
-        a = qd_known(QD_INTEGER, strcmp(qd_known_text(f, a), qd_known_text(f, b)));
+        int order = strcmp(qd_known_text(f, a), qd_known_text(f, b));
+        a = qd_known(QD_INTEGER, order);
         b = qd_known(QD_INTEGER, 0);
     }
     qd_need_type(f, a, a.type);

@@ -184,7 +184,8 @@ Test(blocks, a_sum_of_any_width_follows_each_input) {
             feed(i % 3 ? qd_add_step(model, QD_ROOT, port, i % 2 ? i / 128.0 : 3, 0, 1) : ramp, sum,
                  port);
         }
-        for (double t = 0.5; t < 6; t++) {
+        for (int second = 0; second < 6; second++) {
+            double t = second + 0.5;
             double expected = 0;
             for (uint32_t i = 0; i < widths[w]; i++)
                 expected += weights[i] * (i % 3 ? t >= (i % 2 ? i / 128.0 : 3) : t);

@@ -114,8 +114,8 @@ Test(islands, parts_that_rest_between_turns_lose_nothing) {
     settings.threads = 3;
     outcome shared = simulate_fully(system, settings);
     expect_crowd(&alone);
-    cr_assert_eq(alone.jumps.count, 2 * (111000 + 1));
-    cr_assert_geq(alone.summary.events, 2 * 111000);
+    cr_assert_eq(alone.jumps.count, 222000 + 2);
+    cr_assert_geq(alone.summary.events, 222000);
     cr_assert_eq(alone.summary.steps, shared.summary.steps);
     cr_assert_arr_eq(alone.values.items, shared.values.items, alone.values.count * sizeof(double));
     forget(&alone);

@@ -99,7 +99,7 @@ static outcome run_model(bool is_whole, unsigned threads, double last_time, doub
 
 Test(model_parts, record_what_one_agenda_would) {
     outcome whole = run_model(true, 1, 100, 6);
-    cr_assert(whole.status == QD_OK && whole.jumps.count > 10 * PAIRS);
+    cr_assert(whole.status == QD_OK && whole.jumps.count > (size_t)10 * PAIRS);
     for (unsigned threads = 1; threads <= 3; threads += 2) {
         outcome apart = run_model(false, threads, 100, 6);
         cr_assert(apart.status == QD_OK && apart.summary.steps == whole.summary.steps);
