@@ -49,4 +49,14 @@ void qd_pair_update(qd_states *states, qd_slot state, double now);
 /* Parts a state from its partner, which then steps in the next cycle. */
 void qd_pair_release(qd_states *states, qd_slot state);
 
+/* Frees a state whose equation has changed, and lets it be slaved or paired anew. */
+static inline void qd_states_release(qd_states *states, qd_slot state) {
+    qd_member *member = &states->members[state];
+    if (member->flags & QD_IS_PAIRED)
+        qd_pair_release(states, state);
+    qd_set_flag(member, QD_IS_SLAVED | QD_IS_SETTLED, false);
+    qd_set_flag(member, QD_MAY_BE_SLAVED, member->flags & QD_IS_AFFINE);
+    qd_set_flag(member, QD_MAY_BE_PAIRED, !(member->flags & QD_IS_SAMPLED));
+}
+
 #endif

@@ -39,15 +39,6 @@ double qd_states_slope(qd_states *states, qd_slot state, qd_slot leaf, double no
     return qd_slope_in(&states->evaluator, &states->frame, state, leaf, now);
 }
 
-void qd_states_release(qd_states *states, qd_slot state) {
-    qd_member *member = &states->members[state];
-    if (member->flags & QD_IS_PAIRED)
-        qd_pair_release(states, state);
-    qd_set_flag(member, QD_IS_SLAVED | QD_IS_SETTLED, false);
-    qd_set_flag(member, QD_MAY_BE_SLAVED, member->flags & QD_IS_AFFINE);
-    qd_set_flag(member, QD_MAY_BE_PAIRED, !(member->flags & QD_IS_SAMPLED));
-}
-
 /* Makes a state's q a copy of x's leading terms, with the band that suits its value. */
 static void copy_path(qd_states *states, qd_slot state, double now) {
     qd_plant *plant = states->integrator.plant;
@@ -88,12 +79,17 @@ static bool owns(const qd_states *states, qd_slot slot) {
     return states->members[slot].flags & QD_IS_STATE;
 }
 
-static bool is_single(const qd_states *states, qd_slot slot) {
-    return (states->members[slot].flags & (QD_IS_STATE | QD_IS_PAIRED)) == QD_IS_STATE;
+/* Gives x the terms of its present derivative, if that has a value. */
+static void update_terms(qd_states *states, qd_slot state, double now) {
+    qd_plant *plant = states->integrator.plant;
+    qd_path rate;
+    qd_states_expand(states, state, now, qd_shortest_span(plant, now), &rate);
+    states->integrator.evaluations++;
+    if (isfinite(qd_polynomial_at(rate.c, states->order, 1)))
+        qd_polynomial_integrate(rate.c, states->order, plant->paths[state].c);
 }
 
-/* An event has left q far behind, so the state steps within the event's own cycle. */
-static void step_at_once(qd_states *states, qd_slot state, double now) {
+void qd_states_step_at_once(qd_states *states, qd_slot state, double now) {
     qd_population *population = &states->integrator.population;
     qd_member *member = &states->members[state];
     member->flags |= QD_IS_FIRM;
@@ -105,15 +101,6 @@ static void step_at_once(qd_states *states, qd_slot state, double now) {
         states->members[*reader].is_upset = true;
         qd_activate(population, *reader);
     }
-}
-
-static void bend(qd_states *states, qd_slot state, double now) {
-    qd_states_release(states, state);
-    if (states->stepping->bend(states, state, now) &&
-        !(states->members[state].flags & QD_IS_PRESET))
-        step_at_once(states, state, now);
-    else
-        qd_activate(&states->integrator.population, state);
 }
 
 static void disturb(qd_integrator *integrator, double now, const qd_disturbance *disturbance) {
@@ -132,14 +119,13 @@ static void disturb(qd_integrator *integrator, double now, const qd_disturbance 
         copy_path(states, jumped[i], now);
     }
     for (uint32_t i = 0; i < disturbance->jumped_count; i++) {
-        if (!is_single(states, jumped[i]))
+        if (!qd_is_single(states, jumped[i]))
             continue;
-        states->stepping->bend(states, jumped[i], now);
-        step_at_once(states, jumped[i], now);
+        update_terms(states, jumped[i], now);
+        qd_states_step_at_once(states, jumped[i], now);
     }
-    for (uint32_t i = 0; i < disturbance->bent_count; i++)
-        if (is_single(states, disturbance->bent[i]))
-            bend(states, disturbance->bent[i], now);
+    states->stepping->bend(states, disturbance->bent, disturbance->bent_count, now);
+    qd_integrator_report(integrator);
 }
 
 static void follow(qd_integrator *integrator, double now, qd_slot leaf) {
@@ -223,7 +209,7 @@ static void launch(qd_integrator *integrator, double now) {
     reset_signals(states, now);
     for (int round = 0; round < states->order; round++) {
         for (uint32_t i = 0; i < part.count; i++) {
-            states->stepping->bend(states, part.states[i], now);
+            update_terms(states, part.states[i], now);
             copy_path(states, part.states[i], now);
         }
         reset_signals(states, now);

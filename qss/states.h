@@ -96,8 +96,8 @@ QD_INLINE void qd_states_commit(qd_states *states, qd_slot state, double now, do
 typedef struct qd_stepping {
     qd_population_type population;
     void (*step)(qd_states *states, qd_slot state, double now);
-    /* Gives x the terms of its new derivative, and tells whether that leaves q far behind. */
-    bool (*bend)(qd_states *states, qd_slot state, double now);
+    /* Renews those of its states whose derivative an event has changed. */
+    void (*bend)(qd_states *states, const qd_slot *bent, uint32_t count, double now);
 } qd_stepping;
 
 const qd_stepping *qd_stepping_for(int order);
@@ -127,6 +127,13 @@ QD_INLINE double qd_states_diagonal(qd_states *states, qd_slot state, double now
     return fabs(a) < 1e60 ? a : 0;
 }
 
+static inline bool qd_is_single(const qd_states *states, qd_slot slot) {
+    return (states->members[slot].flags & (QD_IS_STATE | QD_IS_PAIRED)) == QD_IS_STATE;
+}
+
+/* An event has left q far behind, so the state steps within the event's own cycle. */
+void qd_states_step_at_once(qd_states *states, qd_slot state, double now);
+
 /* Has a member send its q as it is in the next cycle, and then look ahead afresh. */
 void qd_states_resend(qd_states *states, qd_slot member, double now);
 
@@ -154,9 +161,6 @@ void qd_states_archive(qd_population *population, qd_archive *archive);
 void qd_states_destroy(qd_population *population);
 void qd_states_describe(const qd_population *population, uint32_t member, char *name,
                         size_t capacity);
-
-/* Frees a state whose equation has changed, and lets it be slaved or paired anew. */
-void qd_states_release(qd_states *states, qd_slot state);
 
 /* Counts a step after one that has lasted for `age`, and stops the run if too many are tiny. */
 QD_INLINE void qd_states_count_step(qd_states *states, qd_slot state, double slope, double age,

@@ -82,19 +82,10 @@ QD_INLINE bool step(qd_states *states, int n, qd_slot state, double now) {
     return true;
 }
 
-QD_INLINE bool bend(qd_states *states, int n, qd_slot state, double now) {
-    const qd_plant *plant = states->integrator.plant;
-    qd_path *x = &plant->paths[state], rate;
-    qd_path_advance(x, n + 1, now);
-    double slope = x->c[1], bow = x->c[2], span = qd_states_span(plant, state, now);
-    expand(states, state, now, qd_shortest_span(plant, now), &rate);
-    states->integrator.evaluations++;
-    if (!isfinite(qd_polynomial_at(rate.c, n, 1)))
-        return false;
-    qd_polynomial_integrate(rate.c, n, x->c);
-    /* A diode that opens leaves the slope as it was, and only makes the state stiff. */
-    double drift = (fabs(x->c[1] - slope) + fabs(x->c[2] - bow) * span) * span;
-    return drift > FAR_BEHIND * states->quantized[state].spread;
+QD_INLINE void take_rate(qd_path *x, int n, const qd_path *rate) {
+    x->c[0] = qd_polynomial_at(x->c, n + 1, rate->origin - x->origin);
+    qd_polynomial_integrate(rate->c, n, x->c);
+    x->origin = rate->origin;
 }
 
 QD_INLINE bool is_ordinary(uint16_t flags) {
@@ -159,10 +150,10 @@ QD_INLINE void end_renewal(qd_states *states, int n, double now, const renewal *
     qd_slot state = it->state;
     const qd_member *member = &states->members[state];
     qd_path *path = &states->integrator.plant->paths[state];
-    double wait = it->wait, value = qd_polynomial_at(path->c, n + 1, now - path->origin);
+    double wait = it->wait;
     if (member->flags & QD_IS_PRESET) /* by the rescue of another */
         return;
-    if (wait == 0 && !isfinite(value + qd_polynomial_at(it->rate.c, n, 1))) {
+    if (wait == 0 && !isfinite(qd_path_at(path, now) + qd_polynomial_at(it->rate.c, n, 1))) {
         qd_states_rescue(states, state, now);
         return;
     }
@@ -170,11 +161,49 @@ QD_INLINE void end_renewal(qd_states *states, int n, double now, const renewal *
         wait = qd_states_trust(states, state, &it->rate, it->span, wait);
     if (!(member->flags & QD_IS_POLYNOMIAL) && (wait < QD_TINY_STEP * now || member->suspicion > 0))
         qd_states_check_chatter(states, state, &it->rate, wait);
-    path->c[0] = value;
-    qd_polynomial_integrate(it->rate.c, n, path->c);
-    path->origin = now;
+    take_rate(path, n, &it->rate);
     qd_states_commit(states, state, now, it->span, wait,
                      states->integrator.population.causes[state] & QD_IMMINENT);
+}
+
+QD_INLINE void finish_renewals(qd_states *states, int n, double now, renewal *batch,
+                               const renewal *end) {
+    for (renewal *it = batch; it < end; it++)
+        find_exit(states, n, now, it);
+    for (const renewal *it = batch; it < end; it++)
+        end_renewal(states, n, now, it);
+}
+
+/* A diode that opens leaves the slope as it was, and only makes the state stiff. */
+QD_INLINE bool leaves_q_behind(const qd_states *states, int n, const renewal *it) {
+    const qd_path *x = &states->integrator.plant->paths[it->state];
+    double old[QD_PATH_TERMS];
+    qd_polynomial_shift(x->c, n + 1, it->rate.origin - x->origin, old);
+    double drift = fabs(it->rate.c[0] - old[1]) + fabs(it->rate.c[1] / 2 - old[2]) * it->span;
+    return drift * it->span > FAR_BEHIND * states->quantized[it->state].spread &&
+           isfinite(qd_polynomial_at(it->rate.c, n, 1));
+}
+
+/* A step may pair a state with another, so no renewal is left unfinished across one. */
+QD_INLINE void bend_all(qd_states *states, int n, const qd_slot *bent, uint32_t count, double now) {
+    states->integrator.evaluations += count;
+    for (const qd_slot *next = bent; next < bent + count;) {
+        renewal batch[BATCH], *end = batch;
+        bool steps = false;
+        for (; next < bent + count && end < batch + BATCH && !steps; next++) {
+            if (!qd_is_single(states, *next))
+                continue;
+            qd_states_release(states, *next);
+            begin_renewal(states, *next, now, end);
+            steps = leaves_q_behind(states, n, end);
+            end += !steps;
+        }
+        finish_renewals(states, n, now, batch, end);
+        if (steps && !(states->members[end->state].flags & QD_IS_PRESET)) {
+            take_rate(&states->integrator.plant->paths[end->state], n, &end->rate);
+            qd_states_step_at_once(states, end->state, now);
+        }
+    }
 }
 
 /* The transition of a slaved state. Returns false, having released it, if its equilibrium has
@@ -233,10 +262,7 @@ QD_INLINE void update_all(qd_population *population, int n, const uint32_t *memb
         for (; next < members + count && end < batch + BATCH; next++)
             if (is_ordinary(states->members[*next].flags) || !update_special(states, n, *next, now))
                 begin_renewal(states, *next, now, end++);
-        for (renewal *it = batch; it < end; it++)
-            find_exit(states, n, now, it);
-        for (const renewal *it = batch; it < end; it++)
-            end_renewal(states, n, now, it);
+        finish_renewals(states, n, now, batch, end);
     }
     qd_integrator_report(&states->integrator);
 }
@@ -289,8 +315,9 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
     processor static void name##_step(qd_states *states, qd_slot state, double now) {              \
         step(states, n, state, now);                                                               \
     }                                                                                              \
-    processor static bool name##_bend(qd_states *states, qd_slot state, double now) {              \
-        return bend(states, n, state, now);                                                        \
+    processor static void name##_bend(qd_states *states, const qd_slot *bent, uint32_t count,      \
+                                      double now) {                                                \
+        bend_all(states, n, bent, count, now);                                                     \
     }                                                                                              \
     static const qd_stepping name = {{.stage = QD_INTEGRATOR_STAGE,                                \
                                       .output = name##_send,                                       \

@@ -31,10 +31,6 @@ static inline void qd_ordered_set_add(qd_ordered_set *set, uint32_t number) {
     }
 }
 
-static inline void qd_ordered_set_remove(qd_ordered_set *set, uint32_t number) {
-    set->words[number / 64] &= ~(UINT64_C(1) << number % 64);
-}
-
 /* The least number from the start of a word on, or QD_END_OF_SET. */
 uint32_t qd_ordered_set_search(qd_ordered_set *set, uint32_t word);
 
@@ -46,15 +42,36 @@ static inline uint32_t qd_ordered_set_least(qd_ordered_set *set) {
 static inline uint32_t qd_ordered_set_take(qd_ordered_set *set) {
     uint32_t least = qd_ordered_set_least(set);
     if (least != QD_END_OF_SET)
-        qd_ordered_set_remove(set, least);
+        set->words[least / 64] ^= UINT64_C(1) << least % 64;
     return least;
 }
 
-/* The least that is above `number`, or QD_END_OF_SET. */
-static inline uint32_t qd_ordered_set_next(qd_ordered_set *set, uint32_t number) {
-    uint64_t above = set->words[number / 64] >> number % 64 >> 1;
-    return above ? number + 1 + (uint32_t)__builtin_ctzll(above)
-                 : qd_ordered_set_search(set, number / 64 + 1);
+/* Takes numbers out in ascending order, including those that are added ahead of it meanwhile. */
+typedef struct qd_scan {
+    uint64_t *word;
+    uint64_t ahead; /* the mask of its bits that are yet to come */
+    uint32_t base;  /* the number of its first bit */
+} qd_scan;
+
+/* `least` is the least of a set that is not empty. */
+static inline qd_scan qd_scan_from(qd_ordered_set *set, uint32_t least) {
+    return (qd_scan){&set->words[least / 64], UINT64_MAX, least / 64 * 64};
+}
+
+/* Returns false at the end. */
+static inline bool qd_scan_take(qd_ordered_set *set, qd_scan *scan, uint32_t *number) {
+    uint64_t bits = *scan->word & scan->ahead;
+    if (bits == 0) {
+        uint32_t next = qd_ordered_set_search(set, scan->base / 64 + 1);
+        if (next == QD_END_OF_SET)
+            return false;
+        *scan = qd_scan_from(set, next);
+        bits = *scan->word;
+    }
+    *scan->word ^= bits & -bits;
+    scan->ahead = bits ^ -bits;
+    *number = scan->base + (uint32_t)__builtin_ctzll(bits);
+    return true;
 }
 
 #endif

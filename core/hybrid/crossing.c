@@ -2,12 +2,6 @@
 
 #include <math.h>
 
-double qd_condition_value(qd_role role, double z) {
-    if (role == QD_FLOOR)
-        return floor(z);
-    return role == QD_POSITIVE ? z > 0 : z >= 0;
-}
-
 /* The path's distance from the edge that it would pass in `direction`. */
 static void distance_to(const qd_path *path, double edge, int direction, double *distance) {
     for (int k = 0; k < QD_PATH_TERMS; k++)

@@ -16,12 +16,21 @@ typedef struct qd_exit {
 } qd_exit;
 
 /* The value that a condition has where its function is `z`. */
-double qd_condition_value(qd_role role, double z);
+static inline double qd_condition_value(qd_role role, double z) {
+    if (role == QD_FLOOR)
+        return __builtin_floor(z);
+    return role == QD_POSITIVE ? z > 0 : z >= 0;
+}
 
 static inline qd_range qd_condition_range(qd_role role, double value) {
     if (role == QD_FLOOR)
         return (qd_range){value, value + 1};
     return value != 0 ? (qd_range){0, __builtin_inf()} : (qd_range){-__builtin_inf(), 0};
+}
+
+/* Negative inside the range. */
+static inline double qd_distance_outside(qd_range range, double z) {
+    return qd_max(range.low - z, z - range.high);
 }
 
 /* The first exit within `span`. A path that starts outside is taken to start on the edge, as it

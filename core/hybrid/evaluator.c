@@ -130,12 +130,6 @@ void qd_evaluate_closure(const qd_evaluator *evaluator, const qd_frame *frame,
     }
 }
 
-double qd_evaluate(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, double t) {
-    qd_closure closure = qd_closure_of(evaluator, node);
-    qd_evaluate_closure(evaluator, frame, &closure, t);
-    return qd_evaluate_alone(evaluator, frame, node, t);
-}
-
 /* One step of the chain rule, from a node's results back to its operands. */
 static void pull_back(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, double t,
                       const double *weights) {

@@ -59,7 +59,13 @@ static inline double qd_evaluate_alone(const qd_evaluator *evaluator, const qd_f
 }
 
 /* The same from the leaves in frame->values. */
-double qd_evaluate(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node, double t);
+static inline double qd_evaluate(qd_evaluator *evaluator, const qd_frame *frame, uint32_t node,
+                                 double t) {
+    qd_closure closure = qd_closure_of(evaluator, node);
+    if (closure.node_count > 0)
+        qd_evaluate_closure(evaluator, frame, &closure, t);
+    return qd_evaluate_alone(evaluator, frame, node, t);
+}
 
 /* The slopes of that value in the leaves of qd_closure_of(node), in their order. Valid until the
  * evaluator's next use. */

@@ -1,12 +1,9 @@
-#include "hybrid/logic.h"
-
-#include "base/ordered_set.h"
-#include "hybrid/message.h"
+#include "hybrid/alarms.h"
+#include "hybrid/logic_state.h"
 #include "hybrid/watchers.h"
 #include "math/polynomial.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 /* An event may ripple through every action in turn, one a pass, and still settle. */
@@ -14,71 +11,6 @@ enum {
     SPARE_PASSES = 10000,
     PASSES_PER_ACTION = 4
 };
-
-/* What this event has done with a slot, and with a node. */
-enum {
-    FETCHED = 1,
-    CHANGED = 2,
-    CHANGED_IN_PASS = 4,
-    SUBMITTED = 8,
-    TICKING = 16,
-    RESTARTS = 32,
-    PLACED = 64, /* a leaf whose value the model has set, so that it has no round-off */
-    /* For good: a condition that only `when`s read, none of which fires as it takes this value. */
-    IDLE_IF_FALSE = 128,
-    IDLE_IF_TRUE = 256
-};
-enum {
-    STALE = 1,
-    LISTED = 2
-};
-
-/* Each list holds a slot or node at most once, so its room is known in advance. */
-typedef struct list {
-    uint32_t *items;
-    uint32_t count;
-} list;
-
-struct qd_logic {
-    qd_population population;
-    qd_plant *plant;
-    const qd_system *system;
-    double *values;
-    double now;
-
-    qd_rows readers;   /* by slot: the nodes that a change of it concerns */
-    qd_slot *previous; /* by slot: a discrete variable's memory, or 0 */
-    list snapshots;    /* the memories of algebraic variables */
-    uint16_t *slot_marks, *node_marks;
-    double *submissions; /* by slot: the value that it is about to take */
-
-    list submitted, ticks, pulses, fetched, changed_in_pass;
-    qd_ordered_set agenda; /* of actions: those that a pass has gone by are left to the next */
-    list stale, bent, jumped, unvisited;
-    qd_change *changes;
-    uint32_t change_count, undone_count;
-    bool has_begun, has_acted, has_reset, has_committed;
-    double quotes[QD_MAX_FIELDS];
-};
-
-static uint32_t take_last(list *from) {
-    return from->items[--from->count];
-}
-
-static void append(list *to, uint32_t item) {
-    to->items[to->count++] = item;
-}
-
-/* Sets a mark and tells whether it is new. */
-static bool mark(uint16_t *marks, uint16_t bit) {
-    bool is_new = !(*marks & bit);
-    *marks |= bit;
-    return is_new;
-}
-
-static void unmark(uint16_t *marks, uint16_t bit) {
-    *marks &= (uint16_t)~bit;
-}
 
 static void make_stale(qd_logic *logic, uint32_t algebraic) {
     uint16_t *marks = &logic->node_marks[algebraic];
@@ -104,13 +36,13 @@ QD_INLINE void tell_direct_readers(qd_logic *logic, qd_slot changed) {
 
 /* A stale algebraic node has told its readers already, and none of them has run since. */
 static void tell_indirect_readers(qd_logic *logic) {
-    while (logic->unvisited.count > 0)
+    while (!is_empty(&logic->unvisited))
         tell_direct_readers(logic, take_last(&logic->unvisited));
 }
 
 QD_INLINE void tell_readers(qd_logic *logic, qd_slot changed) {
     tell_direct_readers(logic, changed);
-    if (logic->unvisited.count > 0)
+    if (!is_empty(&logic->unvisited))
         tell_indirect_readers(logic);
 }
 
@@ -123,24 +55,50 @@ static void fetch(qd_logic *logic, qd_slot leaf) {
         qd_plant_read(logic->plant, logic->now, &leaf, 1);
 }
 
-static void note_change(qd_logic *logic, qd_slot slot, double before) {
-    if (mark(&logic->slot_marks[slot], CHANGED))
-        logic->changes[logic->change_count++] = (qd_change){slot, before};
+static uint16_t idle_mark(double value) {
+    return value != 0 ? IDLE_IF_TRUE : IDLE_IF_FALSE;
 }
 
 bool qd_logic_ignores(const qd_logic *logic, qd_slot slot, double value) {
-    return logic->slot_marks[slot] & (value != 0 ? IDLE_IF_TRUE : IDLE_IF_FALSE);
+    return logic->slot_marks[slot] & idle_mark(value);
 }
 
-QD_INLINE void assign(qd_logic *logic, qd_slot slot, double value) {
-    if (logic->values[slot] == value)
+QD_INLINE void raise_pulse(qd_logic *logic, qd_slot pulse) {
+    if (logic->values[pulse] != 0)
         return;
-    note_change(logic, slot, logic->values[slot]);
+    logic->values[pulse] = 1;
+    append(&logic->pulses, pulse);
+    tell_readers(logic, pulse);
+    logic->has_acted = true;
+}
+
+/* Spares the pulse an action. Its readers come after the condition, so none can tell. */
+QD_INLINE void set_own_pulse(qd_logic *logic, qd_slot condition, double value) {
+    qd_slot pulse = logic->system->nodes[own_pulse_of(logic, condition)].target;
+    if (!qd_logic_ignores(logic, condition, value) &&
+        logic->values[logic->previous[condition]] != value)
+        raise_pulse(logic, pulse);
+    else
+        logic->values[pulse] = 0;
+}
+
+/* Returns whether the value is new. */
+QD_INLINE bool assign(qd_logic *logic, qd_slot slot, double value) {
+    double before = logic->values[slot];
+    if (before == value)
+        return false;
+    unsigned marks = logic->slot_marks[slot];
     logic->values[slot] = value;
-    if (logic->previous[slot] && mark(&logic->slot_marks[slot], CHANGED_IN_PASS))
+    logic->slot_marks[slot] = (uint16_t)((marks | CHANGED) & ~(unsigned)IS_REMEMBERED);
+    if (!(marks & CHANGED))
+        *logic->changes_end++ = (qd_change){slot, before};
+    if (marks & IS_REMEMBERED)
         append(&logic->changed_in_pass, slot);
-    if (!qd_logic_ignores(logic, slot, value))
+    if (marks & HAS_OWN_PULSE)
+        set_own_pulse(logic, slot, value);
+    else if (!(marks & (IDLE_IF_FALSE | IDLE_IF_TRUE)) || !(marks & idle_mark(value)))
         tell_readers(logic, slot);
+    return true;
 }
 
 static void evaluate_closure(qd_logic *logic, const qd_closure *closure) {
@@ -157,12 +115,6 @@ static void fetch_operands(qd_logic *logic, uint32_t node) {
     evaluate_closure(logic, &closure);
 }
 
-static void submit(qd_logic *logic, qd_slot slot, double value) {
-    logic->submissions[slot] = value;
-    if (mark(&logic->slot_marks[slot], SUBMITTED))
-        append(&logic->submitted, slot);
-}
-
 static void place(qd_logic *logic, qd_slot leaf, double value) {
     fetch(logic, leaf);
     assign(logic, leaf, value);
@@ -171,24 +123,15 @@ static void place(qd_logic *logic, qd_slot leaf, double value) {
 }
 
 QD_INLINE void commit_submissions(qd_logic *logic) {
-    for (uint32_t i = 0; i < logic->submitted.count; i++) {
-        qd_slot slot = logic->submitted.items[i];
+    for (const qd_slot *it = logic->submitted.items; it < logic->submitted.end; it++) {
+        qd_slot slot = *it;
         unmark(&logic->slot_marks[slot], SUBMITTED);
         if (slot < logic->system->leaves_end)
             place(logic, slot, logic->submissions[slot]);
         else
             assign(logic, slot, logic->submissions[slot]);
     }
-    logic->submitted.count = 0;
-}
-
-static void raise_pulse(qd_logic *logic, qd_slot pulse) {
-    if (logic->values[pulse] != 0)
-        return;
-    logic->values[pulse] = 1;
-    append(&logic->pulses, pulse);
-    tell_readers(logic, pulse);
-    logic->has_acted = true;
+    logic->submitted.end = logic->submitted.items;
 }
 
 static void reinit(qd_logic *logic, uint32_t node, qd_slot state, double value) {
@@ -255,29 +198,34 @@ static void run_statement(qd_logic *logic, uint32_t node, qd_role role, double v
 
 /* Returns false if the run has stopped. */
 QD_INLINE bool run_action(qd_logic *logic, uint32_t node) {
-    const qd_system *system = logic->system;
     qd_plant *plant = logic->plant;
-    const qd_shape *shape = qd_shape_of(system, node);
-    if (shape->guarded && logic->values[qd_operands_of(system, node)[shape->continuous_end]] == 0)
+    const qd_node *action = &logic->system->nodes[node];
+    const qd_slot *operands = logic->system->operands + action->operands;
+    const recipe *how = &logic->recipes[action->shape];
+    if (how->guard != QD_NONE && logic->values[operands[how->guard]] == 0)
         return true;
-    if (shape->continuous_end > 0)
+    if (how->reads_continuous)
         fetch_operands(logic, node);
-    qd_slot target = system->nodes[node].target;
-    double value = qd_evaluate_alone(&plant->evaluator, &plant->frame, node, logic->now);
-    qd_role role = shape->role;
+    qd_role role = how->role;
+    if (qd_is_condition(role) && (logic->node_marks[node] & IS_ALARM)) {
+        assign(logic, action->target, qd_alarms_judge(plant->alarms, node, logic->now));
+        return !plant->coordinator->halted;
+    }
+    double value;
+    how->value(how->kernel, &plant->frame, operands, logic->now, &value);
     if (!isfinite(value) && (isnan(value) || role >= QD_FLOOR) && role != QD_QUOTE) {
         qd_plant_stop_undefined(plant, logic->now, node, qd_plant_node_name(plant, node));
         return false;
     }
     if (role == QD_ASSIGN) {
-        logic->has_acted |= logic->values[target] != value;
-        assign(logic, target, value);
+        if (assign(logic, action->target, value))
+            logic->has_acted = true;
     } else if (role == QD_PULSE) {
         if (value != 0)
-            raise_pulse(logic, target);
+            raise_pulse(logic, action->target);
     } else if (qd_is_condition(role)) {
-        bool is_placed = shape->continuous_end > 0 && reads_placed_leaf(logic, node);
-        assign(logic, target,
+        bool is_placed = how->reads_continuous && reads_placed_leaf(logic, node);
+        assign(logic, action->target,
                qd_watchers_judge(plant->watchers, node, logic->now, value, is_placed));
     } else {
         run_statement(logic, node, role, value);
@@ -287,8 +235,8 @@ QD_INLINE bool run_action(qd_logic *logic, uint32_t node) {
 }
 
 static void take_snapshots(qd_logic *logic) {
-    for (uint32_t i = 0; i < logic->snapshots.count; i++) {
-        const qd_memory *memory = &logic->system->memories[logic->snapshots.items[i]];
+    for (const uint32_t *index = logic->snapshots.items; index < logic->snapshots.end; index++) {
+        const qd_memory *memory = &logic->system->memories[*index];
         qd_closure closure = qd_closure_of_slots(&logic->plant->evaluator, &memory->current, 1);
         evaluate_closure(logic, &closure);
         assign(logic, memory->previous, logic->values[memory->current]);
@@ -296,48 +244,45 @@ static void take_snapshots(qd_logic *logic) {
 }
 
 static bool run_pass(qd_logic *logic, uint32_t first) {
-    for (uint32_t node = first; node != QD_END_OF_SET;
-         node = qd_ordered_set_next(&logic->agenda, node)) {
-        qd_ordered_set_remove(&logic->agenda, node);
+    qd_scan scan = qd_scan_from(&logic->agenda, first);
+    for (uint32_t node = 0; qd_scan_take(&logic->agenda, &scan, &node);)
         if (!run_action(logic, node))
             return false;
-    }
     return true;
 }
 
 static void end_pass(qd_logic *logic) {
     logic->has_committed = false;
-    while (logic->pulses.count > 0)
+    while (!is_empty(&logic->pulses))
         logic->values[take_last(&logic->pulses)] = 0;
-    while (logic->changed_in_pass.count > 0) {
+    while (!is_empty(&logic->changed_in_pass)) {
         qd_slot slot = take_last(&logic->changed_in_pass);
-        unmark(&logic->slot_marks[slot], CHANGED_IN_PASS);
-        qd_slot previous = logic->previous[slot];
-        if (qd_row_length(&logic->readers, previous) > 0 || logic->previous[previous])
-            assign(logic, previous, logic->values[slot]);
+        mark(&logic->slot_marks[slot], IS_REMEMBERED);
+        if (logic->slot_marks[slot] & HAS_SILENT_MEMORY)
+            logic->values[logic->previous[slot]] = logic->values[slot];
         else
-            logic->values[previous] = logic->values[slot];
+            assign(logic, logic->previous[slot], logic->values[slot]);
     }
-    while (logic->ticks.count > 0) {
+    while (!is_empty(&logic->ticks)) {
         qd_slot tick = take_last(&logic->ticks);
         unmark(&logic->slot_marks[tick], TICKING);
         assign(logic, tick, 0);
     }
     commit_submissions(logic);
-    if (logic->snapshots.count > 0)
+    if (!is_empty(&logic->snapshots))
         take_snapshots(logic);
 }
 
 static void iterate(qd_logic *logic) {
     qd_plant *plant = logic->plant;
     uint64_t actions = logic->system->node_count - logic->system->first_action;
-    for (uint32_t i = 0; i < logic->change_count; i++) {
-        fetch(logic, logic->changes[i].slot);
-        logic->values[logic->changes[i].slot] = logic->changes[i].before;
+    for (const qd_change *change = logic->changes; change < logic->changes_end; change++) {
+        fetch(logic, change->slot);
+        logic->values[change->slot] = change->before;
     }
-    for (uint32_t i = 0; i < logic->jumped.count; i++)
-        fetch(logic, logic->jumped.items[i]);
-    if (logic->snapshots.count > 0)
+    for (const qd_slot *leaf = logic->jumped.items; leaf < logic->jumped.end; leaf++)
+        fetch(logic, *leaf);
+    if (!is_empty(&logic->snapshots))
         take_snapshots(logic);
     commit_submissions(logic);
     uint32_t first = qd_ordered_set_least(&logic->agenda);
@@ -348,36 +293,38 @@ static void iterate(qd_logic *logic) {
                           "the event never settles: its equations keep flipping each other "
                           "(chattering in zero time), among them that of %s",
                           qd_plant_node_name(plant, first).text);
-        if (plant->coordinator->halted || !run_pass(logic, first))
+        if (plant->coordinator->halted || (first != QD_END_OF_SET && !run_pass(logic, first)))
             return;
         end_pass(logic);
         first = qd_ordered_set_least(&logic->agenda);
-    } while (first != QD_END_OF_SET || logic->changed_in_pass.count > 0);
+    } while (first != QD_END_OF_SET || !is_empty(&logic->changed_in_pass));
 }
 
 /* Drops what has returned to its old value, and lists the leaves among the rest. */
 static void settle_changes(qd_logic *logic) {
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < logic->change_count; i++) {
-        qd_change change = logic->changes[i];
+    const qd_slot leaves_end = logic->system->leaves_end;
+    qd_change *kept = logic->changes, *end = logic->changes_end;
+    for (qd_change *it = kept; it < end; it++) {
+        qd_change change = *it;
         unmark(&logic->slot_marks[change.slot], CHANGED);
         if (logic->values[change.slot] == change.before)
             continue;
-        logic->changes[i] = logic->changes[kept];
-        logic->changes[kept++] = change;
-        logic->has_reset |= change.slot < logic->system->leaves_end;
-        if (change.slot < logic->system->leaves_end &&
-            mark(&logic->slot_marks[change.slot], RESTARTS))
+        *it = *kept;
+        *kept++ = change;
+        if (change.slot >= leaves_end)
+            continue;
+        logic->has_reset = true;
+        if (mark(&logic->slot_marks[change.slot], RESTARTS))
             append(&logic->jumped, change.slot);
     }
-    logic->undone_count = logic->change_count - kept;
-    logic->change_count = kept;
+    logic->undone_count = (uint32_t)(end - kept);
+    logic->changes_end = kept;
 }
 
 static void announce(qd_logic *logic) {
     qd_plant *plant = logic->plant;
-    qd_disturbance disturbance = {logic->jumped.items, logic->bent.items, logic->jumped.count,
-                                  logic->bent.count};
+    qd_disturbance disturbance = {logic->jumped.items, logic->bent.items, length_of(&logic->jumped),
+                                  length_of(&logic->bent)};
     bool disturbs = disturbance.jumped_count + disturbance.bent_count > 0;
     for (qd_integrator *it = plant->integrators; it && disturbs; it = it->next)
         if (it->is_active)
@@ -386,8 +333,12 @@ static void announce(qd_logic *logic) {
                            disturbance.bent_count > 0);
     plant->events += disturbs || logic->has_acted;
 
-    qd_event event = {logic->now,          logic->changes,     logic->stale.items,
-                      logic->change_count, logic->stale.count, logic->undone_count};
+    qd_event event = {logic->now,
+                      logic->changes,
+                      logic->stale.items,
+                      (uint32_t)(logic->changes_end - logic->changes),
+                      length_of(&logic->stale),
+                      logic->undone_count};
     for (qd_listener *listener = plant->listeners; listener; listener = listener->next)
         if (listener->event)
             listener->event(listener, &event);
@@ -395,17 +346,17 @@ static void announce(qd_logic *logic) {
 
 /* An event that stops the run leaves the values from before it, and not half of those after. */
 static void undo_changes(qd_logic *logic) {
-    for (uint32_t i = 0; i < logic->change_count; i++)
-        logic->values[logic->changes[i].slot] = logic->changes[i].before;
+    for (const qd_change *change = logic->changes; change < logic->changes_end; change++)
+        logic->values[change->slot] = change->before;
 }
 
 static void forget(list *items, uint16_t *marks) {
-    while (items->count > 0)
+    while (!is_empty(items))
         marks[take_last(items)] = 0;
 }
 
-static void run_event(qd_population *population, const uint32_t *members, uint32_t count,
-                      double now) {
+void qd_logic_run_event(qd_population *population, const uint32_t *members, uint32_t count,
+                        double now) {
     (void)members, (void)count;
     qd_logic *logic = (qd_logic *)population;
     logic->now = now;
@@ -420,9 +371,14 @@ static void run_event(qd_population *population, const uint32_t *members, uint32
     forget(&logic->fetched, logic->slot_marks);
     forget(&logic->stale, logic->node_marks);
     forget(&logic->bent, logic->node_marks);
-    logic->change_count = logic->jumped.count = 0;
+    logic->changes_end = logic->changes;
+    logic->jumped.end = logic->jumped.items;
     logic->has_acted = logic->has_reset = false;
     logic->has_begun = true;
+}
+
+bool qd_logic_has_begun(const qd_logic *logic) {
+    return logic->has_begun;
 }
 
 void qd_logic_submit(qd_logic *logic, qd_slot slot, double value) {
@@ -439,166 +395,12 @@ bool qd_logic_submit_tick(qd_logic *logic, qd_slot tick) {
 }
 
 void qd_logic_submit_jump(qd_logic *logic, qd_slot input, double before, double after) {
-    note_change(logic, input, before);
+    if (mark(&logic->slot_marks[input], CHANGED))
+        *logic->changes_end++ = (qd_change){input, before};
     qd_logic_submit(logic, input, after);
 }
 
 void qd_logic_submit_restart(qd_logic *logic, qd_slot leaf) {
     if (leaf < logic->system->state_count && mark(&logic->slot_marks[leaf], RESTARTS))
         append(&logic->jumped, leaf);
-}
-
-/* A pulse marks an edge, and a memory that catches up with its variable makes none. */
-static bool ends_an_edge(const qd_logic *logic, uint32_t node, qd_slot operand) {
-    const qd_shape *shape = qd_shape_of(logic->system, node);
-    if (shape->role != QD_PULSE || logic->previous[operand])
-        return false;
-    for (uint32_t k = shape->continuous_end; k < shape->discrete_end; k++)
-        if (operand > 0 && logic->previous[qd_operands_of(logic->system, node)[k]] == operand)
-            return true;
-    return false;
-}
-
-/* Integrators know best what a leaf's jump means for derivatives, so those are left out. */
-static void add_readings(qd_logic *logic, uint32_t node) {
-    const qd_shape *shape = qd_shape_of(logic->system, node);
-    const qd_slot *operands = qd_operands_of(logic->system, node);
-    uint32_t first = shape->role == QD_DERIVATIVE ? shape->leaves_end : 0;
-    if (shape->guarded)
-        qd_rows_add(&logic->readers, operands[shape->continuous_end], node);
-    else
-        for (uint32_t k = first; k < shape->discrete_end; k++)
-            if (!ends_an_edge(logic, node, operands[k]))
-                qd_rows_add(&logic->readers, operands[k], node);
-}
-
-static void allocate(qd_logic *logic, qd_arena *arena) {
-    const qd_system *system = logic->system;
-    qd_slot slots = system->discrete_end;
-    uint32_t actions = system->node_count - system->first_action;
-    logic->agenda = qd_ordered_set_make(system->node_count, arena);
-    logic->previous = QD_NEW(arena, qd_slot, slots);
-    logic->slot_marks = QD_NEW(arena, uint16_t, slots);
-    logic->node_marks = QD_NEW(arena, uint16_t, system->node_count);
-    logic->submissions = QD_NEW(arena, double, slots);
-    logic->changes = QD_NEW(arena, qd_change, slots);
-    const struct {
-        list *list;
-        uint32_t room;
-    } rooms[] = {
-        {&logic->snapshots, system->memory_count},
-        {&logic->submitted, slots},
-        {&logic->ticks, slots - system->continuous_end},
-        {&logic->pulses, actions},
-        {&logic->fetched, system->leaves_end},
-        {&logic->changed_in_pass, system->memory_count},
-        {&logic->stale, system->first_action - system->state_count},
-        {&logic->bent, system->state_count},
-        {&logic->jumped, system->leaves_end},
-        {&logic->unvisited, system->continuous_end - system->leaves_end + 1},
-    };
-    for (size_t i = 0; i < QD_COUNT(rooms); i++)
-        rooms[i].list->items = QD_NEW(arena, uint32_t, rooms[i].room);
-}
-
-static void index_readers(qd_logic *logic, qd_arena *arena) {
-    const qd_system *system = logic->system;
-    for (uint32_t i = 0; i < system->memory_count; i++) {
-        if (system->memories[i].current < system->continuous_end)
-            append(&logic->snapshots, i);
-        else
-            logic->previous[system->memories[i].current] = system->memories[i].previous;
-    }
-    for (qd_rows_begin(&logic->readers, system->discrete_end, arena);
-         qd_rows_pass(&logic->readers, arena);)
-        for (uint32_t node = 0; node < system->node_count; node++)
-            add_readings(logic, node);
-}
-
-/* Whether a node is a pulse on just this condition, which stays down if that takes `value`. */
-static bool stays_down(qd_logic *logic, uint32_t node, qd_slot condition, double value) {
-    const qd_shape *shape = qd_shape_of(logic->system, node);
-    const qd_slot *operands = qd_operands_of(logic->system, node);
-    qd_slot previous = logic->previous[condition];
-    if (shape->role != QD_PULSE || shape->form == QD_OPAQUE || shape->reads_time ||
-        shape->operand_count != 2 || !previous ||
-        (operands[0] != previous && operands[1] != previous))
-        return false;
-    double *values = logic->values, kept[2] = {values[condition], values[previous]}, raised = 0;
-    values[condition] = value;
-    for (int before = 0; before <= 1; before++) {
-        values[previous] = before;
-        raised += qd_evaluate_alone(&logic->plant->evaluator, &logic->plant->frame, node, 0) != 0;
-    }
-    values[condition] = kept[0];
-    values[previous] = kept[1];
-    return raised == 0;
-}
-
-static void find_idle_changes(qd_logic *logic) {
-    const qd_system *system = logic->system;
-    for (uint32_t node = system->first_action; node < system->node_count; node++) {
-        qd_role role = qd_shape_of(system, node)->role;
-        qd_slot condition = system->nodes[node].target;
-        for (int value = 0; value <= 1 && (role == QD_POSITIVE || role == QD_NON_NEGATIVE);
-             value++) {
-            bool is_idle = qd_row_length(&logic->readers, condition) > 0;
-            QD_EACH (reader, &logic->readers, condition)
-                is_idle = is_idle && stays_down(logic, *reader, condition, value);
-            logic->slot_marks[condition] |= is_idle ? IDLE_IF_FALSE << value : 0;
-        }
-    }
-}
-
-/* The first event ends the initialization and checks every assertion. */
-static void prepare_first_event(qd_logic *logic) {
-    const qd_system *system = logic->system;
-    for (uint32_t i = 0; i < system->memory_count; i++) {
-        qd_memory memory = system->memories[i];
-        if (memory.current >= system->continuous_end)
-            submit(logic, memory.previous, logic->values[memory.current]);
-    }
-    for (uint32_t node = system->first_action; node < system->node_count; node++)
-        if (qd_shape_of(system, node)->role >= QD_ASSERT)
-            qd_ordered_set_add(&logic->agenda, node);
-    if (system->initial != QD_NONE)
-        submit(logic, system->initial, 0);
-    qd_schedule(&logic->population, 0, 0);
-}
-
-static void archive_state(qd_population *population, qd_archive *archive) {
-    qd_logic *logic = (qd_logic *)population;
-    QD_ARCHIVE(archive, logic->has_begun);
-    QD_ARCHIVE_ITEMS(archive, logic->slot_marks, logic->system->discrete_end);
-    QD_ARCHIVE_ITEMS(archive, logic->node_marks, logic->system->node_count);
-    QD_ARCHIVE(archive, logic->submitted.count);
-    QD_ARCHIVE_ITEMS(archive, logic->submitted.items, logic->submitted.count);
-    /* Between cycles only the first event has actions waiting, and a new plant has those. */
-    while (logic->has_begun && qd_ordered_set_take(&logic->agenda) != QD_END_OF_SET) {
-    }
-}
-
-static void describe(const qd_population *population, uint32_t member, char *name,
-                     size_t capacity) {
-    (void)member;
-    (void)snprintf(name, capacity, "the events of %s",
-                   ((const qd_logic *)population)->system->name);
-}
-
-qd_status qd_logic_start(qd_plant *plant) {
-    static const qd_population_type type = {.stage = QD_LOGIC_STAGE,
-                                            .transition = run_event,
-                                            .describe = describe,
-                                            .archive = archive_state};
-    qd_logic *logic = plant->logic = QD_NEW(&plant->arena, qd_logic, 1);
-    if (!logic)
-        return qd_plant_check_memory(plant);
-    *logic = (qd_logic){.plant = plant, .system = plant->system, .values = plant->frame.values};
-    allocate(logic, &plant->arena);
-    QD_TRY(qd_plant_check_memory(plant));
-    index_readers(logic, &plant->arena);
-    QD_TRY(qd_plant_populate(plant, &logic->population, &type, 1));
-    find_idle_changes(logic);
-    prepare_first_event(logic);
-    return QD_OK;
 }

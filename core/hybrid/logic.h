@@ -9,6 +9,9 @@ typedef struct qd_logic qd_logic;
 
 qd_status qd_logic_start(qd_plant *plant);
 
+/* Whether the event that ends the initialization has run. */
+bool qd_logic_has_begun(const qd_logic *logic);
+
 /* Whether nothing happens when a condition takes this value. */
 bool qd_logic_ignores(const qd_logic *logic, qd_slot slot, double value);
 

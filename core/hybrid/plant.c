@@ -1,5 +1,6 @@
 #include "hybrid/plant.h"
 
+#include "hybrid/alarms.h"
 #include "hybrid/clocks.h"
 #include "hybrid/delays.h"
 #include "hybrid/logic.h"
@@ -44,6 +45,7 @@ static qd_status allocate(qd_plant *plant) {
     plant->audiences = QD_NEW(arena, uint8_t, system->leaves_end);
     plant->owners = QD_NEW(arena, qd_integrator *, system->leaves_end);
     plant->followers = QD_NEW(arena, struct qd_follower *, system->leaves_end);
+    plant->member_of = QD_NEW(arena, uint32_t, system->node_count - system->first_action);
     plant->frame.paths = plant->paths;
     plant->frame.values = QD_NEW(arena, double, system->slot_count);
     plant->frame.scratch = qd_new_scratch(system, plant->program, arena);
@@ -94,6 +96,7 @@ qd_status qd_plant_init(qd_plant *plant, const qd_system *system, const qd_setti
     plant->fallback_nominals =
         qd_fallback_nominals(system, plant->frame.values, plant->nominals, &plant->arena);
     QD_TRY(qd_logic_start(plant));
+    QD_TRY(qd_alarms_start(plant));
     QD_TRY(qd_watchers_start(plant));
     QD_TRY(qd_clocks_start(plant));
     return qd_delays_start(plant);
@@ -316,7 +319,7 @@ void qd_plant_count(const qd_plant *plant, qd_summary *summary) {
 }
 
 double qd_plant_next_time_event(qd_plant *plant) {
-    return qd_min(qd_min(qd_clocks_next(plant->clocks), qd_watchers_next_alarm(plant->watchers)),
+    return qd_min(qd_min(qd_clocks_next(plant->clocks), qd_alarms_next(plant->alarms)),
                   plant->duration);
 }
 
@@ -339,6 +342,11 @@ qd_name qd_plant_node_name(qd_plant *plant, uint32_t node) {
     return name;
 }
 
+void qd_plant_describe_node(qd_plant *plant, uint32_t node, char *name, size_t capacity) {
+    (void)snprintf(name, capacity, "%s (%s)", qd_plant_node_name(plant, node).text,
+                   qd_place_of(plant->system, node));
+}
+
 void qd_plant_stop(qd_plant *plant, double now, uint32_t node, const char *format, ...) {
     qd_error cause;
     va_list arguments;
@@ -348,6 +356,14 @@ void qd_plant_stop(qd_plant *plant, double now, uint32_t node, const char *forma
     const char *place = node == QD_NONE ? plant->system->name : qd_place_of(plant->system, node);
     qd_coordinator_fail(plant->coordinator, QD_STOPPED, "at t = %.12g, %s (%s)",
                         plant->frame.start + now, cause.message, place);
+}
+
+void qd_plant_stop_zeno(qd_plant *plant, double now, uint32_t node) {
+    qd_plant_stop(plant, now, node,
+                  "events pile up without end (Zeno behaviour or chattering): %s keeps changing, "
+                  "closer together than can be resolved. Give the model a mode for resting or "
+                  "sliding there, or some hysteresis",
+                  qd_plant_node_name(plant, node).text);
 }
 
 void qd_plant_stop_chatter(qd_plant *plant, double now, uint32_t node) {

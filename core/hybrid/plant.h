@@ -128,7 +128,9 @@ struct qd_plant {
     qd_population *supervisor; /* an atomic that may replace the integrators, or NULL */
     qd_listener *listeners;
     struct qd_logic *logic;
+    struct qd_alarms *alarms;
     struct qd_watchers *watchers;
+    uint32_t *member_of; /* by action: a condition's number among those two */
     struct qd_clocks *clocks;
 };
 
@@ -248,12 +250,18 @@ double qd_plant_next_time_event(qd_plant *plant);
 /* Writes what a node computes, for a message: "der(x)", "y" or "the condition on x". */
 qd_name qd_plant_node_name(qd_plant *plant, uint32_t node);
 
+/* The same with its place, as the name of its atomic. */
+void qd_plant_describe_node(qd_plant *plant, uint32_t node, char *name, size_t capacity);
+
 /* Halts the run with "at t = ..., <message> (<the node's place>)". `node` may be QD_NONE. */
 QD_PRINTF(4, 5)
 void qd_plant_stop(qd_plant *plant, double now, uint32_t node, const char *format, ...);
 
 /* The same for a value that is not finite. */
 void qd_plant_stop_undefined(qd_plant *plant, double now, uint32_t node, qd_name name);
+
+/* The same for a condition whose crossings pile up. */
+void qd_plant_stop_zeno(qd_plant *plant, double now, uint32_t node);
 
 /* The same for a derivative whose steps stay tiny because it keeps jumping without an event. */
 void qd_plant_stop_chatter(qd_plant *plant, double now, uint32_t node);

@@ -1,7 +1,6 @@
 #include "hybrid/watcher.h"
 
 #include "math/polynomial.h"
-#include "math/ticks.h"
 
 #include <math.h>
 
@@ -31,7 +30,7 @@ qd_watcher qd_watcher_make(qd_plant *plant, uint32_t node) {
     if (qd_form_of(evaluator, node) != QD_AFFINE)
         return watcher;
     qd_closure closure = qd_closure_of(evaluator, node);
-    watcher.kind = closure.leaf_count == 0 ? QD_WATCH_ALARM : QD_WATCH_AFFINE;
+    watcher.kind = QD_WATCH_AFFINE;
     if (closure.leaf_count == 1) {
         watcher.leaf = closure.leaves[0];
         watcher.kind = qd_reads_time(evaluator, node) ? QD_WATCH_AFFINE : QD_WATCH_LEVEL;
@@ -83,8 +82,6 @@ static double gain_of(qd_plant *plant, const qd_watcher *w, double now) {
 }
 
 double qd_watcher_resolution(qd_plant *plant, const qd_watcher *watcher, double now) {
-    if (watcher->kind == QD_WATCH_ALARM)
-        return 0;
     if (watcher->kind == QD_WATCH_LEVEL)
         return fabs(watcher->gain) *
                qd_plant_quantum(plant, watcher->leaf, plant->paths[watcher->leaf].c[0]);
@@ -144,22 +141,6 @@ static qd_forecast forecast_of(const qd_path *z, qd_exit exit) {
     return (qd_forecast){z->origin + exit.after, (float)fabs(speed), (int8_t)exit.direction, false};
 }
 
-/* Solved from the start of the run, so that `time > 0.3` changes at 0.3 to the last bit. */
-__attribute__((noinline)) static qd_forecast forecast_alarm(qd_plant *plant, const qd_watcher *w,
-                                                            double now) {
-    qd_path z;
-    if (!expand(plant, w, 0, plant->duration, &z) || z.c[1] == 0)
-        return no_forecast;
-    qd_range range = w->range;
-    double time = ((z.c[1] > 0 ? range.high : range.low) - z.c[0]) / z.c[1];
-    /* So that 3 * 0.1 meets a clock's 0.3. */
-    if (plant->system->clock_count > 0 && isfinite(time))
-        time = qd_time_since(time, 0);
-    if (!(time <= plant->duration))
-        return no_forecast;
-    return (qd_forecast){.time = qd_max(time, now), .direction = z.c[1] > 0 ? 1 : -1};
-}
-
 QD_INLINE outlook look_out(const qd_plant *plant, const qd_closure *closure, double now) {
     double end = plant->duration, spread = 0;
     for (uint32_t i = 0; i < closure->leaf_count; i++) {
@@ -182,7 +163,7 @@ static double noise_of(qd_plant *plant, const qd_watcher *w, const qd_path *z) {
 /* The edge that z has left by without a crossing, or 0. It gets outside by round-off, or by a jump
  * or a pole that causes no event. Or it comes to rest on an edge that is not part of the range. */
 static int edge_left_by(qd_plant *plant, const qd_watcher *w, const qd_path *z) {
-    double outside = qd_max(w->range.low - z->c[0], z->c[0] - w->range.high);
+    double outside = qd_distance_outside(w->range, z->c[0]);
     int edge = z->c[0] <= w->range.low ? -1 : 1;
     if (outside > 0)
         return w->has_been_inside || outside > noise_of(plant, w, z) ? edge : 0;
@@ -330,10 +311,6 @@ __attribute__((noinline)) static double follow_closure(qd_plant *plant, qd_watch
 }
 
 double qd_watcher_look_ahead(qd_plant *plant, qd_watcher *watcher, double now) {
-    if (watcher->kind == QD_WATCH_ALARM) {
-        watcher->forecast = forecast_alarm(plant, watcher, now);
-        return -1;
-    }
     if (watcher->is_stale)
         refresh(plant, watcher, now);
     return watcher->kind == QD_WATCH_LEVEL ? follow_level(plant, watcher, now)

@@ -7,7 +7,6 @@
 #include "hybrid/zeno.h"
 
 typedef enum qd_watch_kind {
-    QD_WATCH_ALARM,  /* affine in time alone */
     QD_WATCH_LEVEL,  /* affine in one leaf alone, the commonest kind, which needs no kernel */
     QD_WATCH_AFFINE, /* its path is exact */
     QD_WATCH_CURVED, /* its path is an enclosure, and is renewed before that can hide a crossing */
@@ -30,9 +29,9 @@ typedef struct qd_watcher {
     uint8_t kind;
     bool is_stale;        /* an event has concerned it since these were computed */
     bool has_been_inside; /* clear of the edge by which it entered */
-    bool is_alone; /* its crossing needs no rendezvous: it keeps its exact time, or does nothing */
-    bool was_late; /* its last crossing */
-    bool is_waiting; /* for the rendezvous of its crossing */
+    bool is_alone;        /* its crossing does nothing, and so needs no rendezvous */
+    bool was_late;        /* its last crossing */
+    bool is_waiting;      /* for the rendezvous of its crossing */
     qd_crossings crossings;
     float residual; /* |z| at the last crossing: a z this small has not moved */
     float grace;    /* for coming to rest after a late landing; 0 unless one is planned or made */

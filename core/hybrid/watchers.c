@@ -1,12 +1,12 @@
 #include "hybrid/watchers.h"
 
+#include "hybrid/alarms.h"
 #include "hybrid/logic.h"
 #include "hybrid/tally.h"
 #include "hybrid/watcher.h"
 #include "math/polynomial.h"
 
 #include <math.h>
-#include <stdio.h>
 
 enum {
     MAX_POSTPONEMENTS = 4,
@@ -23,23 +23,13 @@ struct qd_watchers {
     qd_population population;
     qd_plant *plant;
     qd_watcher *members;
-    uint32_t *member_of; /* by action */
     qd_rows by_leaf;
     qd_tallies *tallies;       /* may be NULL */
-    qd_rows alarms;            /* one row */
     const qd_watcher *crowded; /* the one for whose sake the quanta are finer */
+    bool has_many_timers;
     double rendezvous;
-    double next_alarm;
     double last_reset, last_bend; /* when an event last made a state jump, or changed a mode */
 };
-
-static void stop_at_zeno_point(qd_plant *plant, const qd_watcher *w, double now) {
-    qd_plant_stop(plant, now, w->node,
-                  "events pile up without end (Zeno behaviour or chattering): %s keeps changing, "
-                  "closer together than can be resolved. Give the model a mode for resting or "
-                  "sliding there, or some hysteresis",
-                  qd_plant_node_name(plant, w->node).text);
-}
 
 /* How far z has come past the edge that it is to cross. */
 static double overshoot_of(qd_plant *plant, const qd_watcher *w, double t) {
@@ -60,7 +50,7 @@ static double time_past_edge(qd_plant *plant, const qd_watcher *w, double time) 
 /* A tick or an alarm keeps its exact time, so a crossing within round-off of one moves to it.
  * Finding the next takes a look at all, which is only done where they are few. */
 static double join_time_event(qd_watchers *watchers, double time) {
-    if (watchers->plant->system->clock_count + qd_row_length(&watchers->alarms, 0) > FEW_TIMERS)
+    if (watchers->has_many_timers)
         return time;
     double event = qd_plant_next_time_event(watchers->plant);
     return fabs(event - time) <= qd_time_blur(time) / 4 &&
@@ -72,9 +62,7 @@ static double join_time_event(qd_watchers *watchers, double time) {
 static void schedule(qd_watchers *watchers, uint32_t member, double now) {
     qd_watcher *w = &watchers->members[member];
     double due = w->forecast.time;
-    if (w->kind == QD_WATCH_ALARM) {
-        watchers->next_alarm = qd_min(watchers->next_alarm, due);
-    } else if (w->forecast.direction && !w->is_alone) {
+    if (w->forecast.direction && !w->is_alone) {
         double early = due - qd_time_blur(due) / 4;
         if (early <= now && !w->is_waiting) {
             w->is_waiting = true;
@@ -103,7 +91,7 @@ static void check_rebound(qd_watchers *watchers, const qd_watcher *w, double spe
         speed = crossings->impact;
     }
     if (qd_crossings_sink(crossings, now, speed, resolution))
-        stop_at_zeno_point(watchers->plant, w, now);
+        qd_plant_stop_zeno(watchers->plant, now, w->node);
 }
 
 /* A bouncing state that has a mode for resting enters it once a rebound fails to get clear. So
@@ -128,7 +116,7 @@ static void await_rest(qd_plant *plant, qd_watcher *w, double now) {
     }
     double sinking = qd_watcher_value(plant, w, now + w->grace) - qd_watcher_value(plant, w, now);
     if ((isinf(w->range.high) ? sinking : -sinking) > 0.01 * w->crossings.impact * w->grace)
-        stop_at_zeno_point(plant, w, now);
+        qd_plant_stop_zeno(plant, now, w->node);
     w->grace = 0;
 }
 
@@ -163,8 +151,7 @@ static void plan(qd_watchers *watchers, uint32_t member, double now) {
     if (w->crossings.rebounds > 0)
         follow_rebounds(watchers, w, speed, now);
     w->is_waiting = false;
-    w->is_alone = w->kind == QD_WATCH_ALARM ||
-                  (w->forecast.direction && is_idle_crossing(watchers->plant, w));
+    w->is_alone = w->forecast.direction && is_idle_crossing(watchers->plant, w);
     if (!was_idle || w->forecast.time < INFINITY || is_imminent)
         schedule(watchers, member, now);
 }
@@ -198,7 +185,7 @@ static void cross(qd_plant *plant, qd_watcher *w, double now) {
     w->residual = (float)(1.01 * fabs(overshoot_of(plant, w, now)));
     if (qd_crossings_chatter(&w->crossings, now, w->forecast.speed,
                              qd_watcher_resolution(plant, w, now), plant->duration))
-        stop_at_zeno_point(plant, w, now);
+        qd_plant_stop_zeno(plant, now, w->node);
     else
         qd_logic_submit(plant->logic, target, value);
     w->range = qd_condition_range(qd_shape_of(plant->system, w->node)->role, value);
@@ -252,12 +239,10 @@ bool qd_watchers_compare(const qd_watchers *watchers, qd_slot leaf) {
 
 /* The event that a crossing causes must not undo it by round-off, even if it rescales z. */
 static bool has_stayed_on_edge(qd_plant *plant, const qd_watcher *w, double now, double z) {
-    double outside = qd_max(w->range.low - z, z - w->range.high);
+    double outside = qd_distance_outside(w->range, z);
     if (outside < 0 || !w->crossings.has_crossed ||
         now - w->crossings.last > qd_time_blur(fabs(plant->frame.start) + now))
         return false;
-    if (w->kind == QD_WATCH_ALARM)
-        return outside <= w->residual;
     const double *slopes = qd_leaf_slopes(&plant->evaluator, &plant->frame, w->node, now);
     qd_closure closure = qd_closure_of(&plant->evaluator, w->node);
     double size = 0, gain = 0;
@@ -272,7 +257,7 @@ static bool has_stayed_on_edge(qd_plant *plant, const qd_watcher *w, double now,
 double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, double z,
                          bool is_placed) {
     qd_plant *plant = watchers->plant;
-    uint32_t member = watchers->member_of[node - plant->system->first_action];
+    uint32_t member = plant->member_of[node - plant->system->first_action];
     qd_watcher *w = &watchers->members[member];
     qd_activate(&watchers->population, member);
     w->is_stale = true;
@@ -291,22 +276,6 @@ void qd_watchers_note_event(qd_watchers *watchers, double now, bool resets, bool
     watchers->last_bend = bends ? now : watchers->last_bend;
 }
 
-double qd_watchers_next_alarm(qd_watchers *watchers) {
-    double now = watchers->population.coordinator->now;
-    if (watchers->next_alarm > now)
-        return watchers->next_alarm;
-    double next = INFINITY;
-    const uint8_t *causes = watchers->population.causes;
-    const qd_watcher *members = watchers->members;
-    QD_EACH (member, &watchers->alarms, 0) {
-        const qd_watcher *w = &members[*member];
-        if (causes[*member])
-            plan(watchers, *member, now);
-        next = w->forecast.time > now ? qd_min(w->forecast.time, next) : next;
-    }
-    return watchers->next_alarm = next;
-}
-
 static void index_members(qd_watchers *watchers, uint32_t count) {
     qd_plant *plant = watchers->plant;
     qd_arena *arena = &plant->arena;
@@ -320,10 +289,6 @@ static void index_members(qd_watchers *watchers, uint32_t count) {
             }
         }
     }
-    for (qd_rows_begin(&watchers->alarms, 1, arena); qd_rows_pass(&watchers->alarms, arena);)
-        for (uint32_t member = 0; member < count; member++)
-            if (watchers->members[member].kind == QD_WATCH_ALARM)
-                qd_rows_add(&watchers->alarms, 0, member);
 }
 
 static void prefetch(qd_population *population, const uint32_t *members, uint32_t count,
@@ -352,7 +317,6 @@ static void archive_state(qd_population *population, qd_archive *archive) {
 
 static void prolong(qd_population *population, double now) {
     qd_watchers *watchers = (qd_watchers *)population;
-    watchers->next_alarm = 0;
     for (uint32_t member = 0; member < population->size; member++)
         if (!watchers->members[member].forecast.direction)
             qd_schedule(population, member, now);
@@ -361,9 +325,7 @@ static void prolong(qd_population *population, double now) {
 static void describe(const qd_population *population, uint32_t member, char *name,
                      size_t capacity) {
     const qd_watchers *watchers = (const qd_watchers *)population;
-    uint32_t node = watchers->members[member].node;
-    (void)snprintf(name, capacity, "%s (%s)", qd_plant_node_name(watchers->plant, node).text,
-                   qd_place_of(watchers->plant->system, node));
+    qd_plant_describe_node(watchers->plant, watchers->members[member].node, name, capacity);
 }
 
 qd_status qd_watchers_start(qd_plant *plant) {
@@ -375,21 +337,22 @@ qd_status qd_watchers_start(qd_plant *plant) {
                                             .prolong = prolong,
                                             .prefetch = prefetch};
     const qd_system *system = plant->system;
-    uint32_t actions = system->node_count - system->first_action, count = 0;
+    uint32_t alarm_count = qd_alarms_count(plant->alarms), count = 0;
     qd_watchers *watchers = plant->watchers = QD_NEW(&plant->arena, qd_watchers, 1);
-    qd_watcher *members = QD_NEW(&plant->arena, qd_watcher, qd_count_conditions(system));
-    uint32_t *member_of = QD_NEW(&plant->arena, uint32_t, actions);
+    qd_watcher *members =
+        QD_NEW(&plant->arena, qd_watcher, qd_count_conditions(system) - alarm_count);
     QD_TRY(qd_plant_check_memory(plant));
 
     for (uint32_t node = system->first_action; node < system->node_count; node++) {
-        if (!qd_is_condition(qd_shape_of(system, node)->role))
-            continue;
-        member_of[node - system->first_action] = count;
-        members[count++] = qd_watcher_make(plant, node);
+        uint32_t *member = &plant->member_of[node - system->first_action];
+        if (qd_is_condition(qd_shape_of(system, node)->role) && *member == QD_NONE) {
+            *member = count;
+            members[count++] = qd_watcher_make(plant, node);
+        }
     }
     *watchers = (qd_watchers){.plant = plant,
                               .members = members,
-                              .member_of = member_of,
+                              .has_many_timers = system->clock_count + alarm_count > FEW_TIMERS,
                               .last_reset = -1,
                               .last_bend = -1};
     index_members(watchers, count);

@@ -1,5 +1,6 @@
-/* One atomic for each condition of a plant. It follows the paths of the leaves that the condition
- * reads, whichever method makes them, and starts an event where the condition changes. */
+/* One atomic for each condition of a plant that is no alarm. It follows the paths of the leaves
+ * that the condition reads, whichever method makes them, and starts an event where the condition
+ * changes. */
 #ifndef QD_HYBRID_WATCHERS_H
 #define QD_HYBRID_WATCHERS_H
 
@@ -7,6 +8,7 @@
 
 typedef struct qd_watchers qd_watchers;
 
+/* After the alarms. */
 qd_status qd_watchers_start(qd_plant *plant);
 
 /* A leaf has a new path. */
@@ -22,8 +24,5 @@ double qd_watchers_judge(qd_watchers *watchers, uint32_t node, double now, doubl
 
 /* Whether an event has made a leaf jump, and whether it has changed a derivative's mode. */
 void qd_watchers_note_event(qd_watchers *watchers, double now, bool resets, bool bends);
-
-/* When a condition on time alone next changes. */
-double qd_watchers_next_alarm(qd_watchers *watchers);
 
 #endif

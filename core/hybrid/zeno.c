@@ -1,9 +1,7 @@
 #include "hybrid/zeno.h"
 
 enum {
-    CROWDED_LIMIT = 2000,
     SHRINKAGE = 1000, /* of the time between crossings, before small ones count as crowded */
-    BLURS_APART = 100,
     MOST_FAINT_CROSSINGS = 10000000,
     CONVINCING_SHRINKS = 8,
     RESOLUTIONS_APART = 1000,
@@ -31,13 +29,13 @@ bool qd_crossings_chatter(qd_crossings *crossings, double now, double speed, dou
     bool is_faint = speed * interval < resolution && interval * SHRINKAGE < crossings->longest;
     /* Faint crossings that do no rebounding are harmless as long as the run can finish. */
     bool is_harmful = crossings->rebounds > 0 || interval * MOST_FAINT_CROSSINGS < end - now;
-    bool is_crowded = (is_faint && is_harmful) || interval <= BLURS_APART * qd_time_blur(now);
+    bool is_crowded = (is_faint && is_harmful) || qd_is_unresolved(interval, now);
     crossings->crowded = is_crowded ? crossings->crowded + 1 : 0;
     crossings->has_rebounded = is_instant && !crossings->has_rebounded;
     crossings->last = now;
     crossings->has_crossed = true;
     crossings->has_just_flown = !is_instant;
-    return crossings->crowded > CROWDED_LIMIT;
+    return crossings->crowded > QD_MOST_CROWDED;
 }
 
 bool qd_crossings_converge(const qd_crossings *crossings) {
@@ -59,5 +57,5 @@ bool qd_crossings_sink(const qd_crossings *crossings, double now, double speed, 
     double next_flight =
         crossings->flight * (speed < crossings->impact ? speed / crossings->impact : 1);
     return speed * next_flight < RESOLUTIONS_APART * resolution ||
-           next_flight < BLURS_APART * qd_time_blur(now);
+           qd_is_unresolved(next_flight, now);
 }

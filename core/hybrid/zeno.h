@@ -10,6 +10,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    QD_MOST_CROWDED = 2000 /* crossings in a row that are too close to resolve */
+};
+
 /* The recent crossings of one condition. All zeros is a condition that has not crossed. */
 typedef struct qd_crossings {
     double last;
@@ -25,6 +29,11 @@ typedef struct qd_crossings {
 /* Times this close differ by round-off alone. */
 static inline double qd_time_blur(double time) {
     return 64 * DBL_EPSILON * time;
+}
+
+/* Whether the clock can hardly tell crossings apart that follow each other so soon. */
+static inline bool qd_is_unresolved(double interval, double now) {
+    return interval <= 100 * qd_time_blur(now);
 }
 
 /* Notes a crossing at a rate of change `speed`, by a function that is known to within `resolution`.

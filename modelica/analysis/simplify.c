@@ -87,6 +87,11 @@ static qd_expr scale(qd_rewriter *rewriter, qd_expr varying, qd_op op, qd_expr s
  * or an output that is exactly on a value stays there. */
 static qd_expr gather_factors(qd_rewriter *rewriter, qd_expr original, qd_op op,
                               const qd_expr *in) {
+    qd_kind kind = qd_kind_of(rewriter, original);
+    /* A product of a discrete value is too cheap to be worth an action of its own. */
+    if (op == QD_OP_DIVIDE && qd_is_marked(rewriter, original) && kind == QD_KIND_DISCRETE &&
+        qd_kind_of(rewriter, in[1]) == QD_KIND_PARAMETER)
+        return scale(rewriter, in[0], op, in[1]);
     if ((op == QD_OP_MULTIPLY || op == QD_OP_DIVIDE) && qd_is_marked(rewriter, original) &&
         !is_steady(rewriter, original)) {
         if (is_steady(rewriter, in[1]))

@@ -11,6 +11,7 @@ Test(ordered_set, a_sweep_meets_what_is_ahead_of_it_in_order) {
         uint32_t limit = limits[i], at = QD_END_OF_SET;
         qd_arena arena = {0};
         qd_ordered_set set = qd_ordered_set_make(limit, &arena);
+        qd_scan scan = {0};
         bool *holds = QD_NEW(&arena, bool, limit);
         for (int turn = 0; turn < 500; turn++) {
             while (nrand48(seed) % 5 < 2) {
@@ -20,12 +21,13 @@ Test(ordered_set, a_sweep_meets_what_is_ahead_of_it_in_order) {
             }
             uint32_t from = at == QD_END_OF_SET ? 0 : at + 1;
             bool *next = memchr(holds + from, true, limit - from);
-            at = at == QD_END_OF_SET ? qd_ordered_set_least(&set) : qd_ordered_set_next(&set, at);
+            if (at == QD_END_OF_SET && (at = qd_ordered_set_least(&set)) != QD_END_OF_SET)
+                scan = qd_scan_from(&set, at);
+            if (at != QD_END_OF_SET && !qd_scan_take(&set, &scan, &at))
+                at = QD_END_OF_SET;
             cr_assert_eq(at, next ? (uint32_t)(next - holds) : QD_END_OF_SET);
-            if (next) {
-                qd_ordered_set_remove(&set, at);
+            if (next)
                 *next = false;
-            }
         }
         qd_arena_free(&arena);
     }

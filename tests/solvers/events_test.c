@@ -255,3 +255,35 @@ Test(events, a_ball_whose_modes_give_no_rest_still_stops_at_its_zeno_point) {
                 "when; end m;",
                 5, sqrt(2 / 9.81) * 1.7 / 0.3, "Zeno");
 }
+
+Test(events, timers_that_were_due_together_can_be_put_off_singly) {
+    /* The odd ones lose half a second, so they tick for 2.51 s and the others for 3.01 s. */
+    expect_end("model m Integer n[6]; discrete Real next[6](start = {1, 1, 1, 2, 2, 2} / 8);"
+               "algorithm when time > 1.03 then"
+               "  for i in 1:2:5 loop next[i] := next[i] + 0.5; end for; end when;"
+               "for i in 1:6 loop when time > next[i] then"
+               "  n[i] := n[i] + 1; next[i] := next[i] + (if i <= 3 then 1 else 2) / 8;"
+               "end when; end for; end m;",
+               3.01, "n[1],n[2],n[5],n[6]", (values){{20, 24, 10, 12}}, 0);
+}
+
+Test(events, a_deadline_that_moves_as_it_falls_due_does_not_fire) {
+    expect_end("model m discrete Real d(start = 1), at; Integer n; equation "
+               "when time > 1 then d = 2.5; end when;"
+               "when time > d then n = pre(n) + 1; at = time; end when; end m;",
+               3, "at,n", (values){{2.5, 1}}, 0);
+}
+
+Test(events, a_condition_that_time_makes_false_can_be_made_true_again) {
+    expect_end("model m discrete Real d(start = 1), rose, fell; Integer falls; equation "
+               "when time > 2 then d = 4; end when;"
+               "when 3 * time < 3 * d then rose = time; end when;"
+               "when not time < d then fell = time; falls = pre(falls) + 1; end when; end m;",
+               5, "rose,fell,falls", (values){{2, 4, 2}}, 0);
+}
+
+Test(events, a_timer_that_all_but_stands_still_stops_the_run) {
+    expect_stop("model m discrete Real next(start = 1); equation "
+                "when time > pre(next) then next = pre(next) + 1e-14; end when; end m;",
+                2, 1, "Zeno");
+}

@@ -1,0 +1,204 @@
+#include "hybrid/alarms.h"
+
+#include "hybrid/crossing.h"
+#include "hybrid/logic.h"
+#include "hybrid/zeno.h"
+#include "math/ticks.h"
+
+#include <math.h>
+
+/* Alarms that are set one after another for the same time form a *chain*, of which only the first
+ * is on the agenda. */
+typedef struct timer {
+    double offset, gain; /* z = offset + gain * t */
+    double due;
+    double last, edge; /* when it last rang, and at what z */
+    float residual;    /* by which round-off had z miss that edge */
+    uint32_t node;
+    qd_slot target;
+    qd_role role;
+    uint32_t before, after; /* in its chain, or QD_NONE */
+    uint32_t crowded;       /* rings in a row that were too close to resolve */
+} timer;
+
+struct qd_alarms {
+    qd_population population;
+    qd_plant *plant;
+    timer *members;
+    double next;
+    uint32_t latest; /* the last to be set */
+};
+
+bool qd_is_alarm(qd_evaluator *evaluator, uint32_t node) {
+    return qd_is_condition(qd_shape_of(evaluator->system, node)->role) &&
+           qd_closure_of(evaluator, node).leaf_count == 0 &&
+           qd_form_of(evaluator, node) == QD_AFFINE;
+}
+
+static void leave_chain(qd_alarms *alarms, uint32_t member) {
+    timer *members = alarms->members, *it = &members[member];
+    if (it->after != QD_NONE)
+        members[it->after].before = it->before;
+    if (it->before != QD_NONE) {
+        members[it->before].after = it->after;
+    } else {
+        qd_schedule(&alarms->population, member, INFINITY);
+        if (it->after != QD_NONE)
+            qd_schedule(&alarms->population, it->after, it->due);
+    }
+    it->due = INFINITY;
+}
+
+QD_INLINE void join_chain(qd_alarms *alarms, uint32_t member, double due, double now) {
+    timer *members = alarms->members, *it = &members[member], *peer = &members[alarms->latest];
+    if (peer->due == due && due > now) {
+        it->before = alarms->latest;
+        it->after = peer->after;
+        if (peer->after != QD_NONE)
+            members[peer->after].before = member;
+        peer->after = member;
+    } else {
+        it->before = it->after = QD_NONE;
+        alarms->next = qd_min(alarms->next, due);
+        qd_schedule(&alarms->population, member, due);
+    }
+    it->due = due;
+    alarms->latest = member;
+}
+
+/* Returns z at present. */
+QD_INLINE double find_line(qd_plant *plant, timer *it, double now) {
+    qd_path z;
+    qd_expand(&plant->evaluator, &plant->frame, plant->paths, QD_EXACT, it->node, 0,
+              plant->duration, &z);
+    it->offset = z.c[0];
+    it->gain = z.c[1];
+    double value = z.c[0] + z.c[1] * now;
+    if (isnan(value) || (it->role == QD_FLOOR && isinf(value)))
+        qd_plant_stop_undefined(plant, now, it->node, qd_plant_node_name(plant, it->node));
+    return value;
+}
+
+/* The z at which a condition will lose this value; infinite if it never will. */
+QD_INLINE double edge_ahead(const timer *it, double value) {
+    qd_range range = qd_condition_range(it->role, value);
+    return it->gain > 0 ? range.high : range.low;
+}
+
+/* Solved from the start of the run, so that `time > 0.3` changes at 0.3 to the last bit. */
+QD_INLINE void set(qd_alarms *alarms, uint32_t member, double value, double now) {
+    const timer *it = &alarms->members[member];
+    double due = edge_ahead(it, value) - it->offset;
+    if (it->gain != 1)
+        due /= it->gain;
+    if (it->gain == 0 || !(due < INFINITY))
+        return;
+    /* So that 3 * 0.1 meets a clock's 0.3. */
+    if (alarms->plant->system->clock_count > 0 && due > -INFINITY)
+        due = qd_time_since(due, 0);
+    join_chain(alarms, member, qd_max(due, now), now);
+}
+
+QD_INLINE void ring(qd_alarms *alarms, uint32_t member, double now) {
+    qd_plant *plant = alarms->plant;
+    timer *it = &alarms->members[member];
+    double value = plant->frame.values[it->target];
+    it->edge = edge_ahead(it, value);
+    it->residual = (float)(1.01 * fabs(it->offset + it->gain * now - it->edge));
+    it->crowded = qd_is_unresolved(now - it->last, now) ? it->crowded + 1 : 0;
+    it->last = now;
+    it->due = INFINITY;
+    value += it->gain > 0 ? 1 : -1;
+    if (it->role == QD_FLOOR)
+        set(alarms, member, value, now);
+    if (it->crowded > QD_MOST_CROWDED)
+        qd_plant_stop_zeno(plant, now, it->node);
+    else
+        qd_logic_submit(plant->logic, it->target, value);
+}
+
+/* The event that ends the initialization comes first, and alone. */
+static void ring_chains(qd_population *population, const uint32_t *members, uint32_t count,
+                        double now) {
+    qd_alarms *alarms = (qd_alarms *)population;
+    bool has_begun = qd_logic_has_begun(alarms->plant->logic);
+    for (uint32_t i = 0; i < count; i++) {
+        if (!has_begun)
+            qd_schedule(population, members[i], now);
+        for (uint32_t member = members[i], after = 0; has_begun && member != QD_NONE;
+             member = after) {
+            after = alarms->members[member].after;
+            ring(alarms, member, now);
+        }
+    }
+}
+
+double qd_alarms_judge(qd_alarms *alarms, uint32_t node, double now) {
+    qd_plant *plant = alarms->plant;
+    uint32_t member = plant->member_of[node - plant->system->first_action];
+    timer *it = &alarms->members[member];
+    double z = find_line(plant, it, now), value = qd_condition_value(it->role, z);
+    /* The event that an alarm causes must not undo it by round-off. */
+    if (fabs(z - it->edge) <= it->residual &&
+        now - it->last <= qd_time_blur(fabs(plant->frame.start) + now))
+        value = plant->frame.values[it->target];
+    if (it->due < INFINITY)
+        leave_chain(alarms, member);
+    set(alarms, member, value, now);
+    return value;
+}
+
+uint32_t qd_alarms_count(const qd_alarms *alarms) {
+    return alarms->population.size;
+}
+
+double qd_alarms_next(qd_alarms *alarms) {
+    double now = alarms->population.coordinator->now, next = INFINITY;
+    if (alarms->next > now)
+        return alarms->next;
+    for (const timer *it = alarms->members; it < alarms->members + alarms->population.size; it++)
+        next = it->due > now ? qd_min(it->due, next) : next;
+    return alarms->next = next;
+}
+
+static void archive_state(qd_population *population, qd_archive *archive) {
+    qd_alarms *alarms = (qd_alarms *)population;
+    QD_ARCHIVE_MEMBERS(archive, alarms, next, latest);
+    QD_ARCHIVE_ITEMS(archive, alarms->members, population->size);
+}
+
+static void describe(const qd_population *population, uint32_t member, char *name,
+                     size_t capacity) {
+    const qd_alarms *alarms = (const qd_alarms *)population;
+    qd_plant_describe_node(alarms->plant, alarms->members[member].node, name, capacity);
+}
+
+qd_status qd_alarms_start(qd_plant *plant) {
+    static const qd_population_type type = {.stage = QD_SOURCE_STAGE,
+                                            .transition = ring_chains,
+                                            .describe = describe,
+                                            .archive = archive_state};
+    const qd_system *system = plant->system;
+    uint32_t count = 0, *member_of = plant->member_of;
+    for (uint32_t node = system->first_action; node < system->node_count; node++)
+        *member_of++ = qd_is_alarm(&plant->evaluator, node) ? count++ : QD_NONE;
+    qd_alarms *alarms = plant->alarms = QD_NEW(&plant->arena, qd_alarms, 1);
+    timer *members = QD_NEW(&plant->arena, timer, count);
+    QD_TRY(qd_plant_check_memory(plant));
+    *alarms = (qd_alarms){.plant = plant, .members = members};
+    QD_TRY(qd_plant_populate(plant, &alarms->population, &type, count));
+
+    for (uint32_t node = system->first_action; node < system->node_count; node++) {
+        uint32_t member = plant->member_of[node - system->first_action];
+        if (member == QD_NONE)
+            continue;
+        members[member] = (timer){.due = INFINITY,
+                                  .last = -INFINITY,
+                                  .node = node,
+                                  .target = system->nodes[node].target,
+                                  .role = qd_shape_of(system, node)->role};
+        find_line(plant, &members[member], 0);
+        set(alarms, member, plant->frame.values[members[member].target], 0);
+    }
+    return QD_OK;
+}
