@@ -145,6 +145,9 @@ static double value_at(const resampler *self, const course *column, double time)
 static qd_status resample_row(void *context, double time, const double *values, qd_error *error) {
     resampler *self = context;
     size_t applied = 0, count = self->layout.column_count;
+    /* The rows of a resumed run, or of a fit, may begin long after the start. */
+    if (self->last_time == -INFINITY && qd_tick(&self->ticks, self->tick) < time)
+        self->tick = qd_ticks_reaching(&self->ticks, time - self->slack);
     link_knots(self, time, values);
     double end = fmin(time - self->slack, self->settings.stop + self->slack);
     for (double due; (due = qd_tick(&self->ticks, self->tick)) < end; self->tick++) {
@@ -173,6 +176,7 @@ static qd_status prepare_grid(resampler *self, double origin, qd_error *error) {
     self->layout.row_count = (uint64_t)rows + 1;
     self->ticks = qd_ticks_make(origin, interval, 0);
     self->tick = qd_ticks_reaching(&self->ticks, self->settings.start - self->slack);
+    self->last_time = -INFINITY;
     course *next = self->courses = QD_NEW(&self->arena, course, layout->column_count);
     self->row = QD_NEW(&self->arena, double, layout->column_count);
     self->last_values = QD_NEW(&self->arena, double, layout->column_count);
