@@ -17,9 +17,31 @@ struct qd_archive {
     qd_error error;
 };
 
+/* Assigning a structure leaves stray bytes of the stack between its members, which no file should
+ * get. Only GCC can tell where they are. */
+#if __has_builtin(__builtin_clear_padding)
+#define QD_CLEAR_PADDING(items, count)                                                             \
+    for (size_t cleared_ = 0; cleared_ < (size_t)(count); cleared_++)                              \
+    __builtin_clear_padding((items) + cleared_)
+#else
+#define QD_CLEAR_PADDING(items, count) (void)0
+#endif
+
 #define QD_ARCHIVE(archive, variable) qd_archive_bytes(archive, &(variable), sizeof(variable))
 #define QD_ARCHIVE_ITEMS(archive, items, count)                                                    \
-    qd_archive_aligned(archive, items, (count) * sizeof *(items))
+    do {                                                                                           \
+        QD_CLEAR_PADDING(items, (archive)->is_restoring ? 0 : (count));                            \
+        qd_archive_aligned(archive, items, (count) * sizeof *(items));                             \
+    } while (0)
+
+/* To be restored, a QD_VECTOR must own no memory. */
+#define QD_ARCHIVE_VECTOR(archive, vector)                                                         \
+    do {                                                                                           \
+        QD_CLEAR_PADDING((vector)->items, (archive)->is_restoring ? 0 : (vector)->count);          \
+        qd_archive_array(archive, &(vector)->items, &(vector)->count, sizeof *(vector)->items);    \
+        if ((archive)->is_restoring)                                                               \
+            (vector)->capacity = (vector)->count;                                                  \
+    } while (0)
 
 /* The members of a structure from `first` to `last`, among which there must be no pointer. */
 #define QD_ARCHIVE_MEMBERS(archive, owner, first, last)                                            \

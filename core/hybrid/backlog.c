@@ -73,9 +73,7 @@ qd_status qd_backlog_flush(qd_backlog *backlog, const qd_recorder *final, qd_err
 }
 
 void qd_backlog_archive(qd_backlog *backlog, qd_archive *archive) {
-    qd_archive_array(archive, &backlog->reports.items, &backlog->reports.count, sizeof(report));
-    if (archive->is_restoring)
-        backlog->reports.capacity = backlog->reports.count;
+    QD_ARCHIVE_VECTOR(archive, &backlog->reports);
 }
 
 void qd_backlog_free(qd_backlog *backlog) {

@@ -116,9 +116,7 @@ static void archive_state(qd_population *population, qd_archive *archive) {
             free(waiting->pieces.items);
             waiting->pieces.items = NULL;
         }
-        qd_archive_array(archive, &waiting->pieces.items, &waiting->pieces.count, sizeof(qd_piece));
-        if (archive->is_restoring)
-            waiting->pieces.capacity = waiting->pieces.count;
+        QD_ARCHIVE_VECTOR(archive, &waiting->pieces);
     }
 }
 

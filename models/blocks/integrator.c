@@ -3,6 +3,7 @@
  * The slope of x' in q, which the quantizer needs for stiff and for growing states, is not known to
  * a block. It is measured at each step, by how the input answers the jump of q in that instant. */
 #include "band.h"
+#include "base/archive.h"
 #include "blocks/block.h"
 #include "devs/model.h"
 #include "math/series_terms.h"
@@ -253,6 +254,10 @@ static void start(void *state, qd_context *context) {
 
 QD_READER(read_state, integrator, value_at(self, QD_PATH_DEGREE, now))
 
+static void archive_state(void *state, qd_archive *archive) {
+    QD_ARCHIVE_ITEMS(archive, (integrator *)state, 1);
+}
+
 static const qd_atomic_type integrator_type = {
     .state_size = sizeof(integrator),
     .inputs = QD_PORTS(QD_INPUT_PORTS("in"), QD_PORT("reset", double), QD_SIGNAL("reset")),
@@ -263,6 +268,7 @@ static const qd_atomic_type integrator_type = {
     .internal = internal,
     .external = external,
     .confluent = confluent,
+    .archive = archive_state,
     .self_contained = true,
 };
 

@@ -233,10 +233,7 @@ static void archive_plant(void *state, qd_archive *archive) {
         QD_ARCHIVE(archive, gateway->settings.stop);
     QD_ARCHIVE_ITEMS(archive, gateway->arrivals, gateway->component->inputs.count);
     QD_ARCHIVE(archive, gateway->signal_count);
-    qd_archive_array(archive, &gateway->changes.items, &gateway->changes.count,
-                     sizeof(qd_early_change));
-    if (archive->is_restoring)
-        gateway->changes.capacity = gateway->changes.count;
+    QD_ARCHIVE_VECTOR(archive, &gateway->changes);
     QD_ARCHIVE(archive, gateway->changes_passed);
     QD_ARCHIVE(archive, gateway->is_fresh);
     if (has_plant && archive->is_restoring && !archive->has_failed &&
