@@ -47,7 +47,10 @@ static const qd_recorder *recorder_of(void *context, size_t index) {
 static qd_status begin_both(void *context, const qd_layout *layout, qd_error *error) {
     const qd_recorder *result = recorder_of(context, 0), *scratch = recorder_of(context, 1);
     TRY(scratch->begin(scratch->self, layout, error));
-    return result->begin(result->self, layout, error);
+    TRY(result->begin(result->self, layout, error));
+    if (scratch->segment) /* earlier rows would seem to have taken no steps */
+        return QD_OK;
+    return qd_writer_recall(((outputs *)context)->writers[0], scratch, error);
 }
 
 static qd_status row_to_both(void *context, double time, const double *values, qd_error *error) {
@@ -70,8 +73,8 @@ static qd_status segment_to_scratch(void *context, const qd_segment *segment, qd
 
 static qd_status end_both(void *context, const qd_summary *summary, qd_error *error) {
     const qd_recorder *result = recorder_of(context, 0), *scratch = recorder_of(context, 1);
-    TRY(scratch->end(scratch->self, summary, error));
-    return result->end(result->self, summary, error);
+    TRY(result->end(result->self, summary, error));
+    return scratch->end(scratch->self, summary, error);
 }
 
 static qd_status checkpoint_to_result(void *context, const void *bytes, size_t size,

@@ -1,10 +1,13 @@
 /* A run as a CSV file. */
 #include "csv_writer.h"
 #include "format.h"
+#include "sheet.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 typedef struct csv_run {
@@ -61,6 +64,46 @@ static int resume(void *self, const qd_draft *draft, const qd_layout *layout,
     return draft->is_read_only || ftruncate(draft->descriptor, (off_t)size) == 0 ? 0 : errno;
 }
 
+typedef struct recollection {
+    const qd_recorder *recorder;
+    qd_error *error;
+    double *numbers;
+    size_t count;
+    locale_t plain;
+    qd_status status;
+} recollection;
+
+static bool recall_row(void *context, const qd_sheet_row *row) {
+    recollection *self = context;
+    if (row->number == 1 || row->count != self->count)
+        return true;
+    for (size_t i = 0; i < row->count; i++)
+        self->numbers[i] = strtod_l(row->cells[i], NULL, self->plain);
+    self->status =
+        self->recorder->row(self->recorder->self, *self->numbers, self->numbers + 1, self->error);
+    return self->status == QD_OK;
+}
+
+static qd_status recall(const void *self, const qd_recorder *recorder, qd_error *error) {
+    const csv_run *run = self;
+    size_t size = run->csv.written, count = run->column_count + 1;
+    char *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, run->csv.draft->descriptor, 0);
+    if (text == MAP_FAILED)
+        return qd_fail(error, QD_IO_FAILED, "cannot read %s: %s", run->csv.draft->partial,
+                       strerror(errno));
+    recollection rows = {recorder, error, calloc(count, sizeof(double)), count,
+                         .plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
+    qd_status status = rows.numbers && rows.plain
+                           ? qd_sheet_scan(&(qd_bytes){.items = text, .count = size}, ',',
+                                           recall_row, &rows, error)
+                           : qd_out_of_memory(error);
+    if (rows.plain)
+        freelocale(rows.plain);
+    free(rows.numbers);
+    (void)munmap(text, size);
+    return status == QD_OK ? rows.status : status;
+}
+
 static qd_bookmark bookmark(const void *self) {
     const csv_run *run = self;
     return (qd_bookmark){{run->csv.written}, XXH64_digest(&run->hash)};
@@ -93,4 +136,5 @@ const qd_format qd_csv_format = {.size = sizeof(csv_run),
                                  .row = row,
                                  .flush = flush,
                                  .end = end,
-                                 .release = release};
+                                 .release = release,
+                                 .recall = recall};

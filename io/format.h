@@ -23,6 +23,8 @@ typedef struct qd_format {
     int (*flush)(void *self);
     int (*end)(void *self, const qd_summary *summary);
     void (*release)(void *self); /* at any stage */
+    /* Passes on the rows that resume() has found. May be NULL. */
+    qd_status (*recall)(const void *self, const qd_recorder *recorder, qd_error *error);
 } qd_format;
 
 extern const qd_format qd_csv_format, qd_hdf5_format;

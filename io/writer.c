@@ -208,6 +208,12 @@ bool qd_writer_continues(const qd_writer *writer) {
     return writer->continues;
 }
 
+qd_status qd_writer_recall(const qd_writer *writer, const qd_recorder *recorder, qd_error *error) {
+    if (!writer->continues || !writer->state || !writer->format->recall || !recorder->row)
+        return QD_OK;
+    return writer->format->recall(writer->state, recorder, error);
+}
+
 void qd_writer_free(qd_writer *writer) {
     if (!writer)
         return;

@@ -35,6 +35,11 @@ QD_API bool qd_writer_done(const qd_writer *writer);
  * is refused if those hold something else; if neither exists, the file has only the later rows. */
 QD_API bool qd_writer_continues(const qd_writer *writer);
 
+/* If it adds to a CSV file, passes that file's rows so far to `recorder->row`. To be called from
+ * the run's begin(), after the writer's own. HDF5 has qd_result_replay() for this. */
+QD_API qd_status qd_writer_recall(const qd_writer *writer, const qd_recorder *recorder,
+                                  qd_error *error);
+
 QD_API void qd_writer_free(qd_writer *writer);
 
 /* Refuses a path that no result can have: worth knowing before a long job. */

@@ -198,5 +198,5 @@ static void release(void *self) {
     qd_h5_close(&((hdf5_run *)self)->h5);
 }
 
-const qd_format qd_hdf5_format = {sizeof(hdf5_run), begin, resume, bookmark, row, jump,
-                                  segment,          flush, end,    release};
+const qd_format qd_hdf5_format = {sizeof(hdf5_run), begin, resume, bookmark,          row, jump,
+                                  segment,          flush, end,    .release = release};

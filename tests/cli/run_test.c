@@ -180,6 +180,34 @@ Test(run, resumes_only_into_its_own_result_or_a_new_one) {
     SAYS("out", "501 rows after the checkpoint at t = 1");
 }
 
+Test(run, that_starts_at_a_checkpoint_is_resampled_only_from_there) {
+    write_text("m.mo", "model m Real x(start = 5); equation der(x) = 0; end m;");
+    EXPECT(0, "qdevs run m.mo --stop 2 --interval 1 --checkpoint m.ckpt");
+    EXPECT(0, "qdevs run m.mo --stop 3 --resume m.ckpt -o rest.h5");
+    EXPECT(0, "qdevs export rest.h5 --interval 0.5");
+    cr_assert_str_eq(text_of("rest.csv"), "time,x\n2,5\n2.5,5\n3,5\n");
+}
+
+Test(run, that_is_resumed_into_csv_is_plotted_from_its_start) {
+    write_text("m.mo", "model m Real x = 1000 - 500 * time; end m;");
+    EXPECT(0, "qdevs run m.mo --stop 2 --interval 0.5 -o whole.csv --plot - | tail -n +6 > whole");
+    EXPECT(0, "qdevs run m.mo --interval 0.5 -o m.csv --checkpoint m.ckpt");
+    EXPECT(0, "qdevs run m.mo --stop 2 -o m.csv --resume m.ckpt --plot - | tail -n +6 > resumed");
+    EXPECT(0, "grep -q 1000 whole && cmp whole resumed");
+}
+
+#if __has_builtin(__builtin_clear_padding)
+/* The stack holds addresses, which differ from run to run, and the heap what the variable says. */
+Test(run, saves_no_uninitialised_memory_in_a_checkpoint) {
+    static const char *const methods[] = {"auto", "liqss2", "cvode-bdf"};
+    for (size_t i = 0; i < sizeof methods / sizeof *methods; i++)
+        EXPECT(0,
+               "for n in 1 2; do MALLOC_PERTURB_=$n qdevs run ball.mo --method %s --checkpoint "
+               "$n.ckpt; done; cmp 1.ckpt 2.ckpt >&2",
+               methods[i]);
+}
+#endif
+
 Test(run, goes_on_from_a_checkpoint_after_an_interruption_or_a_kill) {
     write_text("m.mo", swing);
     const char line[] = "qdevs run m.mo --method qss2 --rtol 1e-8 --stop 300 --interval 0.1";
