@@ -201,7 +201,8 @@ static char *join(int count, char **arguments) {
 }
 
 bool parse_options(command_id command, int count, char **arguments, options *parsed) {
-    *parsed = (options){.rtol = NAN,
+    *parsed = (options){.command = command,
+                        .rtol = NAN,
                         .atol = NAN,
                         .start = NAN,
                         .stop = NAN,

@@ -31,6 +31,7 @@ typedef struct assignment_list {
 
 /* What is not given is NaN for a real number, and otherwise zero. */
 typedef struct options {
+    command_id command;
     text_list files;
     char *command_line;
     const char *model, *method, *record, *input, *reference, *output;

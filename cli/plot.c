@@ -12,7 +12,8 @@ static qd_status plot(const options *given, qd_error *error) {
     chosen.record = given->record;
     times_wanted(given, &chosen.start, &chosen.stop);
     qd_table *reference = NULL;
-    if (given->reference && !(reference = qd_table_read(given->reference, NULL, error)))
+    if (given->reference &&
+        !(reference = qd_table_read_measurements(given->reference, NULL, error)))
         return error->status;
     chosen.reference = reference;
     qd_status status =

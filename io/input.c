@@ -16,6 +16,12 @@ enum {
     MAX_TITLE_ROWS = 200,
 };
 
+typedef enum table_kind {
+    SERIES,
+    MEASUREMENTS,
+    CASES
+} table_kind;
+
 typedef struct stored_table {
     qd_table table;
     qd_arena arena;
@@ -28,7 +34,7 @@ typedef struct stored_table {
 typedef struct reader {
     const char *path;
     const qd_system *system;
-    bool timed;
+    table_kind kind;
     qd_error *error;
     qd_status status;
     stored_table *stored;
@@ -38,6 +44,7 @@ typedef struct reader {
     size_t header_row, width;
     size_t time_cell, *cells; /* where the time and each column are in a row */
     const char **strangers;   /* by cell: a heading among cases that names nothing in the model */
+    bool *has_numbers;        /* by column */
 
     /* The first rows with a decimal point, with a decimal comma, and with a comma that cannot be
      * one between thousands; 0 if there is none. */
@@ -104,13 +111,13 @@ static heading read_heading(const reader *self, const char *cell) {
     if (!variable_named(self, head.name))
         split_unit(&head);
     head.variable = variable_named(self, head.name);
-    head.is_time = self->timed && !head.variable && names_time(&head);
+    head.is_time = self->kind != CASES && !head.variable && names_time(&head);
     return head;
 }
 
 static bool seek_header(void *context, const qd_sheet_row *row) {
     reader *self = context;
-    for (size_t i = 0; i < row->count && (row->count > 1 || !self->timed); i++) {
+    for (size_t i = 0; i < row->count && (row->count > 1 || self->kind == CASES); i++) {
         heading head = read_heading(self, row->cells[i]);
         if (head.is_time || head.variable) {
             self->header_row = row->number;
@@ -153,15 +160,16 @@ static bool take_header(reader *self, const qd_sheet_row *row) {
     self->width = row->count;
     self->cells = QD_NEW(&self->stored->arena, size_t, row->count);
     self->strangers = QD_NEW(&self->stored->arena, const char *, row->count);
-    if (!self->cells || !self->strangers)
+    self->has_numbers = QD_NEW(&self->stored->arena, bool, row->count);
+    if (!self->cells || !self->strangers || !self->has_numbers)
         return run_out(self);
-    if (self->timed && !choose_time(self, row))
+    if (self->kind != CASES && !choose_time(self, row))
         return false;
     for (size_t i = 0; i < row->count; i++) {
         heading head = read_heading(self, row->cells[i]);
-        if (!*head.name || (self->timed && i == self->time_cell))
+        if (!*head.name || (self->kind != CASES && i == self->time_cell))
             continue;
-        if (!head.variable && !self->timed &&
+        if (!head.variable && self->kind == CASES &&
             !(self->strangers[i] =
                   qd_arena_text(&self->stored->arena, head.name, strlen(head.name))))
             return run_out(self);
@@ -198,9 +206,26 @@ static bool looks_numeric(const char *cell) {
     return cell[strspn(cell, "0123456789+-.,eE")] == '\0' && strpbrk(cell, "0123456789");
 }
 
+static bool is_value(const char *cell) {
+    return looks_numeric(cell) || is_boolean(cell);
+}
+
+static const char *cell_at(const qd_sheet_row *row, size_t index) {
+    return index < row->count ? row->cells[index] : "";
+}
+
+/* Without a model to name the columns, one that has had only text may be one of remarks. */
+static bool is_gap(const reader *self, const char *cell, size_t column) {
+    static const char *const marks[] = {"", "-", "NA", "N/A", "#N/A", "NaN"};
+    bool found = !self->system && !self->has_numbers[column] && !is_value(cell);
+    for (size_t i = 0; i < QD_COUNT(marks); i++)
+        found |= strcasecmp(cell, marks[i]) == 0;
+    return found;
+}
+
 static bool read_number(reader *self, const qd_sheet_row *row, size_t index, const char *name,
                         double *value) {
-    if (index >= row->count || !*row->cells[index])
+    if (!*cell_at(row, index))
         return refuse(self, row->number, "there is no value for %s", name);
     char *cell = row->cells[index], *mark = strpbrk(cell, ".,"), *end = cell;
     if (is_boolean(cell)) {
@@ -221,7 +246,7 @@ static bool read_number(reader *self, const qd_sheet_row *row, size_t index, con
 /* Dates count from the first row's. */
 static bool read_time(reader *self, const qd_sheet_row *row, double *time) {
     stored_table *stored = self->stored;
-    const char *cell = self->time_cell < row->count ? row->cells[self->time_cell] : "";
+    const char *cell = cell_at(row, self->time_cell);
     qd_date date;
     if (stored->times.count == 0)
         stored->is_dated = qd_read_date(cell, &stored->first_date);
@@ -241,7 +266,8 @@ static bool take_time(reader *self, const qd_sheet_row *row) {
     double time = 0;
     if (!read_time(self, row, &time))
         return false;
-    if (stored->times.count > 0 && time < stored->times.items[stored->times.count - 1])
+    if (self->kind == SERIES && stored->times.count > 0 &&
+        time < stored->times.items[stored->times.count - 1])
         return refuse(self, row->number, "time runs backwards, from %.15g to %.15g",
                       stored->times.items[stored->times.count - 1], time);
     return QD_PUSH(&stored->times, time) || run_out(self);
@@ -257,15 +283,17 @@ static bool take_row(void *context, const qd_sheet_row *row) {
                       self->width);
     /* Remarks do no harm, but values under a misspelt name would be lost. */
     for (size_t i = 0; i < row->count; i++)
-        if (self->strangers[i] && (looks_numeric(row->cells[i]) || is_boolean(row->cells[i])))
+        if (self->strangers[i] && is_value(row->cells[i]))
             return refuse(self, self->header_row, "the model has nothing named %s",
                           self->strangers[i]);
-    if (self->timed && !take_time(self, row))
+    if (self->kind != CASES && !take_time(self, row))
         return false;
     for (size_t i = 0; i < stored->names.count; i++) {
-        double value = 0;
-        if (!read_number(self, row, self->cells[i], stored->names.items[i], &value))
+        double value = NAN;
+        if (!(self->kind == MEASUREMENTS && is_gap(self, cell_at(row, self->cells[i]), i)) &&
+            !read_number(self, row, self->cells[i], stored->names.items[i], &value))
             return false;
+        self->has_numbers[i] |= !isnan(value);
         if (!QD_PUSH(&stored->values, value))
             return run_out(self);
     }
@@ -288,6 +316,41 @@ static bool check_whole(reader *self) {
     return true;
 }
 
+typedef struct timed_row {
+    double time;
+    size_t index;
+} timed_row;
+
+static int compare_rows(const void *left, const void *right) {
+    const timed_row *a = left, *b = right;
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    return a->index < b->index ? -1 : 1;
+}
+
+/* Rows at one time keep their order, and dates then count from the earliest. */
+static bool sort_rows(reader *self) {
+    stored_table *stored = self->stored;
+    size_t count = stored->times.count, width = stored->names.count;
+    qd_arena arena = {0};
+    timed_row *rows = QD_NEW(&arena, timed_row, count);
+    double *unsorted = qd_arena_copy(&arena, stored->values.items, count * width, sizeof(double));
+    bool has_room = rows && unsorted;
+    if (has_room) {
+        for (size_t i = 0; i < count; i++)
+            rows[i] = (timed_row){stored->times.items[i], i};
+        qsort(rows, count, sizeof *rows, compare_rows);
+        double origin = stored->is_dated ? rows[0].time : 0;
+        stored->first_date.fraction += origin;
+        for (size_t i = 0; i < count; i++)
+            stored->times.items[i] = rows[i].time - origin;
+        for (size_t i = 0; i < count * width; i++)
+            stored->values.items[i] = unsorted[rows[i / width].index * width + i % width];
+    }
+    qd_arena_free(&arena);
+    return has_room || run_out(self);
+}
+
 /* The separator is the one under which some row reads as a header. */
 static qd_status read_text(reader *self, const qd_bytes *text) {
     if (text->count > (size_t)MAX_MEBIBYTES << 20)
@@ -302,17 +365,17 @@ static qd_status read_text(reader *self, const qd_bytes *text) {
                        "%s has no header, such as '%s', that names the model's variables, in their "
                        "upper and lower case; cells are "
                        "parted by commas, semicolons or tabs, and the text is UTF-8",
-                       self->path, self->timed ? "time,u" : "a,b");
+                       self->path, self->kind != CASES ? "time,u" : "a,b");
     QD_TRY(qd_sheet_scan(text, self->separator, take_row, self, self->error));
-    if (self->status == QD_OK)
-        check_whole(self);
+    if (self->status == QD_OK && check_whole(self) && self->kind == MEASUREMENTS)
+        sort_rows(self);
     return self->status;
 }
 
-static qd_table *read_table(const char *path, const qd_system *system, bool timed,
+static qd_table *read_table(const char *path, const qd_system *system, table_kind kind,
                             qd_error *error) {
     stored_table *stored = calloc(1, sizeof *stored);
-    reader self = {path,  system,           timed,
+    reader self = {path,  system,           kind,
                    error, .stored = stored, .plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
     qd_bytes text = {0};
     qd_status status = stored && self.plain
@@ -333,11 +396,15 @@ static qd_table *read_table(const char *path, const qd_system *system, bool time
 }
 
 qd_table *qd_table_read(const char *path, const qd_system *system, qd_error *error) {
-    return read_table(path, system, true, error);
+    return read_table(path, system, SERIES, error);
+}
+
+qd_table *qd_table_read_measurements(const char *path, const qd_system *system, qd_error *error) {
+    return read_table(path, system, MEASUREMENTS, error);
 }
 
 qd_table *qd_table_read_cases(const char *path, const qd_system *system, qd_error *error) {
-    return read_table(path, system, false, error);
+    return read_table(path, system, CASES, error);
 }
 
 double qd_table_first_date(const qd_table *table) {

@@ -8,13 +8,19 @@
  * whatever they hold; if it is NULL, all are read. Returns NULL on failure. */
 QD_API qd_table *qd_table_read(const char *path, const qd_system *system, qd_error *error);
 
+/* The same for measurements, whose rows may come in any order and are sorted by time. A cell that
+ * is empty or says so, such as NA, gives NaN. If `system` is NULL, so does text above the first
+ * number of its column. */
+QD_API qd_table *qd_table_read_measurements(const char *path, const qd_system *system,
+                                            qd_error *error);
+
 /* The same for a table that has no times, such as the cases of a sweep. Every column that
  * holds a number must name something in `system`. */
 QD_API qd_table *qd_table_read_cases(const char *path, const qd_system *system, qd_error *error);
 
 /* The rest is only for tables that these have made. */
 
-/* Times that are given as dates count from the first: this, in seconds since 1970. Else NaN. */
+/* Times that are given as dates count from the earliest: this, in seconds since 1970. Else NaN. */
 QD_API double qd_table_first_date(const qd_table *table);
 
 QD_API void qd_table_free(qd_table *table);

@@ -33,17 +33,23 @@ const char *qd_scene_quantity(qd_scene *scene, const qd_variable *variable, cons
     return qd_figure_quantity(&scene->figure, name, variable->unit);
 }
 
+static bool is_shown(const qd_scene *scene, size_t row, size_t column) {
+    const qd_table *table = scene->options.reference;
+    return table->times[row] >= scene->start && table->times[row] <= scene->stop &&
+           isfinite(table->values[row * table->column_count + column]);
+}
+
 /* Evenly thinned, if they are more than can be told apart. */
 static void place_dots(const qd_scene *scene, size_t column, qd_curve *dots) {
     const qd_table *table = scene->options.reference;
-    size_t first = 0, end = table->row_count;
-    while (first < end && table->times[first] < scene->start)
-        first++;
-    while (end > first && table->times[end - 1] > scene->stop)
-        end--;
-    for (size_t row = first; row < end; row += 1 + (end - first) / QD_THIN_COLUMNS)
-        dots->points[dots->count++] = (qd_point){table->times[row] - scene->origin,
-                                                 table->values[row * table->column_count + column]};
+    size_t count = 0;
+    for (size_t row = 0; row < table->row_count; row++)
+        count += is_shown(scene, row, column);
+    for (size_t row = 0, met = 0; row < table->row_count; row++)
+        if (is_shown(scene, row, column) && met++ % (1 + count / QD_THIN_COLUMNS) == 0)
+            dots->points[dots->count++] =
+                (qd_point){table->times[row] - scene->origin,
+                           table->values[row * table->column_count + column]};
 }
 
 void qd_scene_add_reference(qd_scene *scene, const qd_selection *selection, uint32_t index,

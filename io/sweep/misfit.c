@@ -14,9 +14,9 @@ static void aim_column(qd_ensemble *self, size_t column, size_t first, size_t st
     for (size_t measured = 0, row = 0; measured < table->row_count; measured++) {
         while (row + 1 < self->layout.row_count && self->times[row] < table->times[measured])
             row++;
-        if (self->times[row] != table->times[measured])
-            continue;
         double value = table->values[measured * table->column_count + column];
+        if (self->times[row] != table->times[measured] || isnan(value))
+            continue;
         self->targets[self->target_count++] = (qd_target){first + row * stride, value, 0};
         largest = fmax(largest, fabs(value));
     }

@@ -3,6 +3,7 @@
 #include "support/simulate.h"
 
 #include <criterion/criterion.h>
+#include <math.h>
 #include <qdevs/table.h>
 #include <string.h>
 
@@ -102,12 +103,26 @@ Test(input, of_cases_has_no_time_and_no_unknown_name) {
     cr_assert(strstr(error.message, "nothing named kk"));
 }
 
+Test(input, of_measurements_is_sorted_and_may_have_gaps) {
+    write_text("in.csv", "time,x\n1970-01-03,1\n1970-01-02,\n1970-01-03,3\n1970-01-04,#N/A\n");
+    qd_table *table = qd_table_read_measurements("in.csv", model, &error);
+    cr_assert(table, "%s", error.message);
+    cr_assert_arr_eq(table->times, ((double[]){0, 86400, 86400, 172800}), 4 * sizeof(double));
+    const double *x = table->values;
+    cr_assert(isnan(x[0]) && x[1] == 1 && x[2] == 3 && isnan(x[3]));
+    cr_assert(qd_table_first_date(table) == 86400);
+    qd_table_free(table);
+    write_text("in.csv", "time,x\n0,l.5\n");
+    cr_assert_null(qd_table_read_measurements("in.csv", model, &error));
+    cr_assert(strstr(error.message, "row 2: 'l.5' is not a number"));
+}
+
 Test(input, reports_each_failed_allocation) {
     write_text("in.csv", "time,u\n0,1\n");
     qd_table *table = NULL;
     for (long count = 0; !table; count++) {
         plant_fault(ALLOCATION, count);
-        table = qd_table_read("in.csv", model, &error);
+        table = qd_table_read_measurements("in.csv", model, &error);
         cr_assert(fault_struck() ? !table && error.status == QD_NO_MEMORY : table != NULL);
     }
     qd_table_free(table);
