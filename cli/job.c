@@ -48,9 +48,13 @@ static qd_status read_tables(job *loaded, qd_error *error) {
     const options *given = loaded->given;
     if (given->input && !(loaded->inputs = qd_table_read(given->input, loaded->system, error)))
         return error->status;
-    if (given->reference &&
-        !(loaded->reference = qd_table_read(given->reference, loaded->system, error)))
-        return error->status;
+    if (given->reference) {
+        loaded->reference =
+            given->command == COMPARE
+                ? qd_table_read(given->reference, loaded->system, error)
+                : qd_table_read_measurements(given->reference, loaded->system, error);
+        TRY(loaded->reference ? QD_OK : error->status);
+    }
     if (loaded->inputs && loaded->reference &&
         islessgreater(qd_table_first_date(loaded->inputs), qd_table_first_date(loaded->reference)))
         return fail(error, QD_REFUSED, "%s and %s must start at the same date, which is time 0",
@@ -65,6 +69,8 @@ qd_status load_job(const options *given, job *loaded, qd_error *error) {
         return error->status;
     TRY(make_model(loaded, loaded->module, given->assignments, error));
     loaded->settings = settings_for(loaded->system, given);
+    if (loaded->module)
+        loaded->settings.edition = hash_c_model(given->files.items[0]);
     return read_tables(loaded, error);
 }
 

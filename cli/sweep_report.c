@@ -48,6 +48,7 @@ static json_t *summary_json(const sweep *self) {
     put_count(object, "done", summary->done);
     put_count(object, "resumed", self->resumed);
     put_count(object, "failed", summary->failed);
+    put_count(object, "warned", summary->warned);
     put_count(object, "threads", self->thread_count);
     put_count(object, "ranks", (uint64_t)self->ranks.count);
     put_text(object, "output", self->output.text);
@@ -90,6 +91,9 @@ int report_sweep(const sweep *self, qd_status status, const qd_error *error) {
         print_json(summary_json(self));
     else
         print_summary(self);
+    if (summary->warned > 0)
+        complain("run %" PRIu64 " is the first of %" PRIu64 " with a warning: %s",
+                 summary->first_warned, summary->warned, summary->first_warning);
     if (summary->failed > 0)
         complain("run %" PRIu64 " is the first of %" PRIu64 " that failed: %s",
                  summary->first_failed, summary->failed, summary->first_reason);

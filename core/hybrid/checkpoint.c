@@ -28,6 +28,7 @@ static void expect_settings(const qd_settings *settings, qd_archive *archive) {
         {settings->record, settings->record ? strlen(settings->record) : 0,
          "other recorded variables"},
         {&settings->seed, sizeof settings->seed, "another seed"},
+        {&settings->edition, sizeof settings->edition, "another edition of the model's code"},
         {&(bool){settings->inputs != NULL}, sizeof(bool), "other inputs"},
     };
     for (size_t i = 0; i < QD_COUNT(all); i++) {

@@ -17,7 +17,8 @@ typedef struct qd_cases {
     uint64_t (*describe)(void *context, uint64_t index, double *values);
     qd_status (*run)(void *context, const double *values, uint64_t seed,
                      const qd_recorder *recorder, qd_summary *summary, qd_error *error);
-    /* Measurements, or NULL. Each case gets a misfit, over the rows and columns that it shares. */
+    /* Measurements, or NULL. Each case gets a misfit, over the rows and columns that it shares.
+     * A NaN is no measurement. */
     const qd_table *reference;
 } qd_cases;
 
@@ -61,8 +62,10 @@ typedef struct qd_ensemble_summary {
     double seconds; /* of CPU time in the cases appended since the file was opened */
     qd_statistic statistics[QD_MAX_STATISTICS]; /* of the first columns */
     size_t statistic_count;
-    uint64_t best; /* the case with the least misfit */
-    double misfit; /* NaN if no case has one */
+    uint64_t best;                 /* the case with the least misfit */
+    double misfit;                 /* NaN if no case has one */
+    uint64_t warned, first_warned; /* of the cases that finished */
+    char first_warning[256];
 } qd_ensemble_summary;
 
 /* Puts the file in place, marked complete if it holds every case. */

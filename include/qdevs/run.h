@@ -36,6 +36,9 @@ typedef struct qd_settings {
      * settings above `threads` must be the same, but `stop` may be later, and an `interval` of 0 is
      * the checkpoint's. The recorder gets what follows the checkpoint. */
     const char *resume;
+    /* Any number that changes with the model's C code, such as a hash of its text. A checkpoint or
+     * a sweep of another edition is not continued. */
+    uint64_t edition;
 } qd_settings;
 
 /* The defaults, overridden by the experiment annotation of `system` unless that is NULL. */

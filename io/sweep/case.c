@@ -1,5 +1,6 @@
 /* Running one case of an ensemble into its record. */
 #include "h5/read.h"
+#include "hybrid/selection.h"
 #include "hybrid/settings.h"
 #include "sweep/ensemble.h"
 
@@ -48,7 +49,8 @@ static void copy_layout(qd_ensemble *self, const qd_layout *layout) {
                                    .start = settings->start,
                                    .stop = settings->stop,
                                    .interval = settings->interval,
-                                   .record = copy_text(arena, settings->record)};
+                                   .record = copy_text(arena, settings->record),
+                                   .edition = settings->edition};
     qd_selection *selections = QD_NEW(arena, qd_selection, layout->selection_count);
     for (size_t i = 0; selections && i < layout->selection_count; i++)
         selections[i] = copy_selection(arena, layout->selections[i]);
@@ -137,13 +139,27 @@ typedef struct capture {
     bool is_off_grid;
 } capture;
 
+static bool have_same_columns(const qd_selection *a, const qd_selection *b) {
+    bool same = a->count == b->count && a->variable->rank == b->variable->rank &&
+                strcmp(a->variable->name, b->variable->name) == 0;
+    /* Equally many elements of a matrix may have other subscripts. */
+    for (uint32_t i = 0; same && a->variable->rank > 1 && i < a->count; i++) {
+        uint32_t left = qd_selected_element(a, i), right = qd_selected_element(b, i);
+        for (uint32_t axis = a->variable->rank - 1; same && axis > 0; axis--) {
+            same = left % a->variable->extents[axis] == right % b->variable->extents[axis];
+            left /= a->variable->extents[axis];
+            right /= b->variable->extents[axis];
+        }
+        same &= left == right;
+    }
+    return same;
+}
+
 static qd_status check_layout(void *context, const qd_layout *layout, qd_error *error) {
     const qd_layout *expected = &((const capture *)context)->ensemble->layout;
     bool same = layout->selection_count == expected->selection_count;
     for (size_t i = 0; same && i < layout->selection_count; i++)
-        same = layout->selections[i].count == expected->selections[i].count &&
-               strcmp(layout->selections[i].variable->name,
-                      expected->selections[i].variable->name) == 0;
+        same = have_same_columns(&layout->selections[i], &expected->selections[i]);
     if (same)
         return QD_OK;
     return qd_fail(
@@ -229,7 +245,7 @@ qd_status qd_ensemble_run(const qd_ensemble *ensemble, uint64_t index, void *rec
     if (status != QD_OK && status != QD_STOPPED && status != QD_REFUSED)
         return qd_fail(error, status, "%s", fault.message);
     finish_capture(&self);
-    note_reason(result, status == QD_OK ? "" : fault.message);
+    note_reason(result, status == QD_OK ? summary.warning : fault.message);
     result->seconds = summary.setup_seconds + summary.simulate_seconds;
     facts[QD_CASE_SEED] = (double)seed;
     facts[QD_CASE_STATUS] = (status != QD_OK) + (status == QD_REFUSED);

@@ -26,7 +26,7 @@ enum {
 };
 
 typedef struct qd_case_record {
-    char reason[QD_REASON_BYTES];
+    char reason[QD_REASON_BYTES]; /* of its failure, or else of its warning */
     double seconds;
     double numbers[];
 } qd_case_record;
@@ -42,6 +42,12 @@ typedef struct qd_tally {
     double count, mean, squares, least, greatest;
 } qd_tally;
 
+/* The runs that failed, or those that finished with a warning, and their reasons. */
+typedef struct qd_remarks {
+    qd_h5_table table;
+    qd_h5_field fields[2];
+} qd_remarks;
+
 struct qd_ensemble {
     qd_cases cases;
     qd_arena arena;
@@ -55,8 +61,8 @@ struct qd_ensemble {
 
     qd_draft draft;
     qd_h5 h5;
-    qd_h5_table runs, failures;
-    qd_h5_field failure_fields[2];
+    qd_h5_table runs;
+    qd_remarks failures, warnings;
     hid_t reason_type;
     time_t flushed_at;
     qd_ensemble_summary summary;

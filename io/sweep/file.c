@@ -9,11 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FAILURES "failed-runs"
-
 enum {
     RUN_BLOCK_BYTES = 8 << 20, /* large, since most datasets get only a few bytes of each run */
-    FAILURE_BLOCK_ROWS = 64,
+    REMARK_BLOCK_ROWS = 64,
     FINGERPRINT_BYTES = sizeof "0123456789abcdef",
 };
 
@@ -23,8 +21,9 @@ static bool take_fingerprint(qd_ensemble *self, const qd_writer_options *options
     const qd_cases *cases = &self->cases;
     const char *const texts[] = {QD_VERSION, self->layout.model, self->layout.hash,
                                  settings->method, settings->record};
-    uint64_t hash =
-        qd_hash_numbers(self->inputs_hash, (double[]){settings->rtol, settings->atol}, 2);
+    const double numbers[] = {settings->rtol, settings->atol, settings->start, settings->stop};
+    uint64_t hash = qd_hash_mix(self->inputs_hash, settings->edition);
+    hash = qd_hash_numbers(hash, numbers, QD_COUNT(numbers));
     hash = qd_hash_numbers(hash, self->times, self->layout.row_count);
     for (size_t i = 0; i < QD_COUNT(texts); i++)
         hash = qd_hash_text(qd_hash_mix(hash, i), texts[i] ? texts[i] : "");
@@ -136,12 +135,18 @@ static void plan_runs(qd_ensemble *self, qd_h5_scale *time) {
     qd_h5_add_places(&self->h5, "checksum-of", (uint32_t)layout->selection_count + 1, at.checksums);
 }
 
-static void plan_failures(qd_ensemble *self) {
-    self->failure_fields[0] = (qd_h5_field){.name = "run", .type = H5T_NATIVE_INT64};
-    self->failure_fields[1] =
+static void plan_remarks(qd_ensemble *self, qd_remarks *remarks, const char *group) {
+    remarks->fields[0] = (qd_h5_field){.name = "run", .type = H5T_NATIVE_INT64};
+    remarks->fields[1] =
         (qd_h5_field){.name = "reason", .type = self->reason_type, .is_verbatim = true};
-    self->failures = (qd_h5_table){&self->h5, qd_h5_group(&self->h5, FAILURES),
-                                   self->failure_fields, 2, .expected_rows = FAILURE_BLOCK_ROWS};
+    remarks->table = (qd_h5_table){&self->h5, qd_h5_group(&self->h5, group), remarks->fields, 2,
+                                   .expected_rows = REMARK_BLOCK_ROWS};
+}
+
+static void plan_tables(qd_ensemble *self, qd_h5_scale *time) {
+    plan_runs(self, time);
+    plan_remarks(self, &self->failures, "failed-runs");
+    plan_remarks(self, &self->warnings, "warned-runs");
 }
 
 static const char *list_coordinates(qd_ensemble *self, const sections *at) {
@@ -172,31 +177,33 @@ static void start_file(qd_ensemble *self, const qd_writer_options *options,
     qd_h5_describe_run(h5, &self->layout, options);
     qd_h5_set_count(h5, h5->file, "cases", self->cases.count);
     qd_h5_set_text(h5, h5->file, "cases_hash", fingerprint);
-    plan_runs(self, qd_h5_time_scale(h5, self->times, self->layout.row_count));
-    plan_failures(self);
+    plan_tables(self, qd_h5_time_scale(h5, self->times, self->layout.row_count));
     if (h5->cause == 0)
         name_coordinates(self);
     qd_h5_table_create(&self->runs);
-    qd_h5_table_create(&self->failures);
+    qd_h5_table_create(&self->failures.table);
+    qd_h5_table_create(&self->warnings.table);
     qd_h5_finish_scales(h5);
 }
 
-static void resume_file(qd_ensemble *self) {
-    qd_h5 *h5 = &self->h5;
-    qd_h5_reopen(h5, &self->draft);
-    plan_runs(self, NULL);
-    plan_failures(self);
-    qd_h5_table_reopen(&self->runs);
-    qd_h5_table_reopen(&self->failures);
-    /* Failures are flushed first, so some may belong to cases that are to be run again. */
-    qd_h5_table *failures = &self->failures;
-    for (double run = 0; failures->written > 0 && h5->cause == 0; failures->written--) {
-        qd_h5_read_back(h5, failures->fields, 0, failures->written - 1, 1, &run);
+/* They are flushed first, so some may belong to cases that are to be run again. */
+static void resume_remarks(qd_ensemble *self, qd_h5_table *remarks) {
+    qd_h5_table_reopen(remarks);
+    for (double run = 0; remarks->written > 0 && self->h5.cause == 0; remarks->written--) {
+        qd_h5_read_back(&self->h5, remarks->fields, 0, remarks->written - 1, 1, &run);
         if (run < (double)self->runs.written)
             break;
     }
+    qd_h5_table_trim(remarks);
+}
+
+static void resume_file(qd_ensemble *self) {
+    qd_h5_reopen(&self->h5, &self->draft);
+    plan_tables(self, NULL);
+    qd_h5_table_reopen(&self->runs);
     qd_h5_table_trim(&self->runs);
-    qd_h5_table_trim(failures);
+    resume_remarks(self, &self->failures.table);
+    resume_remarks(self, &self->warnings.table);
 }
 
 qd_status qd_ensemble_open(qd_ensemble *ensemble, const char *path,
@@ -226,8 +233,13 @@ qd_status qd_ensemble_open(qd_ensemble *ensemble, const char *path,
     return cause == 0 ? QD_OK : qd_draft_failure(&ensemble->draft, cause, error);
 }
 
+static void flush_remarks(qd_ensemble *self) {
+    qd_h5_table_flush(&self->failures.table);
+    qd_h5_table_flush(&self->warnings.table);
+}
+
 static void flush(qd_ensemble *self) {
-    qd_h5_table_flush(&self->failures);
+    flush_remarks(self);
     qd_h5_table_flush(&self->runs);
     self->flushed_at = qd_whole_seconds();
 }
@@ -239,9 +251,11 @@ qd_status qd_ensemble_append(qd_ensemble *ensemble, const void *record, qd_error
         double run = (double)(runs->written + runs->pending);
         qd_ensemble_tally(ensemble, runs->written + runs->pending, added);
         if (added->numbers[QD_CASE_STATUS] != 0)
-            qd_h5_table_append(&ensemble->failures, run, added->reason);
+            qd_h5_table_append(&ensemble->failures.table, run, added->reason);
+        else if (*added->reason)
+            qd_h5_table_append(&ensemble->warnings.table, run, added->reason);
         if (runs->pending + 1 == runs->block_rows)
-            qd_h5_table_flush(&ensemble->failures);
+            flush_remarks(ensemble);
         qd_h5_table_append(runs, run, added->numbers);
     }
     if (qd_flush_is_due(ensemble->flushed_at))

@@ -85,27 +85,33 @@ void qd_ensemble_start_summary(qd_ensemble *ensemble) {
     }
 }
 
-static void note_first_failure(qd_ensemble *self, qd_ensemble_summary *summary) {
+/* Returns how many there are. */
+static uint64_t read_first(qd_h5 *h5, const qd_remarks *remarks, uint64_t *first,
+                           char (*reason)[QD_REASON_BYTES]) {
+    if (remarks->table.written == 0 || h5->cause != 0)
+        return remarks->table.written;
     double run = 0;
-    qd_h5_read_back(&self->h5, self->failure_fields, 0, 0, 1, &run);
-    summary->first_failed = (uint64_t)run;
-    hid_t dataset = qd_h5_open_field(&self->h5, &self->failure_fields[1]);
+    qd_h5_read_back(h5, remarks->fields, 0, 0, 1, &run);
+    *first = (uint64_t)run;
+    hid_t dataset = qd_h5_open_field(h5, &remarks->fields[1]);
     hid_t source = H5Dget_space(dataset), target = H5Screate(H5S_SCALAR);
     H5Sselect_elements(source, H5S_SELECT_SET, 1, (hsize_t[]){0});
-    qd_h5_check(&self->h5, H5Dread(dataset, self->failure_fields[1].type, target, source,
-                                   H5P_DEFAULT, summary->first_reason));
+    qd_h5_check(h5,
+                H5Dread(dataset, remarks->fields[1].type, target, source, H5P_DEFAULT, *reason));
     H5Sclose(source);
     H5Sclose(target);
     H5Dclose(dataset);
+    return remarks->table.written;
 }
 
 void qd_ensemble_summarize(qd_ensemble *ensemble, qd_ensemble_summary *summary) {
-    _Static_assert(sizeof summary->first_reason == QD_REASON_BYTES, "a reason is read whole");
+    qd_h5 *h5 = &ensemble->h5;
     *summary = ensemble->summary;
     summary->done = ensemble->runs.written;
-    summary->failed = ensemble->failures.written;
-    if (summary->failed > 0 && ensemble->h5.cause == 0)
-        note_first_failure(ensemble, summary);
+    summary->failed =
+        read_first(h5, &ensemble->failures, &summary->first_failed, &summary->first_reason);
+    summary->warned =
+        read_first(h5, &ensemble->warnings, &summary->first_warned, &summary->first_warning);
     for (size_t i = 0; i < summary->statistic_count; i++) {
         const qd_tally *tally = &ensemble->tallies[i];
         qd_statistic *found = &summary->statistics[i];

@@ -64,6 +64,16 @@ Test(data, are_fitted_by_a_sweep_and_drawn_as_dots) {
     EXPECT(2, "qdevs plot m.h5 --record x --reference u.csv");
 }
 
+Test(data, are_fitted_in_any_order_and_with_gaps) {
+    write_text("two.mo", "model two parameter Real a = 1; Real x = a * time, y = a; end two;");
+    write_text("lab.csv", "sample,time,x,y\nA,2,4,\nA,1,NA,1\nB,0.5,1\n");
+    EXPECT(0, "qdevs sweep two.mo --reference lab.csv --vary a=2 --json");
+    /* Of the three measurements only that of y is off, by all of its size. */
+    cr_assert_float_eq(printed("best.misfit"), sqrt(1.0 / 3), 1e-12);
+    EXPECT(0, "qdevs run two.mo --stop 2 && qdevs plot two.h5 --reference lab.csv -o two.svg && "
+              "grep -q 'y, measured' two.svg");
+}
+
 Test(data, with_dates_must_start_together) {
     write_text("u.csv", "time,u\n2024-01-01,1\n2024-01-03,1\n");
     write_text("x.csv", "time,x\n2024-01-02,1\n2024-01-03,1\n");

@@ -85,6 +85,24 @@ Test(sweep, varies_the_size_of_an_array) {
               fabs(printed("last.total.greatest") - 3) < 1e-9);
 }
 
+Test(sweep, never_takes_one_element_for_another) {
+    write_text("m.mo", "model m parameter Integer n = 2; Real A[n, 5 - n];"
+                       "equation A = {{10 * i + j + time for j in 1:5 - n} for i in 1:n}; end m;");
+    EXPECT(1, "qdevs sweep m.mo --vary n=2,3");
+    SAYS("err", "differ in size");
+    EXPECT(0, "qdevs sweep m.mo --vary n=2,3 --record 'A[2,1]' --json");
+    cr_assert(printed("last.A[2,1].least") == 22 && printed("last.A[2,1].greatest") == 22);
+}
+
+Test(sweep, keeps_the_warnings_of_its_cases) {
+    write_text("line.mo", "model line parameter Real a = 1; Real x(start = 0, max = 2);"
+                          "equation der(x) = a; end line;");
+    EXPECT(0, "qdevs sweep line.mo --vary a=1,3,1.5,4 --json");
+    SAYS("err", "run 1 is the first of 2 with a warning: 'x' is above its max");
+    cr_assert(printed("warned") == 2 && printed("failed") == 0);
+    PYTHON("assert list(f[\"warned-runs/run\"]) == [1, 3]");
+}
+
 Test(sweep, refuses_what_no_case_can_run) {
     static const char *const faults[] = {"",
                                          "--vary a",
@@ -110,7 +128,7 @@ static void assert_same_as_one_thread(void) {
     PYTHON("g = h5py.File(\"plain.h5\")\n"
            "assert f.attrs[\"complete\"] and f[\"x\"].shape == (3000, 501) and "
            "len(f[\"failed-runs/run\"]) == 500\n"
-           "for name in [n for n in g if n != \"failed-runs\"] + [\"failed-runs/run\", "
+           "for name in [n for n in g if \"-runs\" not in n] + [\"failed-runs/run\", "
            "\"failed-runs/reason\"]:\n"
            "    assert f[name][:].tobytes() == g[name][:].tobytes(), name");
 }
@@ -136,6 +154,35 @@ Test(sweep, starts_again_if_the_cases_have_changed) {
     cr_assert_eq(signal_command(MANY, "line-sweep.h5.partial", 10 << 20, 0, SIGKILL), -SIGKILL);
     EXPECT(1, MANY " --set b=1 --json");
     cr_assert_eq(printed("resumed"), 0);
+}
+
+static void mark_unfinished(void) {
+    EXPECT(0,
+           "%s -c 'import h5py\nh5py.File(\"m-sweep.h5\", \"r+\").attrs.modify(\"complete\", 0)'",
+           QD_PYTHON);
+}
+
+Test(sweep, starts_again_if_a_fit_has_another_start_time) {
+    write_text("x.csv", "time,x\n2,1\n");
+    const char fit[] = "qdevs sweep line.mo --vary a=1,3 --reference x.csv -o m-sweep.h5 --json";
+    EXPECT(0, "%s", fit);
+    mark_unfinished();
+    EXPECT(0, "%s --start 1", fit);
+    cr_assert(printed("resumed") == 0 && fabs(printed("last.x.mean") - 2) < 1e-9);
+}
+
+Test(sweep, and_a_checkpoint_notice_an_edit_of_c_code) {
+    write_text("m.c", "#include \"rate.h\"\n#include \"model.c\"\n");
+    write_text("rate.h", "#define RATE 1\n");
+    EXPECT(0, "cp %s/models/examples/mm1.c model.c", QD_SOURCE_DIR);
+    const char sweep[] = "qdevs sweep m.c --seeds 2 --stop 1 --json";
+    EXPECT(0, "%s && qdevs run m.c --stop 1 --checkpoint m.ckpt", sweep);
+    mark_unfinished();
+    write_text("rate.h", "#define RATE 2\n");
+    EXPECT(0, "%s", sweep);
+    cr_assert_eq(printed("resumed"), 0);
+    EXPECT(2, "qdevs run m.c --stop 2 --resume m.ckpt");
+    SAYS("err", "another edition of the model's code");
 }
 
 #ifdef QD_MPIEXEC
