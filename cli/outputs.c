@@ -71,10 +71,11 @@ static qd_status segment_to_scratch(void *context, const qd_segment *segment, qd
     return scratch->segment(scratch->self, segment, error);
 }
 
+/* The scratch file first: if it has filled the disk, the earlier result is to stay. */
 static qd_status end_both(void *context, const qd_summary *summary, qd_error *error) {
     const qd_recorder *result = recorder_of(context, 0), *scratch = recorder_of(context, 1);
-    TRY(result->end(result->self, summary, error));
-    return scratch->end(scratch->self, summary, error);
+    TRY(scratch->end(scratch->self, summary, error));
+    return result->end(result->self, summary, error);
 }
 
 static qd_status checkpoint_to_result(void *context, const void *bytes, size_t size,

@@ -13,6 +13,7 @@ struct qd_writer {
     time_t flushed_at;
     int cause; /* the errno of the first failure */
     bool done, continues;
+    bool lacks_checkpoint; /* which has cut the run short, so the earlier result is to stay */
     char path[];
 };
 
@@ -92,7 +93,7 @@ static qd_status find_earlier_rows(qd_writer *writer, const qd_layout *layout, q
 
 static qd_status begin(void *self, const qd_layout *layout, qd_error *error) {
     qd_writer *writer = self;
-    writer->done = writer->continues = false;
+    writer->done = writer->continues = writer->lacks_checkpoint = false;
     writer->cause = 0;
     writer->flushed_at = qd_whole_seconds();
     QD_TRY(layout->bookmark ? find_earlier_rows(writer, layout, error)
@@ -128,13 +129,20 @@ static qd_status bookmark(void *self, qd_bookmark *place, qd_error *error) {
     return outcome(writer, qd_draft_sync(&writer->draft), error);
 }
 
-static qd_status checkpoint(void *self, const void *bytes, size_t size, qd_error *error) {
-    const qd_writer *writer = self;
+static qd_status write_checkpoint(const char *path, const void *bytes, size_t size,
+                                  qd_error *error) {
     qd_draft draft;
-    if (qd_draft_open(&draft, writer->options.checkpoint, error) != QD_OK)
+    if (qd_draft_open(&draft, path, error) != QD_OK)
         return error->status = QD_IO_FAILED;
     int cause = qd_draft_write(&draft, bytes, size, 0);
     return qd_draft_conclude(&draft, cause ? cause : qd_draft_sync(&draft), error);
+}
+
+static qd_status checkpoint(void *self, const void *bytes, size_t size, qd_error *error) {
+    qd_writer *writer = self;
+    qd_status status = write_checkpoint(writer->options.checkpoint, bytes, size, error);
+    writer->lacks_checkpoint = status != QD_OK;
+    return status;
 }
 
 static qd_status end(void *self, const qd_summary *summary, qd_error *error) {
@@ -142,10 +150,11 @@ static qd_status end(void *self, const qd_summary *summary, qd_error *error) {
     int cause = writer->cause == 0 ? writer->format->end(writer->state, summary) : 0;
     release_state(writer);
     qd_status status = outcome(writer, cause, error);
-    if (status == QD_OK)
+    bool publishes = status == QD_OK && !writer->lacks_checkpoint;
+    if (publishes)
         status = qd_draft_publish(&writer->draft, error);
     qd_draft_leave(&writer->draft);
-    writer->done = status == QD_OK;
+    writer->done = publishes && status == QD_OK;
     return status;
 }
 

@@ -261,6 +261,15 @@ Test(run, reports_a_file_that_cannot_grow) {
     qd_table_free(read_csv("ramps.csv.partial"));
 }
 
+Test(run, keeps_the_earlier_result_if_a_checkpoint_finds_no_room) {
+    write_text("m.mo", "model m Real x[2000]; equation der(x) = ones(2000); end m;");
+    const char line[] = "qdevs run m.mo --interval 0.5 --record 'x[1]' -o m.csv";
+    EXPECT(0, "%s && cp m.csv earlier", line);
+    EXPECT(1, "ulimit -f 200; %s --checkpoint m.ckpt", line);
+    SAYS("err", "cannot write m.ckpt.partial");
+    EXPECT(0, "cmp m.csv earlier && test -s m.csv.partial");
+}
+
 Test(run, names_a_missing_compiler) {
     write_text("ball.h5", "earlier");
     cr_assert_neq(shell("CC=no-such-cc XDG_CACHE_HOME=$PWD qdevs run ball.mo"), 0);
