@@ -85,3 +85,11 @@ void qd_rest_try(qd_states *states, qd_slot state, double slope, double now) {
     }
     invite_readers(states, state, now);
 }
+
+double qd_rest_limit(qd_states *states, qd_slot state, double wait, double now) {
+    double growth = 2 * qd_states_diagonal(states, state, now);
+    if (growth * wait <= 1)
+        return wait;
+    states->members[state].flags |= QD_IS_FIRM;
+    return 1 / growth;
+}

@@ -183,6 +183,10 @@ QD_INLINE bool qd_is_flat(const double *q) {
 /* Lets a state that has just settled rest on its equilibrium, if its inputs allow it. */
 void qd_rest_try(qd_states *states, qd_slot state, double slope, double now);
 
+/* How much of `wait` a settled state may sit out: its equilibrium may have turned
+ * unstable without moving. */
+double qd_rest_limit(qd_states *states, qd_slot state, double wait, double now);
+
 /* Requantizes a signal if it needs it, and tells whether it did. */
 bool qd_signal_step(qd_states *states, qd_slot signal, double now);
 void qd_signal_reset(qd_states *states, qd_slot signal, double now);

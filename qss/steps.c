@@ -161,6 +161,8 @@ QD_INLINE void end_renewal(qd_states *states, int n, double now, const renewal *
         wait = qd_states_trust(states, state, &it->rate, it->span, wait);
     if (!(member->flags & QD_IS_POLYNOMIAL) && (wait < QD_TINY_STEP * now || member->suspicion > 0))
         qd_states_check_chatter(states, state, &it->rate, wait);
+    if (wait == it->span && (member->flags & (QD_IS_SETTLED | QD_IS_AFFINE)) == QD_IS_SETTLED)
+        wait = qd_rest_limit(states, state, wait, now);
     take_rate(path, n, &it->rate);
     qd_states_commit(states, state, now, it->span, wait,
                      states->integrator.population.causes[state] & QD_IMMINENT);
@@ -180,8 +182,7 @@ QD_INLINE bool leaves_q_behind(const qd_states *states, int n, const renewal *it
     double old[QD_PATH_TERMS];
     qd_polynomial_shift(x->c, n + 1, it->rate.origin - x->origin, old);
     double drift = fabs(it->rate.c[0] - old[1]) + fabs(it->rate.c[1] / 2 - old[2]) * it->span;
-    return drift * it->span > FAR_BEHIND * states->quantized[it->state].spread &&
-           isfinite(qd_polynomial_at(it->rate.c, n, 1));
+    return drift * it->span > FAR_BEHIND * states->quantized[it->state].spread;
 }
 
 /* A step may pair a state with another, so no renewal is left unfinished across one. */
@@ -193,9 +194,12 @@ QD_INLINE void bend_all(qd_states *states, int n, const qd_slot *bent, uint32_t 
         for (; next < bent + count && end < batch + BATCH && !steps; next++) {
             if (!qd_is_single(states, *next))
                 continue;
+            bool was_settled = states->members[*next].flags & QD_IS_SETTLED;
             qd_states_release(states, *next);
             begin_renewal(states, *next, now, end);
-            steps = leaves_q_behind(states, n, end);
+            steps = leaves_q_behind(states, n, end) ||
+                    (was_settled && qd_states_diagonal(states, *next, now) > 0);
+            steps = steps && isfinite(qd_polynomial_at(end->rate.c, n, 1));
             end += !steps;
         }
         finish_renewals(states, n, now, batch, end);

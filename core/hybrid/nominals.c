@@ -97,10 +97,17 @@ static bool is_swamped(qd_evaluator *evaluator, const qd_frame *frame, qd_slot s
     return fabs(change - expected) > most_mismatch * qd_max(fabs(expected), nudge * fabs(rate));
 }
 
+/* A population that starts empty is taken to be seeded with one. */
+static double or_one(double start) {
+    return start != 0 ? start : 1;
+}
+
 static uint8_t probe(qd_evaluator *evaluator, const qd_frame *frame, qd_slot state, double t,
                      uint8_t finding) {
     const double tiny = 1e-60;
-    double value = frame->values[state], rate = fabs(qd_evaluate(evaluator, frame, state, t));
+    double value = frame->values[state];
+    frame->values[state] = or_one(value);
+    double rate = fabs(qd_evaluate(evaluator, frame, state, t));
     frame->values[state] *= tiny;
     double tiny_rate = qd_evaluate(evaluator, frame, state, t);
     bool scales =
@@ -111,29 +118,37 @@ static uint8_t probe(qd_evaluator *evaluator, const qd_frame *frame, qd_slot sta
     return rate > 0 ? PROPORTIONAL : finding;
 }
 
-static void mark_watched(const qd_system *system, uint8_t *findings) {
+/* What actions do with a state. */
+enum {
+    WATCHED = 1,
+    RESET = 2
+};
+
+static void find_uses(const qd_system *system, uint8_t *uses) {
     for (uint32_t node = system->first_action; node < system->node_count; node++) {
         const qd_shape *shape = qd_shape_of(system, node);
+        if (shape->role == QD_REINIT)
+            uses[system->nodes[node].target] |= RESET;
         for (uint32_t k = 0; qd_is_condition(shape->role) && k < shape->leaves_end; k++)
             if (qd_operands_of(system, node)[k] < system->state_count)
-                findings[qd_operands_of(system, node)[k]] = ZERO;
+                uses[qd_operands_of(system, node)[k]] |= WATCHED;
     }
 }
 
-/* Those that start above or below zero, and whose depth matters: their decay can turn, or a
+/* Those that start or may be set off zero, and whose depth matters: their decay can turn, or a
  * condition reads them. Returns how many. */
 static uint32_t find_candidates(qd_evaluator *evaluator, const qd_frame *frame, uint8_t *findings) {
     const qd_system *system = evaluator->system;
     uint32_t count = 0, indirect = 0;
-    mark_watched(system, findings);
+    find_uses(system, findings);
     for (qd_slot state = 0; state < system->state_count; state++) {
-        bool is_watched = findings[state] != OTHER;
+        uint8_t uses = findings[state];
         findings[state] = OTHER;
-        if (frame->values[state] == 0 || !may_probe(system, state, indirect))
+        if ((frame->values[state] == 0 && !(uses & RESET)) || !may_probe(system, state, indirect))
             continue;
         uint32_t leaves = qd_closure_of(evaluator, state).leaf_count;
         indirect += leaves > MANY_LEAVES;
-        if (is_watched || leaves > 1 || qd_reads_time(evaluator, state) ||
+        if ((uses & WATCHED) || leaves > 1 || qd_reads_time(evaluator, state) ||
             qd_reads_discrete(evaluator, state))
             findings[state] = probe(evaluator, frame, state, 0, ZERO);
         count += findings[state] != OTHER;
@@ -149,7 +164,7 @@ static void shake(const qd_system *system, double *values, size_t round) {
 }
 
 static double proportional_nominal(double start) {
-    return qd_max(PROPORTIONAL_NOMINAL * qd_min(fabs(start), 1), LEAST_NOMINAL);
+    return qd_max(PROPORTIONAL_NOMINAL * qd_min(fabs(or_one(start)), 1), LEAST_NOMINAL);
 }
 
 /* Probes can miss a source that sets in later. That costs steps, until the nominal is given up. */
@@ -200,7 +215,7 @@ const double *qd_fallback_nominals(const qd_system *system, const double *values
             continue;
         if (!fallbacks && !(fallbacks = QD_NEW(arena, double, system->state_count)))
             return NULL;
-        fallbacks[state] = qd_min(fabs(values[state]) / USUAL_SIZE, 1);
+        fallbacks[state] = qd_min(fabs(or_one(values[state])) / USUAL_SIZE, 1);
     }
     return fallbacks;
 }

@@ -80,6 +80,27 @@ Test(stiffness, a_chain_comes_to_rest_on_its_equilibrium) {
     forget(&long_run);
 }
 
+/* x is 7e-7 above 1 when that turns unstable, by an event or by a neighbour. 2 is stable then. */
+Test(stiffness, a_settled_state_leaves_an_equilibrium_that_turns_unstable) {
+    const char *turns[] = {"when time > 13.3 then m = 1; end when;",
+                           "der(m) = if time > 13.3 then 50 * (1 - m) else 0;"};
+    const char *methods[] = {"liqss2", "legqss2", "legqss3", "legqss4"};
+    for (size_t i = 0; i < QD_COUNT(turns); i++) {
+        char text[256];
+        (void)snprintf(text, sizeof text,
+                       "model turn Real x(start = 1.5), m(start = -1, fixed = true); equation "
+                       "der(x) = m * (x - 1) - (x - 1) ^ 3; %s end turn;",
+                       turns[i]);
+        qd_system *system = read_model(text);
+        for (size_t k = 0; k < QD_COUNT(methods); k++) {
+            outcome run = simulate_fully(system, settings_for(methods[k], 1e-6, 40, "x"));
+            cr_expect_float_eq(last_value(&run, 0), 2, 1e-4, "%s: %s", methods[k], turns[i]);
+            forget(&run);
+        }
+        qd_system_free(system);
+    }
+}
+
 /* Each stair of the input is a fifth of a quantum, and the state rests on every one. */
 Test(stiffness, a_resting_state_follows_a_fine_staircase_and_its_integral_is_right) {
     outcome run =

@@ -27,6 +27,12 @@ Test(scales, a_population_comes_back_from_far_below_the_tolerance) {
                     20, 0.5, 1e-3);
 }
 
+Test(scales, a_population_that_is_seeded_later_comes_back_too) {
+    expect_relative("model m Real x; equation der(x) = (time - 11) * x;"
+                    "when time > 1 then reinit(x, 1); end when; end m;",
+                    21, 1, 2e-3);
+}
+
 Test(scales, a_tiny_state_that_starts_at_rest_is_resolved_by_its_forcing) {
     expect_relative("model m Real x; equation der(x) = 1e-12 * sin(20 * time) - x; end m;", 10,
                     1e-12 * (sin(200) - 20 * cos(200) + 20 * exp(-10)) / 401, 0.02);
