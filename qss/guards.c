@@ -1,7 +1,7 @@
 /* What keeps a quantized state right where its band alone would not: a derivative that departs from
  * its Taylor polynomial, and a q that strays outside a function's domain. */
 #include "hybrid/settings.h"
-#include "pairs.h"
+#include "states.h"
 
 enum {
     BISECTIONS = 160,
@@ -131,11 +131,8 @@ void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *ra
 
 void qd_states_end_stumbling(qd_states *states, qd_slot state, double now) {
     qd_plant *plant = states->integrator.plant;
-    qd_member *member = &states->members[state];
-    if (qd_plant_relax(plant, state) ||
-        ((member->flags & QD_IS_PAIRED) &&
-         qd_plant_relax(plant, states->pairs.items[member->pair].states[1]))) {
-        member->stumbles = 0;
+    if (qd_plant_relax(plant, state)) {
+        states->members[state].stumbles = 0;
         return;
     }
     qd_plant_stop(plant, now, state,

@@ -4,6 +4,7 @@ enum {
     FAST,
     SLOW,
     MOST_CANDIDATES = 16,
+    MOST_STUMBLES = 8,
     MOST_DOUBTS = 1000 /* tiny steps in a row that a derivative has cut short */
 };
 
@@ -215,10 +216,24 @@ static void turn_modes(qd_states *states, qd_pair *pair, qd_block slopes, double
     project(states, pair, x, now);
 }
 
+/* Domains, chatter and tiny steps are left to the guards of single states. */
+static void part_for_good(qd_states *states, qd_slot leader, qd_slot partner) {
+    qd_states_release(states, leader);
+    qd_set_flag(&states->members[leader], QD_MAY_BE_PAIRED, false);
+    qd_set_flag(&states->members[partner], QD_MAY_BE_PAIRED, false);
+}
+
 bool qd_pair_step(qd_states *states, qd_slot state, double now) {
     qd_pair *pair = pair_of(states, state);
     if (state != pair->states[0])
         return false;
+    /* A mode mixes both states, and the round-off of the larger can be its whole quantum. */
+    if (states->members[state].stumbles > MOST_STUMBLES) {
+        part_for_good(states, state, pair->states[1]);
+        states->members[state].stumbles = 0;
+        states->stepping->step(states, state, now);
+        return true;
+    }
     qd_block old = pair->slopes;
     qd_block slopes = is_affine(states, pair) ? old : block_of(states, state, pair->states[1], now);
     bool is_steady =
@@ -270,13 +285,6 @@ static double renew_paths(qd_states *states, qd_pair *pair, const qd_path *rates
         path->spread = spread;
     }
     return wait;
-}
-
-/* Domains and chatter are left to the guards of single states. */
-static void part_for_good(qd_states *states, qd_slot leader, qd_slot partner) {
-    qd_states_release(states, leader);
-    qd_set_flag(&states->members[leader], QD_MAY_BE_PAIRED, false);
-    qd_set_flag(&states->members[partner], QD_MAY_BE_PAIRED, false);
 }
 
 void qd_pair_update(qd_states *states, qd_slot state, double now) {

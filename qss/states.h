@@ -155,7 +155,7 @@ void qd_states_rescue(qd_states *states, qd_slot state, double now);
 /* Stops the run if a derivative is in doubt over step after tiny step. */
 void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *rate, double wait);
 
-/* Stops the run, unless the tolerance of the state or its partner can be relaxed. */
+/* Stops the run, unless the tolerance of the state can be relaxed. */
 void qd_states_end_stumbling(qd_states *states, qd_slot state, double now);
 void qd_states_archive(qd_population *population, qd_archive *archive);
 void qd_states_destroy(qd_population *population);

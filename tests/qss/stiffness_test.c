@@ -197,3 +197,13 @@ Test(stiffness, a_condition_follows_a_slave_across_its_threshold) {
     forget(&run);
     qd_system_free(system);
 }
+
+/* x is paired with the far larger T as it nears the fold. In the end x^3 - x = 300 - T = 6. */
+Test(stiffness, a_dragged_state_passes_a_fold_at_a_fine_tolerance) {
+    outcome run = run_legendre("model m Real x(start = -1), T(start = 300); equation "
+                               "der(T) = -1e-4 * (300 + T) / 600;"
+                               "der(x) = 300 * (x - x ^ 3 + 300 - T); end m;",
+                               1e-11, -6e6 * log(0.99), "x");
+    cr_assert_float_eq(last_value(&run, 0), 2, 1e-7);
+    forget(&run);
+}
