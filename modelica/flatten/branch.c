@@ -62,6 +62,31 @@ static void merge(qd_flattener *f, qd_value condition, size_t mark) {
         f->changes.count = mark;
 }
 
+static bool sides_differ(const qd_flattener *f, size_t mark) {
+    for (size_t i = mark; i < f->changes.count; i++)
+        if (!qd_is_identical(f->changes.items[i].then, f->changes.items[i].otherwise))
+            return true;
+    return false;
+}
+
+static qd_value guard_value(qd_flattener *f, uint32_t guard) {
+    return qd_leaf_value(f, QD_OP_OPERAND, guard, QD_BOOLEAN, QD_DISCRETE);
+}
+
+/* During initialization only statements see a when's guard, so one leaves word for the equations.
+ */
+static qd_value guard_for_equations(qd_flattener *f, uint32_t guard) {
+    uint32_t has_fired = qd_make_up(f, QD_BOOLEAN, QD_DISCRETE), outer = f->at.guard;
+    f->at.guard = guard;
+    qd_add_statement(f, QD_ASSIGN, has_fired, qd_truth(true));
+    f->at.guard = outer;
+    qd_value initial = qd_leaf_value(f, QD_OP_INITIAL, 0, QD_BOOLEAN, QD_DISCRETE);
+    /* Apart, since a when whose condition shows initial() fires at the start. */
+    uint32_t at_start =
+        qd_define(f, qd_calculate2(f, QD_OP_AND, initial, qd_scalar_value(f, has_fired)));
+    return qd_calculate2(f, QD_OP_OR, guard_value(f, guard), qd_scalar_value(f, at_start));
+}
+
 static void fork_on(qd_flattener *f, qd_value condition, side first, const qd_task *then,
                     side second, const qd_task *otherwise) {
     size_t mark = f->changes.count;
@@ -70,13 +95,11 @@ static void fork_on(qd_flattener *f, qd_value condition, side first, const qd_ta
     f->open_branches++;
     run_sides(f, first, then, second, otherwise);
     f->open_branches--;
+    if (first.guard != f->at.guard && !f->at.is_initial && sides_differ(f, mark))
+        condition = guard_for_equations(f, first.guard);
     merge(f, condition, mark);
     f->holds--;
     qd_ascend(f);
-}
-
-static qd_value guard_value(qd_flattener *f, uint32_t guard) {
-    return qd_leaf_value(f, QD_OP_OPERAND, guard, QD_BOOLEAN, QD_DISCRETE);
 }
 
 void qd_branch_on_guard(qd_flattener *f, uint32_t guard, const qd_task *task) {

@@ -114,17 +114,27 @@ static qd_value part_for(qd_flattener *f, qd_value value, uint32_t skipped,
     return value;
 }
 
+/* Whether a modifier further out replaces a part of the value that `applied` gives to a record. */
+static bool is_amended(const qd_instance *variable, const qd_applied *applied) {
+    for (const qd_applied *outer = variable->modifiers; outer != applied; outer = outer->next)
+        if (outer->modifier->children && !variable->is_primitive)
+            return true;
+    return false;
+}
+
 static qd_value default_value(qd_flattener *f, qd_instance *variable, qd_local_element outer) {
     const qd_applied *applied = qd_prevailing(f, variable->modifiers);
+    qd_value value = {0};
     if (applied) {
-        qd_value value =
+        value =
             part_for(f, qd_applied_value(f, variable, applied, QD_NONE), applied->skipped, outer);
         check_size(f, variable, value, f->place);
-        return suited(f, variable, value);
+        if (!is_amended(variable, applied))
+            return suited(f, variable, value);
     }
     if (!variable->extents)
         return default_element(f, variable, outer);
-    qd_value array = qd_new_array(f, declared_dimensions(f, variable, (qd_dimensions){0}));
+    qd_value array = qd_new_array(f, declared_dimensions(f, variable, qd_dimensions_of(value)));
     qd_local_element inner = {outer.dimensions, outer.index * array.items->count};
     for (uint32_t i = 0; i < array.items->dimensions.rank; i++)
         qd_add_dimension(f, &inner.dimensions, array.items->dimensions.extents[i]);

@@ -28,6 +28,13 @@ static const char *c_type(qd_value value) {
     return qd_count_of(value) == 0 || qd_item_of(value, 0).type == QD_REAL ? "double" : "int";
 }
 
+/* From C to a double. Any int but zero is true. */
+static const char *conversion_of(qd_value value) {
+    if (is_object(value))
+        return "(__UINTPTR_TYPE__)";
+    return qd_count_of(value) > 0 && qd_item_of(value, 0).type == QD_BOOLEAN ? "!!" : "";
+}
+
 static void pass(external_call *call, const char *type, const char *argument) {
     const char *comma = call->arguments[0] ? ", " : "";
     call->parameters = QD_SAY(call->f, "%s%s%s", call->parameters, comma, type);
@@ -80,9 +87,9 @@ static const char *add_local(external_call *call, qd_value value) {
 
 static const char *add_output(external_call *call, qd_value *cell) {
     const char *name = add_local(call, *cell);
-    call->results = QD_SAY(call->f, "%sfor (int i = 0; i < %u; i++) qd_y[%u + i] = %s%s[i];\n",
-                           call->results, qd_count_of(*cell), call->outputs.count,
-                           is_object(*cell) ? "(__UINTPTR_TYPE__)" : "", name);
+    call->results =
+        QD_SAY(call->f, "%sfor (int i = 0; i < %u; i++) qd_y[%u + i] = %s%s[i];\n", call->results,
+               qd_count_of(*cell), call->outputs.count, conversion_of(*cell), name);
     for (uint32_t i = 0; i < qd_count_of(*cell); i++)
         append(call->f, &call->outputs,
                (qd_value){.kind = QD_CELL,
@@ -208,14 +215,14 @@ static uint32_t add_call(qd_flattener *f, qd_external call) {
     return *index;
 }
 
-/* What sets one call apart from all others: its place in the flat model and, in a when, the time.
- */
+/* What sets a call apart from all others: its place in the flat model and, in a when, the time. */
 static void find_occasion(qd_flattener *f, qd_value occasion[2]) {
     occasion[0] = qd_varying(qd_known(QD_REAL, ++f->occasion_count));
     occasion[1] = f->at.is_direct && !f->at.is_initial
                       ? qd_leaf_value(f, QD_OP_TIME, 0, QD_REAL, QD_DISCRETE)
                       : qd_known(QD_REAL, 0);
     f->reach = 0;
+    f->irregularities++;
 }
 
 static qd_value list_of(const external_call *call, uint32_t index) {

@@ -1,23 +1,29 @@
 /* Runs the equation and algorithm sections of every instance. */
 #include "flatten/flattener.h"
 
-typedef enum assignment_kind {
+typedef enum use {
     NOT_ASSIGNED,
     IN_WHEN,
     INITIALLY,
     PLAINLY,
-} assignment_kind;
+    IN_WHEN_AT_HAND, /* of the algorithm that is about to be run */
+    READ_PLAINLY,
+} use;
 
-static void mark(qd_flattener *f, qd_instance *instance, assignment_kind kind) {
+/* A when's statements write in place, which would be seen by a plain statement before them. So a
+ * variable that one has read is computed as a value too. */
+static void mark(qd_flattener *f, qd_instance *instance, use kind) {
     instance->assigned_in_when |= kind == IN_WHEN;
     instance->assigned_initially |= kind == INITIALLY;
-    if (kind == PLAINLY)
+    if (kind == READ_PLAINLY)
+        instance->reader = f->at.section;
+    if (kind == PLAINLY || (kind == IN_WHEN_AT_HAND && instance->reader == f->at.section))
         instance->algorithm = f->at.section;
     for (uint32_t i = 0; i < instance->component_count; i++)
         mark(f, instance->components[i], kind);
 }
 
-static void mark_target(qd_flattener *f, const qd_syntax *target, assignment_kind kind) {
+static void mark_target(qd_flattener *f, const qd_syntax *target, use kind) {
     if (target->kind == QD_SYNTAX_TUPLE)
         for (const qd_syntax *item = target->items; item; item = item->next)
             mark_target(f, item, kind);
@@ -26,13 +32,37 @@ static void mark_target(qd_flattener *f, const qd_syntax *target, assignment_kin
         mark(f, instance, kind);
 }
 
+static void mark_reads(qd_flattener *f, const qd_syntax *list) {
+    for (; list; list = list->next) {
+        if (list->kind == QD_SYNTAX_NAME) {
+            mark_target(f, list, READ_PLAINLY);
+            for (const qd_part *part = list->parts; part; part = part->next)
+                mark_reads(f, part->subscripts);
+        }
+        mark_reads(f, list->items);
+    }
+}
+
+/* Within a loop, every statement comes before some when. */
+static void mark_plain_reads(qd_flattener *f, const qd_clause *clause) {
+    if (clause->kind == QD_CLAUSE_WHEN)
+        return;
+    mark_reads(f, clause->left);
+    mark_reads(f, clause->right);
+    for (const qd_clause *inner = clause->body; inner; inner = inner->next)
+        mark_plain_reads(f, inner);
+    for (const qd_clause *inner = clause->otherwise; inner; inner = inner->next)
+        mark_plain_reads(f, inner);
+}
+
 /* Marks what is assigned outside whens as `outside`, and within them as `inside`. */
-static void survey(qd_flattener *f, const qd_clause *clause, assignment_kind outside,
-                   assignment_kind inside) {
+static void survey(qd_flattener *f, const qd_clause *clause, use outside, use inside) {
     for (; clause; clause = clause->next) {
+        if (outside == PLAINLY)
+            mark_plain_reads(f, clause);
         if (clause->kind <= QD_CLAUSE_ASSIGN && outside != NOT_ASSIGNED)
             mark_target(f, clause->left, outside);
-        assignment_kind kind = clause->kind == QD_CLAUSE_WHEN ? inside : outside;
+        use kind = clause->kind == QD_CLAUSE_WHEN ? inside : outside;
         survey(f, clause->body, kind, inside);
         survey(f, clause->otherwise, kind, inside);
     }
@@ -52,7 +82,7 @@ static void run_section(qd_flattener *f, const qd_section *section) {
         f->at.section = f->section_count++;
         f->at.is_direct = f->at.no_event = section->is_initial;
         if (!section->is_initial)
-            survey(f, section->clauses, PLAINLY, NOT_ASSIGNED);
+            survey(f, section->clauses, PLAINLY, IN_WHEN_AT_HAND);
     }
     qd_run_clauses(f, section->clauses);
     qd_finish_algorithm(f);

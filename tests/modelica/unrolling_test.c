@@ -75,3 +75,27 @@ Test(unrolling, modifiers_reach_each_record_of_a_local_array) {
             "end f; Real y = f(time);");
     EXPECT_LAST(run, "y", 4734);
 }
+
+Test(unrolling, an_outer_modifier_amends_the_value_of_a_local_record) {
+    findings run = RUN("record R Real a, b; end R; record S R r = R(3, 4); end S;"
+                       "function f output Real y; protected S s(r(a = 7));"
+                       "algorithm y := 10 * s.r.a + s.r.b; end f; Real y = f();");
+    EXPECT_FIRST(run, "y", 74);
+}
+
+Test(unrolling, each_iteration_of_a_long_loop_draws_a_number_of_its_own) {
+    findings run = RUN(
+        "import math; parameter Real w = rand(1) + rand(1) + rand(1); Real x[20], y[20];"
+        "Real equal = sum(if noEvent(abs(x[i] - y[k]) > 0) then 0 else 1 for i in 1:20, k in 1:20);"
+        "initial equation for i in 1:20 loop x[i] = rand(1); end for;"
+        "y = {rand(1) for i in 1:20}; equation der(x) = zeros(20); der(y) = zeros(20);");
+    EXPECT_FIRST(run, "equal", 0);
+}
+
+Test(unrolling, any_int_but_zero_from_c_is_true) {
+    findings run = RUN("function bit input Integer n; output Boolean b; external \"C\" annotation("
+                       "Include = \"int bit(int n) { return n & 4; }\"); end bit;"
+                       "Boolean b = bit(4), same = b == true;");
+    EXPECT_FIRST(run, "b", 1);
+    EXPECT_FIRST(run, "same", 1);
+}
