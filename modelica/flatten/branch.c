@@ -73,18 +73,16 @@ static qd_value guard_value(qd_flattener *f, uint32_t guard) {
     return qd_leaf_value(f, QD_OP_OPERAND, guard, QD_BOOLEAN, QD_DISCRETE);
 }
 
-/* During initialization only statements see a when's guard, so one leaves word for the equations.
- */
+/* Equations would see a when's guard neither at the start nor as it falls. They see a change of a
+ * variable that a statement under the guard flips. */
 static qd_value guard_for_equations(qd_flattener *f, uint32_t guard) {
-    uint32_t has_fired = qd_make_up(f, QD_BOOLEAN, QD_DISCRETE), outer = f->at.guard;
+    uint32_t flipped = qd_make_up(f, QD_BOOLEAN, QD_DISCRETE), outer = f->at.guard;
+    qd_value other = qd_calculate1(f, QD_OP_NOT, qd_previous_value(f, flipped));
     f->at.guard = guard;
-    qd_add_statement(f, QD_ASSIGN, has_fired, qd_truth(true));
+    qd_add_statement(f, QD_ASSIGN, flipped, other);
     f->at.guard = outer;
-    qd_value initial = qd_leaf_value(f, QD_OP_INITIAL, 0, QD_BOOLEAN, QD_DISCRETE);
-    /* Apart, since a when whose condition shows initial() fires at the start. */
-    uint32_t at_start =
-        qd_define(f, qd_calculate2(f, QD_OP_AND, initial, qd_scalar_value(f, has_fired)));
-    return qd_calculate2(f, QD_OP_OR, guard_value(f, guard), qd_scalar_value(f, at_start));
+    qd_value has_changed = qd_calculate2(f, QD_OP_EQUAL, qd_scalar_value(f, flipped), other);
+    return qd_scalar_value(f, qd_define(f, has_changed));
 }
 
 static void fork_on(qd_flattener *f, qd_value condition, side first, const qd_task *then,

@@ -37,3 +37,11 @@ Test(sequence, a_condition_on_such_a_variable_has_no_edge_at_the_start) {
     EXPECT_LAST(run, "a", 6);
     EXPECT_LAST(run, "m", 0);
 }
+
+Test(sequence, what_a_when_overrules_falls_back_after_it) {
+    findings run = RUN("Boolean strobe; Integer n; algorithm strobe := false;"
+                       "when sample(0.1, 0.2) then strobe := true; end when;"
+                       "equation when strobe then n = pre(n) + 1; end when;");
+    EXPECT_LAST(run, "strobe", 0);
+    EXPECT_LAST(run, "n", 5);
+}
