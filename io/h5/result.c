@@ -112,15 +112,16 @@ static bool read_variable(qd_result *result, hid_t dataset, const char *name,
                               .unit = qd_h5_get_text(dataset, "units", arena),
                               .description = qd_h5_get_text(dataset, "long_name", arena),
                               .type = type_of(dataset),
-                              .variability = QD_CONTINUOUS};
+                              .variability = QD_CONSTANT};
     if (!variable->name)
         return false;
     if (strcmp(variable->description, variable->name) == 0)
         variable->description = "";
     const char *variability = qd_h5_get_text(dataset, "variability", arena);
-    for (qd_variability each = QD_CONSTANT; each < QD_CONTINUOUS; each++)
-        if (strcmp(variability, qd_h5_variabilities[each]) == 0)
-            variable->variability = each;
+    for (; strcmp(variability, qd_h5_variabilities[variable->variability]) != 0;
+         variable->variability++)
+        if (variable->variability == QD_CONTINUOUS)
+            return false;
     return read_extents(dataset, variable);
 }
 

@@ -90,8 +90,11 @@ static qd_status export(exporter *self, const char *record, qd_error *error) {
     qd_layout layout;
     QD_TRY(qd_result_select(result, record, &self->arena, &layout, error));
     QD_TRY(qd_check_runs(result, error));
+    const char *varied = qd_h5_get_text(result->file, "varied", &self->arena);
+    if (!*varied && !self->arena.exhausted)
+        return qd_result_damaged(result, "what it varies", error);
     add_scalars(self, "run");
-    add_scalars(self, qd_h5_get_text(result->file, "varied", &self->arena));
+    add_scalars(self, varied);
     add_scalars(self, "run-status run-end");
     if (H5Lexists(result->file, "run-misfit", H5P_DEFAULT) > 0)
         add_scalars(self, "run-misfit");

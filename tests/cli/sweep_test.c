@@ -79,6 +79,20 @@ Test(sweep, that_is_damaged_is_refused) {
     SAYS("err", "remove it to start again");
 }
 
+/* HDF5 keeps texts in a heap that has no checksum. */
+Test(sweep, whose_texts_are_damaged_is_refused) {
+    static const char *const harms[] = {"f.attrs[\"varied\"] = \"\"",
+                                        "f[\"x\"].attrs[\"variability\"] = \"continuouq\""};
+    for (int i = 0; i < 2; i++) {
+        EXPECT(0,
+               "qdevs sweep line.mo --vary a=1,2 && %s -c 'import h5py\n"
+               "f = h5py.File(\"line-sweep.h5\", \"r+\")\n%s'",
+               QD_PYTHON, harms[i]);
+        EXPECT(2, "qdevs export line-sweep.h5");
+        SAYS("err", "is damaged");
+    }
+}
+
 Test(sweep, varies_the_size_of_an_array) {
     EXPECT(0, "qdevs sweep line.mo --vary n=1:3 --record total --json");
     cr_assert(fabs(printed("last.total.least") - 1) < 1e-9 &&
