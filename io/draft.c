@@ -43,6 +43,7 @@ static int open_partial(qd_draft *draft, bool keep) {
 }
 
 static qd_status open_draft(qd_draft *draft, const char *path, bool keep, qd_error *error) {
+    draft->is_read_only = false;
     (void)snprintf(draft->path, sizeof draft->path, "%s", path);
     bool fits = snprintf(draft->partial, sizeof draft->partial, "%s.partial", path) < PATH_MAX;
     int cause = fits ? open_partial(draft, keep) : ENAMETOOLONG;
