@@ -124,17 +124,22 @@ static void archive_part(qd_island *island, qd_archive *archive) {
         QD_ARCHIVE(archive, part->first_stop);
     if (archive->has_failed)
         return;
-    if (archive->is_restoring && part->first_stop != part->settings->stop)
+    bool is_prolonged = archive->is_restoring && part->first_stop != part->settings->stop;
+    if (is_prolonged)
         free_plant(part);
     if (!is_awake) {
         QD_ARCHIVE(archive, part->counts);
         QD_ARCHIVE(archive, part->saved.size);
         qd_archive_array(archive, &part->saved.code, &part->saved.code_size, 1);
-    } else if (wake(island)) {
-        archive_plant(part, archive);
-    } else {
-        qd_archive_fail(archive, part->coordinator.error.status, part->coordinator.error.message);
     }
+    /* One that may refuse another stop time must do so now, before the result is touched. */
+    bool must_wake = is_awake || (is_prolonged && part->system->terminal != QD_NONE);
+    if (!must_wake || archive->has_failed)
+        return;
+    if (!wake(island))
+        qd_archive_fail(archive, part->coordinator.error.status, part->coordinator.error.message);
+    else if (is_awake)
+        archive_plant(part, archive);
 }
 
 qd_island *qd_part_run_island(qd_part_run *part, uint32_t part_count) {

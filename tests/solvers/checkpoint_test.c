@@ -324,6 +324,22 @@ static void expect_refusal(const qd_system *system, qd_settings settings, const 
               "%s: %s", words, run.error.message);
 }
 
+Test(checkpoints, of_resting_parts_with_a_terminal_refuse_another_stop_before_recording) {
+    qd_system *system = read_model("model m Real x[12000], last[12000]; equation for i in 1:12000"
+                                   " loop der(x[i]) = 1; when terminal() then last[i] = x[i];"
+                                   " end when; end for; end m;");
+    qd_settings settings = settings_for("legqss3", 1e-3, 1, "x[1]");
+    settings.checkpoint_period = 1e9;
+    keeper saved = {0};
+    run_keeping(&saved, system, settings);
+    forget(&saved.run);
+    settings.resume = "0.ckpt";
+    settings.stop = 2;
+    settings.interval = 0;
+    expect_refusal(system, settings, "must keep its stop time");
+    qd_system_free(system);
+}
+
 static qd_settings save_plant(const qd_system *system, const char *method) {
     qd_settings settings = plant_settings(method, 1e-3);
     settings.checkpoint_period = 1e-15;
