@@ -166,7 +166,7 @@ static marks read_marks(const supervisor *self) {
 }
 
 static double stages_of(const supervisor *self, contender_kind kind) {
-    return kind == IMPLICIT ? 1.5 : self->is_high_order ? 13 : 6;
+    return kind == IMPLICIT ? 1.5 : self->is_high_order ? 15 : 6;
 }
 
 /* The cost of one step of all states. */

@@ -117,6 +117,21 @@ static void find_fault(runge_kutta *self) {
     }
 }
 
+/* A step that is long for the fast modes may end well while the interpolant, whose further stages
+ * this evaluates, is a thousand times worse. Its last term, of s^4 (1 - s)^3, shows that. */
+static double error_within(runge_kutta *self) {
+    const double peak_of_term = 0.0084, term_over_error = 10;
+    const qd_tableau *tableau = self->tableau;
+    qd_stepper *stepper = &self->stepper;
+    for (int stage = tableau->last + 1; stage < tableau->stages; stage++) {
+        combine_stages(self, stepper->before, tableau->a[stage], stage, self->errors);
+        qd_ode_rates_or(stepper->ode, time_of(self, stage), self->errors, self->rates[0],
+                        self->rates[stage]);
+    }
+    const double *last_term = tableau->dense[tableau->dense_rows - 1];
+    return peak_of_term / term_over_error * error_by(self, last_term, tableau->stages - 1);
+}
+
 static double attempt(runge_kutta *self) {
     const qd_ode *ode = self->stepper.ode;
     int last = self->tableau->last;
@@ -124,7 +139,7 @@ static double attempt(runge_kutta *self) {
                                                : attempt_stages(self, QD_EIGHTH_ORDER_LAST);
     if (error < INFINITY && qd_all_finite(self->stepper.after, ode->size) &&
         (last == QD_FIFTH_ORDER_LAST || qd_all_finite(self->rates[last], ode->size)))
-        return error;
+        return last == QD_FIFTH_ORDER_LAST || error > 1 ? error : qd_max(error, error_within(self));
     find_fault(self);
     return INFINITY;
 }
@@ -213,11 +228,6 @@ static bool step(qd_stepper *stepper, double limit, bool restarts) {
 static void interpolate(qd_stepper *stepper) {
     runge_kutta *self = (runge_kutta *)stepper;
     const qd_tableau *tableau = self->tableau;
-    for (int stage = tableau->last + 1; stage < tableau->stages; stage++) {
-        combine_stages(self, stepper->before, tableau->a[stage], stage, self->trial);
-        qd_ode_rates_or(stepper->ode, time_of(self, stage), self->trial, self->rates[0],
-                        self->rates[stage]);
-    }
     qd_dense *dense = &stepper->dense;
     dense->base = stepper->before;
     dense->factor = stepper->end - stepper->begin;
