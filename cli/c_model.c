@@ -7,14 +7,6 @@
 #include <qdevs/hybrid.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-enum {
-    MOST_HASHED_FILES = 1000
-};
 
 bool is_c_file(const char *path) {
     const char *dot = strrchr(path, '.');
@@ -46,47 +38,6 @@ qd_module *compile_c_model(const options *given, qd_error *error) {
                            "-Wl,-Bsymbolic",
                            NULL};
     return qd_module_load(path, flags, error);
-}
-
-typedef struct sources {
-    uint64_t hash;
-    ino_t files[MOST_HASHED_FILES]; /* so that each counts once */
-    size_t count;
-} sources;
-
-static bool is_new(sources *seen, FILE *file) {
-    struct stat status;
-    if (seen->count == MOST_HASHED_FILES || fstat(fileno(file), &status) != 0 ||
-        !S_ISREG(status.st_mode))
-        return false;
-    for (size_t i = 0; i < seen->count; i++)
-        if (seen->files[i] == status.st_ino)
-            return false;
-    seen->files[seen->count++] = status.st_ino;
-    return true;
-}
-
-/* The compiled code would not do, as it differs among the processors of a cluster. */
-static void hash_source(sources *seen, const char *path) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return;
-    char line[1024], name[sizeof line], included[PATH_MAX];
-    for (bool counts = is_new(seen, file); counts && fgets(line, sizeof line, file);) {
-        seen->hash = XXH3_64bits_withSeed(line, strlen(line), seen->hash);
-        if (sscanf(line, " # include \"%1023[^\"]", name) != 1)
-            continue;
-        int folder = *name == '/' ? 0 : (int)(basename(path) - path);
-        if (snprintf(included, sizeof included, "%.*s%s", folder, path, name) < PATH_MAX)
-            hash_source(seen, included);
-    }
-    (void)fclose(file);
-}
-
-uint64_t hash_c_model(const char *path) {
-    sources seen = {0};
-    hash_source(&seen, path);
-    return seen.hash;
 }
 
 qd_system *build_c_model(const options *given, qd_module *module, assignment_list assignments,

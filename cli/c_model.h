@@ -12,9 +12,6 @@ bool is_c_file(const char *path);
 /* Compiles and loads the file that the options name. Returns NULL on failure. */
 qd_module *compile_c_model(const options *given, qd_error *error);
 
-/* A hash of the file's text, and of the files near it that it includes. */
-uint64_t hash_c_model(const char *path);
-
 /* The module must outlive the system. Returns NULL on failure. */
 qd_system *build_c_model(const options *given, qd_module *module, assignment_list assignments,
                          qd_error *error);

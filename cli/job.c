@@ -70,7 +70,7 @@ qd_status load_job(const options *given, job *loaded, qd_error *error) {
     TRY(make_model(loaded, loaded->module, given->assignments, error));
     loaded->settings = settings_for(loaded->system, given);
     if (loaded->module)
-        loaded->settings.edition = hash_c_model(given->files.items[0]);
+        loaded->settings.edition = qd_module_edition(given->files.items[0]);
     return read_tables(loaded, error);
 }
 

@@ -1,5 +1,7 @@
 #include "flatten/flattener.h"
 
+#include "base/includes.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -67,6 +69,10 @@ static const char *hash_of_texts(qd_flattener *f) {
     for (size_t i = 0; i < sources->files.count; i++)
         hash = XXH3_64bits_withSeed(sources->files.items[i].text, sources->files.items[i].length,
                                     hash);
+    const qd_externals *externals = &f->flat->externals;
+    for (size_t i = 0; i < externals->includes.count; i++)
+        hash = qd_hash_includes(hash, externals->includes.items[i], externals->flags.items,
+                                externals->flags.count);
     return qd_format(&f->reader, &f->flat->arena, "%016" PRIx64, (uint64_t)hash);
 }
 

@@ -199,6 +199,19 @@ Test(sweep, and_a_checkpoint_notice_an_edit_of_c_code) {
     SAYS("err", "another edition of the model's code");
 }
 
+Test(sweep, notices_an_edit_of_an_external_function) {
+    write_text("m.mo", "model m function f input Real x; output Real y; external \"C\" "
+                       "annotation(Include = \"#include <math.h>\\n#include <f.c>\"); end f;"
+                       "parameter Real a = 1; Real y = f(a + time); end m;");
+    const char sweep[] = "qdevs sweep m.mo --vary a=1 --json";
+    write_text("f.c", "double f(double x) { return x; }");
+    EXPECT(0, "%s", sweep);
+    mark_unfinished();
+    write_text("f.c", "double f(double x) { return 3 * x; }");
+    EXPECT(0, "%s", sweep);
+    cr_assert(printed("resumed") == 0 && printed("last.y.mean") == 6);
+}
+
 #ifdef QD_MPIEXEC
 /* Open MPI keeps memory to the end, by design. */
 Test(sweep, is_the_same_across_ranks) {
