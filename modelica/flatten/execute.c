@@ -2,7 +2,8 @@
 #include "flatten/flattener.h"
 
 enum {
-    STEPS_PER_ITERATION = 16 /* of a while loop, which is the likeliest never to end */
+    STEPS_PER_ITERATION = 16, /* of a while loop, which is the likeliest never to end */
+    MOST_CASES = 10000,
 };
 
 static void run_clauses_task(qd_flattener *f, const qd_task *task) {
@@ -60,10 +61,36 @@ static void run_while_body(qd_flattener *f, const qd_task *task) {
     run_while(f, task);
 }
 
+static void run_while_if_true(qd_flattener *f, const qd_task *task) {
+    qd_assume(f, task->value, true);
+    run_while(f, task);
+}
+
+static void run_while_if_false(qd_flattener *f, const qd_task *task) {
+    qd_assume(f, task->value, false);
+    run_while(f, task);
+}
+
+static void branch_while(qd_flattener *f, qd_value goes_on, const qd_task *body) {
+    qd_cases cases;
+    if (!qd_find_cases(f, goes_on, body->room, &cases)) {
+        qd_branch(f, goes_on, body, NULL);
+        return;
+    }
+    qd_task sides[2] = {*body, *body};
+    for (int truth = 0; truth < 2; truth++) {
+        sides[truth].run = truth ? run_while_if_true : run_while_if_false;
+        sides[truth].value = cases.condition;
+        sides[truth].room = cases.rooms[truth];
+    }
+    qd_branch(f, cases.condition, &sides[true], &sides[false]);
+}
+
 /* Each iteration that depends on the model's variables is a branch within the one before. */
 static void run_while(qd_flattener *f, const qd_task *task) {
     const qd_clause *loop = task->clause;
-    qd_task deeper = {.run = run_while_body, .clause = loop, .unrolled = task->unrolled + 1};
+    qd_task deeper = {
+        .run = run_while_body, .clause = loop, .unrolled = task->unrolled + 1, .room = task->room};
     while (qd_is_false(skipping(f)) && !f->at.is_dead_end) {
         if (task->unrolled > QD_MAX_UNROLLED) {
             give_up(f, loop);
@@ -71,7 +98,7 @@ static void run_while(qd_flattener *f, const qd_task *task) {
         }
         qd_value condition = qd_settle(f, qd_need_boolean(f, qd_value_of(f, loop->left)));
         if (condition.kind == QD_TERM && !f->at.is_dead_end)
-            qd_branch(f, condition, &deeper, NULL);
+            branch_while(f, condition, &deeper);
         if (!qd_is_true(condition))
             return;
         qd_spend(f, STEPS_PER_ITERATION);
@@ -146,7 +173,7 @@ static void run_loop(qd_flattener *f, const qd_clause *loop) {
     if (loop->kind == QD_CLAUSE_FOR)
         run_for(f, loop);
     else
-        run_while(f, &(qd_task){.clause = loop});
+        run_while(f, &(qd_task){.clause = loop, .room = MOST_CASES});
     f->at.in_loop = in_loop;
     if (f->at.exits)
         qd_set_cell(f, &f->at.exits->skipping, f->at.exits->returned);

@@ -307,11 +307,24 @@ typedef struct qd_task {
     qd_value address, value;
     qd_role role;
     uint32_t unrolled;
+    double room; /* for cases */
 } qd_task;
 /* Runs both tasks, of which the second may be NULL, and merges what they do to the cells. */
 void qd_branch(qd_flattener *f, qd_value condition, const qd_task *then, const qd_task *otherwise);
 /* The same for a condition that is a guard already. */
 void qd_branch_on_guard(qd_flattener *f, uint32_t guard, const qd_task *task);
+
+/* cases.c */
+
+/* The rest of a while loop, where a condition is false and where it is true. */
+typedef struct qd_cases {
+    qd_value condition;
+    double rooms[2]; /* how many cases each may become */
+} qd_cases;
+/* Whether some condition on a function's variables decides `goes_on`, in at most `room` cases. */
+bool qd_find_cases(qd_flattener *f, qd_value goes_on, double room, qd_cases *cases);
+/* Gives the function's variables the numbers that follow. */
+void qd_assume(qd_flattener *f, qd_value condition, bool truth);
 
 /* call.c */
 

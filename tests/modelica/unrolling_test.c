@@ -99,3 +99,36 @@ Test(unrolling, any_int_but_zero_from_c_is_true) {
     EXPECT_FIRST(run, "b", 1);
     EXPECT_FIRST(run, "same", 1);
 }
+
+#define BISECTION(condition, step)                                                                 \
+    "function find input Real x, v[:]; output Integer lo = 1; protected Integer hi = size(v, 1), " \
+    "mid;"                                                                                         \
+    "algorithm while " condition " loop mid := div(lo + hi, 2);" step "end while; end find;"       \
+    "Real z; equation der(z) = find(time, (0:10) / 10);"
+
+Test(unrolling, a_search_in_a_table_ends_with_the_table) {
+    const char *const searches[] = {
+        BISECTION("hi - lo > 1", "if v[mid] > x then hi := mid; else lo := mid; end if;"),
+        BISECTION("lo < hi", "if v[mid + 1] > x then hi := mid; else lo := mid + 1; end if;"),
+        BISECTION("lo <= hi",
+                  "if v[mid] + 0.1 > x then hi := mid - 1; else lo := mid + 1; end if;"),
+        BISECTION("hi > 0 and lo < 11",
+                  "if v[lo + 1] > x then hi := 0; else lo := lo + 1; end if;"),
+    };
+    for (size_t i = 0; i < sizeof searches / sizeof *searches; i++) {
+        findings run = RUN(searches[i]);
+        EXPECT_LAST(run, "z", 5.5);
+        cr_expect_leq(run.structure.conditions, 11);
+    }
+}
+
+Test(unrolling, a_search_that_does_not_halve_its_range_is_not_split_without_end) {
+    qd_error error;
+    qd_system *system =
+        read_body("function f input Real x; output Integer i = 1; algorithm "
+                  "while i < 90 loop if x > 0.01 * i then i := i + 1; else i := i + 2; end if;"
+                  "end while; end f; Real y = f(time);",
+                  &error);
+    cr_expect(system, "%s", error.message);
+    qd_system_free(system);
+}
