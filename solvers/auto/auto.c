@@ -174,7 +174,7 @@ static double sweep_cost(const supervisor *self, contender_kind kind) {
     qd_price price = price_of(self, kind, self->all.count);
     if (is_classic(kind))
         return price.step + price.evaluation * self->all.count * stages_of(self, kind);
-    return (price.step + price.evaluation * (1 + self->traits.leaves)) * self->all.count;
+    return (price.step + price.evaluation * (1 + self->traits.entries)) * self->all.count;
 }
 
 static double window_cost(const supervisor *self, contender_kind kind, double share) {
