@@ -1,4 +1,5 @@
 /* Quantized states as the plant sees them: how they start, and how they answer events. */
+#include "hybrid/logic.h"
 #include "pairs.h"
 
 #include <stdio.h>
@@ -10,15 +11,27 @@ qd_request qd_qss_request(qd_qss_method method) {
                         .path_degree = method.order + 1};
 }
 
+/* A node that reads no algebraic variable but signals has no closure to search. */
+QD_INLINE qd_closure closure_of(qd_states *states, uint32_t node) {
+    qd_evaluator *evaluator = &states->evaluator;
+    const qd_shape *shape = qd_shape_of(evaluator->system, node);
+    const qd_slot *operands = qd_operands_of(evaluator->system, node);
+    for (uint32_t k = shape->leaves_end; k < shape->continuous_end; k++)
+        if (!(states->members[operands[k]].flags & QD_IS_SIGNAL))
+            return qd_closure_of(evaluator, node);
+    return (qd_closure){.leaves = operands, .leaf_count = shape->continuous_end};
+}
+
 void qd_states_expand(qd_states *states, uint32_t node, double now, double span, qd_path *result) {
     qd_evaluator *evaluator = &states->evaluator;
-    qd_closure closure = qd_closure_of(evaluator, node);
+    qd_closure closure = closure_of(states, node);
     /* Kernels expect an algebraic operand, as such a signal is, to start at the present. */
-    for (uint32_t i = 0; i < closure.leaf_count; i++)
-        if (closure.leaves[i] >= evaluator->system->leaves_end)
-            qd_path_advance(&states->quantized[closure.leaves[i]], QD_MAX_ORDER - 1, now);
-    qd_expand_closure(evaluator, &states->frame, states->quantized, QD_QUANTIZED, &closure, now,
-                      span);
+    for (const qd_slot *leaf = closure.leaves; leaf < closure.leaves + closure.leaf_count; leaf++)
+        if (*leaf >= evaluator->system->leaves_end && states->quantized[*leaf].origin != now)
+            qd_path_advance(&states->quantized[*leaf], QD_MAX_ORDER - 1, now);
+    if (closure.node_count > 0)
+        qd_expand_closure(evaluator, &states->frame, states->quantized, QD_QUANTIZED, &closure, now,
+                          span);
     qd_expand_alone(evaluator, &states->frame, QD_QUANTIZED, node, now, span, result);
 }
 
@@ -103,14 +116,42 @@ void qd_states_step_at_once(qd_states *states, qd_slot state, double now) {
     }
 }
 
+static bool reads_change(const qd_plant *plant, uint32_t node) {
+    const qd_shape *shape = qd_shape_of(plant->system, node);
+    for (uint32_t k = shape->continuous_end; k < shape->discrete_end; k++)
+        if (qd_logic_has_changed(plant->logic, qd_operands_of(plant->system, node)[k]))
+            return true;
+    return false;
+}
+
+/* What lies beneath a signal reaches its readers only when the signal steps. So a jump of one of N
+ * states need not cost an evaluation of all that read their sum. */
+static qd_part pick_bent(qd_states *states, const qd_disturbance *disturbance) {
+    const qd_plant *plant = states->integrator.plant;
+    if (!states->bent)
+        return (qd_part){disturbance->bent, disturbance->bent_count};
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < disturbance->bent_count; i++) {
+        qd_slot state = disturbance->bent[i];
+        qd_closure closure = closure_of(states, state);
+        bool is_bent = reads_change(plant, state);
+        for (uint32_t k = 0; k < closure.node_count && !is_bent; k++)
+            is_bent = reads_change(plant, closure.nodes[k]);
+        if (is_bent)
+            states->bent[count++] = state;
+    }
+    return (qd_part){states->bent, count};
+}
+
 static void disturb(qd_integrator *integrator, double now, const qd_disturbance *disturbance) {
     qd_states *states = (qd_states *)integrator;
     qd_plant *plant = integrator->plant;
     const qd_slot *jumped = disturbance->jumped;
+    qd_part bent = pick_bent(states, disturbance);
     /* First of all, lest a pair that is about to form again be parted by its second state. */
-    for (uint32_t i = 0; i < disturbance->bent_count && states->pairs.count > 0; i++)
-        if (owns(states, disturbance->bent[i]))
-            qd_states_release(states, disturbance->bent[i]);
+    for (uint32_t i = 0; i < bent.count && states->pairs.count > 0; i++)
+        if (owns(states, bent.states[i]))
+            qd_states_release(states, bent.states[i]);
     for (uint32_t i = 0; i < disturbance->jumped_count; i++) {
         if (!owns(states, jumped[i]))
             continue;
@@ -124,7 +165,7 @@ static void disturb(qd_integrator *integrator, double now, const qd_disturbance 
         update_terms(states, jumped[i], now);
         qd_states_step_at_once(states, jumped[i], now);
     }
-    states->stepping->bend(states, disturbance->bent, disturbance->bent_count, now);
+    states->stepping->bend(states, bent.states, bent.count, now);
     qd_integrator_report(integrator);
 }
 
@@ -180,9 +221,11 @@ static qd_status follow_signals(qd_states *states) {
         else
             has_algebraic_signal = true;
     }
-    if (has_algebraic_signal)
+    if (has_algebraic_signal) {
         qd_plant_listen(plant, &states->listener);
-    return QD_OK;
+        states->bent = QD_NEW(&plant->arena, qd_slot, plant->system->state_count);
+    }
+    return qd_plant_check_memory(plant);
 }
 
 static void reset_signals(qd_states *states, double now) {

@@ -58,6 +58,7 @@ typedef struct qd_states {
     struct qd_slave *slaves; /* by state */
     QD_VECTOR(struct qd_pair) pairs;
     double *signal_nominals; /* by algebraic slot */
+    qd_slot *bent;           /* scratch for an event; NULL without an algebraic signal */
 } qd_states;
 
 /* Two paths of x in one band differ by less than this many bands, sampling included. */

@@ -1,5 +1,6 @@
-/* The algebraic variables that gather many leaves, such as a sum over all states. A method that
- * takes them for leaves spares each of their readers from reading all that lies beneath. */
+/* The algebraic variables that gather many leaves, such as a sum over all states, or that hand such
+ * a sum on to many readers. A method that takes them for leaves spares each of their readers from
+ * reading all that lies beneath. */
 #ifndef QD_HYBRID_CUTS_H
 #define QD_HYBRID_CUTS_H
 

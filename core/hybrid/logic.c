@@ -306,7 +306,6 @@ static void settle_changes(qd_logic *logic) {
     qd_change *kept = logic->changes, *end = logic->changes_end;
     for (qd_change *it = kept; it < end; it++) {
         qd_change change = *it;
-        unmark(&logic->slot_marks[change.slot], CHANGED);
         if (logic->values[change.slot] == change.before)
             continue;
         *it = *kept;
@@ -368,6 +367,8 @@ void qd_logic_run_event(qd_population *population, const uint32_t *members, uint
         announce(logic);
     population->coordinator->halted |= logic->plant->farewell != NULL;
 
+    for (const qd_change *it = logic->changes; it < logic->changes_end + logic->undone_count; it++)
+        unmark(&logic->slot_marks[it->slot], CHANGED);
     forget(&logic->fetched, logic->slot_marks);
     forget(&logic->stale, logic->node_marks);
     forget(&logic->bent, logic->node_marks);
@@ -375,6 +376,10 @@ void qd_logic_run_event(qd_population *population, const uint32_t *members, uint
     logic->jumped.end = logic->jumped.items;
     logic->has_acted = logic->has_reset = false;
     logic->has_begun = true;
+}
+
+bool qd_logic_has_changed(const qd_logic *logic, qd_slot slot) {
+    return logic->slot_marks[slot] & CHANGED;
 }
 
 bool qd_logic_has_begun(const qd_logic *logic) {

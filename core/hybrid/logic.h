@@ -12,6 +12,9 @@ qd_status qd_logic_start(qd_plant *plant);
 /* Whether the event that ends the initialization has run. */
 bool qd_logic_has_begun(const qd_logic *logic);
 
+/* While integrators hear of an event: whether a slot has changed in it, if only for a pass. */
+bool qd_logic_has_changed(const qd_logic *logic, qd_slot slot);
+
 /* Whether nothing happens when a condition takes this value. */
 bool qd_logic_ignores(const qd_logic *logic, qd_slot slot, double value);
 
