@@ -42,7 +42,12 @@ typedef double qd_diagonal_function(const qd_kernel *kernel, const qd_frame *fra
 /* How the arguments of a shape's functions have moved between two samples. */
 enum {
     QD_UNEASY = 1, /* they would be wild at twice the distance */
-    QD_WILD = 2    /* so far that a pulse, a pole or a kink may lie between */
+    QD_WILD = 2,   /* so far that a pulse, a pole or a kink may lie between */
+    /* An argument that must not near zero is not affine, so it may dip often, and faster than the
+     * angles beneath it turn. */
+    QD_CURVED = 4,
+    QD_UNEASY_IF_CURVED = 8,
+    QD_WILD_IF_CURVED = 16
 };
 
 /* Reads operands as a value function does, and gives an algebraic variable's result. Compares the

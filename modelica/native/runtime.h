@@ -67,11 +67,21 @@ static inline unsigned qd_gauge_shift(double *reading, double now) {
     return (shift <= 0.75 ? 0U : QD_UNEASY) | (shift <= 1.5 ? 0U : QD_WILD);
 }
 
-/* A gauge of what may grow or shrink by a factor of 4, and must keep its sign. */
+/* The same for an angle. Beneath a curve it may move by only 0.4, which resolves four harmonics. */
+static inline unsigned qd_gauge_angle(double *reading, double now) {
+    double shift = __builtin_fabs(now - *reading);
+    return qd_gauge_shift(reading, now) | (shift <= 0.2 ? 0U : QD_UNEASY_IF_CURVED) |
+           (shift <= 0.4 ? 0U : QD_WILD_IF_CURVED);
+}
+
+/* A gauge of what must keep its sign, and may grow or shrink by a factor of 4, or a curve by 2. */
 static inline unsigned qd_gauge_factor(double *reading, double now) {
     double square = (now - *reading) * (now - *reading), product = now * *reading;
     *reading = now;
-    return (square <= 0.5 * product ? 0U : QD_UNEASY) | (square <= 2.25 * product ? 0U : QD_WILD);
+    if (square <= 0.12 * product)
+        return 0;
+    return QD_UNEASY_IF_CURVED | (square <= 0.5 * product ? 0U : QD_UNEASY | QD_WILD_IF_CURVED) |
+           (square <= 2.25 * product ? 0U : QD_WILD);
 }
 
 #endif

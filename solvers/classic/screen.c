@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    FEWEST_SAMPLES = 2, /* with the start, enough to show a parabola's dip */
+    FEWEST_SAMPLES = 2,     /* with the start, enough to show a parabola's dip */
+    SAMPLES_FOR_CURVES = 4, /* and a quartic's two */
     MOST_SAMPLES = 8,
     READINGS_AN_ENCLOSURE = 30 /* by their cost */
 };
@@ -32,7 +33,7 @@ void qd_screen_init(qd_screen *screen, const qd_stepper *stepper, const uint32_t
         .derivatives = derivatives,
         .count = count,
         .closure = closure,
-        .samples = FEWEST_SAMPLES,
+        .samples = SAMPLES_FOR_CURVES,
         .states = qd_stepper_array(stepper),
         .readings = QD_NEW(&plant->arena, double, readings),
         .unrest = QD_NEW(&plant->arena, uint8_t, plant->system->continuous_end),
@@ -89,14 +90,17 @@ static uint8_t gather_unrest(const qd_screen *screen, uint32_t node) {
     uint8_t unrest = screen->unrest[system->nodes[node].target];
     for (uint32_t k = shape->leaves_end; k < shape->continuous_end; k++)
         unrest |= screen->unrest[qd_operands_of(system, node)[k]];
+    if (unrest & QD_CURVED)
+        unrest |= (unrest & QD_UNEASY_IF_CURVED ? QD_UNEASY : 0) |
+                  (unrest & QD_WILD_IF_CURVED ? QD_WILD : 0);
     return unrest;
 }
 
-static void adapt(qd_screen *screen, size_t wild, size_t uneasy) {
+static void adapt(qd_screen *screen, size_t wild, size_t uneasy, unsigned fewest) {
     size_t cost = (size_t)screen->samples * screen->count;
     if (screen->samples < MOST_SAMPLES && wild * READINGS_AN_ENCLOSURE > 2 * cost)
         screen->samples *= 2;
-    else if (screen->samples > FEWEST_SAMPLES && (uneasy - wild) * READINGS_AN_ENCLOSURE < cost / 2)
+    else if (screen->samples > fewest && (uneasy - wild) * READINGS_AN_ENCLOSURE < cost / 2)
         screen->samples /= 2;
 }
 
@@ -110,12 +114,14 @@ uint32_t qd_screen_step(qd_screen *screen, bool is_first, uint32_t *suspects) {
             screen->unrest[system->nodes[node].target + k] = unrest;
     }
     uint32_t wild = 0, uneasy = 0;
+    unsigned fewest = FEWEST_SAMPLES;
     for (uint32_t i = 0; i < screen->count; i++) {
         uint8_t unrest = gather_unrest(screen, screen->derivatives[i]);
-        uneasy += unrest != 0;
+        uneasy += (unrest & QD_UNEASY) != 0;
+        fewest = unrest & QD_CURVED ? SAMPLES_FOR_CURVES : fewest;
         if (unrest & QD_WILD)
             suspects[wild++] = screen->derivatives[i];
     }
-    adapt(screen, wild, uneasy);
+    adapt(screen, wild, uneasy, fewest);
     return wild;
 }

@@ -61,3 +61,37 @@ Test(pulses, a_high_power_of_a_sine_is_a_train_of_them) {
     forget(&run);
     qd_system_free(system);
 }
+
+/* A slow oscillator sets the steps. Each period holds four caps of 1e4 sin^2 - 9999. */
+Test(pulses, a_harmonic_that_the_solver_cannot_feel_is_resolved) {
+    qd_system *system = read_model(
+        "model m parameter Real w = 1; Real z, x, v(start = 1), s = 2 * sin(w * time) * "
+        "cos(w * time); equation der(x) = v; der(v) = -x; der(z) = max(0, 1e4 * s ^ 2 - 9999);"
+        "end m;");
+    double half = asin(0.01), cap = 5e3 * sin(2 * half) - 9998 * half;
+    for (int w = 2; w < 12; w++) {
+        qd_settings settings = settings_for(w % 3 ? "dop853" : "tsit5", 1e-6, 2 * M_PI, "z");
+        settings.assignments = &(qd_assignment){"w", w};
+        settings.assignment_count = 1;
+        outcome run = simulate_fully(system, settings);
+        cr_expect_float_eq(last_value(&run, 0), 2 * cap, 1e-3 * cap, "%d", w);
+        forget(&run);
+    }
+    qd_system_free(system);
+}
+
+/* Near either root the pulse is 1 - (u (b - a))^2, to a part in a thousand. */
+Test(pulses, two_in_one_step_do_not_hide_each_other) {
+    qd_system *system =
+        read_model("model m parameter Real a = 0, b = 0; Real z; equation "
+                   "der(z) = (b - a) * max(0, 1 - ((time - a) * (time - b)) ^ 2); end m;");
+    for (int k = 0; k < 40; k++) {
+        qd_settings settings = settings_for("tsit5", 1e-6, 100, "z");
+        settings.assignments = (qd_assignment[]){{"a", 14 + 4 * (k % 8)}, {"b", 80 + 4 * (k % 5)}};
+        settings.assignment_count = 2;
+        outcome run = simulate_fully(system, settings);
+        cr_expect_float_eq(last_value(&run, 0), 8.0 / 3, 1e-2, "%d", k);
+        forget(&run);
+    }
+    qd_system_free(system);
+}
