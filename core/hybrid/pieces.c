@@ -1,5 +1,7 @@
 #include "hybrid/pieces.h"
 
+#include "base/disjoint_sets.h"
+
 enum {
     PART_SIZE = 512, /* slots: they stay in cache, and outweigh the cost of their own plant */
     MANY_READERS = 16,
@@ -145,19 +147,6 @@ static void find_sources(search *s, uint8_t *readers) {
 
 /* ---- Pieces ---- */
 
-static qd_slot root_of(qd_slot *parents, qd_slot slot) {
-    while (parents[slot] != slot)
-        slot = parents[slot] = parents[parents[slot]];
-    return slot;
-}
-
-/* The lowest slot of a piece is its root. */
-static void join(qd_slot *parents, qd_slot a, qd_slot b) {
-    a = root_of(parents, a);
-    b = root_of(parents, b);
-    parents[a > b ? a : b] = a > b ? b : a;
-}
-
 /* A slot of the piece that a tie belongs to. */
 static qd_slot anchor_of(const search *s, qd_tie tie) {
     if (tie.results > 0)
@@ -179,11 +168,11 @@ static void join_pieces(search *s) {
         qd_slot anchor = anchor_of(s, tie);
         for (uint32_t k = 0; k < tie.read_count; k++)
             if (!s->is_source[qd_tie_read(&tie, k)])
-                join(s->parents, anchor, qd_tie_read(&tie, k));
+                qd_join_sets(s->parents, anchor, qd_tie_read(&tie, k));
         for (uint32_t k = 1; k < tie.results; k++)
-            join(s->parents, anchor, anchor + k);
+            qd_join_sets(s->parents, anchor, anchor + k);
         if (tie.results == 0 && qd_shape_of(system, number)->role == QD_QUOTE)
-            join(s->parents, anchor, of_next_check);
+            qd_join_sets(s->parents, anchor, of_next_check);
         else if (tie.results == 0)
             of_next_check = anchor;
     }
@@ -192,10 +181,10 @@ static void join_pieces(search *s) {
 static void gather_pieces(search *s, uint32_t *sizes) {
     qd_slot count = s->system->discrete_end;
     for (qd_slot slot = 0; slot < count; slot++)
-        sizes[root_of(s->parents, slot)]++;
+        sizes[qd_set_of(s->parents, slot)]++;
     uint32_t part = 0, filled = 0, *part_of = s->found.part_of;
     for (qd_slot slot = 0; slot < count; slot++) {
-        qd_slot root = root_of(s->parents, slot);
+        qd_slot root = qd_set_of(s->parents, slot);
         if (root == slot && filled >= PART_SIZE && slot < s->system->state_count) {
             part++;
             filled = 0;
