@@ -5,173 +5,6 @@ enum {
     STEPS_PER_CALL = 8
 };
 
-static void start_variables(qd_flattener *f, qd_instance *owner, qd_value *variables);
-
-static qd_value new_record(qd_flattener *f, qd_instance *definition) {
-    qd_list_components(f, definition);
-    qd_value record = qd_new_items(f, QD_RECORD, definition->component_count);
-    record.items->record = definition;
-    return record;
-}
-
-static void complete_record(qd_flattener *f, qd_value record, qd_local_element element) {
-    qd_activation activation = {.owner = record.items->record,
-                                .variables = record.items->at,
-                                .caller = f->at.activation,
-                                .element = element};
-    f->at.activation = &activation;
-    start_variables(f, activation.owner, activation.variables);
-    f->at.activation = activation.caller;
-}
-
-/* A size written as a colon is taken from `given`, and is zero without that. */
-static qd_dimensions declared_dimensions(qd_flattener *f, const qd_instance *variable,
-                                         qd_dimensions given) {
-    qd_dimensions dimensions = {0};
-    qd_scope *scope = f->at.scope;
-    for (const qd_extent *extent = variable->extents; extent; extent = extent->next) {
-        f->at.scope = extent->scope;
-        qd_add_dimension(f, &dimensions,
-                         extent->syntax->kind == QD_SYNTAX_COLON
-                             ? given.extents[dimensions.rank]
-                             : qd_extent_value(f, extent->syntax));
-    }
-    f->at.scope = scope;
-    return dimensions;
-}
-
-static void need_size(qd_flattener *f, const qd_instance *variable, qd_value value,
-                      qd_dimensions wanted) {
-    if (!qd_same_dimensions(wanted, qd_dimensions_of(value)))
-        qd_refuse(f, "'%s' of %s must be %s, not %s", variable->element->name,
-                  variable->parent->element->name, qd_describe_dimensions(f, wanted),
-                  qd_describe(f, value));
-}
-
-static void check_size(qd_flattener *f, const qd_instance *variable, qd_value value,
-                       qd_place place) {
-    qd_dimensions wanted = declared_dimensions(f, variable, qd_dimensions_of(value));
-    f->place = place;
-    need_size(f, variable, value, wanted);
-}
-
-/* An assignment may change only the sizes that are written as colons. */
-static void check_size_is_kept(qd_flattener *f, const qd_instance *variable, qd_value first,
-                               qd_value last) {
-    qd_dimensions wanted = qd_dimensions_of(first);
-    uint32_t i = 0;
-    for (const qd_extent *extent = variable->extents; extent; extent = extent->next, i++)
-        if (extent->syntax->kind == QD_SYNTAX_COLON)
-            wanted.extents[i] = qd_dimensions_of(last).extents[i];
-    need_size(f, variable, last, wanted);
-}
-
-static bool is_function(qd_value value) {
-    return value.kind == QD_RECORD && value.items->record->kind == QD_CLASS_FUNCTION;
-}
-
-static qd_value suited(qd_flattener *f, const qd_instance *variable, qd_value value) {
-    if (variable->is_primitive && !variable->is_text) {
-        value = qd_convert(f, value, variable->type, variable->enumeration);
-        return qd_lighten(f, value);
-    }
-    if (is_function(value) != (variable->kind == QD_CLASS_FUNCTION))
-        qd_refuse(f, "'%s' must %sbe a function", variable->element->name,
-                  is_function(value) ? "not " : "");
-    qd_value_kind kind = variable->is_text ? QD_TEXT : QD_RECORD;
-    if (qd_count_of(value) > 0 && qd_item_of(value, 0).kind != kind)
-        qd_refuse(f, "'%s' must be %s, not %s", variable->element->name,
-                  variable->is_text ? "a string" : "a record", qd_describe(f, value));
-    return qd_copy_value(f, value);
-}
-
-static qd_value default_element(qd_flattener *f, qd_instance *variable, qd_local_element element) {
-    if (variable->is_text)
-        return qd_text_value("");
-    if (variable->is_primitive) {
-        qd_value first = qd_known(variable->type, variable->enumeration && !qd_is_object(variable));
-        first.is_unset = true;
-        return qd_enumerated(first, variable->enumeration);
-    }
-    qd_value record = new_record(f, variable);
-    complete_record(f, record, element);
-    return record;
-}
-
-/* A modifier without `each` has a value for every record of an array. */
-static qd_value part_for(qd_flattener *f, qd_value value, uint32_t skipped,
-                         qd_local_element outer) {
-    uint32_t stride = qd_element_count(f, outer.dimensions);
-    for (uint32_t i = 0; i < outer.dimensions.rank && value.kind == QD_ARRAY; i++) {
-        uint32_t extent = outer.dimensions.extents[i];
-        stride /= extent;
-        if (skipped >> i & 1)
-            continue;
-        if (value.items->dimensions.extents[0] != extent)
-            qd_refuse(f, "%u records cannot share out %s", extent, qd_describe(f, value));
-        value = qd_subarray(f, value, 1, outer.index / stride % extent);
-    }
-    return value;
-}
-
-/* Whether a modifier further out replaces a part of the value that `applied` gives to a record. */
-static bool is_amended(const qd_instance *variable, const qd_applied *applied) {
-    for (const qd_applied *outer = variable->modifiers; outer != applied; outer = outer->next)
-        if (outer->modifier->children && !variable->is_primitive)
-            return true;
-    return false;
-}
-
-static qd_value default_value(qd_flattener *f, qd_instance *variable, qd_local_element outer) {
-    const qd_applied *applied = qd_prevailing(f, variable->modifiers);
-    qd_value value = {0};
-    if (applied) {
-        value =
-            part_for(f, qd_applied_value(f, variable, applied, QD_NONE), applied->skipped, outer);
-        check_size(f, variable, value, f->place);
-        if (!is_amended(variable, applied))
-            return suited(f, variable, value);
-    }
-    if (!variable->extents)
-        return default_element(f, variable, outer);
-    qd_value array = qd_new_array(f, declared_dimensions(f, variable, qd_dimensions_of(value)));
-    qd_local_element inner = {outer.dimensions, outer.index * array.items->count};
-    for (uint32_t i = 0; i < array.items->dimensions.rank; i++)
-        qd_add_dimension(f, &inner.dimensions, array.items->dimensions.extents[i]);
-    for (uint32_t i = 0; i < array.items->count; i++, inner.index++)
-        array.items->at[i] = default_element(f, variable, inner);
-    return array;
-}
-
-qd_value *qd_local(qd_flattener *f, qd_instance *variable) {
-    const qd_activation *activation = f->at.activation;
-    while (activation && activation->owner != variable->parent)
-        activation = activation->caller;
-    if (!activation || variable->is_class)
-        return NULL;
-    f->reach = 0;
-    qd_value *cell = &activation->variables[variable->position];
-    if (cell->kind != QD_NOTHING)
-        return cell;
-    if (cell->weight++ > 0)
-        qd_refuse(f, "the value of '%s' depends on itself", variable->element->name);
-    qd_context before = f->at;
-    f->at.first_iterator = f->iterators.count;
-    f->at.scope = variable->home;
-    qd_open(f, variable);
-    qd_descend(f);
-    *cell = default_value(f, variable, activation->element);
-    qd_ascend(f);
-    f->at = before;
-    return cell;
-}
-
-static void start_variables(qd_flattener *f, qd_instance *owner, qd_value *variables) {
-    for (uint32_t i = 0; i < owner->component_count; i++)
-        if (variables[i].kind == QD_NOTHING)
-            qd_local(f, owner->components[i]);
-}
-
 static bool is_input(const qd_instance *callee, const qd_instance *variable) {
     if (callee->kind == QD_CLASS_FUNCTION)
         return variable->prefixes.causality == QD_INPUT;
@@ -199,7 +32,7 @@ static uint32_t input_for(qd_flattener *f, const qd_instance *callee, const qd_s
 }
 
 static qd_value unbound(qd_flattener *f, qd_instance *function) {
-    qd_value variables = new_record(f, function);
+    qd_value variables = qd_new_record(f, function);
     for (uint32_t i = 0; i < function->component_count; i++)
         qd_open(f, function->components[i]);
     return variables;
@@ -311,7 +144,7 @@ static qd_value invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_
     qd_spend(f, STEPS_PER_CALL);
     for (uint32_t i = 0; i < callee->component_count; i++)
         if (arguments.items->at[i].kind != QD_NOTHING)
-            variables[i] = suited(f, callee->components[i], arguments.items->at[i]);
+            variables[i] = qd_suited(f, callee->components[i], arguments.items->at[i]);
     bool runs = callee->kind == QD_CLASS_FUNCTION && may_recur(f, callee, result.items);
 
     qd_context before = f->at;
@@ -328,8 +161,8 @@ static qd_value invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_
     f->at.no_event |= !f->at.wants_events;
     for (uint32_t i = 0; i < callee->component_count; i++)
         if (arguments.items->at[i].kind != QD_NOTHING)
-            check_size(f, callee->components[i], variables[i], place);
-    start_variables(f, callee, variables);
+            qd_check_size(f, callee->components[i], variables[i], place);
+    qd_start_variables(f, callee, variables);
     activation.has_open_size = has_open_size(callee, variables);
     qd_value *first = qd_new_like(f, result).items->at;
     memcpy(first, variables, callee->component_count * sizeof *first);
@@ -341,7 +174,7 @@ static qd_value invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_
     f->place = place;
     for (uint32_t i = 0; i < callee->component_count; i++)
         if (callee->components[i]->extents)
-            check_size_is_kept(f, callee->components[i], first[i], variables[i]);
+            qd_check_size_is_kept(f, callee->components[i], first[i], variables[i]);
     f->at = before;
     return result;
 }
@@ -405,7 +238,7 @@ static const qd_builtin *builtin_of(qd_flattener *f, const qd_syntax *call) {
 static qd_value callee_of(qd_flattener *f, const qd_syntax *call) {
     qd_instance *found = qd_look_up(f, f->at.scope, call);
     const qd_value *given = found && !call->parts->next ? qd_local(f, found) : NULL;
-    if (given && is_function(*given) && given->items->record->is_class)
+    if (given && qd_is_function(*given) && given->items->record->is_class)
         return *given;
     qd_instance *callee = qd_find_class(f, f->at.scope, call);
     qd_open(f, callee);
@@ -458,7 +291,7 @@ static qd_value call_once(qd_flattener *f, const qd_syntax *call) {
         return qd_call_builtin(f, builtin, call);
     qd_value bound = callee_of(f, call);
     qd_instance *callee = bound.items->record;
-    if (call->is_unfinished && is_function(bound))
+    if (call->is_unfinished && qd_is_function(bound))
         return arguments_of(f, bound, call);
     if (call->is_unfinished)
         qd_refuse(f, "'%s' is no function", callee->element->name);
@@ -486,7 +319,7 @@ qd_value qd_call(qd_flattener *f, const qd_syntax *call) {
 uint32_t qd_call_for(qd_flattener *f, const qd_syntax *call, qd_value *outputs, uint32_t wanted) {
     f->place = call->place;
     qd_value bound = builtin_of(f, call) ? (qd_value){0} : callee_of(f, call);
-    if (!is_function(bound)) {
+    if (!qd_is_function(bound)) {
         qd_value result = call_once(f, call);
         if (wanted > 0)
             *outputs = result;

@@ -182,17 +182,12 @@ static void pass_by_default(external_call *call, const qd_instance *function) {
     }
 }
 
-static bool has_annotation(qd_flattener *f, const qd_external_clause *clause, const char *name) {
-    return qd_find_modifier(clause->annotation, qd_keep_name(&f->reader, name, strlen(name))) !=
-           NULL;
-}
-
 static const char *body_of(const external_call *call, const qd_external_clause *clause,
                            const char *name) {
     qd_flattener *f = call->f;
     if (name[0] == '\'' || (clause->call && clause->call->parts->next))
         qd_refuse(f, "%s is not the name of a C function", name);
-    const char *prototype = has_annotation(f, clause, "Include")
+    const char *prototype = qd_find_modifier(clause->annotation, "Include")
                                 ? ""
                                 : QD_SAY(f, "extern %s %s(%s);\n", call->result_type, name,
                                          call->parameters[0] ? call->parameters : "void");
@@ -285,8 +280,8 @@ static void call_c(qd_flattener *f, const qd_external_clause *clause, const qd_i
 
 /* A function of the C library that Modelica has too is that function, with exact derivatives. */
 static bool call_builtin(qd_flattener *f, const qd_external_clause *clause) {
-    if (!clause->result || has_annotation(f, clause, "Include") ||
-        has_annotation(f, clause, "Library"))
+    if (!clause->result || qd_find_modifier(clause->annotation, "Include") ||
+        qd_find_modifier(clause->annotation, "Library"))
         return false;
     const char *name = clause->call->parts->name;
     const qd_builtin *builtin = qd_find_builtin(name);

@@ -60,8 +60,7 @@ static const char *resolve(qd_flattener *f, const char *folder, const char *addr
 
 /* An annotation's string, or its array of them; no items if it is absent. */
 static qd_value strings_of(qd_flattener *f, const qd_external_clause *clause, const char *name) {
-    const qd_modifier *entry =
-        qd_find_modifier(clause->annotation, qd_keep_name(&f->reader, name, strlen(name)));
+    const qd_modifier *entry = qd_find_modifier(clause->annotation, name);
     qd_value strings = entry && entry->value ? qd_value_of(f, entry->value) : qd_new_vector(f, 0);
     for (uint32_t i = 0; i < qd_count_of(strings); i++)
         if (qd_item_of(strings, i).kind != QD_TEXT)

@@ -174,7 +174,9 @@ void qd_tidy(qd_flattener *f);
 qd_context qd_visit(qd_flattener *f, qd_scope *scope, uint32_t element);
 
 #define QD_APPEND(f, vector, ...) qd_require_memory(&(f)->reader, QD_PUSH(vector, __VA_ARGS__))
+/* Text that lasts until the next qd_tidy, and to the end of flattening. */
 #define QD_SAY(f, ...) qd_format(&(f)->reader, &(f)->scratch, __VA_ARGS__)
+#define QD_KEEP(f, ...) qd_format(&(f)->reader, &(f)->reader.arena, __VA_ARGS__)
 
 static inline void qd_descend(qd_flattener *f) {
     if (++f->depth > QD_MAX_DEPTH)
@@ -212,6 +214,9 @@ static inline qd_instance *qd_owner_of(const qd_flattener *f, uint32_t scalar) {
 qd_instance *qd_load_classes(qd_flattener *f, const char *path, const char *text);
 /* Reads the class at element->path. */
 void qd_load_element(qd_flattener *f, qd_element *element);
+
+/* choose.c: by options->model, or else by the stem of the file's name */
+qd_instance *qd_choose_model(qd_flattener *f, qd_file file, const char *path, const char *stem);
 
 /* enumeration.c */
 
@@ -334,8 +339,22 @@ qd_value qd_call(qd_flattener *f, const qd_syntax *call);
 uint32_t qd_call_for(qd_flattener *f, const qd_syntax *call, qd_value *outputs, uint32_t wanted);
 /* A function as a value: the record of its variables, of which only bound inputs have a value. */
 qd_value qd_function_value(qd_flattener *f, qd_instance *function);
+
+/* locals.c */
+
 /* A variable of an activation, which gets its first value if it has none. NULL for any other. */
 qd_value *qd_local(qd_flattener *f, qd_instance *variable);
+/* The same for all of the present activation. */
+void qd_start_variables(qd_flattener *f, qd_instance *owner, qd_value *variables);
+/* A record or function whose variables have no values yet. */
+qd_value qd_new_record(qd_flattener *f, qd_instance *definition);
+bool qd_is_function(qd_value value);
+/* A copy of `value` in the variable's type. */
+qd_value qd_suited(qd_flattener *f, const qd_instance *variable, qd_value value);
+void qd_check_size(qd_flattener *f, const qd_instance *variable, qd_value value, qd_place place);
+/* An assignment may change only the sizes that are written as colons. */
+void qd_check_size_is_kept(qd_flattener *f, const qd_instance *variable, qd_value first,
+                           qd_value last);
 
 /* outputs.c */
 

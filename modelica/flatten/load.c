@@ -1,5 +1,5 @@
-/* Reads files and package folders into one tree of classes, and picks the class to run. The
- * classes of a folder are read when they are first needed. */
+/* Reads files and package folders into one tree of classes. The classes of a folder are read when
+ * they are first needed. */
 #include "flatten/flattener.h"
 
 #include <dirent.h>
@@ -7,10 +7,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-
-enum {
-    MODELS_LISTED = 8
-};
 
 /* The built-in texts are the first sources. Most models need few of them parsed. */
 enum {
@@ -37,11 +33,9 @@ static const char *const built_in_texts[] = {
 };
 static const char built_in_names[][9] = {"", "Modelica", "SI", "math"};
 
-#define KEEP(f, ...) qd_format(&(f)->reader, &(f)->reader.arena, __VA_ARGS__)
-
 static const char *package_file(qd_flattener *f, const char *folder) {
     size_t length = strlen(folder);
-    return KEEP(f, "%s%spackage.mo", folder, length && folder[length - 1] == '/' ? "" : "/");
+    return QD_KEEP(f, "%s%spackage.mo", folder, length && folder[length - 1] == '/' ? "" : "/");
 }
 
 static bool exists(const char *path) {
@@ -55,7 +49,7 @@ static bool is_package_file(const char *path) {
 
 /* With its last slash, and so empty for the current folder. */
 static const char *folder_of(qd_flattener *f, const char *path) {
-    return KEEP(f, "%.*s", (int)(basename(path) - path), path);
+    return QD_KEEP(f, "%.*s", (int)(basename(path) - path), path);
 }
 
 static const char *stem_of(qd_flattener *f, const char *path) {
@@ -109,7 +103,7 @@ static const char *entries_of(qd_flattener *f, const char *folder) {
 static void list_folder(qd_flattener *f, const qd_element *package, const char *folder) {
     qd_class *owner = package->definition;
     for (const char *entry = entries_of(f, folder); *entry; entry += strlen(entry) + 1) {
-        const char *path = KEEP(f, "%s%s", folder, entry), *extension = strchr(entry, '.');
+        const char *path = QD_KEEP(f, "%s%s", folder, entry), *extension = strchr(entry, '.');
         if (!extension && exists(package_file(f, path)))
             add_unread(f, owner, stem_of(f, entry), package_file(f, path), package->place);
         else if (extension && strcmp(extension, ".mo") == 0 && !is_package_file(entry))
@@ -211,101 +205,6 @@ static qd_file load(qd_flattener *f, qd_class *top, const char *path) {
     return file;
 }
 
-static qd_scope *scope_of(qd_flattener *f, qd_instance *instance) {
-    qd_open(f, instance);
-    return instance->scope;
-}
-
-/* NULL if there is no such class. */
-static qd_instance *find_by_text(qd_flattener *f, qd_scope *scope, const char *name) {
-    for (;;) {
-        size_t length = *name == '\'' ? strcspn(name + 1, "'") + 1 : 0;
-        length += strcspn(name + length, ".");
-        qd_instance *found = qd_member(f, scope, qd_keep_name(&f->reader, name, length));
-        if (!found || !found->is_class || !name[length])
-            return found && found->is_class ? found : NULL;
-        scope = scope_of(f, found);
-        name += length + 1;
-    }
-}
-
-typedef struct census {
-    const char *wanted; /* the end of a name, or NULL for any model that can be run */
-    const char *found, *listing;
-    size_t count;
-    qd_spelling guess;
-} census;
-
-static bool is_runnable(const qd_element *element) {
-    return element->definition->kind == QD_CLASS_MODEL && !element->definition->is_partial;
-}
-
-static bool ends_with_name(const char *name, const char *end) {
-    size_t length = strlen(name), end_length = strlen(end);
-    return length > end_length && name[length - end_length - 1] == '.' &&
-           strcmp(name + length - end_length, end) == 0;
-}
-
-static void count_models(qd_flattener *f, census *models, const qd_class *owner,
-                         const char *prefix) {
-    qd_descend(f);
-    for (qd_element *element = owner->classes.first; element; element = element->next) {
-        if (element->path)
-            qd_load_element(f, element);
-        const char *name = KEEP(f, "%s%s", prefix, element->name);
-        if (element->definition->kind == QD_CLASS_PACKAGE)
-            count_models(f, models, element->definition, KEEP(f, "%s.", name));
-        if (!is_runnable(element))
-            continue;
-        if (models->wanted)
-            qd_consider_spelling(&models->guess,
-                                 strchr(models->wanted, '.') ? name : element->name);
-        if (models->wanted && !ends_with_name(name, models->wanted))
-            continue;
-        models->found = name;
-        if (++models->count <= MODELS_LISTED + 1)
-            models->listing =
-                KEEP(f, "%s\n  %s", models->listing, models->count <= MODELS_LISTED ? name : "...");
-    }
-    qd_ascend(f);
-}
-
-static qd_instance *only_model(qd_flattener *f, qd_scope *home, qd_file file, const char *path) {
-    const char *wanted = f->options->model;
-    census models = {
-        .wanted = wanted, .listing = "", .guess = qd_spelling_of(wanted ? wanted : "")};
-    count_models(f, &models, file.contents, "");
-    qd_instance *model = models.count == 1 ? find_by_text(f, home, models.found) : NULL;
-    if (model)
-        return model;
-    qd_error *error = f->reader.error;
-    if (models.count > 1)
-        qd_fail(error, QD_REFUSED, "%s holds %zu models; choose one with --model:%s", path,
-                models.count, models.listing);
-    else if (wanted)
-        qd_fail(error, QD_REFUSED, "%s holds no model '%s'%s", path, wanted,
-                qd_spelling_hint(&models.guess).text);
-    else
-        qd_reject(&f->reader, file.place, "this file holds no model to run");
-    longjmp(f->reader.escape, 1);
-}
-
-static qd_instance *choose_model(qd_flattener *f, qd_file file, const char *path) {
-    qd_scope *home = f->top;
-    for (const qd_part *part = file.within; part; part = part->next)
-        home = scope_of(f, qd_member(f, home, part->name));
-    const char *wanted = f->options->model;
-    qd_instance *model = wanted ? find_by_text(f, f->top, wanted) : NULL;
-    if (!model)
-        model = find_by_text(f, home, wanted ? wanted : stem_of(f, path));
-    if (model && is_runnable(model->element))
-        return model;
-    if (model && wanted)
-        qd_reject(&f->reader, model->element->place, "'%s' is %s, and cannot be run", wanted,
-                  model->element->definition->is_partial ? "partial" : "no model");
-    return only_model(f, home, file, path);
-}
-
 static qd_class *built_in_classes(qd_flattener *f) {
     for (size_t text = 0; text < BUILT_IN_COUNT; text++) {
         add_text(f, "<built in>", built_in_texts[text]);
@@ -327,5 +226,5 @@ qd_instance *qd_load_classes(qd_flattener *f, const char *path, const char *text
         place_classes(f, top, file);
     f->place = file.place;
     f->top = qd_open_top(f, top, qd_open_top(f, built_in, NULL));
-    return choose_model(f, file, path);
+    return qd_choose_model(f, file, path, stem_of(f, path));
 }
