@@ -15,13 +15,18 @@ double qd_extent_value(qd_flattener *f, const qd_syntax *syntax) {
 }
 
 /* A size written as a colon is that of the value. */
-static double deduced_extent(qd_flattener *f, qd_instance *instance, uint32_t dimension,
-                             uint32_t outer_element) {
+static const qd_applied *giver_of_size(qd_flattener *f, qd_instance *instance, uint32_t dimension) {
     const qd_applied *applied = qd_prevailing(f, instance->modifiers);
     if (!applied && instance->is_primitive)
         applied = qd_attribute(f, instance, "start");
     if (!applied || applied->skipped >> dimension & 1)
         qd_refuse(f, "'%s' needs a value to take its size from", qd_full_name(f, instance));
+    return applied;
+}
+
+static double deduced_extent(qd_flattener *f, qd_instance *instance, uint32_t dimension,
+                             uint32_t outer_element) {
+    const qd_applied *applied = giver_of_size(f, instance, dimension);
     uint32_t element = qd_element_in(applied->scope, instance->parent, outer_element);
     qd_dimensions given = qd_dimensions_of(qd_applied_value(f, instance, applied, element));
     uint32_t position = (uint32_t)__builtin_popcount(~applied->skipped & ((1U << dimension) - 1));
@@ -63,12 +68,24 @@ static bool is_absent(qd_flattener *f, const qd_instance *instance) {
     return absent;
 }
 
+/* How many neighbouring elements of the parent take a size from the same evaluation. */
+static uint32_t sharers_of(qd_flattener *f, qd_instance *instance, const qd_extent *extent,
+                           uint32_t dimension) {
+    const qd_instance *parent = instance->parent, *source = extent->scope->instance;
+    if (parent->count <= 1 || extent->syntax->kind == QD_SYNTAX_NUMBER)
+        return parent->count;
+    if (extent->syntax->kind == QD_SYNTAX_COLON)
+        source = giver_of_size(f, instance, dimension)->scope->instance;
+    return qd_is_within(parent, source) ? parent->count / source->count : parent->count;
+}
+
 static qd_dimensions dimensions_of(qd_flattener *f, qd_instance *instance) {
     const qd_instance *parent = instance->parent;
     qd_dimensions dimensions = parent->dimensions;
     for (qd_extent *extent = instance->extents; extent; extent = extent->next) {
         double size = parent->count ? extent_in(f, instance, extent, dimensions.rank, 0) : 0;
-        for (uint32_t i = 1; i < parent->count && extent->syntax->kind != QD_SYNTAX_NUMBER; i++)
+        uint32_t step = sharers_of(f, instance, extent, dimensions.rank);
+        for (uint32_t i = step; i < parent->count; i += step)
             if (extent_in(f, instance, extent, dimensions.rank, i) != size)
                 refuse_ragged(f, instance);
         qd_add_dimension(f, &dimensions, size);

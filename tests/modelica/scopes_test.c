@@ -86,3 +86,16 @@ Test(scopes, a_model_may_have_the_name_of_a_built_in_function) {
     findings run = RUN("model delay Real y = delay(time, 0.25); end delay; delay d;");
     EXPECT_LAST(run, "d.y", 0.75);
 }
+
+Test(scopes, a_value_for_a_long_array_of_components_is_sized_once) {
+    qd_error error;
+    qd_system *system = read_body("model C parameter Real k[:]; Real y = sum(k) * time; end C;"
+                                  "C c[10000](k = fill(1, 10000, 2));",
+                                  &error);
+    cr_expect(system, "%s", error.message);
+    qd_system_free(system);
+    EXPECT_REFUSED(
+        "differ in the size",
+        "model C parameter Real k[:]; end C;"
+        "model D parameter Integer n; C c[2](each k = ones(n)); end D; D d[2](n = {1, 2});");
+}
