@@ -125,7 +125,12 @@ void qd_states_check_chatter(qd_states *states, qd_slot state, const qd_path *ra
         *suspicion += SUSPICION_A_DOUBT;
     else if (*suspicion > 0)
         --*suspicion;
-    if (*suspicion > MOST_SUSPICION)
+    if (*suspicion <= MOST_SUSPICION)
+        return;
+    /* A very stiff derivative jumps at each step of a neighbour, however smooth it is. */
+    if (qd_is_very_stiff(plant, qd_states_diagonal(states, state, rate->origin)))
+        *suspicion = 0;
+    else
         qd_plant_stop_chatter(plant, rate->origin, state);
 }
 

@@ -51,7 +51,7 @@ void qd_slave_step(qd_states *states, qd_slot state, double now) {
     qd_states_set_band(states, state, qd_plant_quantum(plant, state, q->c[0]));
     slave->limit = qd_max(limit_of(states, state, slave->slope, now), plan.offset * QD_BAND);
     plant->expiries[state] = now + plan.span;
-    states->integrator.steps++;
+    qd_states_count_step(states, state, 0, age, now);
     if (!plan.is_settled)
         qd_states_restart(states, state, now);
 }

@@ -163,7 +163,8 @@ void qd_states_destroy(qd_population *population);
 void qd_states_describe(const qd_population *population, uint32_t member, char *name,
                         size_t capacity);
 
-/* Counts a step after one that has lasted for `age`, and stops the run if too many are tiny. */
+/* Counts a step after one that has lasted for `age`, and stops the run if too many are tiny. The
+ * `slope` of the derivative in the state tells a supervisor of stiffness. */
 QD_INLINE void qd_states_count_step(qd_states *states, qd_slot state, double slope, double age,
                                     double now) {
     const unsigned most_stumbles = 16;

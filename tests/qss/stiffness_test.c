@@ -207,3 +207,16 @@ Test(stiffness, a_dragged_state_passes_a_fold_at_a_fine_tolerance) {
     cr_assert_float_eq(last_value(&run, 0), 2, 1e-7);
     forget(&run);
 }
+
+/* x and y are too loosely tied to pair, and leapfrog to the root of y's reaction. */
+Test(stiffness, the_tiny_steps_of_very_stiff_neighbours_are_no_chatter) {
+    qd_system *system = read_model(
+        "model m Real x(start = 1), y; discrete Real k; equation when time > 1000 then k = 1e7;"
+        "end when; der(x) = 8 * (1.4 - x) - k * (x - y) * (1 + x ^ 2);"
+        "der(y) = k * (1.84 - 0.54 * tanh(x) - y - y ^ 3 + 3 * (x - y) * (1 + x ^ 2)); end m;");
+    outcome run = simulate_fully(system, settings_for("legqss3", 1e-6, 1000.1, "y"));
+    double y = last_value(&run, 0);
+    cr_assert_float_eq(y + y * y * y + 0.54 * tanh(y), 1.84, 3e-5);
+    forget(&run);
+    qd_system_free(system);
+}
