@@ -46,7 +46,21 @@ static qd_tracked *tracked(qd_flattener *f, uint32_t scalar, bool is_read) {
     return cell;
 }
 
+/* A scalar belongs to its algorithm even if it is assigned only in a branch that is ruled out. */
+static void claim_scalars(qd_flattener *f) {
+    const qd_instance *here = f->at.scope->instance;
+    for (uint32_t i = 0; i < here->component_count; i++) {
+        const qd_instance *variable = here->components[i];
+        if (is_tracked(f, variable) && qd_exists(variable) && variable->is_primitive &&
+            !variable->is_text && !variable->extents &&
+            variable->prefixes.variability > QD_PARAMETER)
+            tracked(f, variable->first + f->at.element, false)->is_assigned = true;
+    }
+}
+
 void qd_finish_algorithm(qd_flattener *f) {
+    if (f->at.section != QD_NONE)
+        claim_scalars(f);
     for (const qd_tracked *cell = f->first_tracked; cell; cell = cell->next) {
         qd_value variable = qd_scalar_value(f, cell->scalar);
         f->at.clause = cell->assigned_at;

@@ -45,3 +45,12 @@ Test(sequence, what_a_when_overrules_falls_back_after_it) {
     EXPECT_LAST(run, "strobe", 0);
     EXPECT_LAST(run, "n", 5);
 }
+
+Test(sequence, a_variable_of_a_branch_that_is_ruled_out_keeps_its_start_value) {
+    findings run =
+        RUN("model A parameter Integer n; Real x[2] = {time, n}, y(start = 3), z; algorithm "
+            "for i in 2:n loop y := x[i]; end for; z := y + 1; end A; A a[2](n = {1, 2});");
+    EXPECT_LAST(run, "a[1].y", 3);
+    EXPECT_LAST(run, "a[1].z", 4);
+    EXPECT_LAST(run, "a[2].z", 3);
+}
