@@ -27,6 +27,7 @@ static qd_instance *new_instance(qd_flattener *f, qd_scope *home, qd_element *el
                               .count = 1,
                               .algorithm = QD_NONE,
                               .reader = QD_NONE,
+                              .shadower = QD_NONE,
                               .prefixes = element->prefixes,
                               .is_class = element->definition != NULL};
     instance->in_model = !instance->is_class && instance->parent && instance->parent->in_model;

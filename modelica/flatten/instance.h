@@ -59,8 +59,9 @@ struct qd_instance {
 
     qd_dimensions dimensions;
     uint32_t count, first;
-    uint32_t algorithm; /* the latest that computes it as a value, and not by statements */
-    uint32_t reader;    /* the latest algorithm that reads it outside any when */
+    uint32_t algorithm; /* the latest that assigns it outside any when */
+    uint32_t reader;    /* the latest that reads it outside any when */
+    uint32_t shadower;  /* the latest that goes on to assign it in a when */
     qd_prefixes prefixes;
     uint16_t enumeration; /* as in a value */
     uint8_t stage, kind, type;

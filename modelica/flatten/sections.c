@@ -10,14 +10,14 @@ typedef enum use {
     READ_PLAINLY,
 } use;
 
-/* A when's statements write in place, which would be seen by a plain statement before them. So a
- * variable that one has read is computed as a value too. */
 static void mark(qd_flattener *f, qd_instance *instance, use kind) {
     instance->assigned_in_when |= kind == IN_WHEN;
     instance->assigned_initially |= kind == INITIALLY;
     if (kind == READ_PLAINLY)
         instance->reader = f->at.section;
-    if (kind == PLAINLY || (kind == IN_WHEN_AT_HAND && instance->reader == f->at.section))
+    if (kind == IN_WHEN_AT_HAND && instance->reader == f->at.section)
+        instance->shadower = f->at.section;
+    if (kind == PLAINLY)
         instance->algorithm = f->at.section;
     for (uint32_t i = 0; i < instance->component_count; i++)
         mark(f, instance->components[i], kind);

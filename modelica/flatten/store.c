@@ -8,6 +8,11 @@ static bool is_tracked(const qd_flattener *f, const qd_instance *owner) {
     return owner->algorithm == f->at.section && f->at.section != QD_NONE;
 }
 
+/* A when writes in place, which a plain statement before it must not see. That reads a cell. */
+static bool is_shadowed(const qd_flattener *f, const qd_instance *owner) {
+    return owner->shadower == f->at.section && f->at.section != QD_NONE;
+}
+
 static bool is_discrete(const qd_flattener *f, uint32_t scalar) {
     return qd_scalar_at(f, scalar)->variability == QD_DISCRETE ||
            qd_owner_of(f, scalar)->assigned_in_when;
@@ -67,7 +72,7 @@ void qd_finish_algorithm(qd_flattener *f) {
         if (cell->stand_in != QD_NONE)
             qd_add_equation(f, qd_scalar_value(f, cell->stand_in),
                             cell->is_assigned ? value_on_entry(f, cell->scalar) : variable);
-        if (cell->is_assigned)
+        if (cell->is_assigned && is_tracked(f, qd_owner_of(f, cell->scalar)))
             qd_add_equation(f, variable, cell->value);
         f->tracked.items[cell->scalar] = NULL;
     }
@@ -92,7 +97,7 @@ static qd_value read_scalar(qd_flattener *f, uint32_t scalar) {
     }
     if (about->structural && about->is_number)
         return read_settled(f, owner, about);
-    if (is_tracked(f, owner)) {
+    if (is_tracked(f, owner) || (is_shadowed(f, owner) && !f->at.is_direct)) {
         f->reach = 0;
         return qd_enumerated(tracked(f, scalar, true)->value, owner->enumeration);
     }
@@ -222,16 +227,18 @@ static void write_scalar(qd_flattener *f, qd_role role, uint32_t scalar, qd_valu
     qd_scalar *about = qd_scalar_at(f, scalar);
     if (role == QD_ASSIGN && f->at.is_direct && !f->at.is_initial)
         about->variability = QD_DISCRETE;
-    value =
-        qd_convert(f, value, qd_scalar_at(f, scalar)->type, qd_owner_of(f, scalar)->enumeration);
-    if (role == QD_REINIT || !is_tracked(f, qd_owner_of(f, scalar))) {
-        qd_add_statement(f, role, scalar, value);
-        return;
+    const qd_instance *owner = qd_owner_of(f, scalar);
+    value = qd_convert(f, value, qd_scalar_at(f, scalar)->type, owner->enumeration);
+    bool has_cell = role == QD_ASSIGN && (is_tracked(f, owner) || is_shadowed(f, owner));
+    if (has_cell) {
+        qd_tracked *cell = tracked(f, scalar, false);
+        cell->is_assigned = true;
+        cell->assigned_at = f->at.clause;
+        value = f->at.is_direct ? qd_spill(f, value) : qd_lighten(f, value);
+        qd_set_cell(f, &cell->value, value);
     }
-    qd_tracked *cell = tracked(f, scalar, false);
-    cell->is_assigned = true;
-    cell->assigned_at = f->at.clause;
-    qd_set_cell(f, &cell->value, f->at.is_direct ? qd_spill(f, value) : qd_lighten(f, value));
+    if (!has_cell || !is_tracked(f, owner))
+        qd_add_statement(f, role, scalar, value);
 }
 
 static void write_any(qd_flattener *f, qd_role role, qd_value address, qd_value value);

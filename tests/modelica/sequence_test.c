@@ -54,3 +54,13 @@ Test(sequence, a_variable_of_a_branch_that_is_ruled_out_keeps_its_start_value) {
     EXPECT_LAST(run, "a[1].z", 4);
     EXPECT_LAST(run, "a[2].z", 3);
 }
+
+Test(sequence, initialization_finds_what_a_plain_statement_reads_before_a_when) {
+    findings run = RUN("Real x, y; Integer n; initial equation n = 2; y = 5; algorithm y := x + n;"
+                       "when time > 0.5 then n := n + 1; end when; equation der(x) = 0;");
+    EXPECT_FIRST(run, "x", 3);
+    EXPECT_LAST(run, "y", 6);
+    run = RUN("Real x, y, u; initial equation der(x) = 0; x = 2; algorithm y := u - x;"
+              "when time > 2 then u := 3; end when; equation der(x) = y;");
+    EXPECT_FIRST(run, "u", 2);
+}
