@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/vector.h"
+#include "hybrid/broods.h"
 #include "hybrid/settings.h"
 #include "math/polynomial.h"
 
@@ -172,19 +173,25 @@ static void scale_proportional_states(qd_evaluator *evaluator, const qd_frame *f
                                       double duration, double *nominals, qd_arena *scratch) {
     const qd_system *system = evaluator->system;
     uint8_t *findings = QD_NEW(scratch, uint8_t, system->state_count);
-    if (!findings || find_candidates(evaluator, frame, findings) == 0)
+    if (!findings || (find_candidates(evaluator, frame, findings) == 0 &&
+                      system->state_count > QD_MOST_BROOD_STATES))
         return;
+    uint32_t brood = qd_find_brood(evaluator, frame, frame->values, 0, duration);
     qd_frame shaken = *frame;
     shaken.values = qd_arena_copy(scratch, frame->values, system->slot_count, sizeof(double));
     if (!shaken.values)
         return;
     for (size_t round = 1; round < QD_COUNT(probe_times); round++) {
         shake(system, shaken.values, round);
+        brood |= qd_find_brood(evaluator, &shaken, frame->values, probe_times[round] * duration,
+                               duration);
         for (qd_slot state = 0; state < system->state_count; state++)
             if (findings[state] != OTHER)
                 findings[state] = probe(evaluator, &shaken, state, probe_times[round] * duration,
                                         findings[state]);
     }
+    for (; brood; brood &= brood - 1)
+        findings[__builtin_ctz(brood)] = PROPORTIONAL;
     for (qd_slot state = 0; state < system->state_count; state++)
         if (findings[state] == PROPORTIONAL && nominals[state] == 1)
             nominals[state] = proportional_nominal(frame->values[state]);

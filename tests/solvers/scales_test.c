@@ -33,6 +33,26 @@ Test(scales, a_population_that_is_seeded_later_comes_back_too) {
                     21, 1, 2e-3);
 }
 
+/* x - y dies out, and x + y falls by e^40 and rises as much. */
+Test(scales, populations_that_feed_each_other_come_back_together) {
+    expect_relative("model m Real x, y(start = 2), hosts(start = 100);"
+                    "Real gain = if time < 80 then -0.5 else 0.5; equation der(hosts) = 0;"
+                    "der(x) = hosts / 100 * y - x + gain * x; der(y) = x - y + gain * y; end m;",
+                    160, 1, 2e-3);
+}
+
+/* Near the top it is a pair that multiplies, but its speed must not get a purely relative
+ * tolerance: at the bottom that is all round-off. */
+Test(scales, a_pendulum_that_falls_from_the_top_comes_to_rest_in_few_steps) {
+    qd_system *system = read_model("model m Real x(start = 0.1), y; equation der(x) = y;"
+                                   "der(y) = 9.81 * sin(x) - 2 * y; end m;");
+    outcome run = simulate_fully(system, settings_for("tsit5", 1e-6, 200, "x"));
+    cr_assert_float_eq(last_value(&run, 0), M_PI, 1e-6);
+    cr_assert_lt(run.summary.steps, 1000);
+    forget(&run);
+    qd_system_free(system);
+}
+
 Test(scales, a_tiny_state_that_starts_at_rest_is_resolved_by_its_forcing) {
     expect_relative("model m Real x; equation der(x) = 1e-12 * sin(20 * time) - x; end m;", 10,
                     1e-12 * (sin(200) - 20 * cos(200) + 20 * exp(-10)) / 401, 0.02);
