@@ -315,11 +315,14 @@ void qd_pair_update(qd_states *states, qd_slot state, double now) {
 
 bool qd_pair_enter(qd_states *states, qd_slot state, qd_partner_kind kind, double now) {
     qd_plant *plant = states->integrator.plant;
-    qd_pair pair = {.states = {state}};
-    pair.states[1] = find_partner(states, state, kind, now, &pair.slopes);
+    qd_block slopes = {0};
+    qd_slot partner = find_partner(states, state, kind, now, &slopes);
     qd_set_flag(&states->members[state], QD_MAY_BE_PAIRED, kind != QD_ANY_PARTNER);
+    if (partner == QD_NONE)
+        return false;
+    qd_pair pair = {.states = {state, partner}, .slopes = slopes};
     qd_path x[2];
-    if (pair.states[1] == QD_NONE || !expand(states, &pair, now, qd_shortest_span(plant, now), x))
+    if (!expand(states, &pair, now, qd_shortest_span(plant, now), x))
         return false;
     for (int k = 0; k < 2; k++) {
         qd_path rate = x[k];

@@ -56,7 +56,9 @@ QD_INLINE double qd_slave_renew(qd_slave *slave, int n, const qd_path *quantized
         path->c[k] = q[k] + lag[k];
     }
     path->c[n + 1] = 0;
-    double wait = qd_band_exit(debt, n + 1, slave->limit, span, shortest);
+    double wait = qd_polynomial_bound(debt, n + 1, span) <= slave->limit
+                      ? span
+                      : qd_band_exit(debt, n + 1, slave->limit, span, shortest);
     return qd_polynomial_bound(lag, n, span) <= band ? wait
                                                      : qd_band_exit(lag, n, band, wait, shortest);
 }

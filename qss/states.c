@@ -48,7 +48,8 @@ const double *qd_states_slopes(qd_states *states, uint32_t node, double now) {
 }
 
 double qd_states_slope(qd_states *states, qd_slot state, qd_slot leaf, double now) {
-    load_leaves(states, state, now);
+    if (!(states->members[state].flags & QD_IS_AFFINE))
+        load_leaves(states, state, now);
     return qd_slope_in(&states->evaluator, &states->frame, state, leaf, now);
 }
 

@@ -387,6 +387,10 @@ bool qd_logic_has_begun(const qd_logic *logic) {
 }
 
 void qd_logic_submit(qd_logic *logic, qd_slot slot, double value) {
+    if (qd_logic_ignores(logic, slot, value) && (logic->slot_marks[slot] & HAS_SILENT_MEMORY)) {
+        logic->values[slot] = logic->values[logic->previous[slot]] = value;
+        return;
+    }
     submit(logic, slot, value);
     qd_activate(&logic->population, 0);
 }
@@ -408,4 +412,5 @@ void qd_logic_submit_jump(qd_logic *logic, qd_slot input, double before, double 
 void qd_logic_submit_restart(qd_logic *logic, qd_slot leaf) {
     if (leaf < logic->system->state_count && mark(&logic->slot_marks[leaf], RESTARTS))
         append(&logic->jumped, leaf);
+    qd_activate(&logic->population, 0);
 }

@@ -18,7 +18,8 @@ bool qd_logic_has_changed(const qd_logic *logic, qd_slot slot);
 /* Whether nothing happens when a condition takes this value. */
 bool qd_logic_ignores(const qd_logic *logic, qd_slot slot, double value);
 
-/* Asks for an event in this cycle, which begins by giving `slot` this value. */
+/* Asks for an event in this cycle, which begins by giving `slot` this value. A value that it
+ * ignores needs none. */
 void qd_logic_submit(qd_logic *logic, qd_slot slot, double value);
 
 /* The same for a clock's tick, which is true for one pass. False if it is ticking already. */

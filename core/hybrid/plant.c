@@ -228,18 +228,22 @@ qd_status qd_plant_follow(qd_plant *plant, qd_integrator *integrator, qd_slot le
     return QD_OK;
 }
 
-void qd_plant_publish(qd_plant *plant, qd_slot leaf, double now, bool is_step) {
-    uint8_t audience = plant->audiences[leaf];
-    if (audience & (is_step ? QD_WATCHED : QD_WATCHED_CLOSELY))
-        qd_watchers_alert(plant->watchers, leaf);
-    if (audience & QD_FOLLOWED)
-        for (struct qd_follower *f = plant->followers[leaf]; f; f = f->next)
-            if (f->integrator->is_active)
-                f->integrator->type->follow(f->integrator, now, leaf);
-    if (audience & QD_RECORDED)
+__attribute__((noinline)) static void publish_beyond_watchers(qd_plant *plant, qd_slot leaf,
+                                                              double now, bool is_step) {
+    for (struct qd_follower *f = plant->followers[leaf]; f; f = f->next)
+        if (f->integrator->is_active)
+            f->integrator->type->follow(f->integrator, now, leaf);
+    if (plant->audiences[leaf] & QD_RECORDED)
         for (qd_listener *listener = plant->listeners; listener; listener = listener->next)
             if (listener->path)
                 listener->path(listener, leaf, now, is_step);
+}
+
+void qd_plant_publish(qd_plant *plant, qd_slot leaf, double now, bool is_step) {
+    if (plant->audiences[leaf] & (QD_FOLLOWED | QD_RECORDED))
+        publish_beyond_watchers(plant, leaf, now, is_step);
+    if (plant->audiences[leaf] & (is_step ? QD_WATCHED : QD_WATCHED_CLOSELY))
+        qd_watchers_alert(plant->watchers, leaf);
 }
 
 double qd_plant_refinement(const qd_plant *plant) {

@@ -224,10 +224,10 @@ static void plan_all(qd_population *population, const uint32_t *members, uint32_
 
 void qd_watchers_alert(qd_watchers *watchers, qd_slot leaf) {
     watchers->plant->audiences[leaf] &= (uint8_t)~QD_WATCHED_CLOSELY;
-    if (watchers->tallies)
-        qd_tallies_note(watchers->tallies, leaf);
     QD_EACH (member, &watchers->by_leaf, leaf)
         qd_activate(&watchers->population, *member);
+    if (watchers->tallies)
+        qd_tallies_note(watchers->tallies, leaf);
 }
 
 bool qd_watchers_compare(const qd_watchers *watchers, qd_slot leaf) {
