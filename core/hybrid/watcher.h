@@ -32,6 +32,7 @@ typedef struct qd_watcher {
     bool is_alone;        /* its crossing does nothing, and so needs no rendezvous */
     bool was_late;        /* its last crossing */
     bool is_waiting;      /* for the rendezvous of its crossing */
+    bool is_calm;         /* a level with no forecast, and no recent crossing to mind */
     qd_crossings crossings;
     float residual; /* |z| at the last crossing: a z this small has not moved */
     float grace;    /* for coming to rest after a late landing; 0 unless one is planned or made */

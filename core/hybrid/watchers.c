@@ -151,6 +151,8 @@ static void plan(qd_watchers *watchers, uint32_t member, double now) {
     if (w->crossings.rebounds > 0)
         follow_rebounds(watchers, w, speed, now);
     w->is_waiting = false;
+    w->is_calm = w->kind == QD_WATCH_LEVEL && w->forecast.time == INFINITY && w->has_been_inside &&
+                 w->crossings.rebounds == 0;
     w->is_alone = w->forecast.direction && is_idle_crossing(watchers->plant, w);
     if (!was_idle || w->forecast.time < INFINITY || is_imminent)
         schedule(watchers, member, now);
@@ -222,10 +224,29 @@ static void plan_all(qd_population *population, const uint32_t *members, uint32_
     }
 }
 
+/* Whether a level that expects nothing plainly has nothing to expect of its leaf's new path either.
+ * Most news is of that kind, and needs no transition. */
+QD_INLINE bool stays_calm(qd_plant *plant, const qd_watcher *w, qd_slot leaf) {
+    const qd_path *path = &plant->paths[leaf];
+    if (!w->is_calm)
+        return false;
+    double span = qd_max(qd_min(plant->expiries[leaf], plant->duration) - path->origin, 0);
+    double gain = fabs(w->gain), margin = gain * path->spread;
+    double room = -qd_distance_outside(w->range, w->gain * path->c[0] + w->offset);
+    double left = room - gain * span * qd_polynomial_bound(path->c + 1, QD_PATH_DEGREE - 1, span);
+    if (left > margin)
+        return true;
+    if (!(left > 0 && room <= margin))
+        return false;
+    plant->audiences[leaf] |= QD_WATCHED_CLOSELY;
+    return true;
+}
+
 void qd_watchers_alert(qd_watchers *watchers, qd_slot leaf) {
     watchers->plant->audiences[leaf] &= (uint8_t)~QD_WATCHED_CLOSELY;
     QD_EACH (member, &watchers->by_leaf, leaf)
-        qd_activate(&watchers->population, *member);
+        if (!stays_calm(watchers->plant, &watchers->members[*member], leaf))
+            qd_activate(&watchers->population, *member);
     if (watchers->tallies)
         qd_tallies_note(watchers->tallies, leaf);
 }
