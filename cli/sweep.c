@@ -118,7 +118,7 @@ static size_t count_threads(const sweep *self) {
 }
 
 static void supervise(sweep *self, pool *cases, progress *bar) {
-    const double poll_seconds = 2e-4, rest_seconds = 0.1;
+    const double poll_seconds = 5e-4, rest_seconds = 0.1;
     uint64_t written = 0;
     for (bool goes_on = true; goes_on || self->ranks.at_work > 0;) {
         while (serve_ranks(&self->ranks, cases))
