@@ -23,10 +23,10 @@ Test(signals, readers_of_a_mean_follow_its_jump_and_their_own_switch) {
 
 /* A thousand kicks raise the mean by 1e-6 each, and by one quantum in all. */
 Test(signals, a_jump_within_the_quantum_of_a_mean_costs_its_readers_nothing) {
-    qd_system *system = read_model(
-        "model m Real v[1000](each start = 1), mean = sum(v) / 1000;"
-        "equation for i in 1:1000 loop der(v[i]) = mean - v[i]; end for;"
-        "when sample(0.0005, 0.001) then reinit(v[1], v[1] + 0.001); end when; end m;");
+    qd_system *system =
+        read_model("model m Real v[1000](each start = 1), mean = sum(v) / 1000;"
+                   "equation for i in 1:1000 loop der(v[i]) = mean - v[i]; end for;"
+                   "when sample(0.0005, 0.001) then reinit(v[1], v[1] + 0.001); end when; end m;");
     outcome run = simulate_fully(system, settings_for("legqss3", 1e-3, 1, "mean"));
     cr_assert_float_eq(last_value(&run, 0), 1.001, 2e-3);
     cr_assert_lt(run.summary.evaluations, 1000 * 1000 / 10);
