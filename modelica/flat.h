@@ -19,13 +19,14 @@
 typedef struct qd_scalar {
     uint32_t variable; /* QD_NONE for one that flattening made up */
     uint8_t type;
-    uint8_t variability; /* discrete if declared so, not Real, or assigned in a when */
-    bool fixed : 1;      /* as declared, or the default: true for parameters and constants */
-    bool structural : 1; /* a parameter or constant whose value shaped the flat model */
-    bool is_pulse : 1;   /* a guard */
-    bool is_bound : 1;   /* a parameter or constant whose start is its binding */
-    bool is_set : 1;     /* its start comes from options->assignments, and overrules the text */
-    bool is_number : 1;  /* its start is `number` and not the formula */
+    uint8_t variability;  /* discrete if declared so, not Real, or assigned in a when */
+    bool fixed : 1;       /* as declared, or the default: true for parameters and constants */
+    bool structural : 1;  /* a parameter or constant whose value shaped the flat model */
+    bool is_pulse : 1;    /* a guard */
+    bool is_bound : 1;    /* a parameter or constant whose start is its binding */
+    bool is_set : 1;      /* its start comes from options->assignments, and overrules the text */
+    bool is_fallback : 1; /* its start comes of its min and max, and yields to an alias's */
+    bool is_number : 1;   /* its start is `number` and not the formula */
     union {
         qd_formula start; /* reads parameters and constants only; if absent, zero */
         double number;

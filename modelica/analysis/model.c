@@ -39,6 +39,7 @@ static void take_scalar(qd_model *model, uint32_t number, const qd_scalar *scala
                         .is_bound = scalar->is_bound,
                         .is_pulse = scalar->is_pulse,
                         .is_set = scalar->is_set,
+                        .is_fallback = scalar->is_fallback && !scalar->is_set && !scalar->fixed,
                         .is_number = scalar->is_number,
                         .has_start = scalar->is_number || qd_is_present(scalar->start),
                         .is_structural = scalar->structural || scalar->variability == QD_CONSTANT,

@@ -57,7 +57,7 @@ static qd_status pose_start(qd_model *model, uint32_t scalar, const bool *is_wri
     bool is_fixed = is_input ? alias.scalar == scalar : it->fixed || it->is_bound;
     if (is_written[alias.scalar] || it->is_pulse || !(is_fixed || it->has_start) ||
         (!is_fixed && model->attributes[alias.scalar].is_guessed) ||
-        put_in_place(model, scalar, is_fixed))
+        (!it->is_fallback && put_in_place(model, scalar, is_fixed)))
         return QD_OK;
 
     qd_row row = {holder_of_start(model, alias.scalar), qd_start_of(model, scalar),
@@ -111,8 +111,10 @@ qd_status qd_pose_initialization(qd_model *model) {
     QD_TRY(qd_model_check(model));
     QD_TRY(pose_equations(model));
     QD_TRY(qd_pose_statements(model, is_written));
-    for (uint32_t i = 0; i < model->scalar_count; i++)
-        QD_TRY(pose_start(model, i, is_written));
+    for (int is_fallback = 0; is_fallback <= 1; is_fallback++)
+        for (uint32_t i = 0; i < model->scalar_count; i++)
+            if (model->attributes[i].is_fallback == is_fallback)
+                QD_TRY(pose_start(model, i, is_written));
     for (size_t i = 0; i < model->initial_rows.count; i++)
         qd_pose(model, QD_CHOICE, model->initial_rows.items[i]);
     for (uint32_t i = 0; i < qd_quantity_count(model); i++)

@@ -145,16 +145,31 @@ static void set_equal(qd_flattener *f, uint32_t first, uint32_t count, qd_value 
         qd_equate(f, qd_scalar_value(f, first + i), value);
 }
 
-/* An Integer without a start value starts as near to zero as it may. */
-static void set_least_start(qd_flattener *f, uint32_t first, uint32_t count, qd_value least) {
-    least = before_the_run(f, first, least, QD_INTEGER);
-    set_start(f, first, count, qd_calculate2(f, QD_OP_MAX, least, qd_known(QD_INTEGER, 0)));
+static void clamp_start(qd_flattener *f, uint32_t first, uint32_t count, qd_value bound,
+                        qd_op clamp) {
+    bound = before_the_run(f, first, bound, qd_scalar_at(f, first)->type);
+    if (bound.kind == QD_KNOWN && (clamp == QD_OP_MAX ? bound.number <= 0 : bound.number >= 0))
+        return;
+    for (uint32_t scalar = first; scalar < first + count; scalar++) {
+        set_start(f, scalar, 1, qd_calculate2(f, clamp, bound, qd_start_value(f, scalar)));
+        qd_scalar_at(f, scalar)->is_fallback = true;
+    }
 }
 
+static void raise_start(qd_flattener *f, uint32_t first, uint32_t count, qd_value least) {
+    clamp_start(f, first, count, least, QD_OP_MAX);
+}
+
+static void lower_start(qd_flattener *f, uint32_t first, uint32_t count, qd_value most) {
+    clamp_start(f, first, count, most, QD_OP_MIN);
+}
+
+/* A variable without a start value starts as near to zero as it may. */
 static void set_fallback(qd_flattener *f, qd_instance *instance) {
     if (instance->enumeration)
         set_start(f, instance->first, instance->count, qd_known(QD_INTEGER, 1));
-    apply(f, instance, qd_attribute(f, instance, "min"), set_least_start);
+    apply(f, instance, qd_attribute(f, instance, "min"), raise_start);
+    apply(f, instance, qd_attribute(f, instance, "max"), lower_start);
 }
 
 bool qd_has_value(const qd_scalar *about, const qd_instance *owner) {
@@ -236,7 +251,7 @@ static void bind(qd_flattener *f, qd_instance *instance) {
     bool is_parameter = instance->prefixes.variability <= QD_PARAMETER;
     const qd_applied *binding = is_parameter ? qd_prevailing(f, instance->modifiers) : NULL;
     apply(f, instance, qd_attribute(f, instance, "fixed"), set_fixed);
-    if (instance->type == QD_INTEGER && !is_parameter)
+    if (instance->type != QD_BOOLEAN && !is_parameter && !qd_attribute(f, instance, "start"))
         set_fallback(f, instance);
     apply(f, instance, binding ? binding : qd_attribute(f, instance, "start"),
           binding ? set_binding : set_start);

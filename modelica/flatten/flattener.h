@@ -277,6 +277,7 @@ qd_value qd_concatenate(qd_flattener *f, uint32_t along, uint32_t rank, qd_value
 
 qd_value qd_locate(qd_flattener *f, const qd_syntax *name);
 /* Refuses what may be read but not assigned. */
+qd_value qd_start_value(qd_flattener *f, uint32_t scalar);
 qd_value qd_locate_target(qd_flattener *f, const qd_syntax *name);
 /* QD_NOTHING for a component whose condition is false. */
 qd_value qd_locate_connector(qd_flattener *f, const qd_syntax *name);

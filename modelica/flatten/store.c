@@ -18,11 +18,8 @@ static bool is_discrete(const qd_flattener *f, uint32_t scalar) {
            qd_owner_of(f, scalar)->assigned_in_when;
 }
 
-/* What a variable holds when an algorithm that assigns it begins. */
-static qd_value value_on_entry(qd_flattener *f, uint32_t scalar) {
+qd_value qd_start_value(qd_flattener *f, uint32_t scalar) {
     const qd_scalar *about = qd_scalar_at(f, scalar);
-    if (is_discrete(f, scalar))
-        return qd_previous_value(f, scalar);
     if (about->is_number || !qd_is_present(about->start))
         return qd_varying(qd_known(about->type, about->is_number ? about->number : 0));
     return (qd_value){.kind = QD_TERM,
@@ -30,6 +27,11 @@ static qd_value value_on_entry(qd_flattener *f, uint32_t scalar) {
                       .weight =
                           qd_weight_of(qd_pattern_of(&f->flat->formulas, about->start)->term_count),
                       .term = qd_expand_formula(&f->graph, &f->flat->formulas, about->start)};
+}
+
+/* What a variable holds when an algorithm that assigns it begins. */
+static qd_value value_on_entry(qd_flattener *f, uint32_t scalar) {
+    return is_discrete(f, scalar) ? qd_previous_value(f, scalar) : qd_start_value(f, scalar);
 }
 
 /* A variable that is read first may turn out never to be assigned, if it is one element of an

@@ -57,6 +57,32 @@ Test(initialization, plain_numbers_keep_their_place_in_an_initial_algorithm) {
         "Real x; initial algorithm x := 1; initial equation x = 2; equation der(x) = 0;");
 }
 
+Test(initialization, without_a_start_value_a_variable_is_as_near_zero_as_its_bounds_allow) {
+    findings r =
+        RUN("parameter Real p = 3; Real a(min = 2), b(max = -p), c(min = -p, max = p),"
+            "d[2](min = {-1, 4}, each max = 9), e(min = p, fixed = true), root(min = 1),"
+            "free, follower(min = 1) = free + 5; Integer n(max = -2); equation "
+            "der(a) = 0; der(b) = 0; der(c) = 0; der(d) = {0, 0}; der(e) = 0; der(free) = 0;"
+            "root * (root - 1.2) = 0; when time > 2 then n = pre(n) - 1; end when;");
+    EXPECT_FIRST(r, "a", 2);
+    EXPECT_FIRST(r, "b", -3);
+    EXPECT_FIRST(r, "c", 0);
+    EXPECT_FIRST(r, "d[1]", 0);
+    EXPECT_FIRST(r, "d[2]", 4);
+    EXPECT_FIRST(r, "e", 3);
+    EXPECT_FIRST(r, "root", 1.2);
+    EXPECT_FIRST(r, "free", 0);
+    EXPECT_FIRST(r, "n", -2);
+}
+
+Test(initialization, the_start_value_of_an_alias_counts_before_a_bound) {
+    findings r = RUN("Real x(min = 1), a(start = 300), b(min = 1), y(start = 7), z, c(min = 2); "
+                     "equation der(x) = 0; a = x; der(y) = 0; b = y; der(z) = 0; c = z;");
+    EXPECT_FIRST(r, "x", 300);
+    EXPECT_FIRST(r, "y", 7);
+    EXPECT_FIRST(r, "z", 2);
+}
+
 Test(initialization, the_first_start_value_of_aliases_counts) {
     findings r = RUN("Real a(start = 1), x(start = 2), y(start = 3), b(start = 4); equation "
                      "a = -x; b = y; der(x) = 0; der(y) = 0;");
