@@ -4,11 +4,12 @@
 
 #define TINY 1e-60
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `state` */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `state` */
 #define EACH_MEMBER(state, group)                                                                  \
     for (uint32_t state = 0, state##_left = (group);                                               \
          state##_left && (state = (uint32_t)__builtin_ctz(state##_left), true);                    \
          state##_left &= state##_left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef double matrix[QD_MOST_BROOD_STATES][QD_MOST_BROOD_STATES];
 
