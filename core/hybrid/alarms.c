@@ -133,14 +133,28 @@ static void ring_chains(qd_population *population, const uint32_t *members, uint
     }
 }
 
+/* The line rounds otherwise than the model, in which `time - since` is zero right after
+ * `since = time`. So near an edge z is evaluated, at the time as a variable would hold it.
+ * But `if time >= since then sqrt(time - since)` must go by the clock, as its branch does. */
+__attribute__((noinline)) static double evaluate(qd_plant *plant, uint32_t node, double now) {
+    qd_frame frame = plant->frame;
+    if (qd_logic_guards_function(plant->logic, plant->system->nodes[node].target))
+        return qd_evaluate(&plant->evaluator, &frame, node, now);
+    frame.start += now;
+    return qd_evaluate(&plant->evaluator, &frame, node, 0);
+}
+
 double qd_alarms_judge(qd_alarms *alarms, uint32_t node, double now) {
     qd_plant *plant = alarms->plant;
     uint32_t member = plant->member_of[node - plant->system->first_action];
     timer *it = &alarms->members[member];
-    double z = find_line(plant, it, now), value = qd_condition_value(it->role, z);
+    double z = find_line(plant, it, now), blur = qd_time_blur(fabs(plant->frame.start) + now);
+    double miss = fabs(z - it->edge), edge = it->role == QD_FLOOR ? rint(z) : 0;
+    if (fabs(z - edge) <= fabs(it->gain) * blur + qd_time_blur(fabs(edge)))
+        z = evaluate(plant, node, now);
+    double value = qd_condition_value(it->role, z);
     /* The event that an alarm causes must not undo it by round-off. */
-    if (fabs(z - it->edge) <= it->residual &&
-        now - it->last <= qd_time_blur(fabs(plant->frame.start) + now))
+    if (now - it->last <= blur && qd_min(miss, fabs(z - it->edge)) <= it->residual)
         value = plant->frame.values[it->target];
     if (it->due < INFINITY)
         leave_chain(alarms, member);

@@ -382,6 +382,14 @@ bool qd_logic_has_changed(const qd_logic *logic, qd_slot slot) {
     return logic->slot_marks[slot] & CHANGED;
 }
 
+bool qd_logic_guards_function(const qd_logic *logic, qd_slot condition) {
+    QD_EACH (reader, &logic->readers, condition)
+        if (*reader < logic->system->first_action &&
+            qd_shape_of(logic->system, *reader)->form >= QD_GENERAL)
+            return true;
+    return false;
+}
+
 bool qd_logic_has_begun(const qd_logic *logic) {
     return logic->has_begun;
 }

@@ -178,3 +178,27 @@ Test(events, reals_that_only_switch_may_form_a_loop) {
     EXPECT_FIRST(run, "q", 0);
     EXPECT_LAST(run, "q", 1);
 }
+
+Test(events, no_time_has_passed_since_the_time_that_was_just_noted) {
+    const double starts[] = {0, -7, 1000};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
+        findings r = RUN("discrete Real since(start = -10); Integer periods, lapses, rings;"
+                         "Integer period = integer((time - since) / 0.7); equation "
+                         "when sample(-6.95, 0.1) then since = time; end when;"
+                         "when change(since) then periods = pre(periods) + abs(period); end when;"
+                         "when time < since then lapses = pre(lapses) + 1; end when;"
+                         "when time > since then rings = pre(rings) + 1; end when;",
+                         .start = starts[i], .stop = starts[i] + 5);
+        EXPECT_LAST(r, "periods", 0);
+        EXPECT_LAST(r, "lapses", 0);
+        EXPECT_LAST(r, "rings", 50);
+    }
+}
+
+Test(events, a_root_of_the_time_since_an_event_stays_defined) {
+    findings r = RUN("discrete Real since(start = 2000); Real x, area; equation der(x) = 1;"
+                     "when x > 0.1 then since = time; reinit(x, 0); end when;"
+                     "der(area) = if time >= since then sqrt(time - since) else 0;",
+                     .start = 1000, .stop = 1001.05);
+    EXPECT_LAST(r, "area", (9 * pow(0.1, 1.5) + pow(0.05, 1.5)) * 2 / 3);
+}

@@ -35,6 +35,8 @@ findings attempt(trial what) {
     found.structure = qd_system_structure(system);
     qd_settings settings = settings_for(what.method ? what.method : "auto", 1e-8,
                                         what.stop != 0 ? what.stop : 1, NULL);
+    settings.start = what.start;
+    settings.interval = (settings.stop - what.start) / 10;
     settings.assignments = &what.set;
     settings.assignment_count = what.set.name != NULL;
     settings.inputs = what.inputs;

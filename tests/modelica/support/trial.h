@@ -25,6 +25,7 @@ typedef struct trial {
     double stop;        /* 0: 1 */
     qd_assignment set;  /* unless its name is NULL */
     const qd_table *inputs;
+    double start;
 } trial;
 
 /* NULL, with the error filled in, if the model is refused. */
