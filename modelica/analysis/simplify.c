@@ -83,23 +83,29 @@ static qd_expr scale(qd_rewriter *rewriter, qd_expr varying, qd_op op, qd_expr s
     return qd_binary(graph, QD_OP_MULTIPLY, qd_binary(graph, op, factor, steady), varying);
 }
 
+/* A product of a discrete value is too cheap to be worth an action of its own, unlike a quotient.
+ * Not for one that meets only steady values, which it may cancel exactly. */
+static qd_expr as_product(qd_rewriter *rewriter, qd_expr expr) {
+    qd_term term = qd_term_of(&rewriter->graph, expr);
+    bool is_quotient = term.op == QD_OP_DIVIDE && qd_kind_of(rewriter, expr) == QD_KIND_DISCRETE &&
+                       qd_kind_of(rewriter, term.inputs[1]) == QD_KIND_PARAMETER;
+    return is_quotient ? scale(rewriter, term.inputs[0], term.op, term.inputs[1]) : expr;
+}
+
 /* a * x / b becomes (a / b) * x. That rounds differently, so only derivatives get it: a condition
  * or an output that is exactly on a value stays there. */
 static qd_expr gather_factors(qd_rewriter *rewriter, qd_expr original, qd_op op,
                               const qd_expr *in) {
-    qd_kind kind = qd_kind_of(rewriter, original);
-    /* A product of a discrete value is too cheap to be worth an action of its own. */
-    if (op == QD_OP_DIVIDE && qd_is_marked(rewriter, original) && kind == QD_KIND_DISCRETE &&
-        qd_kind_of(rewriter, in[1]) == QD_KIND_PARAMETER)
-        return scale(rewriter, in[0], op, in[1]);
-    if ((op == QD_OP_MULTIPLY || op == QD_OP_DIVIDE) && qd_is_marked(rewriter, original) &&
-        !is_steady(rewriter, original)) {
-        if (is_steady(rewriter, in[1]))
-            return scale(rewriter, in[0], op, in[1]);
-        if (op == QD_OP_MULTIPLY && is_steady(rewriter, in[0]))
-            return scale(rewriter, in[1], op, in[0]);
-    }
-    return qd_apply(&rewriter->graph, op, in);
+    if (!qd_is_marked(rewriter, original) || is_steady(rewriter, original))
+        return qd_apply(&rewriter->graph, op, in);
+    qd_expr inputs[3] = {0};
+    for (unsigned k = 0; k < qd_arity(op); k++)
+        inputs[k] = op >= QD_OP_ADD && op <= QD_OP_MULTIPLY ? as_product(rewriter, in[k]) : in[k];
+    if ((op == QD_OP_MULTIPLY || op == QD_OP_DIVIDE) && is_steady(rewriter, in[1]))
+        return scale(rewriter, in[0], op, inputs[1]);
+    if (op == QD_OP_MULTIPLY && is_steady(rewriter, in[0]))
+        return scale(rewriter, in[1], op, inputs[0]);
+    return qd_apply(&rewriter->graph, op, inputs);
 }
 
 static bool is_smooth(qd_op op, unsigned input) {

@@ -202,3 +202,12 @@ Test(events, a_root_of_the_time_since_an_event_stays_defined) {
                      .start = 1000, .stop = 1001.05);
     EXPECT_LAST(r, "area", (9 * pow(0.1, 1.5) + pow(0.05, 1.5)) * 2 / 3);
 }
+
+Test(events, a_discrete_quotient_cancels_exactly) {
+    findings r = RUN("parameter Real tenths = 10, full = 49; Integer j(start = 3), n(start = 49);"
+                     "Real x, y; Boolean is_short = y < 0; equation "
+                     "when time > 2 then j = 0; n = 0; end when;"
+                     "der(x) = sqrt(0.3 - j / tenths) + 1; der(y) = n / full - 1;");
+    EXPECT_LAST(r, "x", 1);
+    EXPECT_LAST(r, "is_short", 0);
+}
