@@ -1,6 +1,7 @@
 #include "hybrid/alarms.h"
 #include "hybrid/logic_state.h"
 #include "hybrid/watchers.h"
+#include "hybrid/zeno.h"
 #include "math/polynomial.h"
 
 #include <math.h>
@@ -273,6 +274,25 @@ static void end_pass(qd_logic *logic) {
         take_snapshots(logic);
 }
 
+static void forget_old_spared(qd_logic *logic, double now) {
+    if (now - logic->spared_at > qd_time_blur(now))
+        logic->spared.end = logic->spared.items;
+}
+
+/* A change that was spared an event belongs to one that comes at the same time after all. If the
+ * first pass takes it back, as by moving a threshold, there has been no edge. */
+static void recall_spared(qd_logic *logic) {
+    forget_old_spared(logic, logic->now);
+    while (!is_empty(&logic->spared)) {
+        qd_slot slot = take_last(&logic->spared);
+        if (logic->slot_marks[slot] & SUBMITTED)
+            continue;
+        logic->values[logic->previous[slot]] = logic->values[slot] == 0;
+        unmark(&logic->slot_marks[slot], IS_REMEMBERED);
+        append(&logic->changed_in_pass, slot);
+    }
+}
+
 static void iterate(qd_logic *logic) {
     qd_plant *plant = logic->plant;
     uint64_t actions = logic->system->node_count - logic->system->first_action;
@@ -284,6 +304,8 @@ static void iterate(qd_logic *logic) {
         fetch(logic, *leaf);
     if (!is_empty(&logic->snapshots))
         take_snapshots(logic);
+    if (!is_empty(&logic->spared))
+        recall_spared(logic);
     commit_submissions(logic);
     uint32_t first = qd_ordered_set_least(&logic->agenda);
     uint64_t passes_left = SPARE_PASSES + PASSES_PER_ACTION * actions;
@@ -397,6 +419,10 @@ bool qd_logic_has_begun(const qd_logic *logic) {
 void qd_logic_submit(qd_logic *logic, qd_slot slot, double value) {
     if (qd_logic_ignores(logic, slot, value) && (logic->slot_marks[slot] & HAS_SILENT_MEMORY)) {
         logic->values[slot] = logic->values[logic->previous[slot]] = value;
+        double now = logic->population.coordinator->now;
+        forget_old_spared(logic, now);
+        logic->spared_at = now;
+        append(&logic->spared, slot);
         return;
     }
     submit(logic, slot, value);

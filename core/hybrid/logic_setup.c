@@ -47,6 +47,7 @@ static void allocate(qd_logic *logic, qd_arena *arena) {
         {&logic->submitted, slots},
         {&logic->ticks, slots - system->continuous_end},
         {&logic->pulses, actions},
+        {&logic->spared, actions},
         {&logic->fetched, system->leaves_end},
         {&logic->changed_in_pass, system->memory_count},
         {&logic->stale, system->first_action - system->state_count},
@@ -131,9 +132,9 @@ static void mark_condition(qd_logic *logic, uint32_t node) {
     unsigned cases = 0;
     QD_EACH (reader, &logic->readers, condition)
         cases |= cases_of(logic, *reader, condition);
-    if (reader_count > 0 && !(cases & WHEN_FALSE))
+    if (cases != 0 && !(cases & WHEN_FALSE))
         mark(marks, IDLE_IF_FALSE);
-    if (reader_count > 0 && !(cases & WHEN_TRUE))
+    if (cases != 0 && !(cases & WHEN_TRUE))
         mark(marks, IDLE_IF_TRUE);
     if (reader_count == 1 && (cases == ON_RISE || cases == ON_FALL) &&
         own_pulse_of(logic, condition) > node)
@@ -167,15 +168,21 @@ static void prepare_first_event(qd_logic *logic) {
     qd_schedule(&logic->population, 0, 0);
 }
 
+static void archive_list(list *it, qd_archive *archive) {
+    uint32_t length = length_of(it);
+    QD_ARCHIVE(archive, length);
+    QD_ARCHIVE_ITEMS(archive, it->items, length);
+    it->end = it->items + length;
+}
+
 static void archive_state(qd_population *population, qd_archive *archive) {
     qd_logic *logic = (qd_logic *)population;
     QD_ARCHIVE(archive, logic->has_begun);
     QD_ARCHIVE_ITEMS(archive, logic->slot_marks, logic->system->discrete_end);
     QD_ARCHIVE_ITEMS(archive, logic->node_marks, logic->system->node_count);
-    uint32_t submitted = length_of(&logic->submitted);
-    QD_ARCHIVE(archive, submitted);
-    QD_ARCHIVE_ITEMS(archive, logic->submitted.items, submitted);
-    logic->submitted.end = logic->submitted.items + submitted;
+    archive_list(&logic->submitted, archive);
+    archive_list(&logic->spared, archive);
+    QD_ARCHIVE(archive, logic->spared_at);
     /* Between cycles only the first event has actions waiting, and a new plant has those. */
     while (logic->has_begun && qd_ordered_set_take(&logic->agenda) != QD_END_OF_SET) {
     }

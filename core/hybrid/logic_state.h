@@ -58,6 +58,8 @@ struct qd_logic {
     double *submissions; /* by slot: the value that it is about to take */
 
     list submitted, ticks, pulses, fetched, changed_in_pass;
+    list spared; /* conditions that have lately changed without an event */
+    double spared_at;
     qd_ordered_set agenda; /* of actions: those that a pass has gone by are left to the next */
     list stale, bent, jumped, unvisited;
     qd_change *changes, *changes_end;

@@ -211,3 +211,20 @@ Test(events, a_discrete_quotient_cancels_exactly) {
     EXPECT_LAST(r, "x", 1);
     EXPECT_LAST(r, "is_short", 0);
 }
+
+Test(events, a_threshold_that_moves_on_as_it_is_reached_makes_no_edge) {
+    const char *methods[] = {"legqss4", "tsit5"};
+    for (size_t i = 0; i < sizeof methods / sizeof *methods; i++) {
+        findings r = RUN("discrete Real due(start = 0.1), level(start = 1.1); Real x(start = 1);"
+                         "Integer early, low, raises; equation der(x) = x;"
+                         "when time >= pre(due) then due = pre(due) + 0.1; end when;"
+                         "when time < due then early = pre(early) + 1; end when;"
+                         "when x > pre(level) then level = pre(level) + 0.1; "
+                         "raises = pre(raises) + 1; end when;"
+                         "when x <= level then low = pre(low) + 1; end when;",
+                         .method = methods[i]);
+        EXPECT_LAST(r, "raises", 17);
+        EXPECT_LAST(r, "early", 0);
+        EXPECT_LAST(r, "low", 0);
+    }
+}
