@@ -196,9 +196,10 @@ Test(events, no_time_has_passed_since_the_time_that_was_just_noted) {
 }
 
 Test(events, a_root_of_the_time_since_an_event_stays_defined) {
-    findings r = RUN("discrete Real since(start = 2000); Real x, area; equation der(x) = 1;"
+    findings r = RUN("discrete Real since(start = 2000); Real x, area;"
+                     "Boolean is_wet = time >= since and x < 1; equation der(x) = 1;"
                      "when x > 0.1 then since = time; reinit(x, 0); end when;"
-                     "der(area) = if time >= since then sqrt(time - since) else 0;",
+                     "der(area) = if is_wet then sqrt(time - since) else 0;",
                      .start = 1000, .stop = 1001.05);
     EXPECT_LAST(r, "area", (9 * pow(0.1, 1.5) + pow(0.05, 1.5)) * 2 / 3);
 }
