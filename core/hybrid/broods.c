@@ -95,7 +95,7 @@ uint32_t qd_find_brood(qd_evaluator *evaluator, const qd_frame *frame, const dou
         uint32_t group = unfed_part(&s, tried = candidates);
         if (__builtin_popcount(group) > 1 && (group & ~found) && multiplies(&s, group))
             found |= group;
+        empty(&s, 0);
     }
-    empty(&s, 0);
     return found;
 }

@@ -11,8 +11,8 @@ enum {
 };
 
 /* The states, a bit each, that multiply by more than e in `duration` while all of them are tiny and
- * the other values are those of `frame`. Each group tried is of the states whose
- * `starts` are below some level. */
+ * the other values are those of `frame`. Each group tried is of the states whose `starts` are below
+ * some level; these may be the frame's own values. */
 uint32_t qd_find_brood(qd_evaluator *evaluator, const qd_frame *frame, const double *starts,
                        double t, double duration);
 

@@ -41,6 +41,15 @@ Test(scales, populations_that_feed_each_other_come_back_together) {
                     160, 1, 2e-3);
 }
 
+/* The same, where the hosts come first and only the mode at the start shows the growth. */
+Test(scales, populations_are_found_whatever_the_order_of_the_states) {
+    expect_relative("model m Real hosts(start = 100), x, y(start = 2);"
+                    "Boolean falls = time * (80 - time) > 0; equation der(hosts) = 0;"
+                    "der(x) = min(hosts, 1) * y - x + (if falls then -0.5 else 0.5) * x;"
+                    "der(y) = x - y + (if falls then -0.5 else 0.5) * y; end m;",
+                    160, 1, 2e-3);
+}
+
 /* Near the top it is a pair that multiplies, but its speed must not get a purely relative
  * tolerance: at the bottom that is all round-off. */
 Test(scales, a_pendulum_that_falls_from_the_top_comes_to_rest_in_few_steps) {
