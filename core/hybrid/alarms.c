@@ -117,19 +117,24 @@ QD_INLINE void ring(qd_alarms *alarms, uint32_t member, double now) {
         qd_logic_submit(plant->logic, it->target, value);
 }
 
+static void ring_chain(qd_alarms *alarms, uint32_t member, double now) {
+    while (member != QD_NONE) {
+        uint32_t after = alarms->members[member].after;
+        ring(alarms, member, now);
+        member = after;
+    }
+}
+
 /* The event that ends the initialization comes first, and alone. */
 static void ring_chains(qd_population *population, const uint32_t *members, uint32_t count,
                         double now) {
     qd_alarms *alarms = (qd_alarms *)population;
     bool has_begun = qd_logic_has_begun(alarms->plant->logic);
     for (uint32_t i = 0; i < count; i++) {
-        if (!has_begun)
+        if (has_begun)
+            ring_chain(alarms, members[i], now);
+        else
             qd_schedule(population, members[i], now);
-        for (uint32_t member = members[i], after = 0; has_begun && member != QD_NONE;
-             member = after) {
-            after = alarms->members[member].after;
-            ring(alarms, member, now);
-        }
     }
 }
 

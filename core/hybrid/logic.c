@@ -97,7 +97,7 @@ QD_INLINE bool assign(qd_logic *logic, qd_slot slot, double value) {
         append(&logic->changed_in_pass, slot);
     if (marks & HAS_OWN_PULSE)
         set_own_pulse(logic, slot, value);
-    else if (!(marks & (IDLE_IF_FALSE | IDLE_IF_TRUE)) || !(marks & idle_mark(value)))
+    else if (!(marks & idle_mark(value)))
         tell_readers(logic, slot);
     return true;
 }
@@ -279,6 +279,14 @@ static void forget_old_spared(qd_logic *logic, double now) {
         logic->spared.end = logic->spared.items;
 }
 
+static void spare(qd_logic *logic, qd_slot condition, double value) {
+    double now = logic->population.coordinator->now;
+    logic->values[condition] = logic->values[logic->previous[condition]] = value;
+    forget_old_spared(logic, now);
+    logic->spared_at = now;
+    append(&logic->spared, condition);
+}
+
 /* A change that was spared an event belongs to one that comes at the same time after all. If the
  * first pass takes it back, as by moving a threshold, there has been no edge. */
 static void recall_spared(qd_logic *logic) {
@@ -428,11 +436,7 @@ bool qd_logic_has_begun(const qd_logic *logic) {
 
 void qd_logic_submit(qd_logic *logic, qd_slot slot, double value) {
     if (qd_logic_ignores(logic, slot, value) && (logic->slot_marks[slot] & HAS_SILENT_MEMORY)) {
-        logic->values[slot] = logic->values[logic->previous[slot]] = value;
-        double now = logic->population.coordinator->now;
-        forget_old_spared(logic, now);
-        logic->spared_at = now;
-        append(&logic->spared, slot);
+        spare(logic, slot, value);
         return;
     }
     submit(logic, slot, value);

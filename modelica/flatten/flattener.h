@@ -277,7 +277,6 @@ qd_value qd_concatenate(qd_flattener *f, uint32_t along, uint32_t rank, qd_value
 
 qd_value qd_locate(qd_flattener *f, const qd_syntax *name);
 /* Refuses what may be read but not assigned. */
-qd_value qd_start_value(qd_flattener *f, uint32_t scalar);
 qd_value qd_locate_target(qd_flattener *f, const qd_syntax *name);
 /* QD_NOTHING for a component whose condition is false. */
 qd_value qd_locate_connector(qd_flattener *f, const qd_syntax *name);
@@ -289,6 +288,8 @@ qd_dimensions qd_dimensions_in(qd_flattener *f, const qd_syntax *syntax);
 
 /* store.c */
 
+/* Zero for a scalar without one. */
+qd_value qd_start_value(qd_flattener *f, uint32_t scalar);
 qd_value qd_read(qd_flattener *f, qd_value address);
 /* Whether an Integer lies in 1:last. */
 qd_value qd_is_within_range(qd_flattener *f, qd_value index, qd_value last);
