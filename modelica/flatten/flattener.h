@@ -506,7 +506,7 @@ void qd_check_overrides(qd_flattener *f);
 bool qd_is_dialect(const qd_class *model);
 void qd_read_experiment(qd_flattener *f);
 
-/* declare.c: the variable that a primitive instance will be; and the name of one scalar */
+/* publish.c: the variable that a primitive instance will be; and the name of one scalar */
 qd_variable qd_variable_of(qd_flattener *f, const qd_class_instance *instance);
 const char *qd_scalar_name(qd_flattener *f, uint32_t scalar);
 

@@ -137,7 +137,8 @@ void qd_size(qd_flattener *f, qd_class_instance *instance);
 void qd_size_all(qd_flattener *f, qd_class_instance *instance);
 /* The number of elements that a dimension stands for, here and now. */
 double qd_extent_value(qd_flattener *f, const qd_syntax *syntax);
-/* Lists the declared variables, once nothing more will be learnt about them. */
+
+/* publish.c: lists the declared variables, once nothing more will be learnt about them. */
 void qd_publish(qd_flattener *f);
 
 /* bind.c */

@@ -74,8 +74,10 @@ static qd_modifier *argument(qd_parser *parser) {
 }
 
 static bool is_known_annotation(const qd_token *token) {
-    static const char *const known[] = {"experiment",       "derivative", "Include",
-                                        "IncludeDirectory", "Library",    "LibraryDirectory"};
+    static const char *const known[] = {
+        "experiment",       "derivative",      "Include",  "IncludeDirectory", "Library",
+        "LibraryDirectory", "SourceDirectory", "Evaluate", "version",          "uses",
+        "conversion"};
     for (size_t i = 0; i < QD_COUNT(known); i++)
         if (token->kind == QD_TOKEN_NAME && strcmp(token->text, known[i]) == 0)
             return true;
