@@ -153,6 +153,8 @@ struct qd_flattener {
     QD_VECTOR(void *) primitives; /* until qd_publish, scalar.variable indexes these */
     QD_VECTOR(qd_enumeration) enumerations;
     bool *assignment_used;
+    struct qd_libraries *libraries; /* that have been found */
+    struct qd_foreign *foreign;     /* the standard tables, and the C that has been run */
 
     qd_graph graph;
     qd_arena scratch;
