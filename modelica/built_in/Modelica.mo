@@ -1,4 +1,5 @@
-// The part of the standard library that is built in. Units.SI is in SI.mo.
+// The part of the standard library that is built in, with the units, bounds and constants of its
+// version 4.1.0. Units.SI is in SI.mo.
 package Modelica
   package Units
     package NonSI
@@ -15,6 +16,11 @@ package Modelica
       type Energy_Wh = Real(unit = "W.h");
       type Energy_kWh = Real(unit = "kW.h");
       type Pressure_bar = Real(unit = "bar");
+      type Temperature_degRk = Real(unit = "degRk");
+      type MassFlowRate_gps = Real(unit = "g/s");
+      type Area_cm = Real(unit = "cm2");
+      type PerArea_cm = Real(unit = "1/cm2");
+      type Area_cmPerVoltageSecond = Real(unit = "cm2/(V.s)");
     end NonSI;
 
     package Conversions
@@ -31,6 +37,29 @@ package Modelica
       function from_kmh input Real u; output Real y = u / 3.6; end from_kmh;
       function to_bar input Real u; output Real y = u / 1e5; end to_bar;
       function from_bar input Real u; output Real y = 1e5 * u; end from_bar;
+      function to_degRk input Real u; output Real y = 1.8 * u; end to_degRk;
+      function from_degRk input Real u; output Real y = u / 1.8; end from_degRk;
+      function to_day input Real u; output Real y = u / 86400; end to_day;
+      function from_day input Real u; output Real y = 86400 * u; end from_day;
+      function to_hour input Real u; output Real y = u / 3600; end to_hour;
+      function from_hour input Real u; output Real y = 3600 * u; end from_hour;
+      function to_minute input Real u; output Real y = u / 60; end to_minute;
+      function from_minute input Real u; output Real y = 60 * u; end from_minute;
+      function to_litre input Real u; output Real y = 1000 * u; end to_litre;
+      function from_litre input Real u; output Real y = u / 1000; end from_litre;
+      function to_Ah input Real u; output Real y = u / 3600; end to_Ah;
+      function from_Ah input Real u; output Real y = 3600 * u; end from_Ah;
+      function to_Wh input Real u; output Real y = u / 3600; end to_Wh;
+      function from_Wh input Real u; output Real y = 3600 * u; end from_Wh;
+      function to_kWh input Real u; output Real y = u / 3.6e6; end to_kWh;
+      function from_kWh input Real u; output Real y = 3.6e6 * u; end from_kWh;
+      function to_gps input Real u; output Real y = 1000 * u; end to_gps;
+      function from_gps input Real u; output Real y = u / 1000; end from_gps;
+      function to_Hz input Real u; output Real y = u / (2 * pi); end to_Hz;
+      function from_Hz input Real u; output Real y = 2 * pi * u; end from_Hz;
+      function to_cm2 input Real u; output Real y = 1e4 * u; end to_cm2;
+      function from_cm2 input Real u; output Real y = u / 1e4; end from_cm2;
+      function to_unit1 input Real u; output Real y = u; end to_unit1;
     end Conversions;
   end Units;
 
@@ -43,15 +72,21 @@ package Modelica
   end SIunits;
 
   package Constants
-    constant Real e = exp(1), pi = 2 * asin(1), D2R = pi / 180, R2D = 180 / pi;
-    constant Real gamma = 0.57721566490153286061;
-    constant Real eps = 1e-15, small = 1e-60, inf = 1e60;
+    constant Real e(unit = "1") = exp(1), gamma(unit = "1") = 0.57721566490153286061;
+    constant Real pi = 2 * asin(1);
+    constant Real D2R(unit = "rad/deg") = pi / 180, R2D(unit = "deg/rad") = 180 / pi;
+    constant Real eps = 2.220446049250313e-16;
+    constant Real small = 2.2250738585072014e-308, inf = 1.7976931348623157e308;
     constant Integer Integer_inf = 2147483647;
-    constant Real c = 299792458, g_n = 9.80665, G = 6.67430e-11, q = 1.602176634e-19;
-    constant Real h = 6.62607015e-34, k = 1.380649e-23, N_A = 6.02214076e23;
-    constant Real F = q * N_A, R = k * N_A, sigma = 2 * pi ^ 5 * k ^ 4 / (15 * h ^ 3 * c ^ 2);
-    constant Real mu_0 = 1.25663706212e-6, mue_0 = mu_0, epsilon_0 = 1 / (mu_0 * c * c);
-    constant Real T_zero = -273.15;
+    constant Real c(unit = "m/s") = 299792458, g_n(unit = "m/s2") = 9.80665;
+    constant Real G(unit = "m3/(kg.s2)") = 6.67430e-11, q(unit = "C") = 1.602176634e-19;
+    constant Real h(unit = "J.s") = 6.62607015e-34, k(unit = "J/K") = 1.380649e-23;
+    constant Real N_A(unit = "1/mol") = 6.02214076e23;
+    constant Real F(unit = "C/mol") = q * N_A, R(unit = "J/(mol.K)") = k * N_A;
+    constant Real sigma(unit = "W/(m2.K4)") = 2 * pi ^ 5 * k ^ 4 / (15 * h ^ 3 * c ^ 2);
+    constant Real mu_0(unit = "V.s/(A.m)") = 1.25663706212e-6, mue_0(unit = "H/m") = mu_0;
+    constant Real epsilon_0(unit = "F/m") = 1 / (mu_0 * c * c);
+    constant Real T_zero(unit = "degC") = -273.15;
   end Constants;
 
   package Math
