@@ -1,5 +1,9 @@
 pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 
+# No test may see the Modelica libraries of whoever runs it. A page of the manual has a home of its
+# own, to which it may add some.
+set(environment XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache MODELICAPATH= OPENMODELICALIBRARY=)
+
 # One program a folder, which may look into that folder's own headers.
 foreach(folder core qss solvers models io modelica cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.c)
@@ -22,7 +26,7 @@ foreach(folder core qss solvers models io modelica cli)
   endforeach()
   add_test(NAME ${folder} COMMAND test-${folder})
   # Criterion passes a test whose process reports a leak as it exits.
-  set_tests_properties(${folder} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${environment}"
                        FAIL_REGULAR_EXPRESSION "ERROR: [A-Za-z]+Sanitizer;runtime error:")
 endforeach()
 
@@ -64,14 +68,14 @@ foreach(page IN LISTS pages)
   get_filename_component(name ${page} NAME)
   add_test(NAME ${name} COMMAND ${QDEVS_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/docs/run_page.py ${page}
                                 ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER} ${flags})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment};XDG_DATA_HOME=")
 endforeach()
 
 # Programs that are built without a sanitizer cannot use a library that has one.
 if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
   add_test(NAME packaging COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/install.sh
                                   ${PROJECT_BINARY_DIR})
-  set_tests_properties(packaging PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+  set_tests_properties(packaging PROPERTIES ENVIRONMENT "${environment};XDG_DATA_HOME=/dev/null")
 endif()
 
 # Criterion does not start under ThreadSanitizer, so the tests of the kernel's threads stand alone.

@@ -4,16 +4,21 @@ static const char *keep(qd_arena *arena, const char *text) {
     return text ? qd_arena_text(arena, text, strlen(text)) : NULL;
 }
 
+static const char **keep_all(qd_arena *arena, const char *const *texts, size_t count) {
+    const char **kept = QD_NEW(arena, const char *, count);
+    for (size_t i = 0; kept && i < count; i++)
+        kept[i] = keep(arena, texts[i]);
+    return kept;
+}
+
 static qd_modelica_options keep_options(qd_modelica_options given, qd_arena *arena) {
-    const char **libraries = QD_NEW(arena, const char *, given.library_count);
     qd_assignment *assignments = QD_NEW(arena, qd_assignment, given.assignment_count);
-    for (size_t i = 0; libraries && i < given.library_count; i++)
-        libraries[i] = keep(arena, given.libraries[i]);
     for (size_t i = 0; assignments && i < given.assignment_count; i++)
         assignments[i] =
             (qd_assignment){keep(arena, given.assignments[i].name), given.assignments[i].value};
     given.model = keep(arena, given.model);
-    given.libraries = libraries;
+    given.libraries = keep_all(arena, given.libraries, given.library_count);
+    given.library_folders = keep_all(arena, given.library_folders, given.library_folder_count);
     given.assignments = assignments;
     return given;
 }

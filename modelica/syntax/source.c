@@ -87,11 +87,16 @@ uint32_t qd_line_index(const qd_sources *sources, qd_place place) {
     return (uint32_t)low;
 }
 
-static const qd_source *file_of(const qd_sources *sources, qd_place place) {
-    const qd_source *file = &sources->files.items[sources->files.count - 1];
-    while (file->first > place)
-        file--;
-    return file;
+const qd_source *qd_source_of(const qd_sources *sources, qd_place place) {
+    size_t low = 0, high = sources->files.count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (sources->files.items[middle].first <= place)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &sources->files.items[low];
 }
 
 static bool continues_character(char byte) {
@@ -99,7 +104,7 @@ static bool continues_character(char byte) {
 }
 
 qd_position qd_position_of(const qd_sources *sources, qd_place place) {
-    const qd_source *file = file_of(sources, place);
+    const qd_source *file = qd_source_of(sources, place);
     uint32_t line = qd_line_index(sources, place);
     qd_position position = {file->name, line - file->first_line + 1, 1};
     for (qd_place at = sources->lines.items[line]; at < place; at++)
@@ -114,7 +119,7 @@ typedef struct excerpt {
 
 /* Control characters become blanks, so that the caret lines up and the terminal is safe. */
 static excerpt excerpt_at(const qd_sources *sources, qd_place place) {
-    const qd_source *file = file_of(sources, place);
+    const qd_source *file = qd_source_of(sources, place);
     uint32_t at = place - file->first;
     uint32_t from = sources->lines.items[qd_line_index(sources, place)] - file->first;
     if (at - from > EXCERPT_REACH)

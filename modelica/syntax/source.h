@@ -36,6 +36,7 @@ qd_status qd_sources_add(qd_sources *sources, const char *name, const char *text
 qd_status qd_sources_read(qd_sources *sources, const char *path, qd_error *error);
 void qd_sources_free(qd_sources *sources);
 
+const qd_source *qd_source_of(const qd_sources *sources, qd_place place);
 /* The index in sources->lines: a small key for what is kept once a line. */
 uint32_t qd_line_index(const qd_sources *sources, qd_place place);
 qd_position qd_position_of(const qd_sources *sources, qd_place place);
