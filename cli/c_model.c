@@ -15,9 +15,9 @@ bool is_c_file(const char *path) {
 
 qd_module *compile_c_model(const options *given, qd_error *error) {
     const char *path = given->files.items[0];
-    if (given->files.count > 1 || given->model) {
-        fail(error, QD_REFUSED, "%s is a whole model: it takes no further files and no --model",
-             path);
+    if (given->files.count > 1 || given->model || given->library_folders.count > 0) {
+        fail(error, QD_REFUSED,
+             "%s is a whole model: it takes no further files, no --model and no --library", path);
         return NULL;
     }
     char program[PATH_MAX], headers[2 * PATH_MAX];

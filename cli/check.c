@@ -1,11 +1,14 @@
+#include "c_model.h"
 #include "commands.h"
 #include "job.h"
+#include "listing.h"
 #include "names.h"
 #include "report.h"
 
 #include <errno.h>
 #include <qdevs/hybrid.h>
 #include <qdevs/instance.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -121,6 +124,11 @@ int check_command(const options *given) {
     job loaded;
     qd_error error;
     qd_status status = load_job(given, &loaded, &error);
+    bool may_be_library = !loaded.system && !given->model && !is_c_file(given->files.items[0]);
+    if (status == QD_REFUSED && may_be_library && list_models(given, &error)) {
+        free_job(&loaded);
+        return EXIT_SUCCESS;
+    }
     const qd_model *model = qd_system_model(loaded.system);
     if (status == QD_OK && are_one_file(given->graph, given->files.items[0]))
         status = fail(&error, QD_REFUSED, "the graph cannot replace the model %s", given->graph);

@@ -1,4 +1,4 @@
-/* The subcommands. Each is given at least one file, and returns the exit code. */
+/* The subcommands. Each is given at least one operand, and returns the exit code. */
 #ifndef QD_CLI_COMMANDS_H
 #define QD_CLI_COMMANDS_H
 
@@ -10,5 +10,6 @@ int sweep_command(const options *given);
 int check_command(const options *given);
 int export_command(const options *given);
 int plot_command(const options *given);
+int library_command(const options *given);
 
 #endif

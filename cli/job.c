@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <math.h>
 #include <qdevs/hybrid.h>
-#include <qdevs/modelica.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,14 +44,20 @@ static qd_settings settings_for(const qd_system *system, const options *given) {
     return settings;
 }
 
+qd_modelica_options reading_options(const options *given, assignment_list assignments) {
+    return (qd_modelica_options){.model = given->model,
+                                 .libraries = given->files.items + 1,
+                                 .library_count = given->files.count - 1,
+                                 .assignments = assignments.items,
+                                 .assignment_count = assignments.count,
+                                 .library_folders = given->library_folders.items,
+                                 .library_folder_count = given->library_folders.count};
+}
+
 static qd_status make_model(job *made, qd_module *module, assignment_list assignments,
                             qd_error *error) {
     const options *given = made->given;
-    qd_modelica_options reading = {.model = given->model,
-                                   .libraries = given->files.items + 1,
-                                   .library_count = given->files.count - 1,
-                                   .assignments = assignments.items,
-                                   .assignment_count = assignments.count};
+    qd_modelica_options reading = reading_options(given, assignments);
     made->system = module ? build_c_model(given, module, assignments, error)
                           : qd_modelica_load(given->files.items[0], &reading, error);
     return made->system ? QD_OK : error->status;

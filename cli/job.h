@@ -4,6 +4,7 @@
 
 #include "options.h"
 
+#include <qdevs/modelica.h>
 #include <qdevs/module.h>
 #include <qdevs/table.h>
 #include <qdevs/writer.h>
@@ -35,6 +36,7 @@ qd_status run_variant(const job *loaded, const qd_assignment *assignments, size_
                       const qd_settings *settings, const qd_recorder *recorder, qd_summary *summary,
                       qd_error *error);
 
+qd_modelica_options reading_options(const options *given, assignment_list assignments);
 qd_writer_options writer_options(const options *given);
 
 #endif

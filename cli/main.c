@@ -24,6 +24,8 @@ static const command commands[] = {
     {"export", "RESULT.h5", "write a result as CSV, on its own grid or another", EXPORT,
      export_command},
     {"plot", "RESULT.h5...", "draw one result, or several over each other", PLOT, plot_command},
+    {"library", "add|list", "fetch a Modelica library with git, or list those found", LIBRARY,
+     library_command},
 };
 
 static void print_usage(FILE *stream) {
@@ -37,6 +39,15 @@ static void print_usage(FILE *stream) {
 static void print_help(const command *chosen) {
     printf("qdevs %s %s [options]: %s\n\n", chosen->name, chosen->operands, chosen->purpose);
     print_options(chosen->id, stdout);
+    if (chosen->id == LIBRARY)
+        puts(
+            "\nqdevs library add URL [TAG] clones a repository into your own folder of libraries.\n"
+            "qdevs library list shows each library's version and file, in the order of search.");
+    if (chosen->id & (RUN | COMPARE | SWEEP | CHECK))
+        puts("\nMODEL is a .mo or .c file, a package folder, or the full name of a library's "
+             "class.");
+    if (chosen->id == CHECK)
+        puts("Of a package with several models, and without --model, the models are listed.");
     if (!(chosen->id & (RUN | COMPARE | SWEEP)))
         return;
     printf("\nDefaults are in brackets; a model's experiment annotation overrides them.\nMethods:");
@@ -53,7 +64,9 @@ static int execute(const command *chosen, int count, char **arguments) {
             print_help(chosen);
             code = EXIT_SUCCESS;
         } else if (given.files.count == 0) {
-            complain("a file is missing: qdevs %s %s [options]", chosen->name, chosen->operands);
+            complain("%s is missing: qdevs %s %s [options]",
+                     chosen->id == LIBRARY ? "an action" : "a file", chosen->name,
+                     chosen->operands);
         } else {
             code = chosen->execute(&given);
         }

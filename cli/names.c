@@ -33,6 +33,10 @@ file_name output_name(const options *given, const char *ending) {
     if (!*basename(path) || *basename(path) == '.')
         path = realpath(path, resolved) ? resolved : path;
     const char *base = basename(path), *dot = strrchr(base, '.');
+    if (dot && access(path, F_OK) != 0) {
+        base = dot + 1; /* the last part of a class's name */
+        dot = NULL;
+    }
     int length = (int)(dot && dot > base ? (size_t)(dot - base) : strlen(base));
     (void)snprintf(name.text, sizeof name.text, "%.*s%s", length, base, ending);
     return name;

@@ -16,7 +16,8 @@ typedef struct file_name {
     char text[PATH_MAX];
 } file_name;
 
-/* The -o option, or else the first file's name with another ending, in the current folder. */
+/* The -o option, or else the name of the first file or of the class with another ending, in the
+ * current folder. */
 file_name output_name(const options *given, const char *ending);
 
 /* Before an interrupted job's file takes the place of `result`, this keeps that as NAME.earlier,

@@ -43,6 +43,8 @@ enum {
 static const option_row table[] = {
     {"model", "NAME", TEXT, LOADING, AT(model),
      "the class to run (the only model, or the one named like the file)"},
+    {"library", "DIR", TEXTS, LOADING | LIBRARY, AT(library_folders),
+     "look for Modelica libraries here first; repeatable"},
     {"method", "M", TEXT, RUN | SWEEP, AT(method), "one of the methods below (auto)"},
     {"methods", "A,B", TEXT, COMPARE, AT(methods), "of those below (the likely winners)"},
     {"tols", "R,S", TEXT, COMPARE, AT(tolerances), "values of rtol (a ladder from 1e-3 down)"},
@@ -96,7 +98,7 @@ static const option_row table[] = {
     {"view", "VIEW", TEXT, RUN | PLOT, AT(view), "time, lines, heat, phase or activity (time)"},
     {"title", "TEXT", TEXT, SIMULATING | PLOT, AT(title), "above the plot (the model's name)"},
     {"json", NULL, FLAG, LOADING, AT(json), "print the summary as one JSON object"},
-    {"help", NULL, FLAG, ALL, AT(help), "print this help"},
+    {"help", NULL, FLAG, ALL | LIBRARY, AT(help), "print this help"},
 };
 /* clang-format on */
 
@@ -218,8 +220,9 @@ bool parse_options(command_id command, int count, char **arguments, options *par
     parsed->files.items = calloc((size_t)count, sizeof *parsed->files.items);
     parsed->assignments.items = calloc((size_t)count, sizeof *parsed->assignments.items);
     parsed->varied.items = calloc((size_t)count, sizeof *parsed->varied.items);
-    if (!parsed->command_line || !parsed->varied.items || !parsed->files.items ||
-        !parsed->assignments.items)
+    parsed->library_folders.items = calloc((size_t)count, sizeof *parsed->library_folders.items);
+    if (!parsed->command_line || !parsed->library_folders.items || !parsed->varied.items ||
+        !parsed->files.items || !parsed->assignments.items)
         return complain("out of memory");
 
     struct option known[COUNT(table) + 1] = {0}, *next = known;
@@ -238,6 +241,7 @@ void free_options(options *parsed) {
     free(parsed->command_line);
     free(parsed->files.items);
     free(parsed->varied.items);
+    free(parsed->library_folders.items);
     free(parsed->assignments.items);
 }
 

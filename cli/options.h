@@ -15,6 +15,7 @@ typedef enum command_id {
     CHECK = 1 << 3,
     EXPORT = 1 << 4,
     PLOT = 1 << 5,
+    LIBRARY = 1 << 6,
 } command_id;
 
 #define NO_RUN UINT64_MAX
@@ -32,7 +33,7 @@ typedef struct assignment_list {
 /* What is not given is NaN for a real number, and otherwise zero. */
 typedef struct options {
     command_id command;
-    text_list files;
+    text_list files, library_folders;
     char *command_line;
     const char *model, *method, *record, *input, *reference, *output;
     double accuracy, rtol, atol, start, stop, interval;

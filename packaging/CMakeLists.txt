@@ -46,6 +46,6 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "gcc | c-compiler, libc6-dev, gnuplot-nox | gnuplot-qt | gnuplot-x11, fonts-dejavu-core")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "bash-completion, libcsv-dev, libgsl-dev, libhdf5-dev, liblz4-dev, libsuitesparse-dev, \
+    "bash-completion, git, libcsv-dev, libgsl-dev, libhdf5-dev, liblz4-dev, libsuitesparse-dev, \
 libsundials-dev, libunistring-dev")
 include(CPack)

@@ -11,6 +11,8 @@ _qdevs() {
     elif [[ $word == -* ]]; then
         choices=$("$program" "$command" --help 2>/dev/null |
             sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p')
+    elif [[ $command == library ]] && ((COMP_CWORD == 2)); then
+        choices="add list"
     else
         return # to the default, which is file names
     fi
