@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    LONGEST_NAME = 1024
+};
+
 /* Hears of each element that a name stands for, with QD_NONE for all of a variable. */
 typedef struct matcher {
     const qd_variable *variables;
@@ -18,7 +22,7 @@ static bool take_matching_elements(matcher *self, size_t index, const char *patt
     const qd_variable *variable = &self->variables[index];
     bool found = false;
     for (uint32_t element = 0; variable->rank > 0 && element < variable->size; element++) {
-        char name[1024];
+        char name[LONGEST_NAME];
         qd_element_name(variable, element, name, sizeof name);
         if (qd_glob_matches(pattern, name)) {
             self->take(self, index, element);
@@ -28,15 +32,41 @@ static bool take_matching_elements(matcher *self, size_t index, const char *patt
     return found;
 }
 
+/* A star matches only what varies, and the default, a star alone, nothing that is hidden. */
+static bool is_open_to(const qd_variable *variable, const char *pattern) {
+    return variable->variability >= QD_DISCRETE &&
+           !(variable->is_hidden && strcmp(pattern, "*") == 0);
+}
+
+static bool matches(const char *pattern, const char *name, bool is_glob) {
+    return is_glob ? qd_glob_matches(pattern, name) : strcmp(pattern, name) == 0;
+}
+
+/* Whether a variable such as "a[1].x" is meant by "a.x", as it would be if that were one array. */
+static bool matches_without_subscripts(const char *pattern, const char *name, bool is_glob) {
+    char bare[LONGEST_NAME], *next = bare;
+    if (!strchr(name, '[') || strlen(name) >= sizeof bare)
+        return false;
+    for (bool is_quoted = false, is_subscript = false; *name; name++) {
+        is_quoted ^= *name == '\'';
+        is_subscript |= *name == '[' && !is_quoted;
+        if (!is_subscript)
+            *next++ = *name;
+        is_subscript &= *name != ']';
+    }
+    *next = '\0';
+    return matches(pattern, bare, is_glob);
+}
+
 static bool take_from(matcher *self, size_t index, const char *pattern, bool starred) {
     const qd_variable *variable = &self->variables[index];
-    bool varies = variable->variability >= QD_DISCRETE;
-    if (starred && varies ? qd_glob_matches(pattern, variable->name)
-                          : !strcmp(pattern, variable->name)) {
+    bool is_glob = starred && is_open_to(variable, pattern);
+    if (matches(pattern, variable->name, is_glob) ||
+        matches_without_subscripts(pattern, variable->name, is_glob)) {
         self->take(self, index, QD_NONE);
         return true;
     }
-    if (starred && varies && strchr(pattern, '['))
+    if (is_glob && strchr(pattern, '['))
         return take_matching_elements(self, index, pattern);
     uint32_t element = qd_element_named(variable, pattern);
     if (element != QD_NONE)
@@ -46,8 +76,13 @@ static bool take_from(matcher *self, size_t index, const char *pattern, bool sta
 
 static bool take_all_named(matcher *self, const char *pattern) {
     bool starred = strchr(pattern, '*') != NULL, found = false;
-    for (size_t i = 0; i < self->count && (starred || !found); i++)
-        found |= take_from(self, i, pattern, starred);
+    for (size_t i = 0; i < self->count; i++) {
+        if (!take_from(self, i, pattern, starred))
+            continue;
+        found = true;
+        if (!starred && !strchr(self->variables[i].name, '['))
+            break; /* no other variable has that name */
+    }
     return found || !*pattern || strcmp(pattern, "*") == 0 || strcmp(pattern, "time") == 0;
 }
 

@@ -7,7 +7,8 @@
 #include <qdevs/run.h>
 
 /* Sets the selections of `layout` and their counts, in the order of their first mention. A star
- * stands for any text and matches only what varies, so a `list` of NULL is the same as "*". */
+ * stands for any text and matches only what varies. A star alone, which is what a `list` of NULL
+ * means, also passes over hidden variables. */
 qd_status qd_select(const qd_variable *variables, size_t count, const char *list, qd_arena *arena,
                     qd_layout *layout, qd_error *error);
 

@@ -35,7 +35,9 @@ typedef enum qd_causality {
 
 /* A variable as it was declared: a scalar, or an array with its elements in row-major order. */
 typedef struct qd_variable {
-    const char *name; /* without subscripts: "r.v" stands for r[1].v, r[2].v, ... */
+    /* Without the subscripts of its dimensions: "r.v" stands for r[1].v, r[2].v, ... Where the
+     * elements of r are variables of their own, those are their names. */
+    const char *name;
     const char *unit; /* empty if there is none, as is the description */
     const char *description;
     qd_type type;
@@ -45,6 +47,7 @@ typedef struct qd_variable {
     uint32_t extents[QD_MAX_RANK];
     uint32_t subscript_at[QD_MAX_RANK]; /* how many bytes of the name precede each subscript */
     uint32_t size;                      /* the number of elements */
+    bool is_hidden; /* a protected part of a component, which is not recorded by default */
 } qd_variable;
 
 /* NAME=VALUE for a parameter or a start value. The name of an array sets all its elements. */

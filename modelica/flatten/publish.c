@@ -45,6 +45,25 @@ static qd_causality causality_of(qd_flattener *f, const qd_class_instance *insta
                                                                 : instance->prefixes.causality;
 }
 
+static bool is_protected(const qd_class_instance *member) {
+    bool found = member->element->prefixes.is_protected;
+    for (const qd_scope *scope = member->home; scope->extends; scope = scope->derived)
+        found |= scope->extends->prefixes.is_protected;
+    return found;
+}
+
+/* Protection keeps a component's workings from its user. The model's own variables, with those in
+ * its records and connectors, are that user's, whether protected or not. */
+static bool is_hidden(const qd_class_instance *instance) {
+    bool in_component = false, in_protected = false;
+    for (const qd_class_instance *outer = instance; outer->parent && !outer->is_class;
+         outer = outer->parent) {
+        in_component |= outer->kind == QD_CLASS_MODEL;
+        in_protected |= is_protected(outer);
+    }
+    return in_component && in_protected;
+}
+
 static const char *unit_of(qd_flattener *f, const qd_class_instance *instance) {
     const qd_applied *applied = qd_attribute(f, instance, "unit");
     qd_value unit = applied ? qd_applied_value(f, instance, applied, 0) : qd_text_value("");
@@ -74,6 +93,7 @@ static void declare(qd_flattener *f, const qd_class_instance *instance) {
     variable->unit = kept(f, unit_of(f, instance));
     variable->description = kept(f, variable->description);
     variable->causality = causality_of(f, instance);
+    variable->is_hidden = is_hidden(instance);
     for (uint32_t i = instance->first; i < instance->first + instance->count; i++) {
         check_value(f, instance, i);
         if (qd_scalar_at(f, i)->variability > variable->variability)
