@@ -122,10 +122,7 @@ static qd_status simulate(qd_timeline *timeline) {
 qd_status qd_run_division(qd_division *division, const qd_settings *settings, qd_run_terms terms,
                           const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
     qd_timeline *timeline = &division->timeline;
-    qd_status status =
-        qd_timeline_init(timeline, settings, terms, recorder,
-                         (qd_layout){.model = division->name, .hash = division->hash},
-                         division->variables, division->variable_count);
+    qd_status status = qd_timeline_init(timeline, settings, terms, recorder, division->layout);
     if (status == QD_OK)
         status = set_up(division);
     if (status == QD_OK)

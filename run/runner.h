@@ -14,9 +14,8 @@ struct qd_division {
     /* Gives a column to a partition that has that element. False if memory is out. */
     bool (*place_column)(qd_division *division, uint32_t variable, uint32_t element,
                          uint32_t column);
-    const char *name, *hash;
-    const qd_variable *variables;
-    size_t variable_count;
+    const qd_layout *layout;      /* the model's name and hash, and the selections */
+    const qd_variable *variables; /* that those are of */
 
     /* The runner's to make and to free. */
     qd_timeline timeline;

@@ -1,19 +1,17 @@
 #include "timeline.h"
 
 #include "checkpoint_file.h"
-#include "system/selection.h"
 
 static void read_interval(void *interval, qd_archive *archive) {
     qd_archive_bytes(archive, interval, sizeof(double));
 }
 
 qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings, qd_run_terms terms,
-                           const qd_recorder *recorder, qd_layout layout,
-                           const qd_variable *variables, size_t variable_count) {
+                           const qd_recorder *recorder, const qd_layout *layout) {
     *timeline = (qd_timeline){.settings = *settings,
                               .terms = terms,
                               .recorder = recorder ? *recorder : (qd_recorder){0},
-                              .layout = layout,
+                              .layout = *layout,
                               .last_row = -1,
                               .began = qd_cpu_seconds(NULL)};
     if (settings->resume && settings->interval == 0)
@@ -23,8 +21,7 @@ qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings, q
     timeline->grid = qd_grid_make(&timeline->settings);
     timeline->layout.settings = &timeline->settings;
     timeline->layout.row_count = timeline->grid.row_count;
-    return qd_select(variables, variable_count, settings->record, &timeline->arena,
-                     &timeline->layout, &timeline->error);
+    return QD_OK;
 }
 
 /* A failure to keep the results matters more than why the run ended. */

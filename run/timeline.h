@@ -96,11 +96,10 @@ static inline double *qd_timeline_row(const qd_timeline *timeline, uint64_t row)
     return timeline->rows + row % timeline->ring_size * timeline->layout.column_count;
 }
 
-/* Completes the settings and selects what to record. `layout` gives the model's name and hash.
+/* Completes the settings, and `layout`, which gives the model's name and hash and the selections.
  * Here and below, a failure's message is in timeline->error. */
 qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings, qd_run_terms terms,
-                           const qd_recorder *recorder, qd_layout layout,
-                           const qd_variable *variables, size_t variable_count);
+                           const qd_recorder *recorder, const qd_layout *layout);
 
 /* Calls the recorder's end(). Returns `status`, unless the results are lost. */
 qd_status qd_timeline_end(qd_timeline *timeline, qd_status status);

@@ -24,7 +24,7 @@ typedef struct qd_settings {
     double interval;     /* between rows; 0: a 500th of the run */
     const double *times; /* if not NULL, the rising times of the rows, in place of the grid */
     size_t time_count;
-    const char *record;               /* "A,B[3],C*"; NULL: everything that varies */
+    const char *record;               /* "A,B[3],C*"; NULL or "*": all that varies, unless hidden */
     const qd_assignment *assignments; /* parameters and start values for this run only */
     size_t assignment_count;
     const qd_table *inputs;
@@ -91,6 +91,9 @@ typedef struct qd_selection {
     const qd_variable *variable;
     const uint32_t *elements; /* ascending; NULL: all of them */
     uint32_t count;
+    /* Selections with the same number here, other than 0, are aliases: their values are the same
+     * bit for bit. A recorder that changes values on their way to a writer must clear it. */
+    uint64_t trajectory;
 } qd_selection;
 
 /* How far a recorder had come at a checkpoint, in numbers of its own choosing. */

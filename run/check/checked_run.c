@@ -1,8 +1,10 @@
 /* Which runs are checked, and at what tolerances a check starts. */
 #include "check/checked_run.h"
 
+#include "aliases.h"
 #include "check/check.h"
 #include "methods.h"
+#include "system/selection.h"
 
 #include <math.h>
 
@@ -25,9 +27,8 @@ static qd_status run_checked(const qd_subject *subject, qd_settings settings,
     if (settings.atol > qd_default_atol(settings.rtol) && isfinite(settings.atol) &&
         settings.rtol > 0)
         settings.atol = -1;
-    qd_layout names = {.model = subject->name, .hash = subject->hash};
-    qd_status status = qd_timeline_init(&self.timeline, &settings, (qd_run_terms){0}, recorder,
-                                        names, subject->variables, subject->variable_count);
+    qd_status status =
+        qd_timeline_init(&self.timeline, &settings, (qd_run_terms){0}, recorder, &subject->layout);
     if (status == QD_OK && settings.resume)
         status = qd_check_restore(&self);
     if (status == QD_OK)
@@ -69,10 +70,32 @@ double qd_accuracy_of(const qd_settings *settings) {
     return settings->accuracy == 0 ? DEFAULT_ACCURACY : settings->accuracy;
 }
 
-qd_status qd_run_subject(const qd_subject *subject, const qd_settings *settings,
-                         const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
+static qd_status run_selected(const qd_subject *subject, const qd_settings *settings,
+                              const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
     const char *reason =
         subject->is_exact ? "nothing is integrated" : reason_not_to_check(settings);
     return reason ? run_unchecked(subject, settings, reason, recorder, summary, error)
                   : run_checked(subject, *settings, recorder, summary, error);
+}
+
+static qd_status select_columns(qd_subject *subject, const char *record, qd_recorder *recorder,
+                                qd_arena *arena, qd_error *error) {
+    QD_TRY(qd_select(subject->variables, subject->variable_count, record, arena, &subject->layout,
+                     error));
+    return subject->bindings ? qd_set_aliases_aside(subject->variables, subject->bindings,
+                                                    &subject->layout, recorder, arena, error)
+                             : QD_OK;
+}
+
+qd_status qd_run_subject(qd_subject *subject, const qd_settings *settings,
+                         const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
+    qd_arena arena = {0};
+    qd_recorder own = recorder ? *recorder : (qd_recorder){0};
+    qd_status status = select_columns(subject, settings->record, &own, &arena, error);
+    if (status == QD_OK)
+        status = run_selected(subject, settings, &own, summary, error);
+    else if (summary)
+        *summary = (qd_summary){0};
+    qd_arena_free(&arena);
+    return status;
 }

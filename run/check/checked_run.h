@@ -8,7 +8,7 @@
 double qd_accuracy_of(const qd_settings *settings);
 
 /* As qd_run(). */
-qd_status qd_run_subject(const qd_subject *subject, const qd_settings *settings,
+qd_status qd_run_subject(qd_subject *subject, const qd_settings *settings,
                          const qd_recorder *recorder, qd_summary *summary, qd_error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef QD_RUN_CHECK_SUBJECT_H
 #define QD_RUN_CHECK_SUBJECT_H
 
+#include "system/system.h"
 #include "timeline.h"
 
 typedef struct qd_subject qd_subject;
@@ -13,10 +14,12 @@ struct qd_subject {
                      const qd_recorder *recorder, qd_summary *summary, qd_error *error);
     /* Compiles what such a run needs, which then takes no lock and writes no file. */
     qd_status (*compile)(const qd_subject *subject, const qd_settings *settings, qd_error *error);
-    const char *name, *hash;
+    /* Its maker gives the model's name and hash. qd_run_subject() adds what each run samples. */
+    qd_layout layout;
     const qd_variable *variables;
     size_t variable_count;
-    bool is_exact;         /* nothing in it is integrated or delayed */
+    const qd_binding *const *bindings; /* as a system has them, or NULL */
+    bool is_exact;                     /* nothing in it is integrated or delayed */
     bool has_signals;      /* between components, which have only the tolerances of the settings */
     bool has_side_effects; /* it may: it runs code of the user's */
 };

@@ -85,8 +85,7 @@ static bool place_column(qd_division *division, uint32_t variable, uint32_t elem
 
 static qd_status run_once(const qd_subject *base, const qd_settings *settings, qd_run_terms terms,
                           const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
-    run self = {.division = {divide, place_column, base->name, base->hash, base->variables,
-                             .variable_count = base->variable_count},
+    run self = {.division = {divide, place_column, &base->layout, .variables = base->variables},
                 .split.whole = ((const subject *)base)->system};
     return qd_run_division(&self.division, settings, terms, recorder, summary, error);
 }
@@ -100,8 +99,12 @@ static qd_status run_in_turn(const qd_system *system, const qd_settings *setting
     qd_settings given = settings ? *settings : qd_default_settings(system);
     if (system->maker->run)
         return system->maker->run(system, &given, recorder, summary, error);
-    subject self = {{run_once, compile, system->name, system->hash, system->variables,
+    subject self = {{run_once,
+                     compile,
+                     {.model = system->name, .hash = system->hash},
+                     system->variables,
                      system->variable_count,
+                     system->bindings,
                      .is_exact = system->state_count + system->delay_count == 0,
                      .has_side_effects = system->has_side_effects},
                     system};

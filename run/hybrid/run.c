@@ -106,8 +106,7 @@ static bool place_column(qd_division *division, uint32_t variable, uint32_t elem
 static qd_status run_once(const qd_subject *base, const qd_settings *settings, qd_run_terms terms,
                           const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
     const subject *given = (const subject *)base;
-    run self = {.division = {divide, place_column, base->name, base->hash, base->variables,
-                             .variable_count = base->variable_count},
+    run self = {.division = {divide, place_column, &base->layout, .variables = base->variables},
                 .model = given->model,
                 .catalog = given->catalog};
     return qd_run_division(&self.division, settings, terms, recorder, summary, error);
@@ -128,8 +127,13 @@ static qd_status compile(const qd_subject *base, const qd_settings *settings, qd
 qd_status qd_run_catalog(const qd_model *model, const qd_catalog *catalog,
                          const qd_variable *variables, const qd_settings *settings,
                          const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
-    subject self = {{run_once, compile, model->groups.items[0].name, catalog->hash, variables,
-                     catalog->count, .is_exact = !qd_has_systems(model), .has_signals = true,
+    subject self = {{run_once,
+                     compile,
+                     {.model = model->groups.items[0].name, .hash = catalog->hash},
+                     variables,
+                     catalog->count,
+                     .is_exact = !qd_has_systems(model),
+                     .has_signals = true,
                      .has_side_effects = true},
                     model,
                     catalog};

@@ -14,8 +14,9 @@ static const qd_variable variables[] = {
      .size = 6},
 };
 static const uint32_t elements[] = {1, 5};
-static const qd_selection selections[] = {
-    {&variables[0], NULL, 1}, {&variables[1], NULL, 1}, {&variables[2], elements, 2}};
+static const qd_selection selections[] = {{&variables[0], .count = 1},
+                                          {&variables[1], .count = 1},
+                                          {&variables[2], elements, .count = 2}};
 
 qd_status play_sample(const qd_recorder *to, int stop, qd_error *error) {
     for (int row = 0; row <= 4 * stop; row++) {
