@@ -23,21 +23,22 @@ void qd_h5_silence(void) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
-static void fail(qd_h5 *h5, int cause) {
+int qd_h5_fail(qd_h5 *h5, int cause) {
     if (h5->cause == 0)
         h5->cause = cause;
+    return h5->cause;
 }
 
 hid_t qd_h5_check(qd_h5 *h5, hid_t result) {
     if (result < 0)
-        fail(h5, errno == ENOMEM ? ENOMEM : EIO);
+        qd_h5_fail(h5, errno == ENOMEM ? ENOMEM : EIO);
     return result;
 }
 
 void *qd_h5_allocate(qd_h5 *h5, size_t count, size_t size) {
     void *memory = qd_arena_array(&h5->arena, count, size);
     if (!memory)
-        fail(h5, ENOMEM);
+        qd_h5_fail(h5, ENOMEM);
     return memory;
 }
 
@@ -56,8 +57,9 @@ static hid_t make_access_list(qd_h5 *h5, const qd_temp_file *temp_file) {
     qd_h5_silence();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     h5->driver = qd_h5_check(h5, qd_h5_use_driver(access, &(qd_h5_target){temp_file, &h5->cause}));
-    /* The later format marks a file as open, and readers refuse it after a kill. */
-    qd_h5_check(h5, H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+    /* The format of 1.10 is only for virtual datasets, which need it. As the lower bound it would
+     * mark a file as open, and readers refuse such a file after a kill. */
+    qd_h5_check(h5, H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110));
     qd_h5_check(h5, H5Pset_cache(access, 0, 0, 0, 1)); /* rows come in blocks already */
     size_cache(h5, access);
     h5->temp_file = temp_file;
@@ -245,7 +247,7 @@ void qd_h5_attach(qd_h5 *h5, hid_t dataset, qd_h5_scale *const *scales, int rank
     for (int axis = 0; axis < rank && h5->cause == 0; axis++) {
         lists[axis] = (hvl_t){1, &scales[axis]->reference};
         if (!QD_PUSH(&scales[axis]->users, (struct qd_h5_user){reference, axis}))
-            fail(h5, ENOMEM);
+            qd_h5_fail(h5, ENOMEM);
     }
     hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
     set(h5, dataset, "DIMENSION_LIST", type, lists, (size_t)rank);

@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 enum {
-    QD_FORMAT_VERSION = 1,
+    QD_FORMAT_VERSION = 2,
     QD_H5_DATASETS_A_FLUSH = 64, /* the most that may change between two */
 };
 
@@ -43,6 +43,9 @@ void qd_h5_reopen(qd_h5 *h5, const qd_temp_file *temp_file);
 
 int qd_h5_flush(qd_h5 *h5);
 int qd_h5_close(qd_h5 *h5);
+
+/* Notes a failure, and returns the cause of the first. */
+int qd_h5_fail(qd_h5 *h5, int cause);
 
 /* Notes the failure of an HDF5 call, and passes its result on. */
 hid_t qd_h5_check(qd_h5 *h5, hid_t result);

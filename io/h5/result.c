@@ -2,6 +2,7 @@
 
 #include "base/summary.h"
 #include "base/vector.h"
+#include "h5/alias.h"
 #include "h5/driver.h"
 #include "h5/layout.h"
 
@@ -131,6 +132,18 @@ static bool read_variable(qd_result *result, hid_t dataset, const char *name,
     return read_extents(dataset, variable);
 }
 
+/* Goes on to the dataset that holds the values, so that its checksum guards an alias too. */
+static bool read_storage(qd_result *result, hid_t dataset, const char *name, size_t index,
+                         qd_selection *selection) {
+    const char *stored = qd_h5_original_name(dataset, name, &result->arena);
+    hobj_ref_t reference = 0;
+    if (!stored || H5Rcreate(&reference, result->file, stored, H5R_OBJECT, -1) < 0)
+        return false;
+    result->dataset_names[index] = stored;
+    selection->trajectory = reference;
+    return true;
+}
+
 typedef struct survey {
     qd_result *result;
     qd_selection *selections;
@@ -148,11 +161,11 @@ static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *
     size_t index = layout->selection_count;
     if (is_variable <= 0 || index == found->capacity)
         return is_variable == 0 ? 0 : -1;
-    result->dataset_names[index] = qd_arena_text(&result->arena, name, strlen(name));
     hid_t dataset = H5Dopen2(root, name, H5P_DEFAULT);
     qd_selection *selection = &found->selections[index];
     selection->variable = &result->variables[index];
     bool read = read_variable(result, dataset, name, &result->variables[index]) &&
+                read_storage(result, dataset, name, index, selection) &&
                 read_selection(result, dataset, name, selection);
     H5Dclose(dataset);
     if (!read)

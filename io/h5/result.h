@@ -15,9 +15,9 @@ struct qd_result {
     qd_temp_file source;
     int cause; /* the errno of the driver's first failure */
     hid_t driver, file, times;
-    hid_t checksums;        /* of a sweep that has them; otherwise not positive */
-    qd_variable *variables; /* these two run parallel to contents.layout.selections */
-    const char **dataset_names;
+    hid_t checksums;            /* of a sweep that has them; otherwise not positive */
+    qd_variable *variables;     /* these two run parallel to contents.layout.selections */
+    const char **dataset_names; /* where their values are, which for an alias is not its own */
 };
 
 /* Reports running out of memory, if that is what happened, and otherwise a damaged file. */

@@ -1,6 +1,7 @@
 /* A run as an HDF5 file: its rows, its event log and, if asked for, its segments. */
 #include "base/hash.h"
 #include "common/format.h"
+#include "h5/alias.h"
 #include "h5/layout.h"
 
 #include <errno.h>
@@ -46,6 +47,7 @@ static void plan_rows(hdf5_run *run, const qd_layout *layout) {
         for (uint32_t element = 0; element < layout->selections[i].count; element++)
             *next++ = (source){i, element};
     }
+    qd_h5_find_originals(h5, layout, fields + 1);
     run->tables[ROWS] =
         (qd_h5_table){h5, h5->file, fields, count + 1, layout->row_count, .is_summed = true};
 }

@@ -1,15 +1,23 @@
 #include "h5/table.h"
 
+#include "h5/alias.h"
 #include "h5/read.h"
 #include "h5/variable.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <string.h>
 
 enum {
     BLOCK_BYTES = 1 << 21,         /* written at once, and still in cache */
     BLOCK_BYTES_A_FIELD = 1 << 13, /* so that the cost of a write is spread over many values */
 };
+
+/* The coordinates have a limit that no table reaches, so that netCDF takes their length for that of
+ * the dimension. That of an unlimited one it works out from all datasets, each time that it is
+ * asked for the shape of one: half a minute in all for 5,000. In return, no dataset may be shorter
+ * than the coordinates, even after a kill. */
+static const hsize_t most_rows = (hsize_t)1 << 48;
 
 static void shape_of(const qd_h5_field *field, hsize_t rows, hsize_t *shape) {
     shape[0] = rows;
@@ -18,11 +26,11 @@ static void shape_of(const qd_h5_field *field, hsize_t rows, hsize_t *shape) {
 
 /* Chunks are not filtered: a compressed one is rewritten as it grows, and a kill would lose it. */
 static hid_t create_dataset(const qd_h5_table *table, const qd_h5_field *field, hsize_t rows) {
-    hsize_t empty[H5S_MAX_RANK], unlimited[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
+    hsize_t empty[H5S_MAX_RANK], largest[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
     shape_of(field, 0, empty);
-    shape_of(field, H5S_UNLIMITED, unlimited);
+    shape_of(field, field == table->fields ? most_rows : H5S_UNLIMITED, largest);
     shape_of(field, rows, chunk);
-    hid_t space = H5Screate_simple(field->rank + 1, empty, unlimited);
+    hid_t space = H5Screate_simple(field->rank + 1, empty, largest);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_chunk(creation, field->rank + 1, chunk);
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
@@ -42,15 +50,19 @@ hid_t qd_h5_open_field(qd_h5 *h5, const qd_h5_field *field) {
 
 typedef void field_action(const qd_h5_table *table, qd_h5_field *field, hid_t dataset);
 
-/* Flushes on the way, and at the end. */
-static void change_each_field(const qd_h5_table *table, field_action *change) {
-    for (size_t i = 0; i < table->field_count && table->h5->cause == 0; i++) {
+/* Those from `first` up to `end` that hold their own values. Flushes on the way, and at the end. */
+static void change_fields(const qd_h5_table *table, size_t first, size_t end,
+                          field_action *change) {
+    for (size_t i = first, changed = 0; i < end && table->h5->cause == 0; i++) {
+        if (table->fields[i].original)
+            continue;
         hid_t dataset = qd_h5_open_field(table->h5, &table->fields[i]);
         change(table, &table->fields[i], dataset);
         H5Dclose(dataset);
-        if ((i + 1) % QD_H5_DATASETS_A_FLUSH == 0 || i + 1 == table->field_count)
+        if (++changed % QD_H5_DATASETS_A_FLUSH == 0)
             qd_h5_flush(table->h5);
     }
+    qd_h5_flush(table->h5);
 }
 
 static void count_rows(const qd_h5_table *table) {
@@ -59,16 +71,17 @@ static void count_rows(const qd_h5_table *table) {
 }
 
 static size_t rows_in_block(qd_h5_table *table) {
-    size_t row_bytes = 0;
+    size_t row_bytes = 0, bytes = table->block_bytes ? table->block_bytes : BLOCK_BYTES;
     for (size_t i = 0; i < table->field_count; i++) {
         qd_h5_field *field = &table->fields[i];
         field->width = field->is_verbatim ? H5Tget_size(field->type) / sizeof(double) : 1;
         for (int axis = 0; axis < field->rank; axis++)
             field->width *= field->extents[axis];
+        if (field->original)
+            continue;
         row_bytes += field->width * sizeof(double);
+        bytes += BLOCK_BYTES_A_FIELD;
     }
-    size_t bytes = (table->block_bytes ? table->block_bytes : BLOCK_BYTES) +
-                   BLOCK_BYTES_A_FIELD * table->field_count;
     return row_bytes > 0 && row_bytes < bytes ? bytes / row_bytes : 1;
 }
 
@@ -77,7 +90,9 @@ static void make_blocks(qd_h5_table *table) {
     if (table->expected_rows > 0 && table->expected_rows < table->block_rows)
         table->block_rows = table->expected_rows;
     for (qd_h5_field *field = table->fields; field < table->fields + table->field_count; field++)
-        field->block = qd_h5_allocate(table->h5, table->block_rows * field->width, sizeof(double));
+        field->block = field->original ? field->original->block
+                                       : qd_h5_allocate(table->h5, table->block_rows * field->width,
+                                                        sizeof(double));
 }
 
 void qd_h5_table_create(qd_h5_table *table) {
@@ -89,7 +104,8 @@ void qd_h5_table_create(qd_h5_table *table) {
     qd_h5_scale *scales[QD_MAX_RANK + 2] = {0};
     for (size_t i = 0; i < table->field_count && h5->cause == 0; i++) {
         qd_h5_field *field = &table->fields[i];
-        hid_t dataset = create_dataset(table, field, table->block_rows);
+        hid_t dataset = field->original ? qd_h5_create_alias(table, field)
+                                        : create_dataset(table, field, table->block_rows);
         field->reference = qd_h5_reference(h5, dataset, ".");
         qd_h5_set_text(h5, dataset, "units", field->unit);
         qd_h5_set_text(h5, dataset, "coordinates", field->coordinates);
@@ -135,7 +151,7 @@ bool qd_h5_table_recall(qd_h5_table *table, uint64_t rows) {
     bool has_rows = table->h5->cause == 0 && rows <= table->written;
     table->written = rows;
     for (size_t i = 0; i < table->field_count && has_rows; i++)
-        has_rows = recall_sum(table, &table->fields[i]);
+        has_rows = table->fields[i].original || recall_sum(table, &table->fields[i]);
     return has_rows;
 }
 
@@ -152,9 +168,10 @@ static void fit_length(const qd_h5_table *table, qd_h5_field *field, hid_t datas
 
 /* In an order in which a kill leaves no checksum or count that the rows belie. */
 void qd_h5_table_trim(qd_h5_table *table) {
-    change_each_field(table, drop_checksum);
+    change_fields(table, 0, table->field_count, drop_checksum);
     count_rows(table);
-    change_each_field(table, fit_length);
+    change_fields(table, 0, 1, fit_length);
+    change_fields(table, 1, table->field_count, fit_length);
 }
 
 static void write_block(const qd_h5_table *table, qd_h5_field *field, hid_t dataset) {
@@ -178,7 +195,9 @@ int qd_h5_table_flush(qd_h5_table *table) {
     if (table->pending == 0)
         return table->h5->cause;
     qd_h5_silence();
-    change_each_field(table, write_block); /* first, so that the count never runs ahead */
+    /* In this order, so that neither the coordinates nor the count run ahead. */
+    change_fields(table, 1, table->field_count, write_block);
+    change_fields(table, 0, 1, write_block);
     table->written += table->pending;
     table->pending = 0;
     count_rows(table);
@@ -187,16 +206,25 @@ int qd_h5_table_flush(qd_h5_table *table) {
     return table->h5->cause;
 }
 
+/* An alias shares the block of its original, so the values must be there already. */
+static bool put_values(const qd_h5_field *field, size_t row, const double *values) {
+    double *place = field->block + row * field->width;
+    if (field->original)
+        return memcmp(place, values, field->width * sizeof *values) == 0;
+    if (field->width == 1)
+        *place = *values;
+    else
+        memcpy(place, values, field->width * sizeof *values);
+    return true;
+}
+
 int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values) {
     const double *next = values;
     table->fields[0].block[table->pending] = coordinate;
     for (size_t i = 1; i < table->field_count; i++) {
-        const qd_h5_field *field = &table->fields[i];
-        if (field->width == 1)
-            field->block[table->pending] = *next;
-        else
-            memcpy(field->block + table->pending * field->width, next, field->width * sizeof *next);
-        next += field->width;
+        if (!put_values(&table->fields[i], table->pending, next))
+            return qd_h5_fail(table->h5, EINVAL);
+        next += table->fields[i].width;
     }
     return ++table->pending < table->block_rows ? 0 : qd_h5_table_flush(table);
 }
@@ -214,5 +242,5 @@ static void add_checksum(const qd_h5_table *table, qd_h5_field *field, hid_t dat
 
 void qd_h5_table_seal(qd_h5_table *table) {
     qd_h5_table_flush(table);
-    change_each_field(table, add_checksum);
+    change_fields(table, 0, table->field_count, add_checksum);
 }

@@ -16,6 +16,9 @@ typedef struct qd_h5_field {
     qd_h5_scale *scales[QD_MAX_RANK + 1];
     const qd_variable *variable;    /* that its attributes describe, or NULL */
     const char *unit, *coordinates; /* attributes, or NULL */
+    /* An earlier field of the same type and shape, whose values this one is given too; or NULL.
+     * They are then stored only there: see alias.h. */
+    const struct qd_h5_field *original;
 
     /* Filled in by qd_h5_table_create(). */
     hobj_ref_t reference;
@@ -48,7 +51,8 @@ void qd_h5_table_trim(qd_h5_table *table);
 /* Lowers `written` to `rows`, and reads their sums back. False if it does not have so many. */
 bool qd_h5_table_recall(qd_h5_table *table, uint64_t rows);
 
-/* `values` are those of the fields after the first, in order. Both return the file's cause. */
+/* `values` are those of the fields after the first, in order. Both return the file's cause,
+ * which is EINVAL if an alias differs from its original. */
 int qd_h5_table_append(qd_h5_table *table, double coordinate, const void *values);
 int qd_h5_table_flush(qd_h5_table *table);
 

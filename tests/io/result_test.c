@@ -86,10 +86,10 @@ Test(result, from_a_newer_version_is_refused) {
     cr_assert_eq(rename("a.h5", "a.h5.partial"), 0);
     cr_assert_eq(qd_temp_file_reopen(&temp_file, "a.h5", &error), QD_OK);
     qd_h5_reopen(&h5, &temp_file);
-    qd_h5_set_count(&h5, h5.file, "format_version", 2);
+    qd_h5_set_count(&h5, h5.file, "format_version", 3);
     cr_assert_eq(qd_temp_file_conclude(&temp_file, qd_h5_close(&h5), &error), QD_OK);
     cr_assert_null(qd_result_open("a.h5", &error));
-    cr_assert(strstr(error.message, "format version 2, from a newer qdevs"));
+    cr_assert(strstr(error.message, "format version 3, from a newer qdevs"));
 }
 
 Test(result, that_is_cut_short_or_foreign_is_refused) {
