@@ -1,4 +1,5 @@
 /* Gives each unknown its row, orders the rows, and solves those that can be solved. */
+#include "analysis/clocked.h"
 #include "analysis/diagnose.h"
 #include "analysis/hidden_constraints.h"
 #include "analysis/ideal_switches.h"
@@ -114,6 +115,10 @@ static qd_status find_structure(qd_dae *model, qd_matching *matching) {
 
 qd_status qd_sort_equations(qd_dae *model) {
     qd_matching matching;
+    if (model->flat->clocked.count > 0) {
+        QD_TRY(find_structure(model, &matching));
+        QD_TRY(qd_hold_between_ticks(&matching));
+    }
     bool has_changed = true;
     while (has_changed) {
         QD_TRY(find_structure(model, &matching));

@@ -81,14 +81,12 @@ static qd_value apply_step(qd_flattener *f, qd_op op, qd_value *in) {
     bool is_continuous = in[0].variability == QD_CONTINUOUS || in[1].variability == QD_CONTINUOUS;
     if (!is_continuous)
         return apply(f, op, in);
-    if (f->at.no_event || (op == QD_OP_EQUAL && (f->at.in_assertion || f->at.activation))) {
+    if (f->at.no_event || op == QD_OP_EQUAL) {
         /* The events of a function's arguments must not end up beneath its noEvent. */
         for (unsigned i = 0; i < qd_arity(op); i++)
             in[i] = in[i].has_events ? qd_spill(f, in[i]) : in[i];
         return apply(f, QD_OP_NO_EVENT, (qd_value[3]){apply(f, op, in)});
     }
-    if (op == QD_OP_EQUAL)
-        qd_refuse(f, "a continuous variable cannot be tested for equality; use <= or >=");
     qd_value result = apply(f, op, in);
     result.variability = QD_DISCRETE;
     result.has_events = true;

@@ -139,11 +139,13 @@ static qd_value reduce(qd_flattener *f, qd_op op, qd_value values, uint32_t leve
     qd_items *column = qd_new_vector(f, count).items;
     bool is_ordering = op == QD_OP_MIN || op == QD_OP_MAX;
     for (uint32_t k = 0; k < width; k++) {
-        for (uint32_t i = 0; i < count; i++)
-            column->at[i] = qd_need_type(f, values.items->at[i * width + k],
-                                         is_ordering ? values.items->at[0].type : QD_REAL);
+        for (uint32_t i = 0; i < count; i++) {
+            column->at[i] = values.items->at[i * width + k];
+            if (op != QD_OP_ADD || column->at[i].kind != QD_RECORD)
+                qd_need_type(f, column->at[i], is_ordering ? values.items->at[0].type : QD_REAL);
+        }
         *(result.kind == QD_ARRAY ? &result.items->at[k] : &result) =
-            qd_fold(f, op, column->at, count);
+            op == QD_OP_ADD ? qd_sum_of(f, column->at, count) : qd_fold(f, op, column->at, count);
     }
     return result;
 }

@@ -119,11 +119,8 @@ static void apply(qd_flattener *f, qd_class_instance *instance, const qd_applied
     }
 }
 
-qd_value qd_bound_element(qd_flattener *f, qd_class_instance *instance, uint32_t element) {
-    const qd_applied *applied = qd_prevailing(f, instance->modifiers);
-    if (!applied)
-        qd_refuse(f, "the string '%s' needs a value where it is declared, and cannot change",
-                  qd_full_name(f, instance));
+qd_value qd_applied_element(qd_flattener *f, qd_class_instance *instance, const qd_applied *applied,
+                            uint32_t element) {
     f->irregularities++;
     qd_place place = f->place;
     qd_interpreter_state before = qd_visit(f, applied->scope, 0);
@@ -133,6 +130,16 @@ qd_value qd_bound_element(qd_flattener *f, qd_class_instance *instance, uint32_t
     f->at = before;
     f->place = place;
     return qd_item_of(value, offset_in_value(instance, applied->skipped, element));
+}
+
+qd_value qd_bound_element(qd_flattener *f, qd_class_instance *instance, uint32_t element) {
+    const qd_applied *applied = qd_prevailing(f, instance->modifiers);
+    if (!applied)
+        applied = qd_attribute(f, instance, "start");
+    if (!applied)
+        qd_refuse(f, "the string '%s' needs a value where it is declared, and cannot change",
+                  qd_full_name(f, instance));
+    return qd_applied_element(f, instance, applied, element);
 }
 
 static qd_value before_the_run(qd_flattener *f, uint32_t scalar, qd_value value, qd_type type) {
@@ -295,6 +302,14 @@ static void check_attribute_names(qd_flattener *f, const qd_class_instance *inst
     }
 }
 
+static bool is_known(const qd_flattener *f, const qd_class_instance *instance) {
+    for (uint32_t i = 0; i < instance->count; i++)
+        if (!qd_scalar_at(f, instance->first + i)->is_number)
+            return false;
+    return true;
+}
+
+/* A parameter that follows from evaluated ones alone is evaluated too. */
 static void bind(qd_flattener *f, qd_class_instance *instance) {
     if (instance->stage == QD_BOUND)
         return;
@@ -310,8 +325,11 @@ static void bind(qd_flattener *f, qd_class_instance *instance) {
     apply(f, instance, qd_attribute(f, instance, "fixed"), set_fixed);
     if (instance->type != QD_BOOLEAN && !is_parameter && !qd_attribute(f, instance, "start"))
         set_fallback(f, instance);
+    size_t evaluations = f->evaluations;
     apply(f, instance, binding ? binding : qd_attribute(f, instance, "start"),
           binding ? set_binding : set_start);
+    instance->is_evaluated |= binding && f->evaluations > evaluations && is_known(f, instance);
+    f->evaluations = evaluations;
     if (!is_parameter) {
         set_nominals(f, instance);
         apply(f, instance, qd_attribute(f, instance, "stateSelect"), set_state_select);

@@ -1,5 +1,6 @@
 /* The built-in functions of scalars, and how any built-in is called. */
-#include "flatten/flattener.h"
+#include "flatten/clocks.h"
+#include "flatten/connect.h"
 
 static qd_value number_at(qd_flattener *f, const qd_value *arguments, uint32_t position) {
     return qd_need_number(f, arguments[position]);
@@ -84,6 +85,18 @@ static qd_value smooth(qd_flattener *f, qd_op op, const qd_syntax *call) {
     return qd_value_of(f, call->items->next);
 }
 
+static const char *path_of(qd_flattener *f, const qd_class_instance *instance) {
+    return instance->parent
+               ? QD_SAY(f, "%s.%s", path_of(f, instance->parent), instance->element->name)
+               : instance->element->name;
+}
+
+static qd_value instance_name(qd_flattener *f, qd_op op, const qd_syntax *call) {
+    (void)op, (void)call;
+    const qd_class_instance *here = f->at.activation ? f->at.caller : f->at.scope->instance;
+    return qd_text_value(path_of(f, here));
+}
+
 static const qd_builtin scalar_builtins[] = {
     {"sqrt", 1, 1, QD_OP_SQRT, .scalar = elementary},
     {"exp", 1, 1, QD_OP_EXP, .scalar = elementary},
@@ -111,11 +124,17 @@ static const qd_builtin scalar_builtins[] = {
     {"String", 1, 4, .special = qd_string},
     {"homotopy", 2, 2, QD_OP_HOMOTOPY, .special = homotopy},
     {"smooth", 2, 2, .special = smooth},
+    {"inStream", 1, 1, .scalar = qd_in_stream},
+    {"actualStream", 1, 1, .scalar = qd_actual_stream},
+    {"cardinality", 1, 1, .special = qd_cardinality},
+    {"isRoot", 1, 1, .special = qd_ask_connection_graph},
+    {"rooted", 1, 1, .special = qd_ask_connection_graph},
+    {"getInstanceName", 0, 0, .special = instance_name},
     {0},
 };
 
 static const qd_builtin *const tables[] = {qd_event_builtins, scalar_builtins, qd_array_builtins,
-                                           NULL};
+                                           qd_clock_builtins, NULL};
 
 const qd_builtin *qd_find_builtin(const char *name) {
     for (size_t i = 0; tables[i]; i++)

@@ -212,6 +212,18 @@ static qd_value invoke_for_each(qd_flattener *f, qd_value arguments, qd_place pl
     return qd_join_items(f, results);
 }
 
+qd_value qd_first_result(qd_flattener *f, qd_value arguments, qd_place place) {
+    size_t reach = f->reach;
+    uint32_t impure_calls = f->draw_count + f->flat->externals.occasion_count;
+    f->holds++;
+    qd_value result = invoke_for_each(f, arguments, place);
+    f->holds--;
+    /* What the callee reads of its own variables is the same at each call. */
+    bool is_pure = impure_calls == f->draw_count + f->flat->externals.occasion_count;
+    f->reach = qd_is_true(f->at.path) && is_pure ? reach : 0;
+    return result;
+}
+
 /* A variable or a model may have the name of a built-in function. */
 static bool hides_builtins(const qd_class_instance *named) {
     return named->is_class ? named->element->definition->kind != QD_CLASS_MODEL
@@ -221,6 +233,8 @@ static bool hides_builtins(const qd_class_instance *named) {
 static const qd_builtin *builtin_of(qd_flattener *f, const qd_syntax *call) {
     const qd_class_instance *found = qd_look_up(f, f->at.scope, call);
     qd_identifier *part = call->parts;
+    if (!found && part->next && strcmp(part->name, "Connections") == 0)
+        return qd_find_builtin(part->next->name);
     if (part->next || (found && hides_builtins(found)))
         return NULL;
     if (!part->builtin)
@@ -294,16 +308,10 @@ static qd_value call_once(qd_flattener *f, const qd_syntax *call) {
         return construct(f, callee, call);
     if (callee->enumeration)
         return to_enumeration(f, callee, call);
-    qd_value arguments = arguments_of(f, bound, call);
-    size_t reach = f->reach;
-    uint32_t impure_calls = f->draw_count + f->flat->externals.occasion_count;
-    f->holds++;
-    qd_value result = invoke_for_each(f, arguments, call->place);
-    f->holds--;
-    /* What the callee reads of its own variables is the same at each call. */
-    bool is_pure = impure_calls == f->draw_count + f->flat->externals.occasion_count;
-    f->reach = qd_is_true(f->at.path) && is_pure ? reach : 0;
-    return result;
+    qd_value made =
+        callee->kind == QD_CLASS_RECORD ? qd_construct_by_overload(f, bound, call) : (qd_value){0};
+    return made.kind != QD_NOTHING ? made
+                                   : qd_first_result(f, arguments_of(f, bound, call), call->place);
 }
 
 qd_value qd_call(qd_flattener *f, const qd_syntax *call) {

@@ -123,6 +123,10 @@ void qd_size(qd_flattener *f, qd_class_instance *instance) {
     uint8_t stage = instance->stage;
     instance->stage = QD_SIZING;
     instance->is_absent = is_absent(f, instance);
+    if (!instance->is_absent && instance->element->is_outer) {
+        qd_inner_for(f, instance);
+        instance->is_absent = !instance->element->is_inner;
+    }
     instance->stage = stage;
     if (!instance->is_absent) {
         qd_open(f, instance);

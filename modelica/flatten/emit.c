@@ -1,4 +1,5 @@
 /* Additions to the flat model. */
+#include "flatten/clocks.h"
 #include "flatten/unit.h"
 
 enum {
@@ -40,6 +41,8 @@ static void add_equation(qd_flattener *f, bool is_initial, qd_value left, qd_val
 
 void qd_add_equation(qd_flattener *f, qd_value left, qd_value right) {
     add_equation(f, f->at.is_initial, left, right);
+    if (f->at.clock)
+        qd_note_clocked_equation(f, f->flat->equations.items[f->flat->equations.count - 1].formula);
 }
 
 void qd_add_statement(qd_flattener *f, qd_role role, uint32_t target, qd_value value) {

@@ -1,5 +1,5 @@
 /* Equations, if-equations whose branch changes during the run, and whens. */
-#include "flatten/flattener.h"
+#include "flatten/clocks.h"
 
 enum {
     PARTNER_REACH = 64
@@ -178,6 +178,10 @@ void qd_run_when(qd_flattener *f, const qd_clause *clause) {
         qd_refuse(f, "a when cannot stand in a function, an initial section or another when");
     if (!qd_is_true(f->at.path) || f->at.unit)
         qd_refuse(f, "a when cannot stand under a condition that may change");
+    if (qd_is_clock(f, clause->left)) {
+        qd_run_clocked_when(f, clause);
+        return;
+    }
     f->when_count++;
     run_branches(f, clause);
     f->at.follows_reinit |= f->is_dialect && qd_find_within(f, clause, is_reinit, NULL);

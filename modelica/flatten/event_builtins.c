@@ -1,5 +1,5 @@
 /* The built-in operators that concern time and events. */
-#include "flatten/flattener.h"
+#include "flatten/clocks.h"
 
 static void forbid_in_function(qd_flattener *f, const char *name) {
     if (f->at.scope->instance->kind == QD_CLASS_FUNCTION)
@@ -25,13 +25,13 @@ static qd_value derivative(qd_flattener *f, qd_op op, const qd_value *arguments)
                          QD_CONTINUOUS);
 }
 
-static qd_value previous_of(qd_flattener *f, qd_value address) {
+qd_value qd_previous_at(qd_flattener *f, qd_value address) {
     if (qd_has_items(address)) {
         qd_value result = qd_new_like(f, address);
         for (uint32_t i = 0; i < result.items->count; i++)
             result.items->at[i] = address.kind == QD_CHOICE && i == 0
                                       ? address.items->at[0]
-                                      : previous_of(f, address.items->at[i]);
+                                      : qd_previous_at(f, address.items->at[i]);
         return qd_read(f, result);
     }
     if (address.kind != QD_SCALAR && address.kind != QD_KNOWN)
@@ -44,7 +44,7 @@ static qd_value previous_of(qd_flattener *f, qd_value address) {
 static qd_value previous(qd_flattener *f, qd_op op, const qd_syntax *call) {
     (void)op;
     forbid_in_function(f, call->parts->name);
-    return previous_of(f, qd_locate(f, call->items));
+    return qd_previous_at(f, qd_locate(f, call->items));
 }
 
 static qd_value edge(qd_flattener *f, qd_op op, const qd_syntax *call) {
@@ -63,22 +63,26 @@ static qd_value phase(qd_flattener *f, qd_op op, const qd_value *arguments) {
     return qd_leaf_value(f, op, 0, QD_BOOLEAN, QD_DISCRETE);
 }
 
-static qd_value parameter_of(qd_flattener *f, const qd_syntax *syntax, const char *what) {
-    if (!syntax)
-        qd_refuse(f, "%s is missing", what);
-    qd_value value = qd_need_number(f, qd_value_of(f, syntax));
-    if (value.variability > QD_PARAMETER)
-        qd_unsupported(f, syntax->place, QD_SAY(f, "%s that changes during the run", what));
+static qd_value parameter_of(qd_flattener *f, qd_value value, const char *what) {
+    if (qd_need_number(f, value).variability > QD_PARAMETER)
+        qd_refuse(f, "%s must be a parameter", what);
     return value;
 }
 
 static qd_value sample(qd_flattener *f, qd_op op, const qd_syntax *call) {
     forbid_in_function(f, "sample");
-    const qd_syntax *start = qd_argument(call, 0, "start");
-    if (!call->items->next || (start && qd_value_of(f, start).variability > QD_PARAMETER))
-        qd_unsupported(f, call->place, "'sample' of a variable, as in clocked equations,");
-    qd_value first = parameter_of(f, start, "a start of sample");
-    qd_value period = parameter_of(f, qd_argument(call, 1, "interval"), "an interval of sample");
+    const qd_syntax *start = qd_argument(call, 0, "start"),
+                    *step = qd_argument(call, 1, "interval");
+    if (!call->items->next)
+        return qd_sample_on_clock(f, qd_value_of(f, call->items), NULL);
+    if (qd_is_clock(f, call->items->next)) {
+        qd_value clock = qd_value_of(f, call->items->next);
+        return qd_sample_on_clock(f, qd_value_of(f, call->items), &clock);
+    }
+    if (!start || !step)
+        qd_refuse(f, "sample takes a start and an interval, or a value and a clock");
+    qd_value first = parameter_of(f, qd_value_of(f, start), "the start of sample");
+    qd_value period = parameter_of(f, qd_value_of(f, step), "the interval of sample");
     qd_value tick = qd_calculate2(f, op, first, period);
     tick.variability = QD_DISCRETE;
     return tick;

@@ -1,4 +1,5 @@
 /* Runs equations and statements. */
+#include "flatten/connect.h"
 #include "flatten/unit.h"
 
 enum {
@@ -188,7 +189,7 @@ static void run_call(qd_flattener *f, const qd_clause *clause) {
 }
 
 static void run_clause(qd_flattener *f, const qd_clause *clause) {
-    switch (clause->kind) {
+    switch ((qd_clause_kind)clause->kind) {
     case QD_CLAUSE_EQUATION:
     case QD_CLAUSE_ASSIGN:
         if (clause->left->kind == QD_SYNTAX_TUPLE || assigns(f))
@@ -196,6 +197,7 @@ static void run_clause(qd_flattener *f, const qd_clause *clause) {
         else
             run_equation(f, clause);
         break;
+    case QD_CLAUSE_GRAPH:
     case QD_CLAUSE_CONNECT: qd_connect_clause(f, clause); break;
     case QD_CLAUSE_CALL: run_call(f, clause); break;
     case QD_CLAUSE_IF: qd_run_if(f, clause); break;
@@ -210,6 +212,8 @@ static void run_clause(qd_flattener *f, const qd_clause *clause) {
 void qd_run_clauses(qd_flattener *f, const qd_clause *clauses) {
     qd_descend(f);
     for (; clauses && qd_is_false(skipping(f)); clauses = clauses->next) {
+        if (f->pass != QD_EQUATING && !f->at.exits && !clauses->connects)
+            continue;
         qd_tidy(f);
         f->place = clauses->place;
         if (!qd_is_built_in(f, clauses->place))

@@ -110,6 +110,12 @@ typedef struct qd_magnitude {
     uint8_t kind;
 } qd_magnitude;
 
+/* A scalar whose equation holds only while the Boolean scalar `tick` does. Else it keeps its value.
+ */
+typedef struct qd_clocked {
+    uint32_t scalar, tick;
+} qd_clocked;
+
 typedef QD_VECTOR(qd_equation) qd_equations;
 typedef QD_VECTOR(qd_statement) qd_statements;
 
@@ -128,6 +134,7 @@ typedef struct qd_flat {
     qd_statements statements;
     qd_statements
         initial_statements; /* run in their order; may assign parameters, as in µ-Modelica */
+    QD_VECTOR(qd_clocked) clocked;
     QD_VECTOR(const char *) messages;
     qd_externals externals;
     qd_experiment experiment;

@@ -75,6 +75,7 @@ typedef struct qd_interpreter_state {
 
     qd_value path; /* the condition on which this point is reached, within the guard */
     uint32_t guard, section;
+    uint32_t clock; /* 1 + its scalar, within a when of a clock; else 0 */
     bool is_initial;
     bool is_direct;    /* assignments to the model's variables become statements */
     bool no_event;     /* relations cause no events */
@@ -135,8 +136,32 @@ typedef struct qd_enumeration {
 /* One end of a connection: a scalar, seen from inside or from outside its component. */
 typedef struct qd_joint {
     uint32_t parent, next; /* a forest of sets, and a ring through each set; from 1 */
+    uint32_t source;       /* of a set of signals: the joint that gives the value, or 0 */
+    uint32_t uses;         /* the connections that name it */
     qd_place place;
 } qd_joint;
+
+/* An overdetermined record within one element of its connector. */
+struct qd_graph_node {
+    qd_class_instance *record;
+    uint32_t element;
+    uint32_t depth;  /* in its tree, from 0; QD_NONE if that has no root */
+    double priority; /* as a root: minus infinity for a definite one, and infinity for none */
+};
+
+struct qd_graph_edge {
+    uint32_t ends[2];
+    bool is_required, is_cut;
+    qd_place place;
+};
+
+/* What the sections are run for. */
+typedef enum qd_pass {
+    QD_SIZING_ALL,
+    QD_EXPANDING, /* expandable connectors */
+    QD_CONNECTING,
+    QD_EQUATING,
+} qd_pass;
 
 struct qd_flattener {
     qd_reader reader;
@@ -149,8 +174,10 @@ struct qd_flattener {
     qd_scope *top;
     qd_class_instance *model;
     bool is_dialect; /* the model is written for the QSS Solver, which is more lenient */
-    qd_map classes;  /* instances of classes, by scope and element */
-    QD_VECTOR(void *) primitives; /* until qd_publish, scalar.variable indexes these */
+    bool evaluates, has_expandable;  /* as some instance does */
+    const char *equality_constraint; /* that name */
+    qd_map classes;                  /* instances of classes, by scope and element */
+    QD_VECTOR(void *) primitives;    /* until qd_publish, scalar.variable indexes these */
     QD_VECTOR(qd_enumeration) enumerations;
     bool *assignment_used;
     struct qd_libraries *libraries; /* that have been found */
@@ -168,6 +195,12 @@ struct qd_flattener {
     qd_tracked *first_tracked, *last_tracked;
     QD_VECTOR(qd_claim) claims; /* by scalar */
     QD_VECTOR(qd_joint) joints; /* two for each scalar */
+    QD_VECTOR(struct qd_graph_node) nodes;
+    QD_VECTOR(struct qd_graph_edge) edges;
+    qd_map node_numbers;
+    QD_VECTOR(struct qd_clock_note) clock_notes;
+    qd_pass pass;
+    bool has_expanded; /* in this pass */
 
     QD_VECTOR(qd_spilled) spills;
     qd_hash_index spill_index;
@@ -189,6 +222,7 @@ struct qd_flattener {
 
     uint32_t depth, instance_count, section_count, when_count, dead_end_count, draw_count;
     size_t irregularities; /* counts spills, and uses of the values in known arrays */
+    size_t evaluations;    /* counts readings of evaluated parameters */
     int64_t budget;        /* steps that are left */
 };
 
@@ -313,6 +347,20 @@ qd_value qd_negate(qd_flattener *f, qd_op op, qd_value value);
 qd_value qd_concatenate(qd_flattener *f, uint32_t along, uint32_t rank, qd_value *parts,
                         uint32_t count);
 
+/* The sum of `count` values, which it overwrites. */
+qd_value qd_sum_of(qd_flattener *f, qd_value *values, uint32_t count);
+
+/* overloads.c */
+
+/* The first output of a function, for values that are its first inputs. */
+qd_value qd_call_with(qd_flattener *f, qd_class_instance *function, const qd_value *values,
+                      uint32_t count);
+/* These give QD_NOTHING where no function fits; the second only if an operand is an array. */
+qd_value qd_apply_overload(qd_flattener *f, const char *name, const qd_value *values,
+                           uint32_t count);
+qd_value qd_operate_on_records(qd_flattener *f, qd_operator joint, qd_value a, qd_value b);
+qd_value qd_construct_by_overload(qd_flattener *f, qd_value record, const qd_syntax *call);
+
 /* reference.c */
 
 qd_value qd_locate(qd_flattener *f, const qd_syntax *name);
@@ -320,6 +368,8 @@ qd_value qd_locate(qd_flattener *f, const qd_syntax *name);
 qd_value qd_locate_target(qd_flattener *f, const qd_syntax *name);
 /* QD_NOTHING for a component whose condition is false. */
 qd_value qd_locate_connector(qd_flattener *f, const qd_syntax *name);
+/* All of a component within one element of its parent. */
+qd_value qd_address_in(qd_flattener *f, qd_class_instance *instance, uint32_t element);
 qd_value qd_subscript(qd_flattener *f, qd_value array, const qd_syntax *subscripts);
 /* Whether it names Boolean or an enumeration, which stand for the vector of their values. */
 bool qd_names_type(qd_flattener *f, const qd_syntax *syntax);
@@ -372,7 +422,8 @@ void qd_branch_on_guard(qd_flattener *f, uint32_t guard, const qd_task *task);
 /* Turns the arguments into all variables of the callee, as it leaves them. Of its outputs, the
  * first `wanted` will be used. */
 qd_value qd_inline(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_place place);
-/* The first output. */
+/* Both give the first output, for each element of arguments that have dimensions to spare. */
+qd_value qd_first_result(qd_flattener *f, qd_value arguments, qd_place place);
 qd_value qd_call(qd_flattener *f, const qd_syntax *call);
 /* Gives up to `wanted` outputs, and returns how many the function has. */
 uint32_t qd_call_for(qd_flattener *f, const qd_syntax *call, qd_value *outputs, uint32_t wanted);
@@ -445,6 +496,8 @@ void qd_consider_builtins(qd_spelling *guess);
 qd_value qd_call_builtin(qd_flattener *f, const qd_builtin *builtin, const qd_syntax *call);
 /* The argument with this label, or else at this position, or else NULL. */
 const qd_syntax *qd_argument(const qd_syntax *call, uint32_t position, const char *label);
+/* pre() of what an address stands for. */
+qd_value qd_previous_at(qd_flattener *f, qd_value address);
 /* Its relations cause events or not, whatever surrounds it. */
 qd_value qd_value_with_events(qd_flattener *f, const qd_syntax *syntax, bool events);
 
@@ -491,12 +544,7 @@ void qd_run_when(qd_flattener *f, const qd_clause *clause);
 
 /* Notes which variables the whens and the initial algorithms assign. */
 void qd_survey_sections(qd_flattener *f, qd_class_instance *instance);
-void qd_run_sections(qd_flattener *f, qd_class_instance *instance);
-
-/* connect.c */
-
-void qd_connect_clause(qd_flattener *f, const qd_clause *clause);
-void qd_sum_flows(qd_flattener *f);
+void qd_run_sections(qd_flattener *f, qd_pass pass);
 
 /* overrides.c: options->assignments */
 

@@ -17,6 +17,7 @@ typedef struct qd_applied {
     const qd_class_instance *giver; /* the instance whose class, or type, has the modification */
     const qd_class_instance *whole; /* if its value is that of a record further out: that record */
     uint32_t skipped;               /* a bit for each dimension that its value does not span */
+    bool constrains;                /* it is only there for want of another, even if it is final */
     struct qd_applied *next;
 } qd_applied;
 
@@ -24,6 +25,7 @@ typedef struct qd_applied {
 struct qd_scope {
     qd_class *definition;
     qd_class_instance *instance;
+    qd_class_instance *type; /* the class as a member of what contains it; NULL if nothing does */
     qd_scope *enclosing;
     qd_scope *derived, *bases, *next_base;
     const qd_element *extends; /* the clause that brought it in */
@@ -54,6 +56,11 @@ struct qd_class_instance {
     qd_scope *home;  /* where it is declared */
     qd_scope *scope; /* of its own class */
     qd_applied *modifiers;
+    /* Of a class: those that prevail over the modifiers in its definition, and those that yield. */
+    qd_applied *class_modifiers, *constraints;
+    qd_class_instance *replaced;   /* of a class that extends its namesake: that one */
+    qd_class_instance *type_given; /* of a component that has been added, if it has a class */
+    qd_class_instance *renamed;    /* of a package that is only another name: the other */
     qd_extent *extents;
     qd_class_instance **components;     /* see qd_list_components */
     uint32_t component_count, position; /* the second among its parent's components */
@@ -70,7 +77,10 @@ struct qd_class_instance {
     bool is_class : 1;
     bool in_model : 1; /* not a constant of some package, nor a function's variable */
     bool is_primitive : 1, is_text : 1;
-    bool is_absent : 1; /* its condition is false */
+    bool is_absent : 1; /* its condition is false, or it only stands for an inner component */
+    bool is_clock : 1, is_expandable : 1;
+    bool is_overdetermined : 1; /* its class has a function equalityConstraint */
+    bool is_evaluated : 1;      /* a parameter whose value is to shape the model */
     bool is_mentioned : 1, assigned_in_when : 1, assigned_initially : 1;
 };
 
@@ -96,30 +106,68 @@ static inline bool qd_exists(const qd_class_instance *instance) {
 
 /* instantiate.c */
 
+qd_class_instance *qd_new_class_instance(qd_flattener *f, qd_scope *home, qd_element *element);
 /* The scope of a class that nothing contains. */
 qd_scope *qd_open_top(qd_flattener *f, qd_class *definition, qd_scope *enclosing);
-qd_class_instance *qd_open_model(qd_flattener *f, qd_class_instance *model_class);
+/* Sets f->model. */
+void qd_open_model(qd_flattener *f, qd_class_instance *model_class);
 void qd_open(qd_flattener *f, qd_class_instance *instance);
+/* Gives `owner` a component that its class lacks. Names in `element` are looked up in `names`. */
+qd_class_instance *qd_add_component(qd_flattener *f, qd_class_instance *owner, qd_element element,
+                                    qd_scope *names);
+bool qd_is_within(const qd_class_instance *instance, const qd_class_instance *ancestor);
+/* The dotted name, without subscripts. */
+const char *qd_full_name(qd_flattener *f, const qd_class_instance *instance);
+
+/* members.c */
+
 /* What `scope` declares or inherits under this name, or NULL. */
 qd_class_instance *qd_member(qd_flattener *f, qd_scope *scope, const char *name);
+/* The same from the class that declares it, which all instances of that class share. */
+qd_class_instance *qd_member_of_class(qd_flattener *f, const qd_class_instance *instance,
+                                      const char *name);
+/* Whether it does so itself, and not only through a base that the instance had already. */
+bool qd_declares(qd_flattener *f, qd_scope *scope, const char *name);
+_Noreturn void qd_refuse_repetition(qd_flattener *f, qd_place place, const char *name);
 /* Sets instance->components: in the order of declaration, with those that it inherits. */
 void qd_list_components(qd_flattener *f, qd_class_instance *instance);
+
+/* modifiers.c */
+
+/* Adds a copy at the end of a list, and returns where it stands. */
+qd_applied **qd_append_applied(qd_flattener *f, qd_applied **list, qd_applied applied);
+/* Adds a modification that the class or the type of `giver` has, unless it is empty. */
+void qd_append_own(qd_flattener *f, qd_applied **list, const qd_modifier *modifier, qd_scope *scope,
+                   const qd_class_instance *giver);
+qd_applied *qd_copy_applied(qd_flattener *f, const qd_applied *list);
 /* Those of `modifiers`, which apply to `owner`, that go on to its element or attribute `name`. */
 qd_applied *qd_modifiers_for(qd_flattener *f, const qd_applied *modifiers,
                              const qd_class_instance *owner, const char *name);
 /* The one whose value prevails, or NULL. */
 const qd_applied *qd_prevailing(qd_flattener *f, const qd_applied *modifiers);
-bool qd_is_within(const qd_class_instance *instance, const qd_class_instance *ancestor);
-/* The dotted name, without subscripts. */
-const char *qd_full_name(qd_flattener *f, const qd_class_instance *instance);
+_Noreturn void qd_refuse_final(qd_flattener *f, const qd_modifier *outer);
 
-/* modifiers.c: a short list that has all of those in `list` with this name, and maybe others */
-const qd_modifier *qd_modifiers_named(qd_flattener *f, const qd_modifier *list, const char *name);
+/* redeclare.c */
+
+/* The declaration of an element that holds, and the modifiers before and after it. */
+typedef struct qd_declaration {
+    qd_element *element;
+    qd_scope *scope;
+    qd_applied *outer;      /* with its own, if it is that of a component */
+    qd_applied *inner;      /* constraints, and what is kept of the declarations that it replaces */
+    const qd_applied *rest; /* the modifiers that it was chosen from, after itself */
+} qd_declaration;
+
+/* For `original`, which `home` declares, and the modifiers that reach it. */
+qd_declaration qd_declaration_of(qd_flattener *f, qd_scope *home, qd_element *original,
+                                 const qd_applied *modifiers);
 
 /* lookup.c */
 
 /* The meaning of a name's first part, or NULL. */
 qd_class_instance *qd_look_up(qd_flattener *f, qd_scope *scope, const qd_syntax *name);
+/* What an outer element stands for. Looking a name up gives that in its place. */
+qd_class_instance *qd_inner_for(qd_flattener *f, const qd_class_instance *outer);
 /* The meaning of a further part. Refuses one that is protected. */
 qd_class_instance *qd_look_into(qd_flattener *f, qd_class_instance *owner, qd_identifier *part);
 void qd_need_public(qd_flattener *f, const qd_class_instance *member, qd_place place);
@@ -152,6 +200,9 @@ bool qd_has_value(const qd_scalar *about, const qd_class_instance *owner);
 /* The value that a modifier gives to `instance`, within one element of the modifier's scope. */
 qd_value qd_applied_value(qd_flattener *f, const qd_class_instance *instance,
                           const qd_applied *applied, uint32_t element);
+/* What a modifier gives to one element. */
+qd_value qd_applied_element(qd_flattener *f, qd_class_instance *instance, const qd_applied *applied,
+                            uint32_t element);
 /* What its binding gives to one element. */
 qd_value qd_bound_element(qd_flattener *f, qd_class_instance *instance, uint32_t element);
 const qd_applied *qd_attribute(qd_flattener *f, const qd_class_instance *instance,

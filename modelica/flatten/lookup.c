@@ -15,17 +15,10 @@ static void consider_members(qd_spelling *guess, const qd_scope *scope) {
 }
 
 static void refuse_if_unsupported(qd_flattener *f, const qd_identifier *part) {
-    static const char *const clocked[] = {
-        "Clock",      "previous", "hold",     "subSample", "superSample", "shiftSample",
-        "backSample", "noClock",  "interval", "firstTick", "transition",  "initialState"};
-    static const char *const others[] = {"inStream",    "actualStream", "spatialDistribution",
-                                         "cardinality", "Connections",  "getInstanceName",
-                                         "Complex"};
-    for (size_t i = 0; i < QD_COUNT(clocked); i++)
-        if (strcmp(part->name, clocked[i]) == 0)
-            qd_unsupported(f, part->place, QD_SAY(f, "'%s', of clocked equations,", part->name));
-    for (size_t i = 0; i < QD_COUNT(others); i++)
-        if (strcmp(part->name, others[i]) == 0)
+    static const char *const names[] = {"transition",   "initialState", "activeState",
+                                        "ticksInState", "timeInState",  "spatialDistribution"};
+    for (size_t i = 0; i < QD_COUNT(names); i++)
+        if (strcmp(part->name, names[i]) == 0)
             qd_unsupported(f, part->place, QD_SAY(f, "'%s'", part->name));
 }
 
@@ -68,15 +61,57 @@ void qd_need_public(qd_flattener *f, const qd_class_instance *member, qd_place p
                   member->element->name, member->parent->element->name);
 }
 
+/* As the specification says, one that is missing is added to the model itself. */
+qd_class_instance *qd_inner_for(qd_flattener *f, const qd_class_instance *outer) {
+    qd_element element = *outer->element;
+    for (const qd_class_instance *it = outer->parent->parent; it; it = it->parent) {
+        qd_class_instance *found = it->scope ? qd_member(f, it->scope, element.name) : NULL;
+        if (found && found->element->is_inner)
+            return found;
+    }
+    if (!outer->in_model || qd_member(f, f->model->scope, element.name))
+        qd_reject(&f->reader, element.place, "no enclosing instance has an inner '%s'",
+                  element.name);
+    element.is_inner = true;
+    element.is_outer = element.prefixes.is_protected = false;
+    return qd_add_component(f, f->model, element, outer->home);
+}
+
+/* Sharing the other's instance spares each component its own copy of a medium. */
+static bool only_renames(const qd_class_instance *instance) {
+    const qd_class *definition = instance->element->definition;
+    return definition && definition->kind == QD_CLASS_PACKAGE && definition->is_short &&
+           !definition->bases.first->modifier.children && !instance->class_modifiers &&
+           !instance->constraints;
+}
+
+static qd_class_instance *renamed_by(qd_flattener *f, qd_class_instance *instance) {
+    if (instance->renamed || !only_renames(instance))
+        return instance->renamed ? instance->renamed : instance;
+    qd_descend(f);
+    instance->renamed = renamed_by(
+        f, qd_find_class(f, instance->home, instance->element->definition->bases.first->type));
+    qd_ascend(f);
+    return instance->renamed;
+}
+
+static void remember(qd_flattener *f, qd_identifier *part, const void *sought_in,
+                     qd_class_instance *found) {
+    bool is_outer = found && found->element->is_outer;
+    part->found = is_outer ? qd_inner_for(f, found) : found;
+    part->is_outer = is_outer;
+    part->sought_in = sought_in;
+}
+
 qd_class_instance *qd_look_into(qd_flattener *f, qd_class_instance *owner, qd_identifier *part) {
     if (part->sought_in != owner) {
-        qd_open(f, owner);
-        qd_class_instance *found = owner->scope ? qd_member(f, owner->scope, part->name) : NULL;
+        qd_class_instance *actual = renamed_by(f, owner);
+        qd_open(f, actual);
+        qd_class_instance *found = actual->scope ? qd_member(f, actual->scope, part->name) : NULL;
         if (!found)
-            qd_refuse_member(f, owner, part->name, part->place);
+            qd_refuse_member(f, actual, part->name, part->place);
         qd_need_public(f, found, part->place);
-        part->sought_in = owner;
-        part->found = found;
+        remember(f, part, owner, found);
     }
     return part->found;
 }
@@ -151,8 +186,7 @@ qd_class_instance *qd_look_up(qd_flattener *f, qd_scope *scope, const qd_syntax 
     if (part->sought_in != scope) {
         qd_class_instance *found =
             name->is_global ? top_level(f, part->name) : look_outwards(f, scope, part->name);
-        part->sought_in = scope;
-        part->found = found;
+        remember(f, part, scope, found);
     }
     return part->found;
 }
@@ -161,8 +195,10 @@ qd_class_instance *qd_variable_named(qd_flattener *f, const qd_syntax *syntax) {
     qd_class_instance *found =
         syntax->kind == QD_SYNTAX_NAME ? qd_look_up(f, f->at.scope, syntax) : NULL;
     for (const qd_identifier *part = found ? syntax->parts->next : NULL; found && part;
-         part = part->next)
+         part = part->next) {
         found = found->scope ? qd_member(f, found->scope, part->name) : NULL;
+        found = found && found->element->is_outer ? qd_inner_for(f, found) : found;
+    }
     return found && found->in_model ? found : NULL;
 }
 

@@ -1,4 +1,5 @@
-/* Finds modifiers by name, at a cost that does not grow with the length of their list. */
+/* Hands modifiers down to what they modify. One is found by its name, at a cost that does not grow
+ * with the length of its list. */
 #include "flatten/flattener.h"
 
 enum {
@@ -51,7 +52,9 @@ static namesakes *entry_for(qd_flattener *f, const qd_modifier *list, const char
                           : qd_map_add(&f->reader, &f->modifiers, key, sizeof key, sizeof *found);
 }
 
-const qd_modifier *qd_modifiers_named(qd_flattener *f, const qd_modifier *list, const char *name) {
+/* A short list that has all of those in `list` with this name, and maybe others. */
+static const qd_modifier *modifiers_named(qd_flattener *f, const qd_modifier *list,
+                                          const char *name) {
     const qd_modifier *rest = list;
     for (int i = 0; rest && i < LONGEST_SEARCHED; i++)
         rest = rest->next;
@@ -62,4 +65,77 @@ const qd_modifier *qd_modifiers_named(qd_flattener *f, const qd_modifier *list, 
             add_namesake(f, entry_for(f, list, it->name, true), it);
     const namesakes *found = entry_for(f, list, name, false);
     return found ? found->first : NULL;
+}
+
+static uint32_t dimensions_below(uint32_t rank) {
+    return (1U << rank) - 1;
+}
+
+qd_applied **qd_append_applied(qd_flattener *f, qd_applied **list, qd_applied applied) {
+    qd_applied **end = list;
+    while (*end)
+        end = &(*end)->next;
+    *end = QD_MAKE(&f->reader, qd_applied);
+    applied.next = NULL;
+    **end = applied;
+    return end;
+}
+
+/* The giver's own dimensions are outside of what it modifies. */
+void qd_append_own(qd_flattener *f, qd_applied **list, const qd_modifier *modifier, qd_scope *scope,
+                   const qd_class_instance *giver) {
+    uint32_t skipped = dimensions_below(giver->dimensions.rank);
+    if (modifier->value || modifier->children || modifier->is_final || modifier->unsupported)
+        qd_append_applied(f, list,
+                          (qd_applied){modifier, modifier, scope, giver, .skipped = skipped});
+}
+
+qd_applied *qd_copy_applied(qd_flattener *f, const qd_applied *list) {
+    qd_applied *copy = NULL;
+    for (qd_applied **end = &copy; list; list = list->next)
+        end = qd_append_applied(f, end, *list);
+    return copy;
+}
+
+qd_applied *qd_modifiers_for(qd_flattener *f, const qd_applied *modifiers,
+                             const qd_class_instance *owner, const char *name) {
+    uint32_t own =
+        dimensions_below(owner->dimensions.rank) & ~dimensions_below(qd_outer_rank(owner));
+    qd_applied *list = NULL, **end = &list;
+    for (const qd_applied *outer = modifiers; outer; outer = outer->next) {
+        qd_applied inner = *outer;
+        if (outer->modifier->value && !owner->is_primitive) {
+            inner.whole = outer->whole ? outer->whole : owner;
+            end = qd_append_applied(f, end, inner);
+        }
+        const qd_modifier *child =
+            outer->whole ? NULL : modifiers_named(f, outer->modifier->children, name);
+        for (; (child = qd_find_modifier(child, name)); child = child->next) {
+            uint32_t skipped = outer->skipped | (child->is_each ? own : 0);
+            end = qd_append_applied(f, end,
+                                    (qd_applied){child, outer->root, outer->scope, outer->giver,
+                                                 .skipped = skipped,
+                                                 .constrains = outer->constrains});
+        }
+    }
+    return list;
+}
+
+void qd_refuse_final(qd_flattener *f, const qd_modifier *outer) {
+    qd_reject(&f->reader, outer->place, "'%s' is final, and cannot be modified", outer->name);
+}
+
+const qd_applied *qd_prevailing(qd_flattener *f, const qd_applied *modifiers) {
+    const qd_applied *first = NULL;
+    for (const qd_applied *applied = modifiers; applied; applied = applied->next) {
+        const qd_modifier *modifier = applied->modifier;
+        if (first && !first->whole && modifier->is_final && !applied->constrains)
+            qd_refuse_final(f, first->modifier);
+        if (first && !first->whole && !applied->whole && modifier->value && modifier->name &&
+            applied->root == first->root)
+            qd_reject(&f->reader, modifier->place, "'%s' is modified twice", modifier->name);
+        if (!first && modifier->value)
+            first = applied;
+    }
+    return first;
 }

@@ -42,6 +42,8 @@ static qd_value combine_scalars(qd_flattener *f, qd_operator joint, qd_value a, 
         [QD_OVER] = QD_OP_DIVIDE, [QD_RAISED] = QD_OP_POWER,   [QD_BOTH] = QD_OP_AND,
         [QD_EITHER] = QD_OP_OR,
     };
+    if (a.kind == QD_RECORD || b.kind == QD_RECORD)
+        return qd_operate_on_records(f, joint, a, b);
     if (is_relation(joint))
         return compare(f, joint, a, b);
     if (joint == QD_PLUS && a.kind == QD_TEXT && b.kind == QD_TEXT)
@@ -59,15 +61,28 @@ static qd_value combine_elements(qd_flattener *f, qd_operator joint, qd_value a,
     return result;
 }
 
+qd_value qd_sum_of(qd_flattener *f, qd_value *values, uint32_t count) {
+    if (values[0].kind != QD_RECORD)
+        return qd_fold(f, QD_OP_ADD, values, count);
+    for (uint32_t i = 1; i < count; i++)
+        values[0] = qd_operate_on_records(f, QD_PLUS, values[0], values[i]);
+    return values[0];
+}
+
+static bool holds_records(qd_value value) {
+    return qd_count_of(value) > 0 && qd_item_of(value, 0).kind == QD_RECORD;
+}
+
 /* Products with a known zero are left out, so that a sparse matrix gives sparse equations. */
 static qd_value dot_product(qd_flattener *f, const qd_value *row, const qd_value *column,
                             size_t stride, qd_items *terms) {
     uint32_t count = 0;
     qd_spend(f, terms->count);
     for (uint32_t k = 0; k < terms->count; k++)
-        if (!qd_is_false(row[k]) && !qd_is_false(column[k * stride]))
+        if ((!qd_is_false(row[k]) && !qd_is_false(column[k * stride])) || holds_records(row[k]) ||
+            holds_records(column[k * stride]))
             terms->at[count++] = combine_scalars(f, QD_TIMES, row[k], column[k * stride]);
-    return count ? qd_lighten(f, qd_fold(f, QD_OP_ADD, terms->at, count)) : qd_known(QD_INTEGER, 0);
+    return count ? qd_lighten(f, qd_sum_of(f, terms->at, count)) : qd_known(QD_INTEGER, 0);
 }
 
 static qd_value multiply_matrices(qd_flattener *f, qd_value a, qd_value b) {
@@ -108,6 +123,11 @@ qd_value qd_operate(qd_flattener *f, qd_operator joint, bool elementwise, qd_val
         return combine_scalars(f, joint, a, b);
     if (elementwise)
         return combine_elements(f, joint, a, b);
+    qd_value overloaded = holds_records(a) || holds_records(b)
+                              ? qd_operate_on_records(f, joint, a, b)
+                              : (qd_value){0};
+    if (overloaded.kind != QD_NOTHING)
+        return overloaded;
     if (is_relation(joint))
         qd_refuse(f, "only scalars can be compared");
     if (joint == QD_TIMES && a.kind == b.kind)
@@ -122,6 +142,11 @@ qd_value qd_operate(qd_flattener *f, qd_operator joint, bool elementwise, qd_val
 }
 
 qd_value qd_negate(qd_flattener *f, qd_op op, qd_value value) {
+    qd_value overloaded = holds_records(value)
+                              ? qd_apply_overload(f, op == QD_OP_NOT ? "'not'" : "'-'", &value, 1)
+                              : (qd_value){0};
+    if (overloaded.kind != QD_NOTHING)
+        return overloaded;
     if (value.kind != QD_ARRAY)
         return qd_calculate1(f, op, qd_need_type(f, value, op == QD_OP_NOT ? QD_BOOLEAN : QD_REAL));
     qd_value result = qd_new_like(f, value);

@@ -1,5 +1,7 @@
 /* The passes of flattening, in their order. */
 #include "base/includes.h"
+#include "flatten/clocks.h"
+#include "flatten/connect.h"
 #include "flatten/unit.h"
 #include "functions/external_run.h"
 
@@ -26,18 +28,22 @@ static void flatten(qd_flattener *f, const char *path, const char *text) {
     qd_flat *flat = f->flat;
     f->assignment_used =
         qd_allocate(&f->reader, &f->reader.arena, f->options->assignment_count, sizeof(bool));
+    f->equality_constraint =
+        qd_keep_name(&f->reader, "equalityConstraint", strlen("equalityConstraint"));
     qd_class_instance *model_class = qd_load_classes(f, path, text);
     flat->name = qd_format(&f->reader, &flat->arena, "%s", model_class->element->name);
     flat->place = f->place = model_class->element->place;
-    f->model = qd_open_model(f, model_class);
+    qd_open_model(f, model_class);
     f->is_dialect = qd_is_dialect(f->model->scope->definition);
     qd_visit(f, f->model->scope, 0);
 
     qd_size_all(f, f->model);
     qd_survey_sections(f, f->model);
+    qd_connect_all(f);
     qd_bind_all(f, f->model);
-    qd_run_sections(f, f->model);
-    qd_sum_flows(f);
+    qd_run_sections(f, QD_EQUATING);
+    qd_close_connections(f);
+    qd_resolve_clocks(f);
     qd_read_experiment(f);
     qd_publish(f);
     qd_check_overrides(f);
@@ -52,6 +58,7 @@ static void free_flattener(qd_flattener *f) {
     qd_map_clear(&f->callees);
     qd_map_clear(&f->functions);
     qd_map_clear(&f->verdicts);
+    qd_map_clear(&f->node_numbers);
     while (f->newest_unit)
         qd_close_unit(f);
     qd_external_run_free(f->settler);
@@ -59,11 +66,11 @@ static void free_flattener(qd_flattener *f) {
     qd_graph_free(&f->graph);
     qd_arena_free(&f->scratch);
     qd_formulas_free(&f->probes);
-    void *blocks[] = {f->primitives.items,  f->iterators.items, f->changes.items,
-                      f->collected.items,   f->tracked.items,   f->joints.items,
-                      f->claims.items,      f->spills.items,    f->spill_index.cells,
-                      f->numbers.items,     f->work.items,      f->quotes.items,
-                      f->enumerations.items};
+    void *blocks[] = {
+        f->primitives.items,   f->iterators.items, f->changes.items, f->collected.items,
+        f->tracked.items,      f->joints.items,    f->claims.items,  f->spills.items,
+        f->spill_index.cells,  f->numbers.items,   f->work.items,    f->quotes.items,
+        f->enumerations.items, f->nodes.items,     f->edges.items,   f->clock_notes.items};
     for (size_t i = 0; i < QD_COUNT(blocks); i++)
         free(blocks[i]);
 }
@@ -99,7 +106,8 @@ void qd_flat_free(qd_flat *flat) {
     void *blocks[] = {flat->variables.items,  flat->scalars.items,
                       flat->magnitudes.items, flat->equations.items,
                       flat->statements.items, flat->initial_equations.items,
-                      flat->messages.items,   flat->initial_statements.items};
+                      flat->messages.items,   flat->initial_statements.items,
+                      flat->clocked.items};
     for (size_t i = 0; i < QD_COUNT(blocks); i++)
         free(blocks[i]);
     *flat = (qd_flat){0};

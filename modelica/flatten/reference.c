@@ -69,8 +69,6 @@ static void add_axes(qd_flattener *f, selection *chosen, const qd_dimensions *di
                   dimensions->rank - from);
 }
 
-static qd_value address_in(qd_flattener *f, qd_class_instance *instance, uint32_t element);
-
 static qd_value address_of_element(qd_flattener *f, qd_class_instance *instance, uint32_t element) {
     instance->is_mentioned = true;
     if (instance->is_text)
@@ -81,7 +79,7 @@ static qd_value address_of_element(qd_flattener *f, qd_class_instance *instance,
     qd_value record = qd_new_items(f, QD_RECORD, instance->component_count);
     record.items->record = instance;
     for (uint32_t i = 0; i < instance->component_count; i++)
-        record.items->at[i] = address_in(f, instance->components[i], element);
+        record.items->at[i] = qd_address_in(f, instance->components[i], element);
     return record;
 }
 
@@ -152,8 +150,7 @@ static qd_value select_elements(qd_flattener *f, selection *chosen, uint32_t out
     return slice;
 }
 
-/* All of a component within one element of its parent. */
-static qd_value address_in(qd_flattener *f, qd_class_instance *instance, uint32_t element) {
+qd_value qd_address_in(qd_flattener *f, qd_class_instance *instance, uint32_t element) {
     qd_size(f, instance);
     if (instance->is_absent)
         return (qd_value){0};
@@ -269,6 +266,11 @@ static qd_value follow_instance(qd_flattener *f, qd_class_instance *instance, qd
     chosen.rank = 0;
     for (;; part = part->next, instance = qd_look_into(f, instance, part)) {
         f->place = part->place;
+        if (part->is_outer) {
+            is_foreign = false;
+            outer = element_at_hand(f, instance->home);
+            chosen.rank = 0;
+        }
         if (instance->is_class) {
             is_foreign = true;
             outer = chosen.rank = 0;

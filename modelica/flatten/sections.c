@@ -80,6 +80,8 @@ static void survey_section(qd_flattener *f, const qd_section *section) {
 }
 
 static void run_section(qd_flattener *f, const qd_section *section) {
+    if (f->pass != QD_EQUATING && (section->is_algorithm || section->is_initial))
+        return;
     qd_interpreter_state before = qd_visit(f, f->at.scope, f->at.element);
     qd_exits exits = qd_no_exits();
     f->at.is_initial = section->is_initial;
@@ -98,7 +100,7 @@ static void run_section(qd_flattener *f, const qd_section *section) {
 
 static void visit_all(qd_flattener *f, qd_class_instance *instance, bool each_element,
                       void (*visit)(qd_flattener *, const qd_section *)) {
-    if (!qd_exists(instance) || instance->is_primitive)
+    if (!qd_exists(instance) || instance->is_primitive || instance->stage < QD_SIZED)
         return;
     for (uint32_t i = 0; i < instance->component_count; i++)
         visit_all(f, instance->components[i], each_element, visit);
@@ -112,6 +114,7 @@ void qd_survey_sections(qd_flattener *f, qd_class_instance *instance) {
     visit_all(f, instance, false, survey_section);
 }
 
-void qd_run_sections(qd_flattener *f, qd_class_instance *instance) {
-    visit_all(f, instance, true, run_section);
+void qd_run_sections(qd_flattener *f, qd_pass pass) {
+    f->pass = pass;
+    visit_all(f, f->model, true, run_section);
 }

@@ -88,11 +88,27 @@ static qd_value read_settled(qd_flattener *f, const qd_class_instance *owner,
     qd_value number = qd_enumerated(qd_known(about->type, about->number), owner->enumeration);
     bool is_literal =
         owner->count == 1 && !about->is_set && (owner->parent == f->model || !owner->in_model);
+    /* These remove terms, and with them dependences that would make the model look singular. */
+    is_literal |= owner->is_evaluated && (about->number == 0 || fabs(about->number) == 1);
     return is_literal ? number : qd_varying(number);
 }
 
+/* Only its binding can tell whether a parameter follows from evaluated ones. */
+static void evaluate_if_asked(qd_flattener *f, qd_class_instance *owner, uint32_t scalar) {
+    if (owner->stage == QD_BINDING || f->depth > QD_MAX_DEPTH / 2)
+        return;
+    qd_bind(f, owner);
+    if (!owner->is_evaluated || !qd_has_value(qd_scalar_at(f, scalar), owner))
+        return;
+    f->evaluations++;
+    if (!qd_scalar_at(f, scalar)->structural)
+        qd_settle(f, qd_scalar_value(f, scalar));
+}
+
 qd_value qd_read_outside(qd_flattener *f, uint32_t scalar) {
-    const qd_class_instance *owner = qd_owner_of(f, scalar);
+    qd_class_instance *owner = qd_owner_of(f, scalar);
+    if (f->evaluates && qd_scalar_at(f, scalar)->variability == QD_PARAMETER)
+        evaluate_if_asked(f, owner, scalar);
     const qd_scalar *about = qd_scalar_at(f, scalar);
     if (about->variability == QD_CONSTANT && !about->structural) {
         qd_need_known(f, qd_scalar_value(f, scalar), "the value of a constant");

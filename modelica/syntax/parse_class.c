@@ -4,6 +4,7 @@
 
 static qd_element *class_definition(qd_parser *parser);
 static void modification(qd_parser *parser, qd_modifier *modifier);
+static void redeclaration(qd_parser *parser, qd_modifier *modifier);
 
 /* Skips to the comma or closing bracket that ends an argument. */
 static void skip_argument(qd_parser *parser) {
@@ -55,15 +56,17 @@ static void named_modification(qd_parser *parser, qd_modifier *modifier) {
     qd_unnest(parser);
 }
 
-/* argument: ["each"] ["final"] named-modification description | a redeclaration | "break" ... */
+/* argument: ["redeclare"] ["each"] ["final"] (redeclaration | named-modification description) */
 static qd_modifier *argument(qd_parser *parser) {
     qd_modifier *modifier = QD_MAKE(parser->reader, qd_modifier);
+    bool redeclares = qd_accept(parser, "redeclare");
     modifier->is_each = qd_accept(parser, "each");
     modifier->is_final = qd_accept(parser, "final");
-    if (qd_sees(parser, "redeclare") || qd_sees(parser, "replaceable") ||
-        qd_sees(parser, "break")) {
+    if (redeclares || qd_sees(parser, "replaceable")) {
+        redeclaration(parser, modifier);
+    } else if (qd_sees(parser, "break")) {
         modifier->name = "";
-        modifier->unsupported = qd_sees(parser, "break") ? "'break' in a modifier" : "'redeclare'";
+        modifier->unsupported = "'break' in a modifier";
         modifier->place = parser->token.place;
         skip_argument(parser);
     } else {
@@ -147,8 +150,7 @@ static qd_element *new_element(qd_parser *parser) {
 /* prefixes: ["flow" | "stream"] ["discrete" | "parameter" | "constant"] ["input" | "output"] */
 static void prefixes(qd_parser *parser, qd_element *element) {
     element->prefixes.is_flow = qd_accept(parser, "flow");
-    if (qd_accept(parser, "stream"))
-        element->unsupported = "'stream'";
+    element->prefixes.is_stream = !element->prefixes.is_flow && qd_accept(parser, "stream");
     if (qd_accept(parser, "discrete"))
         element->prefixes.variability = QD_DISCRETE;
     else if (qd_accept(parser, "parameter"))
@@ -161,9 +163,8 @@ static void prefixes(qd_parser *parser, qd_element *element) {
         element->prefixes.causality = QD_OUTPUT;
 }
 
-/* prefixes type-name subscripts declaration {"," declaration}
- * declaration: NAME subscripts modification ["if" expression] comment */
-static void components(qd_parser *parser, qd_class *owner, qd_element *shared) {
+/* prefixes type-name subscripts */
+static void component_type(qd_parser *parser, qd_element *shared) {
     prefixes(parser, shared);
     if (parser->token.kind != QD_TOKEN_NAME && !qd_sees(parser, "."))
         qd_expected(parser, "a declaration");
@@ -172,19 +173,27 @@ static void components(qd_parser *parser, qd_class *owner, qd_element *shared) {
     if (qd_sees(parser, "=") || qd_sees(parser, "("))
         qd_reject(parser->reader, shared->type->place,
                   "expected a declaration; equations stand after the word 'equation'");
-    do {
-        qd_element *component = QD_MAKE(parser->reader, qd_element);
-        *component = *shared;
-        component->place = component->modifier.place = parser->token.place;
-        component->name = qd_expect_name(parser);
-        component->dimensions = qd_parse_subscripts(parser);
-        modification(parser, &component->modifier);
-        if (qd_accept(parser, "if"))
-            component->condition = qd_parse_expression(parser);
-        component->wording = wording_from(parser, component->place);
-        component->description = qd_parse_comment(parser);
-        qd_add_element(parser->reader, owner, component);
-    } while (qd_accept(parser, ","));
+}
+
+/* NAME subscripts modification ["if" expression] comment */
+static qd_element *component(qd_parser *parser, const qd_element *shared) {
+    qd_element *element = QD_MAKE(parser->reader, qd_element);
+    *element = *shared;
+    element->place = element->modifier.place = parser->token.place;
+    element->name = qd_expect_name(parser);
+    element->dimensions = qd_parse_subscripts(parser);
+    modification(parser, &element->modifier);
+    if (qd_accept(parser, "if"))
+        element->condition = qd_parse_expression(parser);
+    element->wording = wording_from(parser, element->place);
+    element->description = description(parser);
+    qd_modifier *annotation = NULL;
+    accept_annotation(parser, &annotation);
+    const qd_modifier *evaluate = qd_find_modifier(annotation, "Evaluate");
+    element->is_evaluated = evaluate && evaluate->value &&
+                            evaluate->value->kind == QD_SYNTAX_NUMBER &&
+                            evaluate->value->number != 0;
+    return element;
 }
 
 /* An import of `package` with one more part, which the parser is at. */
@@ -261,33 +270,81 @@ static bool sees_class(const qd_parser *parser) {
            qd_sees(parser, "impure") || qd_sees(parser, "operator");
 }
 
-/* ["redeclare"] ["final"] ["inner"] ["outer"] ["replaceable"] (class-definition | components)
- * ["constrainedby" base comment] */
-static void declaration(qd_parser *parser, qd_class *owner, qd_element *shared) {
-    if (qd_accept(parser, "redeclare"))
-        shared->unsupported = "'redeclare'";
-    shared->modifier.is_final = qd_accept(parser, "final");
-    if (qd_accept(parser, "inner"))
-        shared->unsupported = "'inner'";
-    if (qd_accept(parser, "outer"))
-        shared->unsupported = "'outer'";
-    bool is_replaceable = qd_accept(parser, "replaceable");
-    const qd_element *before = owner->components.last;
-    qd_element *declared = NULL;
+/* ["constrainedby" type-name [arguments] comment] */
+static qd_element *constraint(qd_parser *parser) {
+    if (!qd_accept(parser, "constrainedby"))
+        return NULL;
+    qd_element *element = new_element(parser);
+    element->type = qd_parse_type_name(parser);
+    if (qd_sees(parser, "("))
+        arguments(parser, &element->modifier.children, false);
+    qd_parse_comment(parser);
+    return element;
+}
+
+/* ["replaceable"] (class-definition | component-type component {"," component}) constraint
+ *
+ * In a modifier, a comma ends the declaration. */
+static qd_element *declared_elements(qd_parser *parser, qd_element *shared, bool in_modifier) {
+    shared->is_replaceable = qd_accept(parser, "replaceable");
+    qd_element *first = NULL;
     if (sees_class(parser)) {
-        declared = class_definition(parser);
-        if (shared->unsupported)
-            declared->unsupported = shared->unsupported;
-        qd_add_element(parser->reader, owner, declared);
+        first = class_definition(parser);
+        first->prefixes.is_protected = shared->prefixes.is_protected;
+        first->modifier.is_final = shared->modifier.is_final;
+        first->is_replaceable = shared->is_replaceable;
+        first->is_inner = shared->is_inner;
+        first->is_outer = shared->is_outer;
     } else {
-        components(parser, owner, shared);
-        declared = before ? before->next : owner->components.first;
+        component_type(parser, shared);
+        first = component(parser, shared);
+        for (qd_element *last = first; !in_modifier && qd_accept(parser, ","); last = last->next)
+            last->next = component(parser, shared);
     }
-    if (is_replaceable && qd_accept(parser, "constrainedby")) {
-        qd_parse_type_name(parser);
-        if (qd_sees(parser, "("))
-            arguments(parser, &declared->constraints.children, false);
-        qd_parse_comment(parser);
+    qd_element *bound = shared->is_replaceable ? constraint(parser) : NULL;
+    for (qd_element *element = first; element; element = element->next)
+        element->constraint = bound;
+    return first;
+}
+
+static void make_redeclaration(qd_modifier *modifier, qd_element *element) {
+    modifier->redeclaration = element;
+    modifier->name = element->name;
+    modifier->place = element->place;
+    modifier->wording = element->wording;
+    modifier->is_final = element->modifier.is_final;
+}
+
+static void redeclaration(qd_parser *parser, qd_modifier *modifier) {
+    qd_element *shared = new_element(parser);
+    shared->modifier.is_final = modifier->is_final;
+    qd_nest(parser);
+    make_redeclaration(modifier, declared_elements(parser, shared, true));
+    qd_unnest(parser);
+}
+
+static void add_redeclaration(qd_parser *parser, qd_class *owner, qd_element *element) {
+    if (!owner->redeclarations)
+        owner->redeclarations = QD_MAKE(parser->reader, qd_modifier);
+    qd_modifier *modifier = QD_MAKE(parser->reader, qd_modifier);
+    make_redeclaration(modifier, element);
+    modifier->next = owner->redeclarations->children;
+    owner->redeclarations->children = modifier;
+}
+
+/* ["redeclare"] ["final"] ["inner"] ["outer"] declared-elements */
+static void declaration(qd_parser *parser, qd_class *owner, qd_element *shared) {
+    bool redeclares = qd_accept(parser, "redeclare");
+    shared->modifier.is_final = qd_accept(parser, "final");
+    shared->is_inner = qd_accept(parser, "inner");
+    shared->is_outer = qd_accept(parser, "outer");
+    for (qd_element *element = declared_elements(parser, shared, false), *next; element;
+         element = next) {
+        next = element->next;
+        if (redeclares || (element->definition && element->definition->extends_namesake))
+            add_redeclaration(parser, owner, element);
+        else
+            qd_add_element(parser->reader, owner, element);
     }
 }
 
@@ -380,8 +437,12 @@ static void short_definition(qd_parser *parser, qd_element *element) {
 
 /* [arguments] description composition "end" NAME */
 static void long_definition(qd_parser *parser, qd_element *element) {
-    if (element->unsupported && qd_sees(parser, "("))
-        arguments(parser, &element->modifier.children, false);
+    if (element->definition->extends_namesake) {
+        qd_element *namesake = new_element(parser);
+        if (qd_sees(parser, "("))
+            arguments(parser, &namesake->modifier.children, false);
+        qd_append_element(&element->definition->bases, namesake);
+    }
     element->description = description(parser);
     composition(parser, element->definition);
     qd_expect(parser, "end");
@@ -396,15 +457,14 @@ static void class_prefixes(qd_parser *parser, qd_element *element) {
     qd_class *definition = element->definition;
     definition->is_encapsulated = qd_accept(parser, "encapsulated");
     definition->is_partial = qd_accept(parser, "partial");
-    if (qd_accept(parser, "expandable"))
-        element->unsupported = "an expandable connector";
+    definition->is_expandable = qd_accept(parser, "expandable");
     definition->is_pure = qd_accept(parser, "pure");
     definition->is_impure = !definition->is_pure && qd_accept(parser, "impure");
-    bool is_operator = qd_accept(parser, "operator");
-    if (is_operator)
-        element->unsupported = "operator overloading";
+    definition->is_operator = qd_accept(parser, "operator");
+    definition->is_block = qd_sees(parser, "block");
+    definition->is_unrestricted = qd_sees(parser, "class");
     const struct class_word *word = class_word_ahead(parser);
-    if (!word && !is_operator)
+    if (!word && !definition->is_operator)
         qd_expected(parser, "a class, such as 'model Name',");
     definition->kind = word ? word->kind : QD_CLASS_PACKAGE;
     if (word)
@@ -416,12 +476,11 @@ static qd_element *class_definition(qd_parser *parser) {
     qd_element *element = new_element(parser);
     element->definition = QD_MAKE(parser->reader, qd_class);
     class_prefixes(parser, element);
-    if (qd_accept(parser, "extends"))
-        element->unsupported = "'redeclare' of a class by extension";
+    element->definition->extends_namesake = qd_accept(parser, "extends");
     element->place = parser->token.place;
     element->name = qd_expect_name(parser);
     qd_nest(parser);
-    if (qd_accept(parser, "="))
+    if (!element->definition->extends_namesake && qd_accept(parser, "="))
         short_definition(parser, element);
     else
         long_definition(parser, element);

@@ -5,9 +5,15 @@ static qd_clause *clauses(qd_parser *parser, bool in_algorithm);
 
 static qd_clause *new_clause(qd_parser *parser, qd_clause_kind kind, qd_place place) {
     qd_clause *clause = QD_MAKE(parser->reader, qd_clause);
-    clause->kind = kind;
+    clause->kind = (uint8_t)kind;
     clause->place = place;
     return clause;
+}
+
+static bool any_connects(const qd_clause *clauses) {
+    while (clauses && !clauses->connects)
+        clauses = clauses->next;
+    return clauses;
 }
 
 static void expect_end(qd_parser *parser, const char *keyword) {
@@ -30,6 +36,7 @@ static qd_clause *branches(qd_parser *parser, qd_clause_kind kind, bool in_algor
     else if (kind == QD_CLAUSE_IF && qd_accept(parser, "else"))
         clause->otherwise = clauses(parser, in_algorithm);
     parser->links--;
+    clause->connects = any_connects(clause->body) || any_connects(clause->otherwise);
     return clause;
 }
 
@@ -42,6 +49,7 @@ static qd_clause *nested_loops(qd_parser *parser, qd_syntax *range, qd_place pla
     loop->body = range->next ? nested_loops(parser, range->next, place, in_algorithm)
                              : clauses(parser, in_algorithm);
     qd_unnest(parser);
+    loop->connects = any_connects(loop->body);
     return loop;
 }
 
@@ -68,6 +76,7 @@ static qd_clause *while_loop(qd_parser *parser) {
 /* "connect" "(" reference "," reference ")" */
 static qd_clause *connection(qd_parser *parser) {
     qd_clause *clause = new_clause(parser, QD_CLAUSE_CONNECT, qd_take(parser).place);
+    clause->connects = true;
     qd_expect(parser, "(");
     clause->left = qd_parse_reference(parser);
     qd_expect(parser, ",");
@@ -84,8 +93,11 @@ static qd_clause *simple_clause(qd_parser *parser, bool in_algorithm) {
         qd_reject(parser->reader, parser->token.place,
                   in_algorithm ? "an algorithm assigns with ':=', not '='"
                                : "an equation is written with '=', not ':='");
-    if (clause->left->kind == QD_SYNTAX_CALL && !qd_sees(parser, in_algorithm ? ":=" : "="))
+    if (clause->left->kind == QD_SYNTAX_CALL && !qd_sees(parser, in_algorithm ? ":=" : "=")) {
+        clause->connects = strcmp(clause->left->parts->name, "Connections") == 0;
+        clause->kind = clause->connects ? QD_CLAUSE_GRAPH : QD_CLAUSE_CALL;
         return clause;
+    }
     qd_expect(parser, in_algorithm ? ":=" : "=");
     clause->kind = in_algorithm ? QD_CLAUSE_ASSIGN : QD_CLAUSE_EQUATION;
     clause->right = qd_parse_expression(parser);

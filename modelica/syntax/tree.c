@@ -44,6 +44,13 @@ bool qd_same_but_for_blanks(qd_wording a, qd_wording b) {
     }
 }
 
+const char *qd_last_part(const qd_syntax *name) {
+    const qd_identifier *part = name->parts;
+    while (part->next)
+        part = part->next;
+    return part->name;
+}
+
 uint32_t qd_syntax_count(const qd_syntax *list) {
     uint32_t count = 0;
     for (; list; list = list->next)

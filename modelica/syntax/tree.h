@@ -19,6 +19,7 @@ typedef struct qd_identifier {
     const void *sought_in;
     struct qd_class_instance *found;
     const struct qd_builtin *builtin;
+    bool is_outer; /* what was found is the inner element that it stands for */
 } qd_identifier;
 
 typedef enum qd_operator {
@@ -79,6 +80,7 @@ typedef enum qd_clause_kind {
     QD_CLAUSE_EQUATION, /* left = right */
     QD_CLAUSE_ASSIGN,   /* left := right */
     QD_CLAUSE_CONNECT,  /* connect(left, right) */
+    QD_CLAUSE_GRAPH,    /* left, which is Connections.root(), .potentialRoot() or .branch() */
     QD_CLAUSE_CALL,     /* left */
     QD_CLAUSE_IF,       /* if left then body else otherwise */
     QD_CLAUSE_WHEN,     /* when left then body; otherwise is an elsewhen */
@@ -90,7 +92,8 @@ typedef enum qd_clause_kind {
 
 /* An equation or a statement. */
 typedef struct qd_clause {
-    qd_clause_kind kind;
+    uint8_t kind;
+    bool connects; /* it is or holds a connection, or a statement of the package Connections */
     qd_place place;
     qd_syntax *left, *right;
     struct qd_clause *body, *otherwise, *next;
@@ -116,12 +119,13 @@ typedef struct qd_modifier {
     qd_place place;
     qd_wording wording;
     qd_syntax *value;
+    struct qd_element *redeclaration; /* in the place of children and a value */
     struct qd_modifier *children, *next;
 } qd_modifier;
 
 typedef struct qd_prefixes {
     uint8_t variability, causality;
-    bool is_flow, is_protected;
+    bool is_flow, is_stream, is_protected;
 } qd_prefixes;
 
 /* A component, a class, an extends clause or an import. */
@@ -135,10 +139,13 @@ typedef struct qd_element {
     uint32_t index;             /* in its list */
     uint32_t components_before; /* an extends clause */
     qd_prefixes prefixes;
-    qd_class *definition; /* if it is a class */
-    qd_syntax *type;      /* or what it extends or imports */
+    bool is_replaceable : 1, is_inner : 1, is_outer : 1;
+    bool is_evaluated : 1; /* by the annotation Evaluate */
+    qd_class *definition;  /* if it is a class */
+    qd_syntax *type;       /* or what it extends or imports */
     qd_syntax *dimensions, *type_dimensions, *condition;
-    qd_modifier modifier, constraints; /* the second from constrainedby */
+    qd_modifier modifier;
+    struct qd_element *constraint; /* its constrainedby, in the form of an extends clause */
     struct qd_element *next;
 } qd_element;
 
@@ -165,12 +172,16 @@ typedef struct qd_external_clause {
 } qd_external_clause;
 
 /* A short definition is a class with one extends clause. The literals of an enumeration are its
- * components, and have no type. */
+ * components, and have no type. An element that is redeclared is none of the class's own: it
+ * modifies the one that is inherited. */
 struct qd_class {
     qd_class_kind kind;
     bool is_partial, is_encapsulated, is_short, is_enumeration, is_pure, is_impure;
-    uint16_t enumeration; /* its number in the flattener, once it has one */
+    bool is_block, is_unrestricted, is_expandable, is_operator;
+    bool extends_namesake; /* its first base is the class that it replaces, and has no type */
+    uint16_t enumeration;  /* its number in the flattener, once it has one */
     qd_element_list components, classes, bases, imports;
+    qd_modifier *redeclarations; /* they are its children; NULL if there are none */
     qd_section *sections;
     qd_modifier *annotation; /* only the entries that qdevs knows */
     qd_external_clause *external;
@@ -194,6 +205,7 @@ void qd_add_element(qd_reader *reader, qd_class *owner, qd_element *element);
 /* The first of `modifiers` with this name, or NULL. */
 const qd_modifier *qd_find_modifier(const qd_modifier *modifiers, const char *name);
 bool qd_same_but_for_blanks(qd_wording a, qd_wording b);
+const char *qd_last_part(const qd_syntax *name);
 uint32_t qd_syntax_count(const qd_syntax *list);
 
 #endif
