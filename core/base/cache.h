@@ -13,6 +13,10 @@ typedef struct qd_file_name {
 /* False if the name would be too long. */
 bool qd_join_names(qd_file_name *name, const char *folder, const char *file);
 
+enum {
+    QD_CHECKSUM_SIZE = 8
+};
+
 /* Makes the folder if need be. False if there is none that only this user can write to. */
 bool qd_cache_folder(qd_file_name *folder);
 

@@ -3,6 +3,8 @@
 #include "base/cache.h"
 #include "base/child.h"
 #include "base/error.h"
+#include "base/includes.h"
+#include "base/linkage.h"
 #include "base/vector.h"
 
 #include <dlfcn.h>
@@ -30,8 +32,16 @@
 
 enum {
     MAX_WORDS = 128,
-    LATE_WORDS = 6, /* for the support, the output and the end */
+    LATE_WORDS = 3, /* for the output and the end */
 };
+
+/* A file of C, compiled apart. */
+typedef struct object {
+    qd_file_name source;
+    qd_image image;
+} object;
+
+typedef QD_VECTOR(object) object_list;
 
 /* One call of the compiler. */
 typedef struct invocation {
@@ -39,11 +49,15 @@ typedef struct invocation {
     const char *file;          /* what it compiles instead, or NULL */
     const qd_support *support; /* or NULL */
     qd_image *image;           /* receives the compiled file, unless NULL */
+    qd_module *module;         /* the result */
+    object_list objects;       /* which are linked in, if it has a support */
+    bool makes_object;         /* and not a shared library */
+    uint64_t edition;          /* of the files that it reads */
     char compiler[PATH_MAX];   /* $CC, cut into the first words */
     qd_file_name program;
     struct stat program_status;
     const char *words[MAX_WORDS + LATE_WORDS];
-    size_t word_count;
+    size_t word_count, first_flag;
 } invocation;
 
 static _Thread_local struct {
@@ -60,6 +74,12 @@ static void add_words(invocation *job, const char *const *words) {
     for (; words && *words; words++)
         if (job->word_count++ < MAX_WORDS)
             job->words[job->word_count - 1] = *words;
+}
+
+static qd_status check_word_count(size_t count, qd_error *error) {
+    return count <= MAX_WORDS
+               ? QD_OK
+               : qd_fail(error, QD_REFUSED, "more than %d arguments for the C compiler", MAX_WORDS);
 }
 
 static bool is_program(invocation *job) {
@@ -94,10 +114,12 @@ static qd_status prepare(invocation *job, const char *const *flags, qd_error *er
         add_words(job, (const char *[]){"cc", NULL});
     add_words(job, (const char *[]){"-shared", "-fPIC", "-pipe", "-O2", NATIVE, "-x", "c",
                                     job->file ? job->file : "-", "-x", "none", NULL});
-    add_words(job, flags);
-    add_words(job, (const char *[]){"-lm", NULL});
-    if (job->word_count > MAX_WORDS)
-        return qd_fail(error, QD_REFUSED, "more than %d arguments for the C compiler", MAX_WORDS);
+    job->first_flag = job->word_count;
+    for (; flags && *flags; flags++)
+        if (!job->support || !qd_is_source_flag(*flags))
+            add_words(job, (const char *[]){*flags, NULL});
+    add_words(job, (const char *[]){job->makes_object ? "-c" : "-lm", NULL});
+    QD_TRY(check_word_count(job->word_count, error));
     if (!find_program(job))
         return qd_fail(error, QD_IO_FAILED,
                        "models are compiled to native code, but the C compiler '%s' was not found; "
@@ -130,6 +152,7 @@ static bool name_entry(const invocation *job, const char *folder, qd_file_name *
         XXH3_128bits_update(&state, job->words[i], strlen(job->words[i]) + 1);
     long long version[] = {job->program_status.st_size, job->program_status.st_mtime};
     XXH3_128bits_update(&state, version, sizeof version);
+    XXH3_128bits_update(&state, &job->edition, sizeof job->edition);
     hash_processor(&state);
     XXH128_hash_t key = XXH3_128bits_digest(&state);
     char name[40];
@@ -173,53 +196,95 @@ static qd_status run(invocation *job, const char *output, qd_error *error) {
     return status;
 }
 
-/* On success the file `temp_file` is left for the caller to keep or remove. */
-static qd_module *build_in(invocation *job, const char *folder, qd_file_name *temp_file,
-                           qd_error *error) {
+static bool make_temp_file(qd_file_name *temp_file, const char *folder, qd_error *error) {
     int file =
         qd_join_names(temp_file, folder, "new-XXXXXX") ? mkostemp(temp_file->text, O_CLOEXEC) : -1;
-    if (file < 0) {
+    if (file < 0)
         qd_fail(error, QD_IO_FAILED, "cannot write compiled code to %s: %s", folder,
                 strerror(errno));
-        return NULL;
-    }
-    close(file);
-    qd_module *module = NULL;
-    if (run(job, temp_file->text, error) == QD_OK) {
-        module = dlopen(temp_file->text, RTLD_NOW | RTLD_LOCAL);
-        if (!module)
+    else
+        close(file);
+    return file >= 0;
+}
+
+/* On success the file `temp_file` is left for the caller to keep or remove, and job->module is
+ * what it holds, unless that is an object. */
+static bool build_in(invocation *job, const char *folder, qd_file_name *temp_file,
+                     qd_error *error) {
+    if (!make_temp_file(temp_file, folder, error))
+        return false;
+    bool is_built = run(job, temp_file->text, error) == QD_OK;
+    if (is_built && !job->makes_object) {
+        job->module = dlopen(temp_file->text, RTLD_NOW | RTLD_LOCAL);
+        is_built = job->module;
+        if (!is_built)
             qd_fail(error, job->file ? QD_REFUSED : QD_IO_FAILED, "cannot load %s: %s",
                     job->file ? job->file : "the model's code", dlerror());
     }
-    if (!module)
+    if (!is_built)
         unlink(temp_file->text);
-    return module;
+    return is_built;
 }
 
-static bool write_file(qd_file_name *path, const char *folder, const char *name, const char *text) {
-    FILE *file = qd_join_names(path, folder, name) ? fopen(path->text, "we") : NULL;
-    bool is_written = file && fputs(text, file) >= 0;
+static bool write_file(const char *path, const char *bytes, size_t size) {
+    FILE *file = fopen(path, "we");
+    bool is_written = file && fwrite(bytes, 1, size, file) == size;
     return file && fclose(file) == 0 && is_written;
 }
 
-static qd_module *build_with_support(invocation *job, const char *folder, qd_file_name *temp_file,
-                                     qd_error *error) {
-    qd_file_name header = {""}, source = {""};
-    qd_module *module = NULL;
-    if (write_file(&header, folder, job->support->header_name, job->support->header) &&
-        write_file(&source, folder, "support.c", job->support->source)) {
-        const char *words[] = {"-I", folder, source.text};
-        memcpy(job->words + job->word_count, words, sizeof words);
-        job->word_count += QD_COUNT(words);
-        module = build_in(job, folder, temp_file, error);
-        job->word_count -= QD_COUNT(words);
-        memset(job->words + job->word_count, 0, sizeof words);
+static bool write_input(qd_file_name *path, const char *folder, const char *name, const char *bytes,
+                        size_t size) {
+    return qd_join_names(path, folder, name) && write_file(path->text, bytes, size);
+}
+
+/* The header, the source of the support, and then the objects. */
+static bool write_inputs(const invocation *job, const char *folder, qd_file_name *paths) {
+    const qd_support *it = job->support;
+    bool is_written =
+        write_input(&paths[0], folder, it->header_name, it->header, strlen(it->header)) &&
+        write_input(&paths[1], folder, "support.c", it->source, strlen(it->source));
+    for (size_t i = 0; is_written && i < job->objects.count; i++) {
+        char name[32];
+        qd_image image = job->objects.items[i].image;
+        (void)snprintf(name, sizeof name, "part%zu.o", i);
+        is_written = write_input(&paths[2 + i], folder, name, image.bytes, image.size);
+    }
+    return is_written;
+}
+
+/* The files come before the libraries, of which the linker takes only what is needed by then. */
+static void add_inputs(invocation *job, const char *folder, const qd_file_name *paths) {
+    size_t count = job->makes_object ? 0 : 1 + job->objects.count;
+    const char **flags = job->words + job->first_flag;
+    memmove(flags + count, flags, (job->word_count - job->first_flag) * sizeof *flags);
+    for (size_t i = 0; i < count; i++)
+        flags[i] = paths[1 + i].text;
+    job->word_count += count;
+    job->words[job->word_count++] = "-I";
+    job->words[job->word_count++] = folder;
+}
+
+static bool build_with_support(invocation *job, const char *folder, qd_file_name *temp_file,
+                               qd_error *error) {
+    size_t count = 2 + job->objects.count;
+    if (check_word_count(job->word_count + count + 1, error) != QD_OK)
+        return false;
+    qd_file_name *paths = calloc(count, sizeof *paths);
+    if (!paths)
+        return qd_out_of_memory(error) == QD_OK;
+    bool is_built = false;
+    if (write_inputs(job, folder, paths)) {
+        invocation whole = *job;
+        add_inputs(&whole, folder, paths);
+        is_built = build_in(&whole, folder, temp_file, error);
+        job->module = whole.module;
     } else {
         qd_fail(error, QD_IO_FAILED, "cannot write code to %s: %s", folder, strerror(errno));
     }
-    unlink(header.text);
-    unlink(source.text);
-    return module;
+    for (size_t i = 0; i < count; i++)
+        unlink(paths[i].text);
+    free(paths);
+    return is_built;
 }
 
 static const char *temporary_folder(void) {
@@ -249,14 +314,101 @@ static qd_module *build_once(invocation *job, qd_error *error) {
                 temporary_folder(), strerror(errno));
         return NULL;
     }
-    qd_module *module =
-        (job->support ? build_with_support : build_in)(job, folder.text, &temp_file, error);
-    if (module && job->image)
-        *job->image = read_image(temp_file.text, error);
-    if (module)
+    if ((job->support ? build_with_support : build_in)(job, folder.text, &temp_file, error)) {
+        if (job->image)
+            *job->image = read_image(temp_file.text, error);
         unlink(temp_file.text);
+    }
     rmdir(folder.text);
-    return module;
+    return job->module;
+}
+
+/* ---- Code that reads other files ---- */
+
+static uint64_t with_text(uint64_t hash, const char *text) {
+    return XXH3_64bits_withSeed(text, strlen(text), hash);
+}
+
+/* Sets job->edition. False if the result may depend on more than that covers. */
+static bool find_edition(invocation *job) {
+    for (size_t i = job->first_flag; i + 1 < job->word_count; i++)
+        if (strncmp(job->words[i], "-l", 2) == 0 && !strstr(job->words[i], ".so"))
+            return false;
+    if (job->support)
+        job->edition = with_text(with_text(0, job->support->header), job->support->source);
+    for (const object *it = job->objects.items; it < job->objects.items + job->objects.count; it++)
+        job->edition = XXH3_64bits_withSeed(it->image.bytes, it->image.size, job->edition);
+    return qd_hash_code(&job->edition, job->source, job->file, job->words, job->word_count);
+}
+
+static void store_image(qd_image image, const char *folder, const char *entry) {
+    qd_file_name temp_file;
+    if (!make_temp_file(&temp_file, folder, NULL))
+        return;
+    if (write_file(temp_file.text, image.bytes, image.size))
+        qd_cache_store(folder, temp_file.text, entry);
+    else
+        unlink(temp_file.text);
+}
+
+static qd_image image_of(invocation *job, const char *const *flags, qd_error *error) {
+    qd_image image = {0};
+    qd_file_name folder, entry;
+    if (prepare(job, flags, error) != QD_OK)
+        return image;
+    bool has_cache =
+        find_edition(job) && qd_cache_folder(&folder) && name_entry(job, folder.text, &entry);
+    if (has_cache && qd_cache_holds(entry.text))
+        image = read_image(entry.text, NULL);
+    if (image.bytes)
+        return (qd_image){image.bytes, image.size - QD_CHECKSUM_SIZE};
+    job->image = &image;
+    qd_module_free(build_once(job, error));
+    job->image = NULL;
+    if (has_cache && image.bytes)
+        store_image(image, folder.text, entry.text);
+    return image;
+}
+
+static qd_status add_object(object_list *objects, const char *path, qd_error *error) {
+    object added = {0};
+    for (size_t i = 0; i < objects->count; i++)
+        if (strcmp(objects->items[i].source.text, path) == 0)
+            return QD_OK;
+    (void)snprintf(added.source.text, sizeof added.source.text, "%s", path);
+    return QD_PUSH(objects, added) ? QD_OK : qd_out_of_memory(error);
+}
+
+/* What the C library or the support has is not looked for. */
+static qd_status add_needs(invocation *job, object user, qd_error *error) {
+    *strrchr(user.source.text, '/') = '\0';
+    size_t position = 0;
+    qd_file_name found;
+    for (const char *name;
+         (name = qd_next_undefined(user.image.bytes, user.image.size, &position));)
+        if (!dlsym(RTLD_DEFAULT, name) && !qd_has_word(job->support->header, name) &&
+            qd_find_definition(user.source.text, name, &found))
+            QD_TRY(add_object(&job->objects, found.text, error));
+    return QD_OK;
+}
+
+static qd_status compile_objects(invocation *job, const char *const *flags, qd_error *error) {
+    const char *folders[MAX_WORDS + 1] = {0};
+    for (size_t count = 0; flags && *flags; flags++)
+        if (qd_is_source_flag(*flags))
+            QD_TRY(add_object(&job->objects, *flags, error));
+        else if (strncmp(*flags, "-I", 2) == 0 && count < MAX_WORDS)
+            folders[count++] = *flags;
+    for (size_t i = 0; i < job->objects.count; i++) {
+        object *it = &job->objects.items[i];
+        invocation part = {
+            .source = "", .file = it->source.text, .support = job->support, .makes_object = true};
+        it->image = image_of(&part, folders, error);
+        if (!it->image.bytes)
+            return QD_REFUSED;
+        QD_TRY(add_needs(job, *it, error));
+    }
+    return QD_OK;
 }
 
 qd_image qd_compile_image(const char *source, const qd_support *support, const char *const *flags,
@@ -264,11 +416,16 @@ qd_image qd_compile_image(const char *source, const qd_support *support, const c
     if (delegate.compile)
         return delegate.compile(delegate.context, (qd_compilation){source, support, flags}, error);
     qd_image image = {0};
-    invocation job = {.source = source, .support = support, .image = &image};
-    if (prepare(&job, flags, error) == QD_OK)
-        qd_module_free(build_once(&job, error));
+    invocation job = {.source = source, .support = support};
+    if (!support || compile_objects(&job, flags, error) == QD_OK)
+        image = image_of(&job, flags, error);
+    for (size_t i = 0; i < job.objects.count; i++)
+        free(job.objects.items[i].image.bytes);
+    free(job.objects.items);
     return image;
 }
+
+/* ---- Loading ---- */
 
 /* dlopen() knows a library by its name, which here is the number of a descriptor. So that is raised
  * past those under which other copies are still loaded. */
@@ -321,7 +478,7 @@ qd_module *qd_compile_cached(const char *source, const char *const *flags, qd_er
     if (!has_cache)
         return build_once(&job, error);
     qd_error attempt;
-    module = build_in(&job, folder.text, &temp_file, &attempt);
+    module = build_in(&job, folder.text, &temp_file, &attempt) ? job.module : NULL;
     if (module)
         qd_cache_store(folder.text, temp_file.text, entry.text);
     else if (attempt.status == QD_INTERRUPTED)

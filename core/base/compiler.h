@@ -22,7 +22,12 @@ typedef struct qd_image {
     size_t size;
 } qd_image;
 
-/* Compiles without the cache, and checks that the code loads. The bytes are NULL on failure. */
+/* Compiles `source`, and checks that the code loads. The bytes are NULL on failure.
+ *
+ * A flag may be the absolute name of a file of C. That is linked in, with the files beside it that
+ * define what it uses. The cache keeps each of them, and the whole, for as long as they and the
+ * files that they include stay the same; but not a whole that links a library by -l, unless that
+ * names a shared one, as -l:libm.so.6 does. */
 qd_image qd_compile_image(const char *source, const qd_support *support, const char *const *flags,
                           qd_error *error);
 

@@ -4,6 +4,7 @@
 #include <qdevs/module.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -18,6 +19,7 @@ typedef struct hasher {
     uint64_t hash;
     const char *const *flags;
     size_t flag_count, file_count;
+    bool is_unsure;
     ino_t files[MOST_FILES]; /* so that each counts once */
 } hasher;
 
@@ -25,6 +27,7 @@ static bool is_new(hasher *self, ino_t file) {
     for (size_t i = 0; i < self->file_count; i++)
         if (self->files[i] == file)
             return false;
+    self->is_unsure |= self->file_count == MOST_FILES;
     if (self->file_count == MOST_FILES)
         return false;
     self->files[self->file_count++] = file;
@@ -60,8 +63,12 @@ static bool add_file_in(hasher *self, const char *folder, size_t length, const c
 /* Looks where the compiler does, and in its order. */
 static void follow_line(hasher *self, const char *line, const char *includer) {
     char opening[2], name[256];
-    if (sscanf(line, " # include %1[\"<]%255[^\">]", opening, name) != 2)
+    if (line[strspn(line, " \t\r\n")] != '#')
         return;
+    if (sscanf(line, " # include %1[\"<]%255[^\">]", opening, name) != 2) {
+        self->is_unsure |= sscanf(line, " # include%1s", opening) == 1;
+        return;
+    }
     bool found = *opening == '"' &&
                  add_file_in(self, includer, (size_t)(basename(includer) - includer), name);
     for (size_t i = 0; i < self->flag_count && !found; i++)
@@ -69,12 +76,28 @@ static void follow_line(hasher *self, const char *line, const char *includer) {
                 add_file_in(self, self->flags[i] + 2, strlen(self->flags[i] + 2), name);
 }
 
-uint64_t qd_hash_includes(uint64_t hash, const char *text, const char *const *flags,
-                          size_t flag_count) {
-    hasher self = {hash, flags, .flag_count = flag_count};
+bool qd_is_source_flag(const char *flag) {
+    return flag[0] == '/' && flag[1] && strcmp(flag + strlen(flag) - 2, ".c") == 0;
+}
+
+bool qd_hash_code(uint64_t *hash, const char *text, const char *path, const char *const *flags,
+                  size_t flag_count) {
+    hasher self = {*hash, flags, .flag_count = flag_count};
+    if (path)
+        add_file(&self, path);
     for (const char *line = text; *line; line = strchrnul(line + 1, '\n'))
         follow_line(&self, line, "");
-    return self.hash;
+    *hash = self.hash;
+    return !self.is_unsure && !getenv("CPATH") && !getenv("C_INCLUDE_PATH");
+}
+
+uint64_t qd_hash_includes(uint64_t hash, const char *text, const char *const *flags,
+                          size_t flag_count) {
+    qd_hash_code(&hash, text, NULL, flags, flag_count);
+    for (size_t i = 0; i < flag_count; i++)
+        if (qd_is_source_flag(flags[i]))
+            qd_hash_code(&hash, "", flags[i], flags, flag_count);
+    return hash;
 }
 
 uint64_t qd_module_edition(const char *path) {
