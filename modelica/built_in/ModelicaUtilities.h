@@ -15,4 +15,10 @@ _Noreturn void ModelicaError(const char *text);
 _Noreturn void ModelicaFormatError(const char *format, ...);
 _Noreturn void ModelicaVFormatError(const char *format, va_list arguments);
 
+/* For strings that a function gives. They are freed after it has returned. */
+char *ModelicaAllocateString(size_t length);
+char *ModelicaAllocateStringWithErrorReturn(size_t length);
+char *ModelicaDuplicateString(const char *text);
+char *ModelicaDuplicateStringWithErrorReturn(const char *text);
+
 #endif

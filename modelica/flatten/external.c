@@ -1,5 +1,7 @@
 /* Calls of external functions: which may be merged or dropped, and in what order they come. */
-#include "flatten/external_wrapper.h"
+#include "flatten/external_early.h"
+#include "flatten/external_known.h"
+#include "flatten/external_options.h"
 #include "flatten/unit.h"
 
 static bool is_in_when(const qd_flattener *f) {
@@ -18,12 +20,24 @@ static qd_value distinction(qd_flattener *f, uint32_t number) {
     return qd_varying(qd_known(QD_REAL, number));
 }
 
+static const char **kept_strings(qd_flattener *f, const qd_value_list *strings) {
+    qd_arena *arena = &f->flat->externals.arena;
+    const char **kept = qd_allocate(&f->reader, arena, strings->count + 1, sizeof *kept);
+    for (uint32_t i = 0; i < strings->count; i++)
+        kept[i] = qd_format(&f->reader, arena, "%s", strings->items[i].text);
+    return kept;
+}
+
 /* Equal ones are one, but for constructors, which may differ in their destructors. */
-static qd_callee *add_callee(qd_flattener *f, const qd_scope *scope, qd_callee wanted) {
+static qd_callee *add_callee(qd_flattener *f, qd_scope *scope, const qd_wrapper *call,
+                             qd_callee wanted) {
     const qd_class_instance *owner = scope->instance->parent;
     const char *key =
-        QD_SAY(f, "%u %d%d%d %p %s", wanted.argument_count, wanted.has_occasion, wanted.in_when,
-               wanted.is_pure, (const void *)(qd_is_object(owner) ? owner : NULL), wanted.body);
+        QD_SAY(f, "%u %d%d%d %p %s", call->inputs.count, wanted.has_occasion, wanted.in_when,
+               wanted.is_pure, (const void *)(qd_is_object(owner) ? owner : NULL), call->body);
+    for (uint32_t i = 0; i < call->strings.count; i++)
+        key = QD_SAY(f, "%s%zu %s", key, strlen(call->strings.items[i].text),
+                     call->strings.items[i].text);
     qd_externals *externals = &f->flat->externals;
     uint32_t *number = qd_map_find(&f->callees, key, strlen(key));
     if (number)
@@ -32,11 +46,14 @@ static qd_callee *add_callee(qd_flattener *f, const qd_scope *scope, qd_callee w
     qd_callee *callee = qd_allocate(&f->reader, &externals->arena, 1, sizeof *callee);
     *callee = wanted;
     callee->number = *number = (uint32_t)externals->callees.count;
-    callee->body = qd_format(&f->reader, &externals->arena, "%s", wanted.body);
+    callee->argument_count = call->inputs.count;
+    callee->result_count = call->outputs.count;
+    callee->body = qd_format(&f->reader, &externals->arena, "%s", call->body);
+    callee->strings = kept_strings(f, &call->strings);
     QD_APPEND(f, &externals->callees, callee);
     if (callee->number == 0)
         externals->place = scope->definition->external->place;
-    qd_read_external_options(f, scope->definition->external);
+    qd_read_external_options(f, scope, call->name, externals);
     return callee;
 }
 
@@ -44,13 +61,12 @@ static qd_callee *add_callee(qd_flattener *f, const qd_scope *scope, qd_callee w
  * libraries declare nothing, and a solver calls an equation's functions as often as it likes. So
  * there, one whose arguments vary is taken to depend on them alone. */
 static bool may_have_effects(const qd_flattener *f, const qd_scope *scope, const qd_wrapper *call) {
-    for (const qd_scope *it = scope; it; it = it->derived)
-        if (it->definition->is_impure)
-            return true;
+    if (qd_is_declared_impure(scope))
+        return true;
     bool varies = false;
     for (uint32_t i = 0; i < call->inputs.count; i++)
         varies |= call->inputs.items[i].variability > QD_PARAMETER;
-    return !scope->definition->is_pure && (f->at.is_direct || f->at.in_statement_call || !varies);
+    return !qd_is_declared_pure(scope) && (f->at.is_direct || f->at.in_statement_call || !varies);
 }
 
 static bool is_message(const char *name) {
@@ -151,10 +167,7 @@ static qd_value results_of(qd_flattener *f, const qd_callee *callee, const qd_wr
     return results;
 }
 
-static void take_results(qd_flattener *f, const qd_callee *callee, const qd_wrapper *call) {
-    const qd_value *result = (f->at.unit ? qd_compile_external(f, callee, call->inputs.items)
-                                         : results_of(f, callee, call))
-                                 .items->at;
+static void take_results(qd_flattener *f, const qd_wrapper *call, const qd_value *result) {
     for (uint32_t i = 0; i < call->outputs.count; i++) {
         qd_value before = qd_read(f, call->outputs.items[i]);
         qd_value value = qd_enumerated(qd_typed(result[i], before.type), before.enumeration);
@@ -166,31 +179,45 @@ static void take_results(qd_flattener *f, const qd_callee *callee, const qd_wrap
 }
 
 /* A destructor is inlined just after its constructor, and is called when the run ends. */
-static void add_destructor(qd_flattener *f, const qd_scope *scope) {
+static void add_destructor(qd_flattener *f, qd_scope *scope) {
     qd_wrapper call = qd_wrap_external(f, scope, false);
-    if (call.inputs.count != 1 || call.outputs.count != 0)
+    if (call.inputs.count != 1 || call.outputs.count != 0 || call.gives_strings)
         qd_refuse(f, "a destructor takes its object and nothing else");
-    f->last_constructor->destructor =
-        add_callee(f, scope, (qd_callee){.body = call.body, .argument_count = 1});
+    if (f->last_constructor)
+        f->last_constructor->destructor = add_callee(f, scope, &call, (qd_callee){0});
 }
 
-static void call_c(qd_flattener *f, const qd_scope *scope) {
-    bool constructs = qd_is_object(scope->instance->parent);
-    qd_wrapper call = qd_wrap_external(f, scope, constructs);
-    if (constructs && call.outputs.count != 1)
-        qd_refuse(f, "a constructor must return its object");
-    bool has_effects = constructs || may_have_effects(f, scope, &call);
-    qd_callee *callee = add_callee(f, scope,
-                                   (qd_callee){.body = call.body,
-                                               .argument_count = call.inputs.count,
-                                               .result_count = call.outputs.count,
-                                               .has_occasion = has_effects || is_in_when(f),
+static qd_value call_in_run(qd_flattener *f, qd_scope *scope, const qd_wrapper *call,
+                            bool constructs) {
+    const uint32_t limit = QD_MAX_CALL_SIZE - QD_HIDDEN_ARGUMENTS;
+    if (f->at.unit)
+        qd_give_verdict(f, QD_FOREIGN);
+    if (call->inputs.count > limit || call->outputs.count > limit)
+        qd_refuse(f, "an external call exceeds the limit of %u numbers", limit);
+    bool has_effects = constructs || may_have_effects(f, scope, call);
+    qd_callee *callee = add_callee(f, scope, call,
+                                   (qd_callee){.has_occasion = has_effects || is_in_when(f),
                                                .in_when = is_in_when(f),
                                                .is_pure = !has_effects,
-                                               .is_message = is_message(call.name)});
+                                               .is_message = is_message(call->name)});
     if (constructs)
         f->last_constructor = callee;
-    take_results(f, callee, &call);
+    else
+        qd_defer_call(f, scope, call, callee);
+    return f->at.unit ? qd_compile_external(f, callee, call->inputs.items)
+                      : results_of(f, callee, call);
+}
+
+static void call_c(qd_flattener *f, qd_scope *scope) {
+    bool constructs = qd_is_object(scope->instance->parent);
+    qd_wrapper call = qd_wrap_external(f, scope, constructs);
+    if (constructs && (call.outputs.count != 1 || call.gives_strings))
+        qd_refuse(f, "a constructor must return its object");
+    f->place = scope->definition->external->place;
+    qd_value results = constructs ? (qd_value){0} : qd_call_early(f, scope, &call);
+    if (results.kind == QD_NOTHING)
+        results = call_in_run(f, scope, &call, constructs);
+    take_results(f, &call, results.items->at);
 }
 
 qd_value qd_key_for_code(qd_flattener *f, qd_value number) {
@@ -214,9 +241,10 @@ static qd_value draw(qd_flattener *f) {
 }
 
 /* A function of the C library that Modelica has too is that function, with exact derivatives. */
-static bool call_builtin(qd_flattener *f, const qd_external_clause *clause) {
-    if (!clause->result || qd_find_modifier(clause->annotation, "Include") ||
-        qd_find_modifier(clause->annotation, "Library"))
+static bool call_builtin(qd_flattener *f, const qd_scope *scope) {
+    const qd_external_clause *clause = scope->definition->external;
+    if (!clause->result || qd_external_annotation(scope, "Include") ||
+        qd_external_annotation(scope, "Library"))
         return false;
     const char *name = clause->call->parts->name;
     const qd_builtin *builtin = qd_find_builtin(name);
@@ -235,13 +263,13 @@ static bool call_builtin(qd_flattener *f, const qd_external_clause *clause) {
 void qd_call_external(qd_flattener *f, qd_scope *scope) {
     const qd_external_clause *clause = scope->definition->external;
     f->at.scope = scope;
-    if (call_builtin(f, clause))
+    if (call_builtin(f, scope) || qd_call_known(f, clause))
         return;
-    if (f->at.unit)
-        qd_give_verdict(f, QD_FOREIGN);
     f->place = clause->place;
-    if (clause->language[0] != 'C' && strcmp(clause->language, "builtin") != 0)
-        qd_unsupported(f, clause->place, "an external function in a language other than C");
+    if (clause->language[0] != 'C' && strcmp(clause->language, "builtin") != 0 &&
+        !qd_is_fortran(clause))
+        qd_unsupported(f, clause->place,
+                       "an external function in a language other than C or FORTRAN");
     const qd_class_instance *function = scope->instance;
     if (qd_is_object(function->parent) && strcmp(function->element->name, "destructor") == 0)
         add_destructor(f, scope);

@@ -472,9 +472,6 @@ void qd_name_occasion(qd_flattener *f, qd_value *hidden);
 qd_value qd_key_for_code(qd_flattener *f, qd_value number);
 void qd_note_effect(qd_flattener *f, qd_value result);
 
-/* external_options.c */
-void qd_read_external_options(qd_flattener *f, const qd_external_clause *clause);
-
 /* builtins.c, array_builtins.c and event_builtins.c */
 
 enum {

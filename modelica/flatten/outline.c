@@ -143,6 +143,16 @@ static bool outline(qd_flattener *f, job *it) {
            compile(f, it, is_open_recursion);
 }
 
+/* In a branch that the parameters rule out, a call may have been skipped. The function around it
+ * must not go on either, as a loop there may wait for the result for ever. */
+static qd_value inline_function(qd_flattener *f, const job *it) {
+    uint32_t dead_ends = f->dead_end_count;
+    qd_value variables = qd_inline(f, it->arguments, it->wanted, it->place);
+    if (f->dead_end_count != dead_ends && f->at.activation && qd_is_false(qd_settle(f, f->at.path)))
+        f->at.is_dead_end = true;
+    return variables;
+}
+
 qd_value qd_invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_place place) {
     job it = {compile_function, arguments, .wanted = wanted, .place = place};
     if (!qd_is_function(arguments))
@@ -150,7 +160,7 @@ qd_value qd_invoke(qd_flattener *f, qd_value arguments, uint32_t wanted, qd_plac
     if (f->at.unit)
         return invoke_in_unit(f, &it);
     if (!outline(f, &it))
-        return qd_inline(f, arguments, wanted, place);
+        return inline_function(f, &it);
     f->place = place;
     qd_call_unit(f, f->newest_unit, f->at.wants_events && !f->at.no_event);
     qd_close_unit(f);

@@ -89,9 +89,14 @@ static bool enter(qd_external_run *run, const qd_callee *callee, const double *a
         caller = outer;
         return false;
     }
-    run->functions[callee->number](arguments, results, run->objects.items);
+    run->functions[callee->number](arguments, results, run->objects.items, callee->strings);
     caller = outer;
     return true;
+}
+
+const char *qd_call_plainly(qd_external_run *run, const qd_callee *callee, const double *arguments,
+                            double *results) {
+    return enter(run, callee, arguments, results) ? NULL : run->error.message;
 }
 
 static bool construct(qd_external_run *run, const qd_callee *constructor, const double *arguments,
@@ -236,11 +241,26 @@ static void report_failure(qd_external_run *run, double t) {
     run->report_time = is_repeated ? fmax(run->report_time, t) : t;
 }
 
+void qd_delegate_calls(qd_external_run *run, qd_external_caller *call, void *context) {
+    run->calls.machine.call_external = call;
+    run->calls.machine.context = context;
+}
+
+static double delegated_result(qd_external_run *run, const qd_invocation *call, uint32_t result) {
+    const qd_machine *machine = &run->calls.machine;
+    double results[QD_MAX_CALL_SIZE] = {0};
+    return machine->call_external(machine->context, call->callee, call->listed, results, call->t)
+               ? results[result]
+               : NAN;
+}
+
 qd_calls *qd_calls_of(qd_external_run *run) {
     return &run->calls;
 }
 
 double qd_external_result(qd_external_run *run, const qd_invocation *call, uint32_t result) {
+    if (!call->callee->function && !run->module)
+        return delegated_result(run, call, result);
     if (!call->callee->function)
         return result_of_c(run, call->callee, call->listed, result, call->t);
     double value = qd_call_value(&run->calls, call, result);

@@ -14,6 +14,13 @@ qd_external_run *qd_external_run_new(const qd_externals *externals, qd_error *er
 /* Destroys the objects, the newest first. Takes NULL. */
 void qd_external_run_free(qd_external_run *run);
 
+/* Makes one call, whatever the run has been through. Returns the message if it fails, or NULL. */
+const char *qd_call_plainly(qd_external_run *run, const qd_callee *callee, const double *arguments,
+                            double *results);
+
+/* Has `call` make the calls of C, for a run without code of its own. It may leave by longjmp. */
+void qd_delegate_calls(qd_external_run *run, qd_external_caller *call, void *context);
+
 /* That of its compiled Modelica functions. */
 qd_calls *qd_calls_of(qd_external_run *run);
 

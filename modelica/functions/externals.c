@@ -1,5 +1,7 @@
 #include "functions/externals.h"
 
+#include "base/linkage.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,6 +13,19 @@ static const char support[] = {
 #include "support.inc"
     0};
 
+bool qd_is_utility(const char *name) {
+    return strncmp(name, "Modelica", strlen("Modelica")) == 0 && qd_has_word(utilities, name);
+}
+
+/* Calls that differ only in their strings, or in their occasions, share their code. */
+static size_t first_alike(const qd_externals *externals, size_t callee) {
+    size_t first = 0;
+    while (strcmp(externals->callees.items[first]->body, externals->callees.items[callee]->body) !=
+           0)
+        first++;
+    return first;
+}
+
 static void write_file(FILE *out, const qd_externals *externals) {
     /* Sizes are passed as size_t, which code in the wild takes for granted. */
     (void)fputs("#include <stddef.h>\n", out);
@@ -20,16 +35,20 @@ static void write_file(FILE *out, const qd_externals *externals) {
     (void)fputs("#pragma GCC diagnostic error \"-Wimplicit-function-declaration\"\n"
                 "#pragma GCC diagnostic error \"-Wincompatible-pointer-types\"\n"
                 "#pragma GCC diagnostic error \"-Wint-conversion\"\n"
-                "void qd_fill_message(const char *, const double *, char *, size_t);\n",
+                "void qd_fill_message(const char *, const double *, char *, size_t);\n"
+                "void qd_free_strings(void);\n",
                 out);
     for (size_t i = 0; i < externals->callees.count; i++)
-        (void)fprintf(
-            out,
-            "static void qd_call%zu(const double *qd_x, double *qd_y, void **qd_objects) {\n%s}\n",
-            i, externals->callees.items[i]->body);
-    (void)fputs("void (*const qd_callees[])(const double *, double *, void **) = {\n", out);
+        if (first_alike(externals, i) == i)
+            (void)fprintf(
+                out,
+                "static void qd_call%zu(const double *qd_x, double *qd_y, "
+                "void **qd_objects, const char **qd_strings) {\nqd_free_strings();\n%s}\n",
+                i, externals->callees.items[i]->body);
+    (void)fputs(
+        "void (*const qd_callees[])(const double *, double *, void **, const char **) = {\n", out);
     for (size_t i = 0; i < externals->callees.count; i++)
-        (void)fprintf(out, "qd_call%zu,\n", i);
+        (void)fprintf(out, "qd_call%zu,\n", first_alike(externals, i));
     (void)fputs("};\n", out);
 }
 

@@ -1,5 +1,5 @@
 /* The external "C" functions of a model. Their code is the model's author's, so it is compiled
- * apart from the kernels, and anew for each load, as it may include files that have changed. */
+ * apart from the kernels. */
 #ifndef QD_MODELICA_FUNCTIONS_EXTERNALS_H
 #define QD_MODELICA_FUNCTIONS_EXTERNALS_H
 
@@ -10,8 +10,10 @@
 typedef QD_VECTOR(const char *) qd_texts;
 
 /* An external object is its index in `objects`, from 1, which is the same in every run. A
- * constructor leaves its pointer at index 0. The compiled code lists these in `qd_callees`. */
-typedef void qd_external_function(const double *arguments, double *results, void **objects);
+ * constructor leaves its pointer at index 0. The strings that it gives last until the next call.
+ * The compiled code lists these in `qd_callees`. */
+typedef void qd_external_function(const double *arguments, double *results, void **objects,
+                                  const char **strings);
 
 /* A call that may have effects has these arguments after its own. The C does not see them. */
 enum {
@@ -31,6 +33,9 @@ typedef struct qd_externals {
     qd_place place;                         /* of the first external clause */
     qd_image image;
 } qd_externals;
+
+/* Whether ModelicaUtilities.h has this function. */
+bool qd_is_utility(const char *name);
 
 /* Makes the image, if there are any callees. */
 qd_status qd_compile_externals(qd_externals *externals, const qd_sources *sources, qd_error *error);

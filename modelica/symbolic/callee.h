@@ -23,7 +23,9 @@ typedef struct qd_callee {
     const uint32_t *listed, *sources;
 
     /* The rest is for those in C. See functions/externals.h. */
-    const char *body; /* of a qd_external_function, with the parameters qd_x, qd_y, qd_objects */
+    const char *body; /* of a qd_external_function, with the parameters qd_x, qd_y, qd_objects and
+                         qd_strings */
+    const char **strings; /* those that it takes, and then room for those that it gives */
     const struct qd_callee *destructor; /* if it is a constructor */
     bool has_occasion;                  /* and the other hidden arguments */
     bool in_when;    /* so it is called each time, even with the same arguments */

@@ -184,10 +184,9 @@ Test(external, faults_are_refused_at_the_clause) {
         "model m function f input Real u; output Real y;\nexternal \"C\" y = 'a();b'(u); end f;"
         "Real x = f(time); end m;",
         "not the name of a C function");
-    expect_refusal(
-        "model m function f input Real u; output Real y;\nexternal \"FORTRAN 77\"; end f;"
-        "Real x = f(time); end m;",
-        "other than C");
+    expect_refusal("model m function f input Real u; output Real y;\nexternal \"Pascal\"; end f;"
+                   "Real x = f(time); end m;",
+                   "other than C");
     expect_refusal("model m " GAIN "\nGain a; Real x = apply(a, time); end m;", "constructor");
     expect_refusal("model m " GAIN "\nReal x = apply(1, time); end m;", "is no number");
 }
