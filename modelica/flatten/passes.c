@@ -2,6 +2,7 @@
 #include "base/includes.h"
 #include "flatten/clocks.h"
 #include "flatten/connect.h"
+#include "flatten/foreign.h"
 #include "flatten/unit.h"
 #include "functions/external_run.h"
 
@@ -12,7 +13,7 @@
 #include <xxhash.h>
 
 static const char *hash_of_texts(qd_flattener *f) {
-    XXH64_hash_t hash = 0;
+    XXH64_hash_t hash = qd_foreign_of(f)->hash;
     const qd_sources *sources = f->reader.sources;
     for (size_t i = 0; i < sources->files.count; i++)
         hash = XXH3_64bits_withSeed(sources->files.items[i].text, sources->files.items[i].length,
@@ -62,6 +63,7 @@ static void free_flattener(qd_flattener *f) {
     while (f->newest_unit)
         qd_close_unit(f);
     qd_external_run_free(f->settler);
+    qd_free_foreign(f);
     qd_reader_free(&f->reader);
     qd_graph_free(&f->graph);
     qd_arena_free(&f->scratch);

@@ -1,4 +1,6 @@
 /* Evaluates parameters where the structure of the model depends on them. */
+#include "flatten/external_early.h"
+#include "flatten/foreign.h"
 #include "flatten/unit.h"
 #include "functions/pattern_value.h"
 
@@ -42,12 +44,11 @@ static bool settle_scalar(qd_flattener *f, uint32_t scalar) {
     return true;
 }
 
-/* Whether it takes external C or a seed. */
-static bool needs_run(const qd_pattern *pattern) {
+/* Whether it takes a seed, or C that only the run may call. */
+static bool needs_run(qd_flattener *f, const qd_pattern *pattern) {
     for (const qd_term *term = pattern->terms; term < pattern->terms + pattern->term_count; term++)
         if (term->op == QD_OP_RANDOM ||
-            (term->op == QD_OP_CALLEE &&
-             (!term->callee->function || term->callee->function->needs_run)))
+            (term->op == QD_OP_CALLEE && !qd_may_settle_call(f, term->callee)))
             return true;
     return false;
 }
@@ -57,6 +58,7 @@ static double evaluate(qd_flattener *f, const qd_formulas *store, qd_formula for
         f->settler = qd_external_run_new(NULL, NULL);
     qd_require_memory(
         &f->reader, f->settler && QD_RESERVE(&f->work, qd_pattern_of(store, formula)->term_count));
+    qd_delegate_calls(f->settler, qd_settle_call, f);
     double value =
         qd_formula_value(store, formula, f->numbers.items, NAN, 0, f->settler, f->work.items);
     const char *failure = qd_external_error(f->settler, 0);
@@ -68,7 +70,7 @@ static double evaluate(qd_flattener *f, const qd_formulas *store, qd_formula for
 static bool settle_formula(qd_flattener *f, const qd_formulas *store, qd_formula formula,
                            double *number) {
     qd_pattern pattern = *qd_pattern_of(store, formula);
-    bool settled = !needs_run(&pattern);
+    bool settled = !needs_run(f, &pattern);
     qd_descend(f);
     for (uint32_t i = 0; settled && i < pattern.operand_count; i++)
         settled = settle_scalar(f, qd_formula_operands(store, formula)[i]);
@@ -97,7 +99,10 @@ qd_value qd_settle(qd_flattener *f, qd_value value) {
 }
 
 double qd_need_known(qd_flattener *f, qd_value value, const char *what) {
-    value = qd_settle(f, qd_need_type(f, value, value.type));
+    qd_need_type(f, value, value.type);
+    qd_foreign_of(f)->needs++;
+    value = qd_settle(f, value);
+    f->foreign->needs--;
     if (value.kind != QD_KNOWN)
         qd_refuse(f, "%s must follow from constants and fixed parameters", what);
     return value.number;
