@@ -70,5 +70,8 @@ qd_status qd_find_states(qd_dae *model) {
         QD_TRY(mark_states(model, flat->statements.items[i].value, namings));
     for (size_t i = 0; i < flat->equations.count; i++)
         QD_TRY(mark_states(model, flat->equations.items[i].formula, namings));
+    /* Index reduction then finds the derivative, if the variable turns out to be no state. */
+    for (size_t i = 0; i < flat->initial_equations.count; i++)
+        QD_TRY(mark_states(model, flat->initial_equations.items[i].formula, namings));
     return QD_OK;
 }

@@ -65,7 +65,7 @@ qd_value qd_applied_value(qd_flattener *f, const qd_class_instance *instance,
     f->at.scope = applied->scope;
     f->at.element = element;
     f->at.clause = applied->modifier->place;
-    qd_value value = qd_value_of(f, applied->modifier->value);
+    qd_value value = qd_value_of(f, applied->part ? applied->part : applied->modifier->value);
     f->place = applied->modifier->place;
     return part_for(f, value, applied->whole, instance);
 }
@@ -286,7 +286,7 @@ static void check_attribute_names(qd_flattener *f, const qd_class_instance *inst
                                         "min",         "max",      "displayUnit", "quantity",
                                         "stateSelect", "unbounded"};
     for (const qd_applied *applied = instance->modifiers; applied; applied = applied->next) {
-        const qd_modifier *child = applied->whole ? NULL : applied->modifier->children;
+        const qd_modifier *child = applied->is_part ? NULL : applied->modifier->children;
         for (; child; child = child->next) {
             qd_spelling guess = qd_spelling_of(child->name);
             size_t i = 0;

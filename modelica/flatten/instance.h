@@ -15,8 +15,10 @@ typedef struct qd_applied {
     const qd_modifier *root;        /* the modification that it was written in */
     qd_scope *scope;                /* where its names are looked up */
     const qd_class_instance *giver; /* the instance whose class, or type, has the modification */
-    const qd_class_instance *whole; /* if its value is that of a record further out: that record */
+    const qd_syntax *part;          /* if set, it stands in the place of the modifier's value */
+    const qd_class_instance *whole; /* if that value is of a record further out: that record */
     uint32_t skipped;               /* a bit for each dimension that its value does not span */
+    bool is_part;                   /* it has come down from the value of a record */
     bool constrains;                /* it is only there for want of another, even if it is final */
     struct qd_applied *next;
 } qd_applied;
@@ -126,7 +128,7 @@ qd_class_instance *qd_member(qd_flattener *f, qd_scope *scope, const char *name)
 /* The same from the class that declares it, which all instances of that class share. */
 qd_class_instance *qd_member_of_class(qd_flattener *f, const qd_class_instance *instance,
                                       const char *name);
-/* Whether it does so itself, and not only through a base that the instance had already. */
+/* Whether there is one, without making an instance of it. */
 bool qd_declares(qd_flattener *f, qd_scope *scope, const char *name);
 _Noreturn void qd_refuse_repetition(qd_flattener *f, qd_place place, const char *name);
 /* Sets instance->components: in the order of declaration, with those that it inherits. */
@@ -170,6 +172,7 @@ qd_class_instance *qd_look_up(qd_flattener *f, qd_scope *scope, const qd_syntax 
 qd_class_instance *qd_inner_for(qd_flattener *f, const qd_class_instance *outer);
 /* The meaning of a further part. Refuses one that is protected. */
 qd_class_instance *qd_look_into(qd_flattener *f, qd_class_instance *owner, qd_identifier *part);
+bool qd_is_protected(const qd_class_instance *member);
 void qd_need_public(qd_flattener *f, const qd_class_instance *member, qd_place place);
 /* The component of the model that an expression names, whatever its subscripts; or NULL. */
 qd_class_instance *qd_variable_named(qd_flattener *f, const qd_syntax *syntax);

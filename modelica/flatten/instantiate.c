@@ -97,22 +97,19 @@ static bool take_object_type(qd_class_instance *instance, const qd_syntax *type,
     return true;
 }
 
-static bool inherits(const qd_scope *scope, const qd_class *definition) {
-    for (const qd_scope *base = scope->bases; base; base = base->next_base)
-        if (base->definition == definition || inherits(base, definition))
-            return true;
-    return false;
+static qd_scope *base_of_class(const qd_scope *scope, const qd_class *definition) {
+    qd_scope *found = NULL;
+    for (qd_scope *base = scope->bases; base && !found; base = base->next_base)
+        found = base->definition == definition ? base : base_of_class(base, definition);
+    return found;
 }
 
 static void check_modifier_names(qd_flattener *f, qd_scope *scope, const qd_modifier *modifier) {
     for (const qd_modifier *child = modifier->children; child; child = child->next) {
         if (child->unsupported)
             qd_unsupported(f, child->place, child->unsupported);
-        if (!scope || scope->instance->is_primitive || qd_declares(f, scope, child->name))
-            continue;
-        if (qd_member(f, scope, child->name))
-            qd_refuse_repetition(f, child->place, child->name);
-        qd_refuse_member(f, scope->instance, child->name, child->place);
+        if (scope && !scope->instance->is_primitive && !qd_declares(f, scope, child->name))
+            qd_refuse_member(f, scope->instance, child->name, child->place);
     }
 }
 
@@ -130,19 +127,50 @@ static qd_scope *append_base(qd_flattener *f, qd_scope *scope, const qd_element 
     return base;
 }
 
-/* NULL if the instance has this base already, and its elements would only be repeated. One text
- * makes different classes within different instances, as a replaceable package does. */
+static void insert_modifier(qd_flattener *f, qd_scope *scope, uint32_t position, qd_applied added) {
+    qd_applied **at = &scope->modifiers;
+    for (uint32_t i = 0; i < position; i++)
+        at = &(*at)->next;
+    added.next = *at;
+    *at = QD_MAKE(&f->reader, qd_applied);
+    **at = added;
+    for (qd_scope *base = scope->bases; base; base = base->next_base)
+        insert_modifier(f, base, position, added);
+}
+
+/* The modifiers that reach a repeated base go to the one that is kept, but may not contradict it.
+ */
+static void merge_modifiers(qd_flattener *f, qd_scope *kept, const qd_applied *added) {
+    uint32_t position = 0;
+    for (const qd_applied *it = kept->modifiers; it; it = it->next, position++)
+        if (it->modifier == added->modifier)
+            return;
+    for (const qd_modifier *child = added->modifier->children; child; child = child->next)
+        for (const qd_applied *it = kept->modifiers; it; it = it->next) {
+            const qd_modifier *rival = qd_find_modifier(it->modifier->children, child->name);
+            if (rival && it->giver == added->giver && qd_declares(f, kept, child->name) &&
+                !qd_same_but_for_blanks(rival->wording, child->wording))
+                qd_refuse_repetition(f, child->place, child->name);
+        }
+    insert_modifier(f, kept, position, *added);
+}
+
+/* A base that the instance has already is not repeated. */
 static qd_scope *add_base(qd_flattener *f, qd_scope *scope, const qd_element *extends,
-                          qd_class_instance *type) {
+                          qd_class_instance *type, qd_applied *modifiers) {
     qd_class *definition = type->element->definition;
     for (const qd_scope *derived = scope; derived; derived = derived->derived)
         if (derived->type == type)
             qd_reject(&f->reader, extends->place, "'%s' extends itself", type->element->name);
-    if (definition->is_short || !inherits(scope->instance->scope, definition))
-        return append_base(f, scope, extends, definition, type->home);
-    if (extends->modifier.children)
-        qd_refuse_repetition(f, extends->place, type->element->name);
-    return NULL;
+    qd_scope *base =
+        definition->is_short ? NULL : base_of_class(scope->instance->scope, definition);
+    for (const qd_applied *it = modifiers; base && it; it = it->next)
+        merge_modifiers(f, base, it);
+    if (!base) {
+        base = append_base(f, scope, extends, definition, type->home);
+        open_class(f, base, type, modifiers);
+    }
+    return base;
 }
 
 /* The modifiers of a class hold for each element of an instance. */
@@ -151,7 +179,7 @@ static void append_of_class(qd_flattener *f, qd_applied **list, const qd_applied
     for (; of_class; of_class = of_class->next) {
         while (*list)
             list = &(*list)->next;
-        if (!of_class->whole)
+        if (!of_class->is_part)
             qd_append_own(f, list, of_class->modifier, of_class->scope, instance);
         if (*list)
             (*list)->constrains = of_class->constrains;
@@ -179,9 +207,7 @@ static void inherit(qd_flattener *f, qd_scope *scope, const qd_element *extends)
             extends->type ? qd_find_class(f, names, extends->type) : scope->type->replaced;
         if (!type)
             qd_reject(&f->reader, extends->place, "there is no inherited class to extend");
-        base = add_base(f, scope, extends, type);
-        if (base)
-            open_class(f, base, type, modifiers);
+        base = add_base(f, scope, extends, type, modifiers);
     }
     check_modifier_names(f, base, &extends->modifier);
 }
@@ -213,7 +239,7 @@ static void open_class(qd_flattener *f, qd_scope *scope, qd_class_instance *type
     if (definition->redeclarations)
         check_modifier_names(f, scope, definition->redeclarations);
     for (const qd_applied *outer = type->class_modifiers; outer; outer = outer->next)
-        if (!outer->whole)
+        if (!outer->is_part)
             check_modifier_names(f, scope, outer->modifier);
     qd_ascend(f);
 }
@@ -239,7 +265,7 @@ static void check_outside_modifier(qd_flattener *f, qd_class_instance *instance,
                                    const qd_applied *applied) {
     const qd_modifier *modifier = applied->modifier;
     for (const qd_applied *inner = applied->next; inner && modifier->children; inner = inner->next)
-        if (inner->modifier->is_final && !inner->whole && !instance->is_primitive &&
+        if (inner->modifier->is_final && !inner->is_part && !instance->is_primitive &&
             !inner->constrains && inner->root != applied->root)
             qd_refuse_final(f, modifier);
     check_modifier_names(f, instance->scope, modifier);
@@ -301,7 +327,7 @@ static void open_component(qd_flattener *f, qd_class_instance *instance) {
     if (instance->parent->is_expandable)
         instance->prefixes.causality = QD_LOCAL;
     for (; modifiers; modifiers = modifiers->next)
-        if (!modifiers->whole)
+        if (!modifiers->is_part)
             check_outside_modifier(f, instance, modifiers);
 }
 

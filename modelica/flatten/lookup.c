@@ -1,5 +1,5 @@
 /* Finds what names mean, and what a misspelt one might have. */
-#include "flatten/flattener.h"
+#include "flatten/libraries.h"
 
 static void consider_elements(qd_spelling *guess, const qd_element_list *elements) {
     for (const qd_element *element = elements->first; element; element = element->next)
@@ -35,8 +35,8 @@ void qd_refuse_unknown(qd_flattener *f, qd_scope *scope, const qd_identifier *pa
     for (size_t i = 0; i < QD_COUNT(predefined); i++)
         qd_consider_spelling(&guess, predefined[i]);
     qd_consider_builtins(&guess);
-    qd_reject(&f->reader, part->place, "'%s' is not declared%s", part->name,
-              qd_spelling_hint(&guess).text);
+    qd_reject(&f->reader, part->place, "'%s' is not declared%s%s", part->name,
+              qd_spelling_hint(&guess).text, qd_missing_library_hint(f, part->name));
 }
 
 void qd_refuse_member(qd_flattener *f, const qd_class_instance *owner, const char *name,
@@ -45,18 +45,21 @@ void qd_refuse_member(qd_flattener *f, const qd_class_instance *owner, const cha
     if (owner->scope)
         consider_members(&guess, owner->scope);
     if (qd_is_built_in(f, owner->element->place) && owner->kind == QD_CLASS_PACKAGE)
-        qd_reject(&f->reader, place,
-                  "'%s.%s' is not built in, and component libraries are not supported%s",
-                  qd_full_name(f, owner), name, qd_spelling_hint(&guess).text);
+        qd_reject(&f->reader, place, "'%s.%s' is not built in%s%s", qd_full_name(f, owner), name,
+                  qd_spelling_hint(&guess).text, qd_missing_library_hint(f, "Modelica"));
     qd_reject(&f->reader, place, "'%s' has no element '%s'%s", qd_full_name(f, owner), name,
               qd_spelling_hint(&guess).text);
 }
 
-void qd_need_public(qd_flattener *f, const qd_class_instance *member, qd_place place) {
-    bool is_protected = member->element->prefixes.is_protected;
+bool qd_is_protected(const qd_class_instance *member) {
+    bool found = member->element->prefixes.is_protected;
     for (const qd_scope *scope = member->home; scope->extends; scope = scope->derived)
-        is_protected |= scope->extends->prefixes.is_protected;
-    if (is_protected)
+        found |= scope->extends->prefixes.is_protected;
+    return found;
+}
+
+void qd_need_public(qd_flattener *f, const qd_class_instance *member, qd_place place) {
+    if (qd_is_protected(member))
         qd_reject(&f->reader, place, "'%s' is protected, and only '%s' itself can use it",
                   member->element->name, member->parent->element->name);
 }

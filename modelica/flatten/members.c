@@ -15,16 +15,32 @@ static qd_scope *declarer_of(qd_flattener *f, qd_scope *scope, const char *name,
     return found;
 }
 
-bool qd_declares(qd_flattener *f, qd_scope *scope, const char *name) {
-    qd_element *element = NULL;
-    return declarer_of(f, scope, name, &element);
+static bool is_hint(const qd_modifier *attribute) {
+    return strcmp(attribute->name, "stateSelect") == 0;
+}
+
+/* The standard library repeats some declarations with a hint for the solver added. */
+static bool repeats(const qd_modifier *kept, const qd_modifier *repeated) {
+    const qd_modifier *both[] = {kept, repeated};
+    for (int i = 0; i < 2; i++)
+        for (const qd_modifier *it = both[i]->children; it; it = it->next) {
+            const qd_modifier *same = qd_find_modifier(both[!i]->children, it->name);
+            if (same ? !qd_same_but_for_blanks(same->wording, it->wording) : !is_hint(it))
+                return false;
+        }
+    return !kept->value && !repeated->value;
 }
 
 static bool are_alike(const qd_element *a, const qd_element *b) {
+    if (a->definition && b->definition && a->definition->is_short && b->definition->is_short)
+        return are_alike(a->definition->bases.first, b->definition->bases.first);
     bool same_type = a->type && b->type ? qd_last_part(a->type) == qd_last_part(b->type)
                                         : a->definition && b->definition;
-    return same_type && a->prefixes.variability == b->prefixes.variability && a->wording.text &&
-           b->wording.text && qd_same_but_for_blanks(a->wording, b->wording);
+    if (!same_type || a->prefixes.variability != b->prefixes.variability)
+        return false;
+    bool are_plain = a->type && !a->dimensions && !b->dimensions && !a->condition && !b->condition;
+    return (are_plain && repeats(&a->modifier, &b->modifier)) ||
+           (a->wording.text && b->wording.text && qd_same_but_for_blanks(a->wording, b->wording));
 }
 
 /* An element may be inherited along with a declaration of the same name only if they are alike. */
@@ -48,7 +64,7 @@ static void check_modified_alike(qd_flattener *f, const qd_scope *kept, const qd
          lost; lost = lost->next) {
         const qd_applied *same = effective;
         while (same && same->modifier != lost->modifier &&
-               (same->whole || lost->whole ||
+               (same->is_part || lost->is_part ||
                 !qd_same_but_for_blanks(same->modifier->wording, lost->modifier->wording)))
             same = same->next;
         if (!same)
@@ -111,11 +127,21 @@ static bool lacks_a_base(const qd_scope *scope) {
     return count < scope->definition->bases.count;
 }
 
+static qd_scope *home_of(qd_flattener *f, qd_scope *scope, const char *name, qd_element **element) {
+    qd_scope *home = declarer_of(f, scope, name, element);
+    if (!home && scope->derived && lacks_a_base(scope))
+        home = declarer_of(f, scope->instance->scope, name, element);
+    return home;
+}
+
+bool qd_declares(qd_flattener *f, qd_scope *scope, const char *name) {
+    qd_element *element = NULL;
+    return home_of(f, scope, name, &element);
+}
+
 qd_class_instance *qd_member(qd_flattener *f, qd_scope *scope, const char *name) {
     qd_element *element = NULL;
-    qd_scope *home = declarer_of(f, scope, name, &element);
-    if (!home && scope->derived && lacks_a_base(scope))
-        home = declarer_of(f, scope->instance->scope, name, &element);
+    qd_scope *home = home_of(f, scope, name, &element);
     if (!home)
         return NULL;
     return element->definition ? class_member(f, home, element)

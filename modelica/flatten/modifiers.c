@@ -97,6 +97,44 @@ qd_applied *qd_copy_applied(qd_flattener *f, const qd_applied *list) {
     return copy;
 }
 
+static qd_syntax *copy_syntax(qd_flattener *f, const qd_syntax *syntax) {
+    qd_syntax *copy = QD_MAKE(&f->reader, qd_syntax);
+    *copy = *syntax;
+    return copy;
+}
+
+static void extend_name(qd_flattener *f, qd_syntax *syntax, const char *name) {
+    qd_identifier **end = &syntax->parts;
+    for (const qd_identifier *part = syntax->parts; part; part = part->next, end = &(*end)->next) {
+        *end = QD_MAKE(&f->reader, qd_identifier);
+        **end = *part;
+    }
+    *end = QD_MAKE(&f->reader, qd_identifier);
+    **end = (qd_identifier){.name = name, .place = syntax->place};
+}
+
+/* An expression for one component of a record's value, as {a.x, b.x} is for {a, b}. So the others
+ * need not be read, or even be sized. NULL if there is none. */
+static qd_syntax *component_of(qd_flattener *f, const qd_syntax *value, const char *name) {
+    qd_syntax *copy = copy_syntax(f, value), **item = &copy->items;
+    if (value->kind == QD_SYNTAX_NAME) {
+        extend_name(f, copy, name);
+        return copy;
+    }
+    if (value->kind == QD_SYNTAX_IF) {
+        *item = copy_syntax(f, *item);
+        item = &(*item)->next;
+    } else if (value->kind != QD_SYNTAX_ARRAY && value->kind != QD_SYNTAX_COMPREHENSION) {
+        return NULL;
+    }
+    for (; *item; item = &(*item)->next) {
+        *item = component_of(f, *item, name);
+        if (!*item || value->kind == QD_SYNTAX_COMPREHENSION)
+            return *item ? copy : NULL;
+    }
+    return copy;
+}
+
 qd_applied *qd_modifiers_for(qd_flattener *f, const qd_applied *modifiers,
                              const qd_class_instance *owner, const char *name) {
     uint32_t own =
@@ -105,11 +143,15 @@ qd_applied *qd_modifiers_for(qd_flattener *f, const qd_applied *modifiers,
     for (const qd_applied *outer = modifiers; outer; outer = outer->next) {
         qd_applied inner = *outer;
         if (outer->modifier->value && !owner->is_primitive) {
-            inner.whole = outer->whole ? outer->whole : owner;
+            const qd_syntax *value = outer->part ? outer->part : outer->modifier->value;
+            const qd_syntax *part = outer->whole ? NULL : component_of(f, value, name);
+            inner.part = part ? part : value;
+            inner.whole = part || outer->whole ? outer->whole : owner;
+            inner.is_part = true;
             end = qd_append_applied(f, end, inner);
         }
         const qd_modifier *child =
-            outer->whole ? NULL : modifiers_named(f, outer->modifier->children, name);
+            outer->is_part ? NULL : modifiers_named(f, outer->modifier->children, name);
         for (; (child = qd_find_modifier(child, name)); child = child->next) {
             uint32_t skipped = outer->skipped | (child->is_each ? own : 0);
             end = qd_append_applied(f, end,
@@ -129,9 +171,9 @@ const qd_applied *qd_prevailing(qd_flattener *f, const qd_applied *modifiers) {
     const qd_applied *first = NULL;
     for (const qd_applied *applied = modifiers; applied; applied = applied->next) {
         const qd_modifier *modifier = applied->modifier;
-        if (first && !first->whole && modifier->is_final && !applied->constrains)
+        if (first && !first->is_part && modifier->is_final && !applied->constrains)
             qd_refuse_final(f, first->modifier);
-        if (first && !first->whole && !applied->whole && modifier->value && modifier->name &&
+        if (first && !first->is_part && !applied->is_part && modifier->value && modifier->name &&
             applied->root == first->root)
             qd_reject(&f->reader, modifier->place, "'%s' is modified twice", modifier->name);
         if (!first && modifier->value)

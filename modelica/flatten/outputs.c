@@ -2,8 +2,9 @@
  * way that the run takes. */
 #include "flatten/flattener.h"
 
+/* Libraries leave out those components of a record that the caller has no use for. */
 static bool has_unset_part(qd_value value) {
-    for (uint32_t i = 0; qd_has_items(value) && i < value.items->count; i++)
+    for (uint32_t i = 0; value.kind == QD_ARRAY && i < value.items->count; i++)
         if (has_unset_part(value.items->at[i]))
             return true;
     return value.is_unset;

@@ -45,13 +45,6 @@ static qd_causality causality_of(qd_flattener *f, const qd_class_instance *insta
                                                                 : instance->prefixes.causality;
 }
 
-static bool is_protected(const qd_class_instance *member) {
-    bool found = member->element->prefixes.is_protected;
-    for (const qd_scope *scope = member->home; scope->extends; scope = scope->derived)
-        found |= scope->extends->prefixes.is_protected;
-    return found;
-}
-
 /* Protection keeps a component's workings from its user. The model's own variables, with those in
  * its records and connectors, are that user's, whether protected or not. */
 static bool is_hidden(const qd_class_instance *instance) {
@@ -59,7 +52,7 @@ static bool is_hidden(const qd_class_instance *instance) {
     for (const qd_class_instance *outer = instance; outer->parent && !outer->is_class;
          outer = outer->parent) {
         in_component |= outer->kind == QD_CLASS_MODEL;
-        in_protected |= is_protected(outer);
+        in_protected |= qd_is_protected(outer);
     }
     return in_component && in_protected;
 }
