@@ -62,11 +62,19 @@ bool qd_judge_slide(qd_instance *instance, qd_zero_crossing *crossing, double no
     return true;
 }
 
+bool qd_weighs_impulses(const qd_instance *instance, uint32_t node) {
+    const qd_shape *shape = qd_shape_of(instance->system, node);
+    for (uint32_t k = shape->continuous_end; k < shape->discrete_end; k++)
+        if (qd_operands_of(instance->system, node)[k] == instance->system->impulse_gain)
+            return true;
+    return false;
+}
+
 /* Dependent surfaces leave their weights open. If the equations are linear in those, any choice
  * gives the same motion. If not, the weights would also count sides that no state can be on. It
  * shows as a finite z that only an infinitesimal keeps from being undetermined. */
 void qd_check_weights(qd_instance *instance, uint32_t node, double now, double z) {
-    if (instance->sliding.count < 2 || instance->system->impulse_gain != QD_NONE ||
+    if (instance->sliding.count < 2 || qd_weighs_impulses(instance, node) ||
         !qd_shape_of(instance->system, node)->is_mixed || qd_is_infinite(z))
         return;
     qd_closure closure = qd_closure_of(&instance->evaluator, node);

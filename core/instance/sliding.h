@@ -28,4 +28,8 @@ void qd_check_weights(qd_instance *instance, uint32_t node, double now, double z
  * surface. */
 void qd_check_coincidence(qd_instance *instance, qd_zero_crossing *other, double now);
 
+/* Whether a condition is that of a switch which has no voltage in either position if an ideal one
+ * is closed beside it. */
+bool qd_weighs_impulses(const qd_instance *instance, uint32_t node);
+
 #endif

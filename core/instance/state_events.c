@@ -424,15 +424,6 @@ static double blur_of(const qd_state_events *state_events, const qd_zero_crossin
                          (state_events->last_crossing == now ? 2 * state_events->earliness : 0));
 }
 
-/* Such a switch has no voltage in either position if an ideal one is closed beside it. */
-static bool weighs_impulses(const qd_instance *instance, uint32_t node) {
-    const qd_shape *shape = qd_shape_of(instance->system, node);
-    for (uint32_t k = shape->continuous_end; k < shape->discrete_end; k++)
-        if (qd_operands_of(instance->system, node)[k] == instance->system->impulse_gain)
-            return true;
-    return false;
-}
-
 /* Switches that keep throwing each other are on their edges together, and see the errors of the
  * states differently in each setting. So ever more of those is allowed for, up to a resolution and
  * the largest error of a crossing's time. */
@@ -455,7 +446,7 @@ static bool has_stayed_on_edge(const qd_state_events *state_events, qd_zero_cros
     qd_instance *instance = state_events->instance;
     double outside = qd_distance_outside(crossing->range, z);
     bool is_switch = qd_shape_of(instance->system, crossing->node)->is_mixed &&
-                     (outside > 0 || weighs_impulses(instance, crossing->node));
+                     (outside > 0 || qd_weighs_impulses(instance, crossing->node));
     bool has_crossed =
         crossing->crossings.has_crossed &&
         now - crossing->crossings.last <= qd_time_blur(fabs(instance->frame.start) + now);

@@ -132,6 +132,7 @@ static void insert_modifier(qd_flattener *f, qd_scope *scope, uint32_t position,
     for (uint32_t i = 0; i < position; i++)
         at = &(*at)->next;
     added.next = *at;
+    added.constrains = true;
     *at = QD_MAKE(&f->reader, qd_applied);
     **at = added;
     for (qd_scope *base = scope->bases; base; base = base->next_base)
