@@ -79,6 +79,7 @@ void qd_survey_archive(qd_survey *survey, qd_archive *archive) {
     for (size_t i = 0; i < count && !archive->has_failed; i++) {
         qd_system_scales *scales = &survey->systems.items[i];
         qd_archive_array(archive, &scales->leaves, &scales->count, sizeof(qd_scale));
+        QD_ARCHIVE(archive, scales->algebraic_count);
     }
     QD_ARCHIVE_ITEMS(archive, survey->term_sizes.items, survey->term_sizes.count);
 }
@@ -105,6 +106,7 @@ qd_scale *qd_survey_scales(qd_survey_site site, const qd_system *whole) {
         scales->count = whole->leaves_end;
         list_leaves(whole, scales->leaves);
     }
+    scales->algebraic_count = whole->continuous_end - whole->leaves_end;
     scales->system = scales->leaves ? whole : NULL;
     return scales->leaves;
 }
@@ -351,6 +353,13 @@ size_t qd_survey_leaf_count(const qd_survey *survey) {
     for (size_t i = 0; i < survey->systems.count; i++)
         count += survey->systems.items[i].count;
     return count;
+}
+
+double qd_survey_nodes_a_leaf(const qd_survey *survey) {
+    size_t algebraic_count = 0, leaf_count = qd_survey_leaf_count(survey);
+    for (size_t i = 0; i < survey->systems.count; i++)
+        algebraic_count += survey->systems.items[i].algebraic_count;
+    return leaf_count ? 1 + (double)algebraic_count / (double)leaf_count : 1;
 }
 
 uint32_t qd_survey_findings(const qd_survey *survey) {

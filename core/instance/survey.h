@@ -36,6 +36,7 @@ typedef struct qd_scale {
 typedef struct qd_system_scales {
     qd_scale *leaves;
     size_t count;
+    size_t algebraic_count;
     const qd_system *system; /* NULL until an instance of this process has reported */
 } qd_system_scales;
 
@@ -94,6 +95,8 @@ void qd_survey_warn(const qd_survey *survey, qd_summary *summary);
 double qd_survey_warn_of_stuck_state(const qd_survey *survey, qd_summary *summary);
 
 size_t qd_survey_leaf_count(const qd_survey *survey);
+/* Its own and the algebraic ones: what the evaluation of a derivative costs, beside a plain one. */
+double qd_survey_nodes_a_leaf(const qd_survey *survey);
 
 /* Those of all leaves together, where finer tolerances could change them. */
 uint32_t qd_survey_findings(const qd_survey *survey);

@@ -115,10 +115,24 @@ static bool has_decayed_now(const surveyor *self, qd_slot leaf) {
            self->sizes[leaf] <= depth_of(self, leaf);
 }
 
+/* Terms that cancel exactly leave no partial derivative, and a result that is all round-off. */
+static void note_cancelled_terms(surveyor *self, uint32_t node, double now) {
+    const qd_instance *instance = self->instance;
+    const qd_system *system = instance->system;
+    const qd_kernel *kernel = &instance->program->kernels[system->nodes[node].shape];
+    double *size = &self->sizes[system->nodes[node].target], terms = 0;
+    if (kernel->term_size && *size <= fabs(instance->frame.values[system->nodes[node].target]))
+        kernel->term_size(kernel, &instance->frame, qd_operands_of(system, node), now, &terms);
+    if (isfinite(terms) && BALANCE * terms > *size)
+        *size = terms;
+}
+
 static void note_sizes(surveyor *self, double now) {
     const qd_system *system = self->instance->system;
-    for (uint32_t node = system->state_count; node < system->first_action; node++)
+    for (uint32_t node = system->state_count; node < system->first_action; node++) {
         qd_size_results(&self->evaluator, &self->instance->frame, node, now, self->sizes);
+        note_cancelled_terms(self, node, now);
+    }
     for (qd_slot slot = 0; slot < system->continuous_end; slot++)
         self->largest_sizes[slot] = qd_max(self->sizes[slot], self->largest_sizes[slot]);
 }

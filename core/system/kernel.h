@@ -116,6 +116,9 @@ struct qd_kernel {
      * operand. A loop has `loop` instead. */
     qd_value_function *gradient;
     const qd_loop_partials *loop;
+    /* May be NULL. The size of the terms in a value, also of those that cancel, as in a - b + b -
+     * a. Its round-off is about an epsilon of that. */
+    qd_value_function *term_size;
     /* If request.rates: derivatives, and what they read, that are neither polynomials nor opaque.
      */
     qd_gauge_function *gauge;

@@ -45,7 +45,7 @@ static void note_holders(qd_dependence *graph) {
 qd_status qd_dependence_init(qd_dependence *graph, const qd_matching *matching,
                              const qd_rows *blocks) {
     qd_dae *model = matching->model;
-    *graph = (qd_dependence){.model = model};
+    *graph = (qd_dependence){.model = model, .first_row_count = model->rows.count};
     if (!QD_RESERVE(&graph->vertices, qd_quantity_count(model)))
         return qd_out_of_memory(model->error);
     qd_vertex_of(graph, qd_quantity_count(model) - 1);

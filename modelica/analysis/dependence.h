@@ -11,7 +11,8 @@ typedef struct qd_vertex {
     uint32_t judgement;            /* the last of continuity.c that has, with what it found */
     uint8_t behaviour;
     bool in_loop;
-    bool is_held; /* a statement other than a check reads it, or pre() does */
+    bool is_held;     /* a statement other than a check reads it, or pre() does */
+    bool is_averaged; /* it is downstream of a surface that may slide */
 } qd_vertex;
 
 typedef struct qd_reader_link {
@@ -25,7 +26,8 @@ typedef struct qd_dependence {
     QD_VECTOR(qd_reader_link) links;
     qd_number_list downstream, upstream; /* what the last search of each kind has found */
     uint32_t downstream_search, upstream_search, judgement;
-    size_t work; /* links followed so far */
+    size_t first_row_count; /* of the model, when the graph was made */
+    size_t work;            /* links followed so far */
 } qd_dependence;
 
 qd_status qd_dependence_init(qd_dependence *graph, const qd_matching *matching,

@@ -218,6 +218,7 @@ static qd_status average(averaging *a) {
     QD_TRY(add_rows_of_copies(a));
     for (size_t i = 0; i < downstream->count; i++) {
         uint32_t unknown = downstream->items[i], number = qd_vertex_of(a->graph, unknown)->row;
+        qd_vertex_of(a->graph, unknown)->is_averaged = true;
         if (!needs_mean(a, unknown) ||
             a->rows.items[i].formula.pattern == model->rows.items[number].formula.pattern)
             continue;

@@ -11,6 +11,13 @@ enum {
     LEAST_WORK = 20000000
 };
 
+/* The same for the rows that slides add. Each surface copies what is downstream of it, and so the
+ * copies that others have made, which could double the model for each. */
+enum {
+    MOST_GROWTH = 8,
+    FREE_ROWS = 2000
+};
+
 static bool is_relation(qd_op op) {
     return op == QD_OP_LESS || op == QD_OP_LESS_EQUAL;
 }
@@ -44,7 +51,8 @@ bool qd_may_have_surfaces(const qd_dae *model) {
 /* ---- The test ---- */
 
 static bool has_time_left(const qd_dependence *graph) {
-    return graph->work < LEAST_WORK + WORK_A_LINK * graph->links.count;
+    return graph->work < LEAST_WORK + WORK_A_LINK * graph->links.count &&
+           graph->model->rows.count < FREE_ROWS + MOST_GROWTH * graph->first_row_count;
 }
 
 /* Whether a condition decides its own function, as that of a diode does. */
@@ -58,7 +66,8 @@ static bool is_in_mixed_system(qd_dependence *graph, uint32_t condition) {
 }
 
 /* Searches downstream. A when that fires at each switching would do so without end. A switch, or
- * another surface, would need a setting of its own on each side. */
+ * another surface, would need a setting of its own on each side. A condition that follows from
+ * two surfaces would be in the loop of their weights. */
 static bool has_mean_values(qd_dependence *graph, const uint32_t *sources, size_t count) {
     qd_search_downstream(graph, sources, count);
     qd_number_list conditions = {0};
@@ -68,6 +77,8 @@ static bool has_mean_values(qd_dependence *graph, const uint32_t *sources, size_
         const qd_quantity *it = qd_quantity_at(graph->model, quantity);
         has = !it->may_be_singular && qd_is_present(qd_row_of(graph, quantity).formula) &&
               !(it->kind == QD_KIND_DISCRETE && qd_vertex_of(graph, quantity)->is_held);
+        if (it->kind == QD_KIND_DISCRETE && i >= count)
+            has &= !qd_vertex_of(graph, quantity)->is_averaged;
         if (it->origin == QD_WATCHED && i >= count)
             QD_APPEND(graph->model, &conditions, quantity);
     }

@@ -2,6 +2,9 @@
  * equations, whose generated kernels would save less time than the compiler takes. */
 #include "native/routine.h"
 
+#include "symbolic/round_off.h"
+
+#include <float.h>
 #include <math.h>
 
 static void make_steady(qd_taylor *y, double value) {
@@ -79,4 +82,24 @@ void qd_compose_exact(const qd_kernel *kernel, const qd_frame *frame, const qd_s
                       double t, double span, qd_taylor *results) {
     qd_horizon over = {((const qd_routine_use *)kernel->context)->request.segment_degree, span};
     compose(&(qd_series_call){kernel, frame, operands, t, over, over.degree, 0}, results);
+}
+
+void qd_compose_term_size(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
+                          double t, double *results) {
+    const qd_routine *routine = ((const qd_routine_use *)kernel->context)->routine;
+    const qd_pattern *pattern = &routine->pattern;
+    double *work = frame->scratch;
+    for (uint32_t i = 0; i < pattern->term_count; i++) {
+        const qd_term *term = &pattern->terms[i];
+        const uint32_t *in = term->inputs;
+        if (term->op == QD_OP_OPERAND)
+            work[i] = frame->values[operands[routine->positions[in[0]]]];
+        else if (term->op == QD_OP_TIME)
+            work[i] = in[0] == QD_ELAPSED ? t : frame->start;
+        else
+            work[i] = qd_arity(term->op)
+                          ? qd_compute(term->op, work[in[0]], work[in[1]], work[in[2]])
+                          : term->number;
+    }
+    *results = (qd_round_off(pattern, work, true) - QD_UNDERFLOW) / DBL_EPSILON;
 }

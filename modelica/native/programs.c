@@ -219,6 +219,8 @@ static qd_kernel link_kernel(const members *made, const qd_routine_use *use,
         .exact = series_at(table, made->exact, qd_compose_exact),
         .value = (qd_value_function *)function_at(table, made->value),
         .gauge = (qd_gauge_function *)function_at(table, made->gauge),
+        .term_size =
+            made->gradient != QD_NONE && use->routine->is_inlinable ? qd_compose_term_size : NULL,
         .reading_count = made->reading_count,
         .gradient = (qd_value_function *)function_at(table, made->gradient),
         .context = use,

@@ -58,6 +58,9 @@ typedef struct qd_routine_use {
 /* Series kernels for any routine that is inlinable, which call the library for every term. */
 qd_series_function qd_compose_quantized, qd_compose_exact;
 
+/* Likewise, as in qd_kernel. */
+qd_value_function qd_compose_term_size;
+
 /* What its kernel needs at the start of frame->scratch: a range and then a segment for each term,
  * or else a sampler's room. */
 static inline size_t qd_routine_scratch(const qd_routine *routine) {

@@ -58,8 +58,12 @@ static uint64_t work_of(const qd_trial_run *trial) {
     return trial->summary.evaluations + trial->summary.events;
 }
 
+static double effort_of(const qd_trial_run *trial) {
+    return (double)work_of(trial) * qd_survey_nodes_a_leaf(trial->survey);
+}
+
 static bool is_hopeless(const qd_check *self, const qd_verdict *latest) {
-    return work_of(&self->candidate) > TRIFLING_WORK &&
+    return effort_of(&self->candidate) > TRIFLING_WORK &&
            qd_is_hopeless(&self->first, latest, &self->timeline.settings,
                           qd_survey_findings(self->candidate.survey));
 }
@@ -167,7 +171,8 @@ static qd_status run_rival(qd_check *self, qd_revision revision) {
 static qd_status run_other_family(qd_check *self, double factor, bool *has_finished) {
     QD_TRY(plan(self, &self->rival, (qd_revision){.factor = factor}));
     self->rival.is_unlike = true;
-    QD_TRY(advance(self, &self->rival, 2 * work_of(&self->candidate) + LEAST_WORK));
+    double least = LEAST_WORK / qd_survey_nodes_a_leaf(self->candidate.survey);
+    QD_TRY(advance(self, &self->rival, 2 * work_of(&self->candidate) + (uint64_t)least));
     *has_finished = self->rival.outcome.status == QD_OK;
     self->is_other_family_unfit = !*has_finished;
     if (!*has_finished)
@@ -253,7 +258,7 @@ static qd_status refit(qd_check *self) {
 static bool may_ask_other_family(const qd_check *self) {
     return qd_is_auto(self->timeline.settings.method) && !self->is_other_family_unfit &&
            self->candidate.outcome.status == QD_OK &&
-           work_of(&self->candidate) <= WORK_FOR_ANOTHER_FAMILY;
+           effort_of(&self->candidate) <= WORK_FOR_ANOTHER_FAMILY;
 }
 
 /* Two runs agree if both have let a graze pass that only finer tolerances would show to be real, or
