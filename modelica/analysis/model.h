@@ -268,6 +268,7 @@ uint32_t qd_constant(qd_dae *model, double number);
 uint32_t qd_argument_of(const qd_dae *model, qd_formula formula, unsigned input);
 bool qd_has_op(const qd_dae *model, qd_formula formula, qd_op op);
 bool qd_has_inequality(const qd_dae *model, qd_formula formula);
+bool qd_may_be_semi_linear(const qd_dae *model, qd_formula formula);
 bool qd_reads(const qd_dae *model, qd_formula formula, uint32_t quantity);
 bool qd_reads_continuous(const qd_dae *model, qd_formula formula);
 
@@ -296,6 +297,7 @@ void qd_plan_new_quantities(qd_dae *model);
 qd_status qd_watch_all_relations(qd_dae *model, qd_row *row);
 
 /* The passes, in their order. */
+qd_status qd_propagate_constants(qd_dae *model);
 qd_status qd_find_states(qd_dae *model);
 qd_status qd_find_aliases(qd_dae *model);
 qd_status qd_resolve_zero_flows(qd_dae *model);

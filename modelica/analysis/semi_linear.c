@@ -97,16 +97,15 @@ static void note_zero(const search *s, qd_formula equation) {
                        .scalar] = true;
 }
 
-static bool has_both_halves(const qd_dae *model, uint32_t pattern) {
-    qd_formula any = {pattern, 0};
-    return qd_has_op(model, any, QD_OP_MAX) && qd_has_op(model, any, QD_OP_MIN);
+bool qd_may_be_semi_linear(const qd_dae *model, qd_formula formula) {
+    return qd_has_op(model, formula, QD_OP_MAX) && qd_has_op(model, formula, QD_OP_MIN);
 }
 
 qd_status qd_resolve_zero_flows(qd_dae *model) {
     uint32_t pattern_count = (uint32_t)model->formulas->patterns.count;
     bool *may_be = QD_NEW(&model->scratch, bool, pattern_count), any = false;
     for (uint32_t i = 0; may_be && i < pattern_count; i++)
-        any |= may_be[i] = has_both_halves(model, i);
+        any |= may_be[i] = qd_may_be_semi_linear(model, (qd_formula){i, 0});
     if (!any)
         return QD_OK;
     search s = {model, QD_NEW(&model->scratch, bool, model->scalar_count),
