@@ -2,7 +2,15 @@
 #include "flatten/external_early.h"
 #include "flatten/external_known.h"
 #include "flatten/external_options.h"
+#include "flatten/foreign.h"
 #include "flatten/unit.h"
+
+enum {
+    /* Each result lists all arguments. In a when, the first of a large call does so for all. */
+    MOST_NUMBERS = QD_MAX_CALL_SIZE - QD_HIDDEN_ARGUMENTS,
+    MOST_NUMBERS_IN_WHEN = 1 << 16,
+    MOST_LISTED_IN_WHEN = 1 << 10
+};
 
 static bool is_in_when(const qd_flattener *f) {
     return f->at.is_direct && !f->at.is_initial;
@@ -146,7 +154,14 @@ static qd_value with_arguments(qd_flattener *f, qd_value list, const qd_value *v
     return list;
 }
 
-static qd_value results_of(qd_flattener *f, const qd_callee *callee, const qd_wrapper *call) {
+static const qd_callee *sequel_of(qd_flattener *f, qd_scope *scope, const qd_wrapper *call) {
+    qd_wrapper nothing = {.name = call->name, .body = QD_SAY(f, "/* %u */\n", call->outputs.count),
+                          .outputs = call->outputs};
+    return add_callee(f, scope, &nothing,
+                      (qd_callee){.has_occasion = true, .in_when = true, .is_pure = true, .is_sequel = true});
+}
+
+static qd_value results_of(qd_flattener *f, qd_scope *scope, const qd_callee *callee, const qd_wrapper *call) {
     qd_value list =
         with_arguments(f, qd_empty_list(f, callee), call->inputs.items, call->inputs.count);
     qd_value results = qd_new_vector(f, call->outputs.count + 1), *result = results.items->at;
@@ -155,11 +170,16 @@ static qd_value results_of(qd_flattener *f, const qd_callee *callee, const qd_wr
     if (callee->has_occasion)
         qd_name_occasion(f, hidden);
     result[0] = qd_result_of(f, with_arguments(f, list, hidden, hidden_count), 0);
-    if (f->at.in_statement_call && !f->at.is_direct && !f->at.is_sizing)
+    if (f->at.in_statement_call && !f->at.is_direct && !f->at.is_sizing) {
         result[0] = keep(f, result[0]);
+        if (f->at.is_initial && !callee->is_pure && !callee->is_message && !qd_has_known_inputs(call))
+            qd_foreign_of(f)->preparation = qd_choose(f, f->at.path, result[0], qd_known(QD_REAL, 0));
+    }
     /* A when makes the call for its first result. Elsewhere any result may make it. */
     if (f->at.is_direct)
         hidden[QD_PREDECESSOR] = result[0];
+    if (is_in_when(f) && (uint64_t)call->inputs.count * call->outputs.count > MOST_LISTED_IN_WHEN)
+        list = qd_empty_list(f, sequel_of(f, scope, call));
     for (uint32_t i = 1; i < call->outputs.count; i++)
         result[i] = qd_result_of(f, with_arguments(f, list, hidden, hidden_count), i);
     if (callee->has_occasion && !f->at.is_sizing)
@@ -189,7 +209,7 @@ static void add_destructor(qd_flattener *f, qd_scope *scope) {
 
 static qd_value call_in_run(qd_flattener *f, qd_scope *scope, const qd_wrapper *call,
                             bool constructs) {
-    const uint32_t limit = QD_MAX_CALL_SIZE - QD_HIDDEN_ARGUMENTS;
+    const uint32_t limit = is_in_when(f) ? MOST_NUMBERS_IN_WHEN : MOST_NUMBERS;
     if (f->at.unit)
         qd_give_verdict(f, QD_FOREIGN);
     if (call->inputs.count > limit || call->outputs.count > limit)
@@ -205,7 +225,7 @@ static qd_value call_in_run(qd_flattener *f, qd_scope *scope, const qd_wrapper *
     else
         qd_defer_call(f, scope, call, callee);
     return f->at.unit ? qd_compile_external(f, callee, call->inputs.items)
-                      : results_of(f, callee, call);
+                      : results_of(f, scope, callee, call);
 }
 
 static void call_c(qd_flattener *f, qd_scope *scope) {

@@ -136,7 +136,7 @@ static void check_order(qd_flattener *f, const qd_early_function *it, const char
 
 /* ---- At once ---- */
 
-static bool has_known_inputs(const qd_wrapper *call) {
+bool qd_has_known_inputs(const qd_wrapper *call) {
     for (uint32_t i = 0; i < call->inputs.count; i++)
         if (call->inputs.items[i].kind != QD_KNOWN)
             return false;
@@ -159,7 +159,7 @@ static bool is_query(const qd_scope *scope, const qd_wrapper *call) {
 static bool is_early(qd_flattener *f, qd_scope *scope, const qd_wrapper *call) {
     if (call->gives_strings)
         return true;
-    if (call->takes_object || !has_known_inputs(call))
+    if (call->takes_object || !qd_has_known_inputs(call))
         return false;
     /* The run could not take so many numbers. */
     if (call->inputs.count + QD_HIDDEN_ARGUMENTS > QD_MAX_CALL_SIZE ||
@@ -223,7 +223,7 @@ void qd_defer_call(qd_flattener *f, qd_scope *scope, const qd_wrapper *call,
     if (!callee->is_pure && !callee->is_message && call->outputs.count == 0)
         note_changed_names(f, call);
     qd_map *callees = &qd_foreign_of(f)->deferred_callees;
-    if (call->takes_object || qd_map_find(callees, &callee->number, sizeof callee->number) ||
+    if (call->takes_object || callee->in_when || qd_map_find(callees, &callee->number, sizeof callee->number) ||
         !(is_query(scope, call) || seems_pure(f, scope, call)))
         return;
     deferred it = {function_for(f, scope, call), qd_is_declared_pure(scope)};

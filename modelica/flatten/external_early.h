@@ -11,6 +11,8 @@ typedef struct qd_early_function qd_early_function;
 bool qd_is_declared_pure(const qd_scope *scope);
 bool qd_is_declared_impure(const qd_scope *scope);
 
+bool qd_has_known_inputs(const qd_wrapper *call);
+
 /* Makes the call now, unless it is left to the run. Returns the vector of its numeric results, or
  * QD_NOTHING. */
 qd_value qd_call_early(qd_flattener *f, qd_scope *scope, const qd_wrapper *call);

@@ -7,6 +7,10 @@
 typedef struct qd_foreign {
     qd_map sources; /* of C functions; see external_options.c */
 
+    /* A result of the latest call that initialization makes for its effects alone, within the
+     * function that is being inlined; or QD_NOTHING. */
+    qd_value preparation;
+
     /* See external_early.c. */
     QD_VECTOR(struct qd_early_function *) early_functions;
     qd_map early_index, early_results, deferred_callees, changed_names;

@@ -1,6 +1,7 @@
 /* Decides what is compiled instead of inlined. Inlining lets an equation be solved, simplified and
  * seen to be sparse, so a function is inlined if a trial shows that it stays small. Any other is
  * compiled, and so is a loop whose end the run decides, wherever it stands. */
+#include "flatten/foreign.h"
 #include "flatten/unit.h"
 
 #include <assert.h>
@@ -143,11 +144,33 @@ static bool outline(qd_flattener *f, job *it) {
            compile(f, it, is_open_recursion);
 }
 
+/* A function may set up the state of some C and return a mere handle, such as a constant. What
+ * reads that must come after the call, so a known result is made to depend on it. */
+static void await_preparation(qd_flattener *f, qd_value variables, qd_value preparation) {
+    bool no_event = f->at.no_event;
+    f->at.no_event = true;
+    qd_value is_made = qd_calculate2(f, QD_OP_LESS_EQUAL, preparation, preparation);
+    f->at.no_event = no_event;
+    for (uint32_t i = 0; i < variables.items->count; i++) {
+        qd_value *result = &variables.items->at[i];
+        if (result->kind == QD_KNOWN && !result->enumeration &&
+            variables.items->record->components[i]->prefixes.causality == QD_OUTPUT)
+            *result = qd_choose(f, is_made, *result, qd_known(result->type, result->number == 0));
+    }
+}
+
 /* In a branch that the parameters rule out, a call may have been skipped. The function around it
  * must not go on either, as a loop there may wait for the result for ever. */
 static qd_value inline_function(qd_flattener *f, const job *it) {
     uint32_t dead_ends = f->dead_end_count;
+    qd_value *preparation = &qd_foreign_of(f)->preparation, outer = *preparation;
+    if (!f->at.activation)
+        *preparation = (qd_value){0};
     qd_value variables = qd_inline(f, it->arguments, it->wanted, it->place);
+    if (!f->at.activation && preparation->kind == QD_TERM)
+        await_preparation(f, variables, *preparation);
+    if (!f->at.activation)
+        *preparation = outer;
     if (f->dead_end_count != dead_ends && f->at.activation && qd_is_false(qd_settle(f, f->at.path)))
         f->at.is_dead_end = true;
     return variables;

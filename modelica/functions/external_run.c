@@ -17,6 +17,7 @@ typedef QD_VECTOR(double) call_list;
  * and sampling often repeats a call. */
 typedef struct memo {
     double *numbers; /* the arguments and then the results; NULL before the first call */
+    uint32_t argument_count;
     uint64_t effects;
     char *error; /* NULL if it succeeded */
 } memo;
@@ -26,6 +27,7 @@ struct qd_external_run {
     qd_module *module;
     qd_external_function *const *functions; /* by callee */
     memo *memos;                            /* by callee, and then by occasion */
+    double *unwanted; /* room for the results of any callee */
     qd_calls calls;
     QD_VECTOR(void *) objects;
     QD_VECTOR(const qd_callee *) destructors; /* of the objects from index 1 on */
@@ -156,7 +158,7 @@ static bool make_call(qd_external_run *run, const qd_callee *callee, const doubl
 
 /* Returns the hash of the results. It ends early at a call that fails. */
 static uint64_t make_calls(qd_external_run *run, const call_list *list) {
-    double results[QD_MAX_CALL_SIZE];
+    double *results = run->unwanted;
     uint64_t hash = 0;
     for (size_t at = 0; at < list->count;) {
         const qd_callee *callee = run->externals->callees.items[(size_t)list->items[at]];
@@ -189,6 +191,7 @@ static bool renew(qd_external_run *run, memo *last, const qd_callee *callee,
     if (!last->numbers)
         return fail(run, "out of memory");
     memcpy(last->numbers, arguments, count * sizeof *arguments);
+    last->argument_count = callee->argument_count;
     bool has_succeeded = make_call(run, callee, arguments, last->numbers + count);
     free(last->error);
     last->error = has_succeeded ? NULL : strdup(run->error.message);
@@ -222,6 +225,8 @@ static double result_of_c(qd_external_run *run, const qd_callee *callee, const d
     if (callee->has_occasion)
         index = run->externals->callees.count + (size_t)arguments[count + QD_OCCASION];
     memo *last = &run->memos[index];
+    if (callee->is_sequel)
+        return last->numbers && !last->error ? last->numbers[last->argument_count + result] : NAN;
     bool is_defined = still_holds(run, last, callee, arguments, result)
                           ? !last->error || fail(run, last->error)
                           : renew(run, last, callee, arguments);
@@ -317,9 +322,13 @@ qd_external_run *qd_external_run_new(const qd_externals *externals, qd_error *er
     run->externals = externals;
     run->calls.machine = (qd_machine){.call_external = call_for_function, .context = run};
     run->memos = calloc(memo_count(externals), sizeof *run->memos);
+    size_t most_results = 0;
     for (size_t i = 0; i < externals->callees.count; i++)
-        run->gives_values |= externals->callees.items[i]->result_count > 0;
-    if (!run->memos || !QD_PUSH(&run->objects, NULL))
+        if (most_results < externals->callees.items[i]->result_count)
+            most_results = externals->callees.items[i]->result_count;
+    run->gives_values = most_results > 0;
+    run->unwanted = calloc(most_results + 1, sizeof(double));
+    if (!run->memos || !run->unwanted || !QD_PUSH(&run->objects, NULL))
         qd_out_of_memory(error);
     else if (load(run, error))
         return run;
@@ -341,6 +350,7 @@ void qd_external_run_free(qd_external_run *run) {
     }
     qd_calls_free(&run->calls);
     free(run->memos);
+    free(run->unwanted);
     free(run->objects.items);
     free(run->destructors.items);
     free(run->waiting_messages.items);
