@@ -198,6 +198,31 @@ static qd_status plan_block(planner *p, const qd_rows *blocks, uint32_t block) {
     return QD_OK;
 }
 
+static qd_status plan_once(planner *p, const qd_rows *blocks, uint32_t block) {
+    uint32_t first = p->matching.unknowns[blocks->items[blocks->starts[block]]];
+    if (first != QD_NONE && p->is_planned[first])
+        return QD_OK;
+    QD_TRY(plan_block(p, blocks, block));
+    QD_EACH (row, blocks, block)
+        if (p->matching.unknowns[*row] != QD_NONE)
+            p->is_planned[p->matching.unknowns[*row]] = true;
+    return QD_OK;
+}
+
+/* Whether it is the binding of a parameter, and all that this reads has been planned. */
+static bool gives_plain_parameter(const planner *p, const qd_rows *blocks, uint32_t block) {
+    uint32_t number = blocks->items[blocks->starts[block]];
+    qd_row row = p->matching.rows[number];
+    if (qd_row_length(blocks, block) > 1 || row.target == QD_NONE ||
+        row.target != p->matching.unknowns[number] ||
+        qd_quantity_at(p->model, row.target)->kind != QD_KIND_PARAMETER)
+        return false;
+    QD_EACH_OPERAND (operand, p->model, row.formula)
+        if (!p->is_planned[*operand] && p->matching.needs[*operand] != QD_KNOWN)
+            return false;
+    return true;
+}
+
 static qd_status plan(planner *p) {
     qd_dae *model = p->model;
     QD_TRY(qd_model_check(model));
@@ -213,12 +238,12 @@ static qd_status plan(planner *p) {
         if (target != QD_NONE && qd_quantity_at(model, target)->is_constrained)
             p->definition_of[target] = row + 1;
     }
-    for (uint32_t block = 0; block < blocks.count; block++) {
-        QD_TRY(plan_block(p, &blocks, block));
-        QD_EACH (row, &blocks, block)
-            if (p->matching.unknowns[*row] != QD_NONE)
-                p->is_planned[p->matching.unknowns[*row]] = true;
-    }
+    /* The parameters come first, as the guesses of any loop may read them. */
+    for (uint32_t block = 0; block < blocks.count; block++)
+        if (gives_plain_parameter(p, &blocks, block))
+            QD_TRY(plan_once(p, &blocks, block));
+    for (uint32_t block = 0; block < blocks.count; block++)
+        QD_TRY(plan_once(p, &blocks, block));
     return QD_OK;
 }
 

@@ -35,6 +35,16 @@ static void mark_loop(const qd_system *system, uint32_t node, bool *in_border) {
         in_border[qd_operands_of(system, node)[k]] = true;
 }
 
+/* The rows of a loop that may be singular would make the whole matrix so. A loop that reads such a
+ * one then lacks its columns. */
+static bool goes_by_chain_rule(const qd_system *system, uint32_t node, const bool *in_border) {
+    const qd_shape *shape = qd_shape_of(system, node);
+    bool does = shape->may_be_singular;
+    for (uint32_t k = shape->leaves_end; shape->is_loop && k < shape->continuous_end; k++)
+        does |= !in_border[qd_operands_of(system, node)[k]];
+    return does;
+}
+
 static void add_border(qd_jacobian *jacobian, qd_arena *arena) {
     const qd_instance *instance = jacobian->ode->instance;
     const qd_system *system = instance->system;
@@ -50,9 +60,8 @@ static void add_border(qd_jacobian *jacobian, qd_arena *arena) {
     for (uint32_t i = 0; i < closure->node_count; i++)
         if (kernel_of(jacobian, closure->nodes[i])->loop)
             mark_loop(system, closure->nodes[i], in_border);
-    /* Its own rows would make the whole matrix singular, so it goes by the chain rule. */
     for (const uint32_t *node = closure->nodes; node < closure->nodes + closure->node_count; node++)
-        if (qd_shape_of(system, *node)->may_be_singular)
+        if (goes_by_chain_rule(system, *node, in_border))
             memset(in_border + system->nodes[*node].target, false, row_count_of(jacobian, *node));
     for (uint32_t i = 0; i < closure->node_count; i++) {
         uint32_t node = closure->nodes[i];
