@@ -1,5 +1,7 @@
 #include "analysis/continuity.h"
 
+#include "analysis/surface_point.h"
+
 #include <stdlib.h>
 
 /* What a value does at the surface. */
@@ -18,7 +20,8 @@ enum {
 typedef struct judge {
     qd_dependence *graph;
     qd_formula z;
-    qd_formula definition;         /* of z if that is a variable, or else z again */
+    qd_formula definition; /* of z if that is a variable, or else z again */
+    qd_surface_point point;
     qd_expr zeros[4];              /* those two and their opposites, in the model's graph */
     QD_VECTOR(uint8_t) behaviours; /* by expression */
 } judge;
@@ -59,7 +62,11 @@ static behaviour of_operation(const judge *j, qd_term term) {
     case QD_OP_IF:
         if (in[1] == VANISHES && in[2] == VANISHES)
             return VANISHES;
-        return differ_by_z(j, term.inputs[1], term.inputs[2]) ? CONTINUOUS : otherwise;
+        return differ_by_z(j, term.inputs[1], term.inputs[2]) ||
+                       (in[0] == JUMPS && in[1] != JUMPS && in[2] != JUMPS &&
+                        qd_agree_at(&j->point, term.inputs[1], term.inputs[2]))
+                   ? CONTINUOUS
+                   : otherwise;
     case QD_OP_MULTIPLY: return in[0] == VANISHES || in[1] == VANISHES ? VANISHES : otherwise;
     case QD_OP_DIVIDE: return in[1] == VANISHES ? JUMPS : in[0] == VANISHES ? VANISHES : otherwise;
     case QD_OP_POWER: return in[0] == VANISHES && in[1] != VANISHES ? VANISHES : otherwise;
@@ -147,7 +154,10 @@ static qd_formula definition_of(qd_dependence *graph, qd_formula z) {
 }
 
 bool qd_may_jump(qd_dependence *graph, qd_formula z, size_t condition_count) {
-    judge j = {.graph = graph, .z = z, .definition = definition_of(graph, z)};
+    judge j = {.graph = graph,
+               .z = z,
+               .definition = definition_of(graph, z),
+               .point = qd_find_surface_point(graph, z)};
     bool may_jump = false;
     graph->judgement++;
     for (size_t i = 0; i < condition_count; i++) {

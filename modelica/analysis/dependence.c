@@ -63,7 +63,7 @@ qd_status qd_dependence_init(qd_dependence *graph, const qd_matching *matching,
             qd_link_reader(graph, i, (qd_row){QD_NONE, it->definition, it->place});
     }
     note_holders(graph);
-    return qd_model_check(model);
+    return qd_estimator_init(&graph->estimator, model);
 }
 
 void qd_dependence_free(qd_dependence *graph) {

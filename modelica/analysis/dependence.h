@@ -2,6 +2,7 @@
 #ifndef QD_MODELICA_ANALYSIS_DEPENDENCE_H
 #define QD_MODELICA_ANALYSIS_DEPENDENCE_H
 
+#include "analysis/estimate.h"
 #include "analysis/matching.h"
 
 typedef struct qd_vertex {
@@ -26,6 +27,7 @@ typedef struct qd_dependence {
     QD_VECTOR(qd_reader_link) links;
     qd_number_list downstream, upstream; /* what the last search of each kind has found */
     uint32_t downstream_search, upstream_search, judgement;
+    qd_estimator estimator;
     size_t first_row_count; /* of the model, when the graph was made */
     size_t work;            /* links followed so far */
 } qd_dependence;

@@ -121,6 +121,12 @@ double qd_estimate(qd_estimator *estimator, qd_formula formula) {
     return evaluate(estimator, formula);
 }
 
+double qd_estimate_quantity(qd_estimator *estimator, uint32_t quantity) {
+    return estimator->stages[quantity] >= GUESSED
+               ? estimator->values[quantity]
+               : qd_estimate(estimator, qd_operand_formula(estimator->model, quantity));
+}
+
 void qd_make_structural(qd_estimator *estimator, qd_formula formula) {
     qd_dae *model = estimator->model;
     qd_number_list stack = {0};

@@ -22,6 +22,7 @@ void qd_assume(qd_estimator *estimator, uint32_t quantity, double value);
 
 /* NaN if the formula calls code, or has no value there. Check the model afterwards. */
 double qd_estimate(qd_estimator *estimator, qd_formula formula);
+double qd_estimate_quantity(qd_estimator *estimator, uint32_t quantity);
 
 /* For a formula that has been estimated: whether that is its value throughout every run that does
  * not set a parameter. */
