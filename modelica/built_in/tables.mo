@@ -264,6 +264,15 @@ package 'tables' "The standard tables, for flatten/tables.c"
     output Real width = 1e-13 * max(abs(t), abs(shift)) + 1e-300;
   end slack;
 
+  // A run counts from its start, so an event near zero comes early by the round-off of a start that
+  // lies far back. It must still count as passed, or it would be the next one for ever.
+  function atLatest
+    input Real t, now "The time, in the table's unit and in the model's";
+    input Real distanceOfStart;
+    output Real result = if abs(now) > 0 and abs(now) < distanceOfStart
+                         then t + 1e-15 * distanceOfStart * abs(t / now) else t;
+  end atLatest;
+
   function lag "How far the table's own time is behind the model's, at the instant t"
     input Real first, last, shift;
     input Boolean isPeriodic;

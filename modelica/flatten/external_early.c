@@ -165,6 +165,10 @@ static bool is_early(qd_flattener *f, qd_scope *scope, const qd_wrapper *call) {
     if (call->inputs.count + QD_HIDDEN_ARGUMENTS > QD_MAX_CALL_SIZE ||
         call->outputs.count + QD_HIDDEN_ARGUMENTS > QD_MAX_CALL_SIZE)
         return qd_is_declared_pure(scope) || (is_query(scope, call) && f->at.is_initial);
+    /* What a statement computes could not be settled later, as a rank that sizes an array must be.
+     */
+    if (f->at.is_direct && qd_is_declared_pure(scope) && call->outputs.count > 0)
+        return true;
     /* What scans a string decides which strings come next. */
     return is_query(scope, call) && !qd_is_fortran(scope->definition->external) &&
            seems_pure(f, scope, call);
@@ -223,7 +227,8 @@ void qd_defer_call(qd_flattener *f, qd_scope *scope, const qd_wrapper *call,
     if (!callee->is_pure && !callee->is_message && call->outputs.count == 0)
         note_changed_names(f, call);
     qd_map *callees = &qd_foreign_of(f)->deferred_callees;
-    if (call->takes_object || callee->in_when || qd_map_find(callees, &callee->number, sizeof callee->number) ||
+    if (call->takes_object || callee->in_when ||
+        qd_map_find(callees, &callee->number, sizeof callee->number) ||
         !(is_query(scope, call) || seems_pure(f, scope, call)))
         return;
     deferred it = {function_for(f, scope, call), qd_is_declared_pure(scope)};

@@ -160,12 +160,27 @@ static qd_value curve_value(qd_flattener *f, int order, const qd_value *in) {
 
 /* ---- Time ---- */
 
+/* The size of the time at which the run starts. */
+static qd_value distance_of_start(qd_flattener *f) {
+    qd_interpreter_state before = qd_visit(f, f->at.scope, 0);
+    f->at.clause = before.clause;
+    qd_value time = qd_leaf_value(f, QD_OP_TIME, 0, QD_REAL, QD_CONTINUOUS);
+    qd_value distance = qd_spill(f, qd_calculate1(f, QD_OP_ABS, time));
+    distance.variability = QD_PARAMETER;
+    f->at = before;
+    return distance;
+}
+
 static qd_value next_event(qd_flattener *f, int variant, const qd_value *in) {
     (void)variant;
     const qd_standard_table *table = qd_table_of(f, in[0], QD_TABLE_OF_TIME);
+    qd_value t = in[1];
+    if (t.variability > QD_PARAMETER)
+        t = CALL(f, "atLatest", t, qd_leaf_value(f, QD_OP_TIME, 0, QD_REAL, t.variability),
+                 distance_of_start(f))[0];
     return CALL(f, "nextEvent", qd_kept_value(f, table->axes[0]), qd_kept_value(f, table->start),
                 qd_kept_value(f, table->shift), options_of(table).is_periodic,
-                whole((int)table->events), qd_known(QD_REAL, never), in[1])[0];
+                whole((int)table->events), qd_known(QD_REAL, never), t)[0];
 }
 
 /* Between two events it is a line whose coefficients are discrete variables. So the table is looked
