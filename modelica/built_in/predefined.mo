@@ -5,7 +5,8 @@ type AssertionLevel = enumeration(warning, error);
 
 function identity
   input Integer n;
-  output Integer matrix[n, n] = {if i == j then 1 else 0 for j in 1:n, i in 1:n};
+  output Integer matrix[n, n] =
+    if n == 0 then fill(0, 0, 0) else {if i == j then 1 else 0 for j in 1:n, i in 1:n};
 end identity;
 
 function diagonal
