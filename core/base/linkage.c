@@ -26,12 +26,14 @@ static const char *after_blanks(const char *text) {
     }
 }
 
-/* Whether a body follows the parameters that start here. */
+/* Whether a body follows the parameters that start here. An #else may give another head first. */
 static bool has_body(const char *text) {
     for (int depth = 0; *text; text++) {
         depth += (*text == '(') - (*text == ')');
-        if (depth == 0)
-            return *after_blanks(text + 1) == '{';
+        if (depth == 0) {
+            text = after_blanks(text + 1);
+            return text[*text == '#' ? strcspn(text, "{;") : 0] == '{';
+        }
     }
     return false;
 }

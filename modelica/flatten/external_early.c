@@ -15,7 +15,7 @@ struct qd_early_function {
 };
 
 typedef struct outcome {
-    const char *failure; /* or NULL */
+    const char *failure; /* NULL, unless the others are */
     double *numbers;
     const char **strings;
 } outcome;
@@ -267,7 +267,7 @@ bool qd_settle_call(void *flattener, const qd_callee *callee, const double *argu
     qd_early_function *it = deferred_of(f, callee)->function;
     check_order(f, it, callee->strings);
     outcome made = outcome_of(f, it, arguments, callee->strings);
-    if (made.failure)
+    if (!made.numbers)
         qd_refuse(f, "%s", made.failure);
     memcpy(results, made.numbers, callee->result_count * sizeof *results);
     return true;

@@ -26,10 +26,12 @@ void qd_free_foreign(qd_flattener *f) {
         return;
     for (size_t i = 0; i < it->early_functions.count; i++)
         qd_free_early_function(it->early_functions.items[i]);
-    qd_map *maps[] = {&it->sources,          &it->early_index,   &it->early_results,
-                      &it->deferred_callees, &it->changed_names, &it->table_files};
-    for (size_t i = 0; i < QD_COUNT(maps); i++)
-        qd_map_clear(maps[i]);
+    qd_map_clear(&it->sources);
+    qd_map_clear(&it->early_index);
+    qd_map_clear(&it->early_results);
+    qd_map_clear(&it->deferred_callees);
+    qd_map_clear(&it->changed_names);
+    qd_map_clear(&it->table_files);
     free(it->early_functions.items);
     free(it->tables.items);
 }

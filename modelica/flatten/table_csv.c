@@ -78,7 +78,7 @@ qd_status qd_read_csv_table(qd_table_source source, const char *text, qd_table_d
         return qd_out_of_memory(error);
     csv_set_delim(&parser, (unsigned char)source.delimiter[0]);
     for (size_t length; r.status == QD_OK && (length = line_length(text)); text += length)
-        if (++r.line > source.header_lines && text[0] != '#' &&
+        if (++r.line > source.header_lines &&
             csv_parse(&parser, text, length, take_field, end_row, &r) != length)
             r.status = qd_out_of_memory(error);
     csv_fini(&parser, take_field, end_row, &r);

@@ -92,7 +92,7 @@ qd_value qd_read_table_file(qd_flattener *f, qd_table_source source) {
     qd_add_dimension(f, &dimensions, (double)data->rows);
     qd_add_dimension(f, &dimensions, (double)data->columns);
     qd_value matrix = qd_new_array(f, dimensions);
-    for (uint32_t i = 0; i < matrix.items->count; i++)
+    for (uint32_t i = 0; i < data->numbers.count; i++)
         matrix.items->at[i] = qd_varying(qd_known(QD_REAL, data->numbers.items[i]));
     return matrix;
 }

@@ -2,6 +2,7 @@
 #include "support/scratch.h"
 #include "support/trial.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 

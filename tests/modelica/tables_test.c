@@ -181,6 +181,7 @@ Test(tables, faults_in_files_are_refused_at_their_lines) {
         {"a.txt", "#1\ndouble t(2,2)\n0 1,5\n1 2\n", "a.txt:3: row 1"},
         {"a.txt", "#1\ndouble t(2,2)\n0 1\n1 NaN\n", "a.txt:4: \"NaN\""},
         {"a.csv", "t,y\n0,1\n", "nHeaderLines"},
+        {"a.csv", "0,1\n#N/A,2\n", "a.csv:2: \"#N/A\""},
         {"a.csv", "0;1,5\n", "delimiter"},
         {"a.csv", "0,1,2\n1,,2\n", "a.csv:2: column 2 is empty"},
         {"a.csv", "0,1\n1,2,3\n", "a.csv:2: this row has 3"},
