@@ -155,13 +155,16 @@ static qd_value with_arguments(qd_flattener *f, qd_value list, const qd_value *v
 }
 
 static const qd_callee *sequel_of(qd_flattener *f, qd_scope *scope, const qd_wrapper *call) {
-    qd_wrapper nothing = {.name = call->name, .body = QD_SAY(f, "/* %u */\n", call->outputs.count),
+    qd_wrapper nothing = {.name = call->name,
+                          .body = QD_SAY(f, "/* %u */\n", call->outputs.count),
                           .outputs = call->outputs};
-    return add_callee(f, scope, &nothing,
-                      (qd_callee){.has_occasion = true, .in_when = true, .is_pure = true, .is_sequel = true});
+    return add_callee(
+        f, scope, &nothing,
+        (qd_callee){.has_occasion = true, .in_when = true, .is_pure = true, .is_sequel = true});
 }
 
-static qd_value results_of(qd_flattener *f, qd_scope *scope, const qd_callee *callee, const qd_wrapper *call) {
+static qd_value results_of(qd_flattener *f, qd_scope *scope, const qd_callee *callee,
+                           const qd_wrapper *call) {
     qd_value list =
         with_arguments(f, qd_empty_list(f, callee), call->inputs.items, call->inputs.count);
     qd_value results = qd_new_vector(f, call->outputs.count + 1), *result = results.items->at;
@@ -172,8 +175,10 @@ static qd_value results_of(qd_flattener *f, qd_scope *scope, const qd_callee *ca
     result[0] = qd_result_of(f, with_arguments(f, list, hidden, hidden_count), 0);
     if (f->at.in_statement_call && !f->at.is_direct && !f->at.is_sizing) {
         result[0] = keep(f, result[0]);
-        if (f->at.is_initial && !callee->is_pure && !callee->is_message && !qd_has_known_inputs(call))
-            qd_foreign_of(f)->preparation = qd_choose(f, f->at.path, result[0], qd_known(QD_REAL, 0));
+        if (f->at.is_initial && !callee->is_pure && !callee->is_message &&
+            !qd_has_known_inputs(call))
+            qd_foreign_of(f)->preparation =
+                qd_choose(f, f->at.path, result[0], qd_known(QD_REAL, 0));
     }
     /* A when makes the call for its first result. Elsewhere any result may make it. */
     if (f->at.is_direct)
@@ -196,6 +201,31 @@ static void take_results(qd_flattener *f, const qd_wrapper *call, const qd_value
         else
             qd_write(f, QD_ASSIGN, call->outputs.items[i], value);
     }
+}
+
+static bool is_before_the_run(qd_value value) {
+    for (uint32_t i = 0; qd_has_items(value) && i < value.items->count; i++)
+        if (!is_before_the_run(value.items->at[i]))
+            return false;
+    return value.variability <= QD_PARAMETER;
+}
+
+/* A function of parameters is called once, so an object of its own may as well last for the run. */
+static bool is_called_once(const qd_flattener *f) {
+    bool is_once = !f->at.unit && !f->at.is_direct && qd_is_true(f->at.path);
+    for (const qd_activation *it = f->at.activation; it; it = it->caller)
+        for (uint32_t i = 0; i < it->owner->component_count; i++)
+            is_once &= is_before_the_run(it->variables[i]);
+    return is_once;
+}
+
+void qd_check_construction(qd_flattener *f, qd_place place) {
+    if (f->at.unit)
+        qd_give_verdict(f, QD_FOREIGN);
+    if (f->at.activation && !is_called_once(f))
+        qd_unsupported(f, place, "an external object in a function that is called during the run");
+    if (!f->at.activation && (f->at.exits || !f->at.is_initial))
+        qd_unsupported(f, place, "an external object that a model does not declare");
 }
 
 /* A destructor is inlined just after its constructor, and is called when the run ends. */
@@ -237,6 +267,8 @@ static void call_c(qd_flattener *f, qd_scope *scope) {
     qd_value results = constructs ? (qd_value){0} : qd_call_early(f, scope, &call);
     if (results.kind == QD_NOTHING)
         results = call_in_run(f, scope, &call, constructs);
+    if (constructs && f->at.activation->caller)
+        results.items->at[0] = qd_spill(f, results.items->at[0]);
     take_results(f, &call, results.items->at);
 }
 

@@ -26,6 +26,9 @@ qd_foreign *qd_foreign_of(qd_flattener *f);
 void qd_note_foreign_data(qd_flattener *f, const void *bytes, size_t size);
 void qd_free_foreign(qd_flattener *f);
 
+/* Refuses a constructor that would have to be called more than once a run. */
+void qd_check_construction(qd_flattener *f, qd_place place);
+
 /* Calls a function of a built-in package, such as 'tables'. Returns the vector of its outputs. */
 qd_value qd_call_own(qd_flattener *f, const char *package, const char *name,
                      const qd_value *arguments, uint32_t count);

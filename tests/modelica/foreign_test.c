@@ -173,3 +173,18 @@ Test(foreign, a_constant_handle_waits_for_the_call_that_sets_it_up) {
         "equation when initial() then y = get(id); end when;");
     EXPECT_LAST(run, "y", 42);
 }
+
+#define BOXED                                                                                      \
+    "class Box extends ExternalObject; function constructor input Real u; output Box b; external " \
+    "\"C\" b = box(u) annotation(Include = \"#include <stdlib.h>\nvoid *box(double u) { double "   \
+    "*b = malloc(8); *b = u; return b; } double unbox(void *b) { return *(double *)b; }\"); end "  \
+    "constructor; function destructor input Box b; external \"C\" free(b) annotation(Include = "   \
+    "\"\"); end destructor; end Box; function unbox input Box b; output Real y; external \"C\" "   \
+    "annotation(Include = \"\"); end unbox; function f input Real u; output Real y; protected "    \
+    "Box b = Box(u); algorithm y := unbox(b); end f;"
+
+Test(foreign, a_function_of_parameters_may_have_an_object) {
+    findings run = RUN(BOXED "parameter Real p = 3; Real y = f(p) + time * f(4);");
+    EXPECT_LAST(run, "y", 7);
+    EXPECT_REFUSED("called during the run", BOXED "Real y = f(time);");
+}
