@@ -1,4 +1,5 @@
 /* Calls of functions, and of the constructors of records. */
+#include "flatten/foreign.h"
 #include "flatten/unit.h"
 
 enum {
@@ -281,8 +282,7 @@ static qd_value function_of(qd_flattener *f, qd_class_instance *object_class, co
 }
 
 static qd_value construct(qd_flattener *f, qd_class_instance *object_class, const qd_syntax *call) {
-    if (f->at.activation || f->at.exits || !f->at.is_initial)
-        qd_unsupported(f, call->place, "an external object that a model does not declare");
+    qd_check_construction(f, call->place);
     qd_value arguments = arguments_of(f, function_of(f, object_class, "constructor"), call);
     qd_value object = function_of(f, object_class, "destructor");
     f->holds++;
