@@ -5,14 +5,13 @@
 #include "functions/external_run.h"
 
 /* One wrapper, compiled and loaded on its own. It serves all calls with the same sizes. */
-struct qd_early_function {
+typedef struct early_function {
     qd_scope *scope;
     const char *name;
     qd_callee callee;
     uint32_t string_count;
-    qd_externals externals;
-    qd_external_run *run; /* NULL before the first call */
-};
+    qd_early_code code;
+} early_function;
 
 typedef struct outcome {
     const char *failure; /* NULL, unless the others are */
@@ -21,7 +20,7 @@ typedef struct outcome {
 } outcome;
 
 typedef struct deferred {
-    qd_early_function *function;
+    early_function *function;
     bool is_pure;
 } deferred;
 
@@ -36,44 +35,39 @@ bool qd_is_declared_pure(const qd_scope *scope) {
            (scope->definition->is_pure || qd_is_fortran(scope->definition->external));
 }
 
-void qd_free_early_function(qd_early_function *it) {
-    qd_external_run_free(it->run);
-    qd_externals_free(&it->externals);
-}
-
 /* ---- Making a call ---- */
 
-static qd_early_function *function_for(qd_flattener *f, qd_scope *scope, const qd_wrapper *call) {
+static early_function *function_for(qd_flattener *f, qd_scope *scope, const qd_wrapper *call) {
     qd_foreign *foreign = qd_foreign_of(f);
     const char *key = QD_SAY(f, "%p %s", (void *)scope->definition, call->body);
-    qd_early_function **known = qd_map_find(&foreign->early_index, key, strlen(key));
+    early_function **known = qd_map_find(&foreign->early_index, key, strlen(key));
     if (known)
         return *known;
-    qd_early_function *it = QD_MAKE(&f->reader, qd_early_function);
-    *it = (qd_early_function){scope,
-                              QD_KEEP(f, "%s", call->name),
-                              {.body = QD_KEEP(f, "%s", call->body),
-                               .argument_count = call->inputs.count,
-                               .result_count = call->outputs.count},
-                              .string_count = call->strings.count};
-    QD_APPEND(f, &foreign->early_functions, it);
+    early_function *it = QD_MAKE(&f->reader, early_function);
+    *it = (early_function){scope,
+                           QD_KEEP(f, "%s", call->name),
+                           {.body = QD_KEEP(f, "%s", call->body),
+                            .argument_count = call->inputs.count,
+                            .result_count = call->outputs.count},
+                           .string_count = call->strings.count};
+    QD_APPEND(f, &foreign->early_code, &it->code);
     known = qd_map_add(&f->reader, &foreign->early_index, key, strlen(key), sizeof(void *));
     return *known = it;
 }
 
-static void load(qd_flattener *f, qd_early_function *it) {
+static void load(qd_flattener *f, early_function *it) {
     qd_place place = f->place;
-    it->externals.place = it->scope->definition->external->place;
-    qd_read_external_options(f, it->scope, it->name, &it->externals);
-    QD_APPEND(f, &it->externals.callees, &it->callee);
+    it->code.externals.place = it->scope->definition->external->place;
+    qd_read_external_options(f, it->scope, it->name, &it->code.externals);
+    QD_APPEND(f, &it->code.externals.callees, &it->callee);
     qd_require(&f->reader,
-               qd_compile_externals(&it->externals, f->reader.sources, f->reader.error));
-    it->run = qd_external_run_new(&it->externals, f->reader.error);
-    qd_require(&f->reader, it->run ? QD_OK : f->reader.error->status);
+               qd_compile_externals(&it->code.externals, f->reader.sources, f->reader.error));
+    it->code.run = qd_external_run_new(&it->code.externals, f->reader.error);
+    qd_require(&f->reader, it->code.run ? QD_OK : f->reader.error->status);
     f->place = place;
 }
 
-static const char *kept_string(qd_flattener *f, const qd_early_function *it, const char *string) {
+static const char *kept_string(qd_flattener *f, const early_function *it, const char *string) {
     if (!string)
         qd_reject(&f->reader, f->place, "%s gave a null pointer for a string", it->name);
     if (strpbrk(string, QD_FIELD_MARK QD_NAME_MARK))
@@ -82,9 +76,9 @@ static const char *kept_string(qd_flattener *f, const qd_early_function *it, con
     return QD_KEEP(f, "%s", string);
 }
 
-static outcome make_call(qd_flattener *f, qd_early_function *it, const double *arguments,
+static outcome make_call(qd_flattener *f, early_function *it, const double *arguments,
                          const char *const *strings) {
-    if (!it->run)
+    if (!it->code.run)
         load(f, it);
     qd_arena *arena = &f->reader.arena;
     outcome made = {
@@ -93,7 +87,7 @@ static outcome make_call(qd_flattener *f, qd_early_function *it, const double *a
     for (uint32_t i = 0; i < it->string_count; i++)
         made.strings[i] = strings[i];
     it->callee.strings = made.strings;
-    const char *failure = qd_call_plainly(it->run, &it->callee, arguments, made.numbers);
+    const char *failure = qd_call_plainly(it->code.run, &it->callee, arguments, made.numbers);
     if (failure)
         return (outcome){.failure = QD_KEEP(f, "%s failed: %s", it->name, failure)};
     for (uint32_t i = 0; i < it->string_count; i++)
@@ -103,7 +97,7 @@ static outcome make_call(qd_flattener *f, qd_early_function *it, const double *a
 }
 
 /* A binding is evaluated wherever its string is used, and must come out the same each time. */
-static outcome outcome_of(qd_flattener *f, qd_early_function *it, const double *arguments,
+static outcome outcome_of(qd_flattener *f, early_function *it, const double *arguments,
                           const char *const *strings) {
     size_t numbers = it->callee.argument_count * sizeof *arguments, size = sizeof(void *) + numbers;
     for (uint32_t i = 0; i < it->string_count; i++)
@@ -122,7 +116,7 @@ static outcome outcome_of(qd_flattener *f, qd_early_function *it, const double *
 
 /* A file that the run is to write, or a variable of the environment that it is to set, would be
  * seen as it was before. */
-static void check_order(qd_flattener *f, const qd_early_function *it, const char *const *strings) {
+static void check_order(qd_flattener *f, const early_function *it, const char *const *strings) {
     for (uint32_t i = 0; i < it->string_count && !qd_is_declared_pure(it->scope); i++) {
         const char **writer =
             qd_map_find(&f->foreign->changed_names, strings[i], strlen(strings[i]));
@@ -189,7 +183,7 @@ static outcome call_at_once(qd_flattener *f, qd_scope *scope, const qd_wrapper *
             qd_need_known(f, call->inputs.items[i], "each argument of a call that gives a string");
     for (uint32_t i = 0; i < call->strings.count; i++)
         strings[i] = call->strings.items[i].text;
-    qd_early_function *it = function_for(f, scope, call);
+    early_function *it = function_for(f, scope, call);
     check_order(f, it, strings);
     return outcome_of(f, it, arguments, strings);
 }
@@ -264,7 +258,7 @@ bool qd_settle_call(void *flattener, const qd_callee *callee, const double *argu
     for (uint32_t i = 0; i < callee->argument_count; i++)
         if (isnan(arguments[i]))
             return false;
-    qd_early_function *it = deferred_of(f, callee)->function;
+    early_function *it = deferred_of(f, callee)->function;
     check_order(f, it, callee->strings);
     outcome made = outcome_of(f, it, arguments, callee->strings);
     if (!made.numbers)

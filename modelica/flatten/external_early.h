@@ -5,8 +5,6 @@
 
 #include "flatten/external_wrapper.h"
 
-typedef struct qd_early_function qd_early_function;
-
 /* As the function is declared. All of FORTRAN's that are not impure count as pure. */
 bool qd_is_declared_pure(const qd_scope *scope);
 bool qd_is_declared_impure(const qd_scope *scope);
@@ -24,7 +22,5 @@ bool qd_may_settle_call(qd_flattener *f, const qd_callee *callee);
 /* A qd_external_caller for those, whose context is the flattener. */
 bool qd_settle_call(void *flattener, const qd_callee *callee, const double *arguments,
                     double *results, double t);
-
-void qd_free_early_function(qd_early_function *it);
 
 #endif

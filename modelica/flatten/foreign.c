@@ -1,7 +1,7 @@
 #include "flatten/foreign.h"
 
-#include "flatten/external_early.h"
 #include "flatten/unit.h"
+#include "functions/external_run.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -24,15 +24,17 @@ void qd_free_foreign(qd_flattener *f) {
     qd_foreign *it = f->foreign;
     if (!it)
         return;
-    for (size_t i = 0; i < it->early_functions.count; i++)
-        qd_free_early_function(it->early_functions.items[i]);
+    for (size_t i = 0; i < it->early_code.count; i++) {
+        qd_external_run_free(it->early_code.items[i]->run);
+        qd_externals_free(&it->early_code.items[i]->externals);
+    }
     qd_map_clear(&it->sources);
     qd_map_clear(&it->early_index);
     qd_map_clear(&it->early_results);
     qd_map_clear(&it->deferred_callees);
     qd_map_clear(&it->changed_names);
     qd_map_clear(&it->table_files);
-    free(it->early_functions.items);
+    free(it->early_code.items);
     free(it->tables.items);
 }
 

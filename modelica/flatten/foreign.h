@@ -4,6 +4,12 @@
 
 #include "flatten/flattener.h"
 
+/* C that has been loaded to be called while the model is read. */
+typedef struct qd_early_code {
+    qd_externals externals;
+    struct qd_external_run *run; /* NULL before the first call */
+} qd_early_code;
+
 typedef struct qd_foreign {
     qd_map sources; /* of C functions; see external_options.c */
 
@@ -12,7 +18,7 @@ typedef struct qd_foreign {
     qd_value preparation;
 
     /* See external_early.c. */
-    QD_VECTOR(struct qd_early_function *) early_functions;
+    QD_VECTOR(qd_early_code *) early_code;
     qd_map early_index, early_results, deferred_callees, changed_names;
     uint32_t needs; /* unless zero, the value that is being settled cannot be left to the run */
 
