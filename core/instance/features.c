@@ -57,7 +57,30 @@ bool qd_note_feature(qd_instance *instance, qd_slot state, const qd_taylor *x, d
     return true;
 }
 
+void qd_load_leaves(qd_instance *instance, uint32_t node, double t) {
+    qd_closure closure = qd_closure_of(&instance->evaluator, node);
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        instance->frame.values[closure.leaves[i]] =
+            qd_taylor_at(&instance->segments[closure.leaves[i]], t);
+}
+
+/* As for the sum of balanced currents. All that could be found in it would be round-off too. */
+static bool is_round_off(const qd_derivative *it, double begin, double end, double tolerance) {
+    const double margin = 1e3; /* as a stiff state magnifies its own round-off */
+    qd_instance *instance = it->instance;
+    double first = qd_taylor_at(it->segment, begin), last = qd_taylor_at(it->segment, end);
+    if (qd_max(fabs(first), fabs(last)) > RESOLVED_WIDTH * tolerance)
+        return false;
+    qd_load_leaves(instance, it->state, begin);
+    double noise = margin * DBL_EPSILON *
+                   qd_size_of_terms(&instance->evaluator, &instance->frame, it->state, begin);
+    return fabs(last - first) <= noise * (end - begin) && fabs(rate_at(it, begin)) <= noise &&
+           fabs(rate_at(it, end)) <= noise;
+}
+
 double qd_find_feature(const qd_derivative *it, double begin, double end, double tolerance) {
+    if (is_round_off(it, begin, end, tolerance))
+        return end;
     /* Spans of a few ticks of the clock can still be halved. */
     double t = begin, span = (end - begin) / 2, shortest = 4 * qd_shortest_span(it->instance, end);
     for (int spans = 0; t < end && spans < MOST_SPANS; spans++) {

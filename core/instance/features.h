@@ -32,6 +32,9 @@ static inline bool qd_may_dip(const qd_taylor *rate, int degree, double span, do
 bool qd_note_feature(qd_instance *instance, qd_slot state, const qd_taylor *x, double span,
                      double tolerance);
 
+/* Puts the values at `t` of the leaves that a node follows from into the frame. */
+void qd_load_leaves(qd_instance *instance, uint32_t node, double t);
+
 /* Looks along the segment for a feature that `tolerance` does not resolve. Notes the first in the
  * instance and returns its time, or else `end`. The derivative must read its own state. */
 double qd_find_feature(const qd_derivative *it, double begin, double end, double tolerance);

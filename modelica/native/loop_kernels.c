@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+enum {
+    DETERMINANT_READINGS = 2 /* its sign and its logarithm */
+};
+
 static void value(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands, double t,
                   double *results) {
     qd_loop_call call;
@@ -59,6 +63,51 @@ static void propagate(const qd_kernel *kernel, const qd_frame *frame, const qd_s
     memcpy(results, call.response, call.newton.size * sizeof *results);
 }
 
+/* The root has a pole only where det J vanishes. That of a loop that may be singular is taken in
+ * the limit, and has none. */
+static unsigned gauge_determinant(qd_loop_call *call, double *readings) {
+    if (call->loop->has_steady_matrix || call->loop->sparsity.may_be_singular)
+        return 0;
+    if (!qd_loop_linearize(call))
+        return QD_UNEASY | QD_WILD;
+    double last = 1, size = qd_log_determinant(call->newton.jacobian);
+    double sign = qd_determinant_sign(call->newton.jacobian);
+    double ratio = sign * readings[0] * exp2(size - readings[1]);
+    readings[0] = sign;
+    readings[1] = size;
+    return qd_gauge_factor(&last, ratio) | QD_CURVED;
+}
+
+static unsigned gauge(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
+                      double t, double *readings, double *results) {
+    qd_loop_call call;
+    qd_loop_begin(&call, kernel, frame, operands, t);
+    unsigned unrest =
+        qd_loop_solve(&call) ? gauge_determinant(&call, readings) : QD_UNEASY | QD_WILD;
+    memcpy(results, call.newton.unknowns, call.newton.size * sizeof *results);
+    readings += DETERMINANT_READINGS;
+    for (const qd_loop_row *row = call.loop->rows; row < call.loop->rows + call.newton.size;
+         row++) {
+        const qd_kernel *of_row = &call.kernels[row->routine];
+        if (of_row->gauge)
+            unrest |= of_row->gauge(of_row, &call.frame, row->operands, t, readings, &(double){0});
+        readings += of_row->reading_count;
+    }
+    return unrest;
+}
+
+/* 0 if it has no gauge. A nonlinear loop has none, as its root may jump from branch to branch. */
+static unsigned count_readings(const qd_loop_solver *solver) {
+    const qd_loop *loop = solver->loop;
+    if (!solver->request.rates || !loop->is_linear || loop->has_calls ||
+        loop->shape.form <= QD_POLYNOMIAL)
+        return 0;
+    unsigned count = DETERMINANT_READINGS;
+    for (uint32_t i = 0; i < loop->shape.results; i++)
+        count += solver->kernels[loop->rows[i].routine].reading_count;
+    return count;
+}
+
 qd_kernel qd_loop_kernel(qd_loop_solver *solver) {
     const qd_loop *loop = solver->loop;
     solver->partials =
@@ -67,6 +116,8 @@ qd_kernel qd_loop_kernel(qd_loop_solver *solver) {
                        .exact = qd_loop_exact,
                        .predict = loop->is_linear ? NULL : qd_loop_predict,
                        .value = value,
+                       .gauge = count_readings(solver) ? gauge : NULL,
+                       .reading_count = count_readings(solver),
                        .loop = &solver->partials,
                        .context = solver};
 }

@@ -9,7 +9,8 @@
 enum {
     /* All positive, which is exact where J^-1 has one sign, as in a network; and random ones. */
     SIGN_PATTERNS = 4,
-    VECTORS = 4, /* of scratch in a call */
+    FEW_UNKNOWNS = 12, /* for which each gets a solution of its own instead */
+    VECTORS = 4,       /* of scratch in a call */
 };
 
 static size_t work_bytes(const qd_loop *loop) {
@@ -139,7 +140,7 @@ static double sign_in_pattern(size_t pattern, size_t row) {
 void qd_loop_bound_response(const qd_loop_call *call, const double *sizes) {
     assert(sizes != call->step && sizes != call->response);
     size_t size = call->newton.size;
-    bool is_small = size <= QD_MAX_DENSE_SIZE;
+    bool is_small = size <= FEW_UNKNOWNS;
     memset(call->response, 0, size * sizeof(double));
     for (size_t trial = 0; trial < (is_small ? size : SIGN_PATTERNS); trial++) {
         if (is_small && sizes[trial] == 0)
@@ -148,7 +149,7 @@ void qd_loop_bound_response(const qd_loop_call *call, const double *sizes) {
             call->step[i] = !is_small    ? sign_in_pattern(trial, i) * sizes[i]
                             : i == trial ? sizes[i]
                                          : 0;
-        qd_matrix_solve(call->newton.jacobian, call->step);
+        qd_matrix_solve_roughly(call->newton.jacobian, call->step);
         for (size_t i = 0; i < size; i++)
             call->response[i] += fabs(call->step[i]);
     }

@@ -18,6 +18,7 @@ typedef enum vector_name {
     RIGHT_SIDE,
     DEFECT,
     TERM_SIZES,
+    NONZEROS, /* words, with a bit for each entry in a row of the dense factors */
     VECTOR_COUNT
 } vector_name;
 
@@ -32,9 +33,59 @@ static bool is_dense(const qd_sparsity *sparsity) {
     return sparsity->size <= QD_MAX_DENSE_SIZE;
 }
 
+static uint64_t bits_below(int position) {
+    return (UINT64_C(1) << position) - 1;
+}
+
+static uint64_t bits_above(int position) {
+    return ~bits_below(position) << 1;
+}
+
+/* A loop in which `column` visits the positions of some bits. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `column` */
+#define EACH_BIT(column, bits)                                                                     \
+    for (uint64_t column##_left = (bits), column = 0;                                              \
+         column##_left && (column = (uint64_t)__builtin_ctzll(column##_left), true);               \
+         column##_left &= column##_left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The columns that the rows with an entry in this one have between them. */
+static uint64_t reach_of(const uint64_t *rows, int count, uint64_t column) {
+    uint64_t reach = 0;
+    for (int i = 0; i < count; i++)
+        reach |= rows[i] >> column & 1 ? rows[i] : 0;
+    return reach;
+}
+
+/* By minimum degree, with the fill that any choice of pivots may cause (George and Ng, 1987). */
+static void order_columns(qd_sparsity *sparsity) {
+    uint64_t rows[QD_MAX_DENSE_SIZE] = {0}, waiting = ~bits_above(sparsity->size - 1);
+    for (int i = 0; i < sparsity->size; i++)
+        for (int at = sparsity->starts[i]; at < sparsity->starts[i + 1]; at++)
+            rows[i] |= UINT64_C(1) << sparsity->columns[at];
+    for (int place = 0; place < sparsity->size; place++) {
+        uint64_t best = 0;
+        int least = QD_MAX_DENSE_SIZE + 1;
+        EACH_BIT (column, waiting) {
+            int degree = __builtin_popcountll(reach_of(rows, sparsity->size, column) & waiting);
+            best = degree < least ? column : best;
+            least = degree < least ? degree : least;
+        }
+        uint64_t reach = reach_of(rows, sparsity->size, best);
+        for (int i = 0; i < sparsity->size; i++)
+            rows[i] = rows[i] >> best & 1 ? reach : rows[i];
+        sparsity->places[best] = (unsigned char)place;
+        waiting &= ~(UINT64_C(1) << best);
+    }
+}
+
 bool qd_order_sparsity(qd_sparsity *sparsity) {
-    if (is_dense(sparsity) || sparsity->may_be_singular)
+    if (sparsity->size == 1 || sparsity->may_be_singular)
         return true;
+    if (is_dense(sparsity)) {
+        order_columns(sparsity);
+        return true;
+    }
     klu_common settings = klu_settings();
     sparsity->ordering =
         klu_analyze(sparsity->size, sparsity->starts, sparsity->columns, &settings);
@@ -62,6 +113,12 @@ static double *dense_row(qd_matrix *matrix, int row) {
     return vector_of(matrix, VECTOR_COUNT) + (size_t)row * (size_t)matrix->sparsity->size;
 }
 
+static uint64_t nonzeros_of(qd_matrix *matrix, int row) {
+    uint64_t bits = 0;
+    memcpy(&bits, vector_of(matrix, NONZEROS) + row, sizeof bits);
+    return bits;
+}
+
 void qd_matrix_release(qd_matrix *matrix) {
     matrix->is_factored = false;
     for (int k = 0; k < 2 && matrix->limits[0]; k++)
@@ -75,58 +132,73 @@ void qd_matrix_release(qd_matrix *matrix) {
 
 /* ---- Factors ---- */
 
-/* The row whose entry in column k is largest, measured against the row's own size. */
-static int find_pivot(qd_matrix *matrix, const double *sizes, int k) {
-    int best = k;
-    for (int i = k + 1; i < matrix->sparsity->size; i++)
-        if (fabs(dense_row(matrix, i)[k]) * sizes[best] >
-            fabs(dense_row(matrix, best)[k]) * sizes[i])
-            best = i;
-    return best;
-}
+/* The rows while they are eliminated. They stay in their places, and the pivots give their order.
+ */
+typedef struct elimination {
+    double sizes[QD_MAX_DENSE_SIZE];
+    uint64_t nonzeros[QD_MAX_DENSE_SIZE];
+    uint64_t rows_with[QD_MAX_DENSE_SIZE]; /* by column */
+    uint64_t waiting;                      /* the rows that have been no pivot */
+} elimination;
 
-static void swap(double *a, double *b) {
-    double first = *a;
-    *a = *b;
-    *b = first;
-}
-
-static void unpack_rows(qd_matrix *matrix, double *sizes) {
+static void unpack_rows(qd_matrix *matrix, elimination *rows) {
     const qd_sparsity *sparsity = matrix->sparsity;
-    memset(dense_row(matrix, 0), 0, (size_t)(sparsity->size * sparsity->size) * sizeof(double));
+    size_t n = (size_t)sparsity->size;
+    memset(dense_row(matrix, 0), 0, n * n * sizeof(double));
+    memset(rows->rows_with, 0, n * sizeof *rows->rows_with);
+    rows->waiting = ~bits_above(sparsity->size - 1);
     for (int i = 0; i < sparsity->size; i++) {
         double *row = dense_row(matrix, i);
-        sizes[i] = 0;
+        rows->sizes[i] = 0;
+        rows->nonzeros[i] = 0;
         for (int at = sparsity->starts[i]; at < sparsity->starts[i + 1]; at++) {
-            row[sparsity->columns[at]] = matrix->entries[at];
-            sizes[i] += fabs(matrix->entries[at]);
+            int column = sparsity->places[sparsity->columns[at]];
+            uint64_t is_there = matrix->entries[at] != 0;
+            row[column] = matrix->entries[at];
+            rows->sizes[i] += fabs(matrix->entries[at]);
+            rows->nonzeros[i] |= is_there << column;
+            rows->rows_with[column] |= is_there << i;
         }
     }
 }
 
-/* P A = L U, by Gaussian elimination with scaled partial pivoting. */
+/* The row whose entry in column k is largest, measured against the row's own size; or -1. */
+static int find_pivot(qd_matrix *matrix, const elimination *rows, int k) {
+    int best = -1;
+    EACH_BIT (i, rows->rows_with[k] & rows->waiting)
+        if (best < 0 || fabs(dense_row(matrix, (int)i)[k]) * rows->sizes[best] >
+                            fabs(dense_row(matrix, best)[k]) * rows->sizes[i])
+            best = (int)i;
+    return best;
+}
+
+/* P A Q = L U, by Gaussian elimination with scaled partial pivoting. */
 static bool factor_dense(qd_matrix *matrix) {
     int n = matrix->sparsity->size;
     if (n == 1)
         return qd_entry_count(matrix->sparsity) == 1 &&
                isnormal(*dense_row(matrix, 0) = *matrix->entries);
-    double *sizes = vector_of(matrix, TERM_SIZES);
-    unpack_rows(matrix, sizes);
+    elimination rows;
+    unpack_rows(matrix, &rows);
     for (int k = 0; k < n; k++) {
-        int pivot = find_pivot(matrix, sizes, k);
-        double *top = dense_row(matrix, k);
-        matrix->pivots[k] = (unsigned char)pivot;
-        swap(&sizes[k], &sizes[pivot]);
-        for (int j = 0; j < n && pivot != k; j++)
-            swap(&top[j], &dense_row(matrix, pivot)[j]);
-        if (!isnormal(top[k]))
+        int pivot = find_pivot(matrix, &rows, k);
+        if (pivot < 0 || !isnormal(dense_row(matrix, pivot)[k]))
             return false;
-        for (double *row = top + n; row < dense_row(matrix, n); row += n) {
-            row[k] /= top[k];
-            for (int j = k + 1; j < n; j++)
-                row[j] -= row[k] * top[j];
+        const double *top = dense_row(matrix, pivot);
+        matrix->pivots[k] = (unsigned char)pivot;
+        rows.waiting &= ~(UINT64_C(1) << pivot);
+        uint64_t rest = rows.nonzeros[pivot] & bits_above(k),
+                 below = rows.rows_with[k] & rows.waiting;
+        EACH_BIT (i, below) {
+            double *row = dense_row(matrix, (int)i), multiplier = row[k] /= top[k];
+            EACH_BIT (j, rest)
+                row[j] -= multiplier * top[j];
+            rows.nonzeros[i] |= rest;
         }
+        EACH_BIT (j, rest)
+            rows.rows_with[j] |= below;
     }
+    memcpy(vector_of(matrix, NONZEROS), rows.nonzeros, (size_t)n * sizeof *rows.nonzeros);
     return true;
 }
 
@@ -183,47 +255,75 @@ static bool is_odd(int *permutation, int size) {
     return odd;
 }
 
+static double pivot_of(qd_matrix *matrix, int k) {
+    return matrix->sparse ? ((const double *)matrix->sparse->Udiag)[k]
+                          : dense_row(matrix, matrix->pivots[k])[k];
+}
+
+/* But for that of the order of the columns, which never changes. */
 int qd_determinant_sign(qd_matrix *matrix) {
     assert(matrix->is_factored);
     int n = matrix->sparsity->may_be_singular ? 0 : matrix->sparsity->size;
-    bool is_negative = matrix->sparse && is_odd(matrix->sparse->Pnum, n);
+    int order[QD_MAX_DENSE_SIZE];
+    for (int k = 0; !matrix->sparse && k < n; k++)
+        order[k] = matrix->pivots[k];
+    bool is_negative = is_odd(matrix->sparse ? matrix->sparse->Pnum : order, n);
     for (int k = 0; k < n; k++)
-        is_negative ^= matrix->sparse ? ((const double *)matrix->sparse->Udiag)[k] < 0
-                                      : (dense_row(matrix, k)[k] < 0) != (matrix->pivots[k] != k);
+        is_negative ^= pivot_of(matrix, k) < 0;
     return is_negative ? -1 : 1;
+}
+
+double qd_log_determinant(qd_matrix *matrix) {
+    assert(matrix->is_factored && !matrix->sparsity->may_be_singular);
+    const double *scales = matrix->sparse ? matrix->sparse->Rs : NULL;
+    double product = 1, exponents = 0;
+    for (int k = 0; k < matrix->sparsity->size; k++) {
+        int exponent = 0;
+        product = frexp(product * pivot_of(matrix, k) * (scales ? scales[k] : 1), &exponent);
+        exponents += exponent;
+    }
+    return exponents + log2(fabs(product));
 }
 
 /* ---- Solutions ---- */
 
 static void substitute_dense(qd_matrix *matrix, double *vector) {
-    int n = matrix->sparsity->size;
-    const double *row = dense_row(matrix, 0);
-    for (int i = 0; i < n; i++, row += n) {
-        swap(&vector[i], &vector[matrix->pivots[i]]);
-        for (int j = 0; j < i; j++)
-            vector[i] -= row[j] * vector[j];
+    const qd_sparsity *sparsity = matrix->sparsity;
+    double x[QD_MAX_DENSE_SIZE];
+    for (int k = 0; k < sparsity->size; k++) {
+        const double *row = dense_row(matrix, matrix->pivots[k]);
+        double sum = vector[matrix->pivots[k]];
+        EACH_BIT (j, nonzeros_of(matrix, matrix->pivots[k]) & bits_below(k))
+            sum -= row[j] * x[j];
+        x[k] = sum;
     }
-    for (int i = n - 1; i >= 0; i--) {
-        row -= n;
-        for (int j = i + 1; j < n; j++)
-            vector[i] -= row[j] * vector[j];
-        vector[i] /= row[i];
+    for (int k = sparsity->size; k-- > 0;) {
+        const double *row = dense_row(matrix, matrix->pivots[k]);
+        double sum = x[k];
+        EACH_BIT (j, nonzeros_of(matrix, matrix->pivots[k]) & bits_above(k))
+            sum -= row[j] * x[j];
+        x[k] = sum / row[k];
     }
+    for (int i = 0; i < sparsity->size; i++)
+        vector[i] = x[sparsity->places[i]];
 }
 
 static void substitute_dense_transposed(qd_matrix *matrix, double *vector) {
-    int n = matrix->sparsity->size;
-    for (int i = 0; i < n; i++) {
-        const double *row = dense_row(matrix, i);
-        vector[i] /= row[i];
-        for (int j = i + 1; j < n; j++)
-            vector[j] -= row[j] * vector[i];
+    const qd_sparsity *sparsity = matrix->sparsity;
+    double x[QD_MAX_DENSE_SIZE];
+    for (int i = 0; i < sparsity->size; i++)
+        x[sparsity->places[i]] = vector[i];
+    for (int k = 0; k < sparsity->size; k++) {
+        const double *row = dense_row(matrix, matrix->pivots[k]);
+        x[k] /= row[k];
+        EACH_BIT (j, nonzeros_of(matrix, matrix->pivots[k]) & bits_above(k))
+            x[j] -= row[j] * x[k];
     }
-    for (int i = n - 1; i >= 0; i--) {
-        const double *row = dense_row(matrix, i);
-        for (int j = 0; j < i; j++)
-            vector[j] -= row[j] * vector[i];
-        swap(&vector[i], &vector[matrix->pivots[i]]);
+    for (int k = sparsity->size; k-- > 0;) {
+        const double *row = dense_row(matrix, matrix->pivots[k]);
+        EACH_BIT (j, nonzeros_of(matrix, matrix->pivots[k]) & bits_below(k))
+            x[j] -= row[j] * x[k];
+        vector[matrix->pivots[k]] = x[k];
     }
 }
 
@@ -312,6 +412,13 @@ static void solve(qd_matrix *matrix, bool is_transposed, double *vector) {
         *vector /= *matrix->entries;
     else
         solve_and_refine(matrix, is_transposed, vector);
+}
+
+void qd_matrix_solve_roughly(qd_matrix *matrix, double *vector) {
+    if (matrix->sparsity->may_be_singular || matrix->sparsity->size == 1)
+        solve(matrix, false, vector);
+    else
+        substitute(matrix, false, vector);
 }
 
 void qd_matrix_solve(qd_matrix *matrix, double *vector) {

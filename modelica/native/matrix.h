@@ -5,10 +5,12 @@
 #include <klu.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
-    /* Dense factors then take 600 products, about what KLU spends on allocating its own. */
-    QD_MAX_DENSE_SIZE = 12
+    /* Up to here dense factors that skip their zeros are quicker than KLU's, which it allocates
+     * anew each time. It is also the bits of a word. */
+    QD_MAX_DENSE_SIZE = 64
 };
 
 /* Bit for bit. Unlike memcmp(), it costs little for the few numbers of most loops. */
@@ -24,6 +26,7 @@ typedef struct qd_sparsity {
     int size;
     int *starts, *columns;
     klu_symbolic *ordering;
+    unsigned char places[QD_MAX_DENSE_SIZE]; /* of the columns in dense factors */
     bool may_be_singular; /* it then has the factors of limit_solver.h, whatever its entries */
 } qd_sparsity;
 
@@ -53,6 +56,10 @@ void qd_matrix_release(qd_matrix *matrix);
 bool qd_matrix_factor(qd_matrix *matrix, const qd_sparsity *sparsity, const double *entries);
 
 /* The rest needs factors. These two replace a vector v by A^-1 v, or by A^-T v. */
+/* Without refinement, for a bound. */
+void qd_matrix_solve_roughly(qd_matrix *matrix, double *vector);
+/* The logarithm of the determinant's magnitude, to base 2. Not for one that may be singular. */
+double qd_log_determinant(qd_matrix *matrix);
 void qd_matrix_solve(qd_matrix *matrix, double *vector);
 void qd_matrix_solve_transposed(qd_matrix *matrix, double *vector);
 

@@ -83,15 +83,8 @@ static qd_derivative derivative_of(qd_guard *guard, uint32_t node) {
     return (qd_derivative){instance, node, &instance->segments[node], expand, guard};
 }
 
-static void load_leaves(qd_instance *instance, uint32_t node, double t) {
-    qd_closure closure = qd_closure_of(&instance->evaluator, node);
-    for (uint32_t i = 0; i < closure.leaf_count; i++)
-        instance->frame.values[closure.leaves[i]] =
-            qd_taylor_at(&instance->segments[closure.leaves[i]], t);
-}
-
 static double plain_rate_at(qd_instance *instance, uint32_t node, double t) {
-    load_leaves(instance, node, t);
+    qd_load_leaves(instance, node, t);
     return qd_evaluate(&instance->evaluator, &instance->frame, node, t);
 }
 
@@ -149,7 +142,7 @@ typedef struct suspect {
  * the root of a square root the tangent is no guide, but a secant is if the state stays there. */
 static double damping_of(const suspect *s) {
     qd_instance *instance = s->guard->ode->instance;
-    load_leaves(instance, s->node, s->begin);
+    qd_load_leaves(instance, s->node, s->begin);
     double slope =
         qd_partial_in(&instance->evaluator, &instance->frame, s->node, s->node, s->begin);
     double secant = qd_min(secant_of(instance, s->node, s->begin, s->tolerance),
