@@ -67,16 +67,15 @@ static hid_t select_rows(qd_h5 *h5, const qd_h5_field *field) {
     return space;
 }
 
-hid_t qd_h5_create_alias(const qd_h5_table *table, const qd_h5_field *field) {
-    qd_h5 *h5 = table->h5;
+hid_t qd_h5_create_alias(qd_h5 *h5, hid_t group, const qd_h5_field *field) {
     const char *same_file = ".", *source = as_format(h5, field->original->name);
     if (!source)
         return H5I_INVALID_HID;
     hid_t rows = select_rows(h5, field), creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
     qd_h5_check(h5, H5Pset_virtual(creation, rows, same_file, source, rows));
-    hid_t dataset = qd_h5_check(h5, H5Dcreate2(table->group, field->name, field->type, rows,
-                                               H5P_DEFAULT, creation, H5P_DEFAULT));
+    hid_t dataset = qd_h5_check(
+        h5, H5Dcreate2(group, field->name, field->type, rows, H5P_DEFAULT, creation, H5P_DEFAULT));
     H5Pclose(creation);
     H5Sclose(rows);
     return dataset;

@@ -4,7 +4,7 @@
 #ifndef QD_IO_H5_ALIAS_H
 #define QD_IO_H5_ALIAS_H
 
-#include "h5/table.h"
+#include "h5/field.h"
 
 #include <qdevs/run.h>
 
@@ -12,7 +12,7 @@
 void qd_h5_find_originals(qd_h5 *h5, const qd_layout *layout, qd_h5_field *fields);
 
 /* The dataset of such a field. */
-hid_t qd_h5_create_alias(const qd_h5_table *table, const qd_h5_field *field);
+hid_t qd_h5_create_alias(qd_h5 *h5, hid_t group, const qd_h5_field *field);
 
 /* The name of the dataset that holds the values of `dataset`: a copy of its own `name`, unless it
  * is an alias. NULL after a failure. */

@@ -104,7 +104,7 @@ void qd_h5_table_create(qd_h5_table *table) {
     qd_h5_scale *scales[QD_MAX_RANK + 2] = {0};
     for (size_t i = 0; i < table->field_count && h5->cause == 0; i++) {
         qd_h5_field *field = &table->fields[i];
-        hid_t dataset = field->original ? qd_h5_create_alias(table, field)
+        hid_t dataset = field->original ? qd_h5_create_alias(table->h5, table->group, field)
                                         : create_dataset(table, field, table->block_rows);
         field->reference = qd_h5_reference(h5, dataset, ".");
         qd_h5_set_text(h5, dataset, "units", field->unit);
