@@ -165,8 +165,26 @@ static void set_start(qd_flattener *f, uint32_t first, uint32_t count, qd_value 
     }
 }
 
+static void check_constant(qd_flattener *f, uint32_t scalar) {
+    const qd_scalar *about = qd_scalar_at(f, scalar);
+    if (about->variability != QD_CONSTANT || about->is_number)
+        return;
+    const qd_formulas *store = &f->flat->formulas;
+    for (uint32_t i = 0; i < qd_pattern_of(store, about->start)->operand_count; i++) {
+        uint32_t operand = qd_formula_operands(store, about->start)[i];
+        if (qd_owner_of(f, operand) && qd_scalar_at(f, operand)->variability == QD_PARAMETER)
+            qd_refuse(f, "the constant '%s' cannot depend on the parameter '%s'",
+                      qd_scalar_name(f, scalar), qd_scalar_name(f, operand));
+    }
+}
+
 static void set_binding(qd_flattener *f, uint32_t first, uint32_t count, qd_value value) {
+    if (value.enumeration && !qd_owner_of(f, first)->enumeration &&
+        value.enumeration != QD_EXTERNAL_OBJECT)
+        qd_refuse(f, "'%s' is no enumeration; convert its value with Integer()",
+                  qd_scalar_name(f, first));
     set_start(f, first, count, value);
+    check_constant(f, first);
     for (uint32_t i = 0; i < count; i++)
         qd_scalar_at(f, first + i)->is_bound = true;
 }
@@ -348,7 +366,9 @@ void qd_bind(qd_flattener *f, qd_class_instance *instance) {
 }
 
 void qd_bind_all(qd_flattener *f, qd_class_instance *instance) {
-    if (instance->is_primitive && !instance->is_text) {
+    if (instance->is_text) {
+        check_attribute_names(f, instance);
+    } else if (instance->is_primitive) {
         bind(f, instance);
         f->at.is_initial = false;
         f->at.wants_events = qd_is_declared_discrete(instance);

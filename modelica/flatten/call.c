@@ -249,7 +249,7 @@ static qd_value callee_of(qd_flattener *f, const qd_syntax *call) {
     const qd_value *given = found && !call->parts->next ? qd_local(f, found) : NULL;
     if (given && qd_is_function(*given) && given->items->record->is_class)
         return *given;
-    qd_class_instance *callee = qd_find_class(f, f->at.scope, call);
+    qd_class_instance *callee = qd_find_called(f, f->at.scope, call);
     qd_open(f, callee);
     f->place = call->place;
     bool has_variables = callee->kind == QD_CLASS_FUNCTION || callee->kind == QD_CLASS_RECORD;

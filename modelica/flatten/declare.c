@@ -47,6 +47,7 @@ static double extent_in(qd_flattener *f, qd_class_instance *instance, qd_extent 
     qd_value literals =
         qd_names_type(f, extent->syntax) ? qd_value_of(f, extent->syntax) : (qd_value){0};
     extent->enumeration = qd_count_of(literals) ? qd_item_of(literals, 0).enumeration : 0;
+    extent->is_boolean = literals.kind == QD_ARRAY && !extent->enumeration;
     return qd_extent_value(f, extent->syntax);
 }
 
@@ -110,6 +111,21 @@ static void add_scalars(qd_flattener *f, qd_class_instance *instance) {
     f->budget += (int64_t)instance->count * STEPS_PER_SCALAR;
 }
 
+/* A modifier of what only stands for another component would be lost. */
+static void note_outer(qd_flattener *f, const qd_class_instance *instance) {
+    const qd_element *element = instance->element;
+    qd_inner_for(f, instance);
+    QD_APPEND(f, &f->obligations, (qd_obligation){.outer = instance});
+    const qd_modifier *own = &element->modifier, *lost = own->value || own->children ? own : NULL;
+    for (const qd_applied *it =
+             qd_modifiers_for(f, instance->home->modifiers, instance->parent, element->name);
+         it; it = it->next)
+        lost = it->is_part || it->modifier->redeclaration ? lost : it->modifier;
+    if (lost && !element->is_inner)
+        qd_reject(&f->reader, lost->place, "'%s' is outer; modify the inner one in its place",
+                  element->name);
+}
+
 void qd_size(qd_flattener *f, qd_class_instance *instance) {
     if (instance->stage >= QD_SIZED || instance->is_class)
         return;
@@ -124,7 +140,7 @@ void qd_size(qd_flattener *f, qd_class_instance *instance) {
     instance->stage = QD_SIZING;
     instance->is_absent = is_absent(f, instance);
     if (!instance->is_absent && instance->element->is_outer) {
-        qd_inner_for(f, instance);
+        note_outer(f, instance);
         instance->is_absent = !instance->element->is_inner;
     }
     instance->stage = stage;

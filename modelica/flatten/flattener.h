@@ -179,6 +179,8 @@ struct qd_flattener {
     qd_map classes;                  /* instances of classes, by scope and element */
     QD_VECTOR(void *) primitives;    /* until qd_publish, scalar.variable indexes these */
     QD_VECTOR(qd_enumeration) enumerations;
+    QD_VECTOR(qd_obligation) obligations;
+    size_t obligations_met;
     bool *assignment_used;
     struct qd_libraries *libraries; /* that have been found */
     struct qd_foreign *foreign;     /* the standard tables, and the C that has been run */
@@ -548,6 +550,9 @@ void qd_run_sections(qd_flattener *f, qd_pass pass);
 void qd_override(qd_flattener *f, qd_class_instance *instance);
 /* Refuses an assignment that has met no variable. */
 void qd_check_overrides(qd_flattener *f);
+
+/* cycles.c */
+void qd_check_cycles(qd_flattener *f);
 
 /* experiment.c */
 bool qd_is_dialect(const qd_class *model);

@@ -40,6 +40,7 @@ typedef struct qd_extent {
     const qd_syntax *syntax;
     qd_scope *scope;
     uint16_t enumeration; /* if it names one */
+    bool is_boolean;
     struct qd_extent *next;
 } qd_extent;
 
@@ -64,6 +65,7 @@ struct qd_class_instance {
     qd_class_instance *type_given; /* of a component that has been added, if it has a class */
     qd_class_instance *renamed;    /* of a package that is only another name: the other */
     qd_extent *extents;
+    const qd_dimensions *shape;         /* of an array that is split: see split.c */
     qd_class_instance **components;     /* see qd_list_components */
     uint32_t component_count, position; /* the second among its parent's components */
 
@@ -114,6 +116,8 @@ qd_scope *qd_open_top(qd_flattener *f, qd_class *definition, qd_scope *enclosing
 /* Sets f->model. */
 void qd_open_model(qd_flattener *f, qd_class_instance *model_class);
 void qd_open(qd_flattener *f, qd_class_instance *instance);
+/* The class of this name, opened. It may be predefined. */
+qd_class_instance *qd_open_type(qd_flattener *f, qd_scope *scope, const qd_syntax *name);
 /* Gives `owner` a component that its class lacks. Names in `element` are looked up in `names`. */
 qd_class_instance *qd_add_component(qd_flattener *f, qd_class_instance *owner, qd_element element,
                                     qd_scope *names);
@@ -163,6 +167,36 @@ typedef struct qd_declaration {
 /* For `original`, which `home` declares, and the modifiers that reach it. */
 qd_declaration qd_declaration_of(qd_flattener *f, qd_scope *home, qd_element *original,
                                  const qd_applied *modifiers);
+/* Notes what its type must be a subtype of. `defined` is its instance, if it is a class. */
+void qd_note_constraints(qd_flattener *f, qd_scope *home, qd_element *original,
+                         const qd_declaration *held, qd_class_instance *defined);
+
+/* restrictions.c */
+
+const char *qd_class_word(const qd_class *definition);
+void qd_check_class(qd_flattener *f, const qd_element *element);
+void qd_check_base(qd_flattener *f, const qd_scope *scope, const qd_element *extends,
+                   const qd_scope *base);
+void qd_check_component(qd_flattener *f, const qd_class_instance *instance);
+
+/* subtypes.c */
+
+/* A declaration or a constraining clause. */
+typedef struct qd_declared_type {
+    qd_element *element;
+    qd_scope *scope;
+    qd_class_instance *defined; /* the class that it defines, if that has an instance */
+} qd_declared_type;
+
+/* `given` must be a subtype of `wanted`; or else the inner component, of `outer`. */
+typedef struct qd_obligation {
+    const char *name;
+    qd_declared_type given, wanted;
+    const qd_class_instance *outer;
+} qd_obligation;
+
+/* Meets the obligations that have been noted since it last did. */
+void qd_check_subtypes(qd_flattener *f);
 
 /* lookup.c */
 
@@ -176,6 +210,10 @@ bool qd_is_protected(const qd_class_instance *member);
 void qd_need_public(qd_flattener *f, const qd_class_instance *member, qd_place place);
 /* The component of the model that an expression names, whatever its subscripts; or NULL. */
 qd_class_instance *qd_variable_named(qd_flattener *f, const qd_syntax *syntax);
+/* The package that this one is only another name for; or itself. */
+qd_class_instance *qd_renamed_by(qd_flattener *f, qd_class_instance *instance);
+/* A function may be found through a component, if it is called. No other class may. */
+qd_class_instance *qd_find_called(qd_flattener *f, qd_scope *scope, const qd_syntax *name);
 qd_class_instance *qd_find_class(qd_flattener *f, qd_scope *scope, const qd_syntax *name);
 _Noreturn void qd_refuse_unknown(qd_flattener *f, qd_scope *scope, const qd_identifier *part);
 _Noreturn void qd_refuse_member(qd_flattener *f, const qd_class_instance *owner, const char *name,

@@ -209,6 +209,7 @@ static void inherit(qd_flattener *f, qd_scope *scope, const qd_element *extends)
         if (!type)
             qd_reject(&f->reader, extends->place, "there is no inherited class to extend");
         base = add_base(f, scope, extends, type, modifiers);
+        qd_check_base(f, scope, extends, base);
     }
     check_modifier_names(f, base, &extends->modifier);
 }
@@ -220,6 +221,7 @@ static void open_class(qd_flattener *f, qd_scope *scope, qd_class_instance *type
     qd_class *definition = scope->definition;
     if (element->unsupported)
         qd_unsupported(f, element->place, element->unsupported);
+    qd_check_class(f, element);
     qd_descend(f);
     append_of_class(f, &modifiers, type->class_modifiers, instance);
     if (!definition->is_short)
@@ -275,6 +277,12 @@ static void check_outside_modifier(qd_flattener *f, qd_class_instance *instance,
         qd_need_public(f, qd_member(f, instance->scope, child->name), child->place);
 }
 
+/* A short definition is as partial as what it names. */
+static bool is_partial(const qd_scope *scope) {
+    return scope->definition->is_partial ||
+           (scope->definition->is_short && scope->bases && is_partial(scope->bases));
+}
+
 static void check_type(qd_flattener *f, const qd_class_instance *instance,
                        const qd_class_instance *type, qd_place place) {
     const qd_class *definition = type->element->definition;
@@ -282,10 +290,10 @@ static void check_type(qd_flattener *f, const qd_class_instance *instance,
     bool takes_function = definition->kind == QD_CLASS_FUNCTION && parent->is_class &&
                           parent->kind == QD_CLASS_FUNCTION &&
                           instance->prefixes.causality == QD_INPUT;
-    if ((definition->is_partial || definition->kind >= QD_CLASS_PACKAGE) && !takes_function)
+    bool lacks_parts = is_partial(instance->scope);
+    if ((lacks_parts || definition->kind >= QD_CLASS_PACKAGE) && !takes_function)
         qd_reject(&f->reader, place, "'%s' is %s, and no component can have it as its type",
-                  type->element->name,
-                  definition->is_partial ? "partial" : "a package or function");
+                  type->element->name, lacks_parts ? "partial" : "a package or function");
 }
 
 /* A redeclaration keeps the prefixes and dimensions that it does not give anew. */
@@ -295,6 +303,7 @@ static qd_declaration declare(qd_flattener *f, qd_class_instance *instance) {
     qd_declaration held =
         qd_declaration_of(f, instance->home, original,
                           qd_modifiers_for(f, instance->home->modifiers, parent, original->name));
+    qd_note_constraints(f, instance->home, original, &held, NULL);
     add_prefixes(&instance->prefixes, held.element->prefixes);
     if (!parent->is_class)
         add_prefixes(&instance->prefixes, parent->prefixes);
@@ -321,9 +330,10 @@ static void open_component(qd_flattener *f, qd_class_instance *instance) {
     if (instance->type_given || !take_primitive_type(instance, name, instance->modifiers)) {
         qd_class_instance *type =
             instance->type_given ? instance->type_given : qd_find_class(f, held.scope, name);
-        check_type(f, instance, type, name->place);
         open_as(f, instance, type);
+        check_type(f, instance, type, name->place);
     }
+    qd_check_component(f, instance);
     f->has_expandable |= instance->is_expandable;
     if (instance->parent->is_expandable)
         instance->prefixes.causality = QD_LOCAL;
@@ -346,6 +356,20 @@ void qd_open(qd_flattener *f, qd_class_instance *instance) {
         open_component(f, instance);
     f->at.retreat = retreat;
     f->place = place;
+}
+
+qd_class_instance *qd_open_type(qd_flattener *f, qd_scope *scope, const qd_syntax *name) {
+    qd_class_instance predefined = {.is_class = true, .kind = QD_CLASS_TYPE, .stage = QD_OPENED};
+    if (!take_primitive_type(&predefined, name, NULL)) {
+        qd_class_instance *type = qd_renamed_by(f, qd_find_class(f, scope, name));
+        qd_open(f, type);
+        return type;
+    }
+    predefined.element = QD_MAKE(&f->reader, qd_element);
+    predefined.element->name = name->parts->name;
+    qd_class_instance *kept = QD_MAKE(&f->reader, qd_class_instance);
+    *kept = predefined;
+    return kept;
 }
 
 void qd_open_model(qd_flattener *f, qd_class_instance *model_class) {

@@ -52,7 +52,7 @@ void qd_refuse_member(qd_flattener *f, const qd_class_instance *owner, const cha
 }
 
 bool qd_is_protected(const qd_class_instance *member) {
-    bool found = member->element->prefixes.is_protected;
+    bool found = member->prefixes.is_protected;
     for (const qd_scope *scope = member->home; scope->extends; scope = scope->derived)
         found |= scope->extends->prefixes.is_protected;
     return found;
@@ -88,11 +88,11 @@ static bool only_renames(const qd_class_instance *instance) {
            !instance->constraints;
 }
 
-static qd_class_instance *renamed_by(qd_flattener *f, qd_class_instance *instance) {
+qd_class_instance *qd_renamed_by(qd_flattener *f, qd_class_instance *instance) {
     if (instance->renamed || !only_renames(instance))
         return instance->renamed ? instance->renamed : instance;
     qd_descend(f);
-    instance->renamed = renamed_by(
+    instance->renamed = qd_renamed_by(
         f, qd_find_class(f, instance->home, instance->element->definition->bases.first->type));
     qd_ascend(f);
     return instance->renamed;
@@ -108,7 +108,7 @@ static void remember(qd_flattener *f, qd_identifier *part, const void *sought_in
 
 qd_class_instance *qd_look_into(qd_flattener *f, qd_class_instance *owner, qd_identifier *part) {
     if (part->sought_in != owner) {
-        qd_class_instance *actual = renamed_by(f, owner);
+        qd_class_instance *actual = qd_renamed_by(f, owner);
         qd_open(f, actual);
         qd_class_instance *found = actual->scope ? qd_member(f, actual->scope, part->name) : NULL;
         if (!found)
@@ -205,14 +205,38 @@ qd_class_instance *qd_variable_named(qd_flattener *f, const qd_syntax *syntax) {
     return found && found->in_model ? found : NULL;
 }
 
-qd_class_instance *qd_find_class(qd_flattener *f, qd_scope *scope, const qd_syntax *name) {
+/* Components may lead the way to a function (Modelica 3.6, 5.3.2), unless they are arrays. */
+static void check_way(qd_flattener *f, qd_class_instance *owner, const qd_identifier *part,
+                      bool may_pass) {
+    if (owner->is_class)
+        return;
+    qd_open(f, owner);
+    if (!may_pass || owner->extents)
+        qd_reject(&f->reader, part->place, "'%s' is %s, through which no %s can be looked up",
+                  part->name, may_pass ? "an array" : "a component",
+                  may_pass ? "function" : "class");
+}
+
+static qd_class_instance *find_class(qd_flattener *f, qd_scope *scope, const qd_syntax *name,
+                                     bool is_called) {
     qd_class_instance *found = qd_look_up(f, scope, name);
     if (!found)
         qd_refuse_unknown(f, scope, name->parts);
-    for (qd_identifier *part = name->parts->next; part; part = part->next)
-        found = qd_look_into(f, found, part);
+    for (qd_identifier *part = name->parts; part->next; part = part->next) {
+        check_way(f, found, part, is_called);
+        is_called &= !found->is_class;
+        found = qd_look_into(f, found, part->next);
+    }
     if (!found->is_class)
         qd_reject(&f->reader, name->place, "'%s' is a component, not a class or function",
                   found->element->name);
     return found;
+}
+
+qd_class_instance *qd_find_called(qd_flattener *f, qd_scope *scope, const qd_syntax *name) {
+    return find_class(f, scope, name, true);
+}
+
+qd_class_instance *qd_find_class(qd_flattener *f, qd_scope *scope, const qd_syntax *name) {
+    return find_class(f, scope, name, false);
 }

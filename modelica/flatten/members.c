@@ -93,6 +93,8 @@ static qd_class_instance *new_class(qd_flattener *f, qd_scope *home, qd_element 
     qd_declaration held = qd_declaration_of(f, home, original, modifiers);
     qd_class_instance *instance = qd_new_class_instance(f, held.scope, held.element);
     instance->class_modifiers = held.outer;
+    instance->prefixes.is_protected |= original->prefixes.is_protected;
+    qd_note_constraints(f, home, original, &held, instance);
     if (held.element != original && held.element->definition->extends_namesake)
         instance->replaced = new_class(f, home, original, held.rest);
     else

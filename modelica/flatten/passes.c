@@ -39,12 +39,15 @@ static void flatten(qd_flattener *f, const char *path, const char *text) {
     qd_visit(f, f->model->scope, 0);
 
     qd_size_all(f, f->model);
+    qd_check_subtypes(f);
     qd_survey_sections(f, f->model);
     qd_connect_all(f);
     qd_bind_all(f, f->model);
     qd_run_sections(f, QD_EQUATING);
     qd_close_connections(f);
     qd_resolve_clocks(f);
+    qd_check_subtypes(f);
+    qd_check_cycles(f);
     qd_read_experiment(f);
     qd_publish(f);
     qd_check_overrides(f);
@@ -68,11 +71,12 @@ static void free_flattener(qd_flattener *f) {
     qd_graph_free(&f->graph);
     qd_arena_free(&f->scratch);
     qd_formulas_free(&f->probes);
-    void *blocks[] = {
-        f->primitives.items,   f->iterators.items, f->changes.items, f->collected.items,
-        f->tracked.items,      f->joints.items,    f->claims.items,  f->spills.items,
-        f->spill_index.cells,  f->numbers.items,   f->work.items,    f->quotes.items,
-        f->enumerations.items, f->nodes.items,     f->edges.items,   f->clock_notes.items};
+    void *blocks[] = {f->primitives.items,   f->iterators.items,  f->changes.items,
+                      f->collected.items,    f->tracked.items,    f->joints.items,
+                      f->claims.items,       f->spills.items,     f->spill_index.cells,
+                      f->numbers.items,      f->work.items,       f->quotes.items,
+                      f->enumerations.items, f->nodes.items,      f->edges.items,
+                      f->clock_notes.items,  f->obligations.items};
     for (size_t i = 0; i < QD_COUNT(blocks); i++)
         free(blocks[i]);
 }

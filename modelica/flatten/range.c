@@ -57,9 +57,24 @@ qd_value qd_range_item(qd_flattener *f, const qd_iterator_range *range, uint32_t
     return qd_calculate2(f, QD_OP_ADD, range->first, qd_varying(qd_known(type, distance)));
 }
 
-/* The size of the dimension that `subscript` stands in, in the part `last` of `name`. */
-static uint32_t extent_at(qd_flattener *f, const qd_syntax *name, const qd_identifier *last,
-                          const qd_syntax *subscript) {
+static const qd_iterator_range no_range = {.count = QD_NONE};
+
+/* The first subscript of a dimension, which Boolean or an enumeration may have sized. */
+static qd_value first_subscript(qd_flattener *f, const qd_syntax *name, uint32_t position) {
+    qd_class_instance *array = qd_look_up(f, f->at.scope, name);
+    for (qd_identifier *part = name->parts->next; array && part; part = part->next)
+        array = qd_look_into(f, array, part);
+    const qd_extent *extent = array ? array->extents : NULL;
+    while (extent && position-- > 0)
+        extent = extent->next;
+    if (extent && extent->is_boolean)
+        return qd_truth(false);
+    return qd_enumerated(qd_known(QD_INTEGER, 1), extent ? extent->enumeration : 0);
+}
+
+/* The subscripts of the dimension that `subscript` stands in, in the part `last` of `name`. */
+static qd_iterator_range range_at(qd_flattener *f, const qd_syntax *name, const qd_identifier *last,
+                                  const qd_syntax *subscript) {
     qd_syntax front = *name;
     qd_identifier **end = &front.parts;
     for (const qd_identifier *part = name->parts; part != last->next; part = part->next) {
@@ -71,7 +86,11 @@ static uint32_t extent_at(qd_flattener *f, const qd_syntax *name, const qd_ident
     }
     qd_dimensions dimensions = qd_dimensions_in(f, &front);
     uint32_t position = qd_syntax_count(last->subscripts) - qd_syntax_count(subscript);
-    return position < dimensions.rank ? dimensions.extents[position] : QD_NONE;
+    if (position >= dimensions.rank)
+        return no_range;
+    return (qd_iterator_range){.first = first_subscript(f, &front, position),
+                               .step = 1,
+                               .count = dimensions.extents[position]};
 }
 
 static bool is_iterator(const qd_syntax *syntax, const char *iterator) {
@@ -79,41 +98,43 @@ static bool is_iterator(const qd_syntax *syntax, const char *iterator) {
            !syntax->parts->next && !syntax->parts->subscripts;
 }
 
-static uint32_t extent_in_syntax(qd_flattener *f, const char *iterator, const qd_syntax *syntax) {
-    uint32_t extent = QD_NONE;
+static qd_iterator_range range_in_syntax(qd_flattener *f, const char *iterator,
+                                         const qd_syntax *syntax) {
+    qd_iterator_range found = no_range;
     if (!syntax)
-        return extent;
+        return found;
     for (const qd_identifier *part = syntax->kind == QD_SYNTAX_NAME ? syntax->parts : NULL; part;
          part = part->next)
-        for (const qd_syntax *at = part->subscripts; at && extent == QD_NONE; at = at->next)
-            extent = is_iterator(at, iterator) ? extent_at(f, syntax, part, at)
-                                               : extent_in_syntax(f, iterator, at);
-    for (const qd_syntax *item = syntax->items; item && extent == QD_NONE; item = item->next)
-        extent = extent_in_syntax(f, iterator, item);
-    return extent;
+        for (const qd_syntax *at = part->subscripts; at && found.count == QD_NONE; at = at->next)
+            found = is_iterator(at, iterator) ? range_at(f, syntax, part, at)
+                                              : range_in_syntax(f, iterator, at);
+    for (const qd_syntax *item = syntax->items; item && found.count == QD_NONE; item = item->next)
+        found = range_in_syntax(f, iterator, item);
+    return found;
 }
 
-static uint32_t extent_in_clauses(qd_flattener *f, const char *iterator, const qd_clause *clause) {
-    uint32_t extent = QD_NONE;
-    for (; clause && extent == QD_NONE; clause = clause->next) {
-        extent = extent_in_syntax(f, iterator, clause->left);
-        extent = extent == QD_NONE ? extent_in_syntax(f, iterator, clause->right) : extent;
-        extent = extent == QD_NONE ? extent_in_clauses(f, iterator, clause->body) : extent;
-        extent = extent == QD_NONE ? extent_in_clauses(f, iterator, clause->otherwise) : extent;
+static qd_iterator_range range_in_clauses(qd_flattener *f, const char *iterator,
+                                          const qd_clause *clause) {
+    qd_iterator_range found = no_range;
+    for (; clause && found.count == QD_NONE; clause = clause->next) {
+        found = range_in_syntax(f, iterator, clause->left);
+        found = found.count == QD_NONE ? range_in_syntax(f, iterator, clause->right) : found;
+        found = found.count == QD_NONE ? range_in_clauses(f, iterator, clause->body) : found;
+        found = found.count == QD_NONE ? range_in_clauses(f, iterator, clause->otherwise) : found;
     }
-    return extent;
+    return found;
 }
 
 qd_iterator_range qd_range_of_iterator(qd_flattener *f, const qd_syntax *range,
                                        const qd_syntax *body, const qd_clause *clauses) {
     if (range->kind != QD_SYNTAX_OMITTED)
         return qd_range_of(f, range, !body && f->at.exits);
-    uint32_t extent = body ? extent_in_syntax(f, range->label, body)
-                           : extent_in_clauses(f, range->label, clauses);
-    if (extent == QD_NONE)
+    qd_iterator_range found =
+        body ? range_in_syntax(f, range->label, body) : range_in_clauses(f, range->label, clauses);
+    if (found.count == QD_NONE)
         qd_reject(&f->reader, range->place, "'%s' has no range, and is no subscript to give it one",
                   range->label);
-    return (qd_iterator_range){.first = qd_known(QD_INTEGER, 1), .step = 1, .count = extent};
+    return found;
 }
 
 /* The last iterator is the outermost. */

@@ -317,6 +317,10 @@ static qd_value predefined(qd_flattener *f, const qd_identifier *part) {
         qd_refuse_unknown(f, f->at.scope, part);
     if (f->at.scope->instance->kind == QD_CLASS_FUNCTION)
         qd_refuse(f, "a function cannot read 'time'; make it an input");
+    const qd_class *definition = f->at.scope->definition;
+    if (definition->kind == QD_CLASS_RECORD || definition->kind == QD_CLASS_CONNECTOR)
+        qd_refuse(f, "a %s cannot read 'time'; only a model or block can",
+                  qd_class_word(definition));
     return qd_leaf_value(f, QD_OP_TIME, 0, QD_REAL, QD_CONTINUOUS);
 }
 

@@ -179,6 +179,7 @@ struct qd_class {
     bool is_partial, is_encapsulated, is_short, is_enumeration, is_pure, is_impure;
     bool is_block, is_unrestricted, is_expandable, is_operator;
     bool extends_namesake; /* its first base is the class that it replaces, and has no type */
+    bool is_checked;       /* against the restrictions of its kind */
     uint16_t enumeration;  /* its number in the flattener, once it has one */
     qd_element_list components, classes, bases, imports;
     qd_modifier *redeclarations; /* they are its children; NULL if there are none */
