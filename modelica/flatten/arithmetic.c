@@ -134,7 +134,7 @@ qd_value qd_choose(qd_flattener *f, qd_value condition, qd_value then, qd_value 
     if (qd_is_identical(then, otherwise))
         return then;
     if (then.kind == QD_TEXT && otherwise.kind == QD_TEXT)
-        return qd_choose_string(f, condition, then, otherwise);
+        return qd_choose_text(f, condition, then, otherwise);
     qd_need_same_form(f, then, otherwise);
     if (qd_has_items(then)) {
         qd_value result = qd_new_like(f, then);

@@ -90,8 +90,11 @@ qd_value qd_join_items(qd_flattener *f, qd_value array) {
     const qd_items *parts = array.items;
     if (parts->count == 0)
         return array;
-    for (uint32_t i = 1; i < parts->count; i++)
+    for (uint32_t i = 1; i < parts->count; i++) {
+        if (f->being_sized && !qd_same_form(parts->at[0], parts->at[i]))
+            qd_split_around(f, f->being_sized->parent);
         qd_need_same_form(f, parts->at[0], parts->at[i]);
+    }
     if (parts->at[0].kind != QD_ARRAY)
         return array;
     const qd_items *first = parts->at[0].items;
@@ -179,6 +182,7 @@ const char *qd_describe_dimensions(qd_flattener *f, qd_dimensions dimensions) {
 const char *qd_describe(qd_flattener *f, qd_value value) {
     switch (value.kind) {
     case QD_NOTHING: return "something without a value";
+    case QD_STRING: return "a string that changes";
     case QD_TEXT: return "a string";
     case QD_ARRAY: return qd_describe_dimensions(f, value.items->dimensions);
     case QD_RECORD:

@@ -24,7 +24,7 @@ const qd_applied *qd_attribute(qd_flattener *f, const qd_class_instance *instanc
 static uint8_t level_of(const qd_applied *applied) {
     unsigned level = applied->giver->is_primitive ? QD_MAX_COMPONENT_DEPTH : 0;
     for (const qd_class_instance *outer = applied->giver; outer; outer = outer->parent)
-        level++;
+        level += !outer->shape;
     return (uint8_t)level;
 }
 
@@ -57,7 +57,9 @@ static qd_value part_for(qd_flattener *f, qd_value value, const qd_class_instanc
                          const qd_class_instance *instance) {
     if (!whole || instance == whole)
         return value;
-    return qd_field_of(f, part_for(f, value, whole, instance->parent), instance->element->name);
+    value = part_for(f, value, whole, instance->parent);
+    return qd_is_piece(instance) ? qd_share_for(f, value, instance)
+                                 : qd_field_of(f, value, instance->element->name);
 }
 
 qd_value qd_applied_value(qd_flattener *f, const qd_class_instance *instance,
@@ -137,8 +139,7 @@ qd_value qd_bound_element(qd_flattener *f, qd_class_instance *instance, uint32_t
     if (!applied)
         applied = qd_attribute(f, instance, "start");
     if (!applied)
-        qd_refuse(f, "the string '%s' needs a value where it is declared, and cannot change",
-                  qd_full_name(f, instance));
+        qd_refuse(f, "the string '%s' has no value", qd_full_name(f, instance));
     return qd_applied_element(f, instance, applied, element);
 }
 

@@ -86,9 +86,9 @@ static qd_value smooth(qd_flattener *f, qd_op op, const qd_syntax *call) {
 }
 
 static const char *path_of(qd_flattener *f, const qd_class_instance *instance) {
-    return instance->parent
-               ? QD_SAY(f, "%s.%s", path_of(f, instance->parent), instance->element->name)
-               : instance->element->name;
+    return instance->parent ? QD_SAY(f, "%s%s%s", path_of(f, instance->parent),
+                                     qd_is_piece(instance) ? "" : ".", instance->element->name)
+                            : instance->element->name;
 }
 
 static qd_value instance_name(qd_flattener *f, qd_op op, const qd_syntax *call) {

@@ -28,9 +28,12 @@ static double deduced_extent(qd_flattener *f, qd_class_instance *instance, uint3
                              uint32_t outer_element) {
     const qd_applied *applied = giver_of_size(f, instance, dimension);
     uint32_t element = qd_element_in(applied->scope, instance->parent, outer_element);
+    const qd_class_instance *being_sized = f->being_sized;
+    f->being_sized = instance;
     f->at.is_sizing = true;
     qd_dimensions given = qd_dimensions_of(qd_applied_value(f, instance, applied, element));
     f->at.is_sizing = false;
+    f->being_sized = being_sized;
     uint32_t position = (uint32_t)__builtin_popcount(~applied->skipped & ((1U << dimension) - 1));
     if (position >= given.rank)
         qd_refuse(f, "'%s' has more dimensions than its value", qd_full_name(f, instance));
@@ -51,10 +54,11 @@ static double extent_in(qd_flattener *f, qd_class_instance *instance, qd_extent 
     return qd_extent_value(f, extent->syntax);
 }
 
-static _Noreturn void refuse_ragged(qd_flattener *f, const qd_class_instance *instance) {
-    qd_unsupported(f, instance->element->place,
-                   QD_SAY(f, "an array of components that differ in the size or presence of '%s'",
-                          instance->element->name));
+void qd_handle_unlike(qd_flattener *f, const qd_class_instance *instance) {
+    qd_split_around(f, instance->parent);
+    qd_unsupported(
+        f, instance->element->place,
+        QD_SAY(f, "an array class whose elements differ in '%s'", instance->element->name));
 }
 
 static bool is_absent(qd_flattener *f, const qd_class_instance *instance) {
@@ -66,7 +70,7 @@ static bool is_absent(qd_flattener *f, const qd_class_instance *instance) {
         bool was_absent = absent;
         absent = qd_need_known(f, present, "the condition of a component") == 0;
         if (i > 0 && absent != was_absent)
-            refuse_ragged(f, instance);
+            qd_handle_unlike(f, instance);
     }
     return absent;
 }
@@ -90,7 +94,7 @@ static qd_dimensions dimensions_of(qd_flattener *f, qd_class_instance *instance)
         uint32_t step = sharers_of(f, instance, extent, dimensions.rank);
         for (uint32_t i = step; i < parent->count; i += step)
             if (extent_in(f, instance, extent, dimensions.rank, i) != size)
-                refuse_ragged(f, instance);
+                qd_handle_unlike(f, instance);
         qd_add_dimension(f, &dimensions, size);
         instance->dimensions.extents[dimensions.rank - 1] = (uint32_t)size;
         instance->sized_rank = (uint8_t)dimensions.rank;
@@ -109,6 +113,16 @@ static void add_scalars(qd_flattener *f, qd_class_instance *instance) {
     instance->first = qd_add_scalars(f, scalar, instance->count);
     QD_APPEND(f, &f->primitives, instance);
     f->budget += (int64_t)instance->count * STEPS_PER_SCALAR;
+}
+
+static void fill(qd_flattener *f, qd_class_instance *instance) {
+    instance->is_changing = qd_is_changing_string(f, instance);
+    if (instance->shape)
+        qd_split(f, instance);
+    else if (instance->is_changing)
+        qd_add_strings(f, instance);
+    else if (instance->is_primitive && !instance->is_text)
+        add_scalars(f, instance);
 }
 
 /* A modifier of what only stands for another component would be lost. */
@@ -150,8 +164,7 @@ void qd_size(qd_flattener *f, qd_class_instance *instance) {
         instance->dimensions = dimensions_of(f, instance);
         f->place = instance->element->place;
         instance->count = qd_element_count(f, instance->dimensions);
-        if (instance->is_primitive && !instance->is_text)
-            add_scalars(f, instance);
+        fill(f, instance);
     }
     instance->stage = QD_SIZED;
     qd_ascend(f);

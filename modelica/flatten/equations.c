@@ -19,6 +19,22 @@ static void check_whole(qd_flattener *f, qd_value integer, qd_value real) {
                         qd_full_name(f, qd_owner_of(f, term.inputs[0]))));
 }
 
+static qd_value read_but_strings(qd_flattener *f, qd_value address) {
+    if (address.kind == QD_STRING)
+        return address;
+    if (address.kind != QD_ARRAY && address.kind != QD_RECORD)
+        return qd_read(f, address);
+    qd_value value = qd_new_like(f, address);
+    for (uint32_t i = 0; i < value.items->count; i++)
+        value.items->at[i] = read_but_strings(f, address.items->at[i]);
+    return value;
+}
+
+qd_value qd_side_of(qd_flattener *f, const qd_syntax *syntax) {
+    return syntax->kind == QD_SYNTAX_NAME ? read_but_strings(f, qd_locate(f, syntax))
+                                          : qd_value_of(f, syntax);
+}
+
 void qd_equate(qd_flattener *f, qd_value left, qd_value right) {
     qd_need_same_form(f, left, right);
     if (qd_has_items(left)) {
@@ -26,8 +42,14 @@ void qd_equate(qd_flattener *f, qd_value left, qd_value right) {
             qd_equate(f, left.items->at[i], right.items->at[i]);
         return;
     }
+    if (left.kind == QD_STRING || right.kind == QD_STRING) {
+        bool gives_left = left.kind == QD_STRING;
+        qd_give_string(f, gives_left ? left : right, qd_read(f, gives_left ? right : left), false);
+        return;
+    }
     if (left.kind == QD_TEXT)
-        qd_unsupported(f, f->place, "an equation of strings");
+        qd_refuse(f,
+                  "an equation of strings needs a String variable without a binding as one side");
     qd_need_type(f, right, qd_need_type(f, left, left.type).type);
     qd_need_same_enumeration(f, left, right);
     check_whole(f, left, right);

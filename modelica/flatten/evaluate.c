@@ -28,7 +28,10 @@ static qd_value chain(qd_flattener *f, const qd_syntax *syntax) {
             result = qd_spill(f, result);
         qd_value operand = operand_after(f, result, item);
         f->place = item->place;
-        result = qd_operate(f, item->joint, item->elementwise, result, operand);
+        bool compares_texts =
+            result.kind == QD_TEXT && operand.kind == QD_TEXT && item->joint >= QD_BELOW;
+        result = compares_texts ? qd_compare_texts(f, item->joint, result, operand)
+                                : qd_operate(f, item->joint, item->elementwise, result, operand);
     }
     return result;
 }
@@ -85,6 +88,9 @@ static qd_value evaluate(qd_flattener *f, const qd_syntax *syntax) {
         return qd_join_levels(f, qd_comprehend(f, syntax), qd_syntax_count(syntax->items->next));
     case QD_SYNTAX_SUBSCRIPTED:
         return qd_read(f, qd_subscript(f, qd_value_of(f, syntax->items), syntax->items->next));
+    case QD_SYNTAX_SHARE:
+        return qd_share_of(f, qd_value_of(f, syntax->items), syntax->share.index,
+                           syntax->share.extent);
     case QD_SYNTAX_END:
         if (f->at.end == QD_NONE)
             qd_refuse(f, "'end' stands for a size only within a subscript");

@@ -34,6 +34,8 @@ qd_value qd_previous_at(qd_flattener *f, qd_value address) {
                                       : qd_previous_at(f, address.items->at[i]);
         return qd_read(f, result);
     }
+    if (address.kind == QD_STRING)
+        return qd_read_string(f, address, true);
     if (address.kind != QD_SCALAR && address.kind != QD_KNOWN)
         qd_refuse(f, "pre, edge and change need a variable");
     if (address.kind == QD_KNOWN || qd_scalar_at(f, address.scalar)->variability <= QD_PARAMETER)
@@ -54,6 +56,8 @@ static qd_value edge(qd_flattener *f, qd_op op, const qd_syntax *call) {
 
 static qd_value change(qd_flattener *f, qd_op op, const qd_syntax *call) {
     qd_value before = previous(f, op, call);
+    if (before.kind == QD_TEXT)
+        return qd_compare_texts(f, QD_DIFFERENT, qd_value_of(f, call->items), before);
     return qd_operate(f, QD_DIFFERENT, true, qd_value_of(f, call->items), before);
 }
 

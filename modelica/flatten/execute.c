@@ -134,12 +134,12 @@ static void give(qd_flattener *f, const qd_syntax *left, qd_value value) {
     if (assigns(f))
         qd_write(f, QD_ASSIGN, qd_locate_target(f, left), value);
     else
-        qd_equate(f, qd_value_of(f, left), value);
+        qd_equate(f, qd_side_of(f, left), value);
 }
 
 static bool names_discrete(qd_flattener *f, const qd_syntax *target) {
     const qd_class_instance *variable = qd_variable_named(f, target);
-    bool found = variable && qd_is_declared_discrete(variable);
+    bool found = variable && (qd_is_declared_discrete(variable) || variable->is_text);
     for (const qd_syntax *item = target->kind == QD_SYNTAX_TUPLE ? target->items : NULL; item;
          item = item->next)
         found |= names_discrete(f, item);
@@ -162,9 +162,10 @@ static void give_outputs(qd_flattener *f, const qd_clause *clause) {
 }
 
 static void run_equation(qd_flattener *f, const qd_clause *clause) {
-    qd_value left = qd_value_of(f, clause->left);
-    f->at.wants_events = qd_count_of(left) > 0 && qd_item_of(left, 0).variability == QD_DISCRETE;
-    qd_value right = qd_value_of(f, clause->right);
+    qd_value left = qd_side_of(f, clause->left);
+    qd_value first = qd_count_of(left) > 0 ? qd_item_of(left, 0) : (qd_value){0};
+    f->at.wants_events = first.variability == QD_DISCRETE || first.kind == QD_STRING;
+    qd_value right = qd_side_of(f, clause->right);
     f->at.wants_events = false;
     f->place = clause->place;
     qd_equate(f, left, right);

@@ -179,6 +179,9 @@ struct qd_flattener {
     qd_map classes;                  /* instances of classes, by scope and element */
     QD_VECTOR(void *) primitives;    /* until qd_publish, scalar.variable indexes these */
     QD_VECTOR(qd_enumeration) enumerations;
+    QD_VECTOR(struct qd_string_variable) strings;
+    struct qd_lessons *lessons;
+    const qd_class_instance *being_sized; /* by its value */
     QD_VECTOR(qd_obligation) obligations;
     size_t obligations_met;
     bool *assignment_used;
@@ -195,8 +198,9 @@ struct qd_flattener {
     QD_VECTOR(qd_sides) collected;
     QD_VECTOR(void *) tracked; /* by scalar */
     qd_tracked *first_tracked, *last_tracked;
-    QD_VECTOR(qd_claim) claims; /* by scalar */
-    QD_VECTOR(qd_joint) joints; /* two for each scalar */
+    QD_VECTOR(bool) are_assigned; /* by scalar; initial sections do not count */
+    QD_VECTOR(qd_claim) claims;   /* by scalar */
+    QD_VECTOR(qd_joint) joints;   /* two for each scalar */
     QD_VECTOR(struct qd_graph_node) nodes;
     QD_VECTOR(struct qd_graph_edge) edges;
     qd_map node_numbers;
@@ -310,6 +314,19 @@ qd_value qd_choose_string(qd_flattener *f, qd_value condition, qd_value then, qd
 const char *qd_known_text(qd_flattener *f, qd_value string);
 void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *text);
 
+/* strings.c */
+
+/* As qd_choose and qd_operate, for texts. */
+qd_value qd_choose_text(qd_flattener *f, qd_value condition, qd_value then, qd_value otherwise);
+qd_value qd_compare_texts(qd_flattener *f, qd_operator joint, qd_value a, qd_value b);
+/* Any other string is read from its binding. */
+bool qd_is_changing_string(qd_flattener *f, const qd_class_instance *instance);
+void qd_add_strings(qd_flattener *f, qd_class_instance *instance);
+qd_value qd_read_string(qd_flattener *f, qd_value address, bool previous);
+/* By an assignment, or else by an equation. */
+void qd_give_string(qd_flattener *f, qd_value address, qd_value text, bool assigns);
+void qd_finish_strings(qd_flattener *f);
+
 /* evaluate.c */
 
 qd_value qd_value_of(qd_flattener *f, const qd_syntax *syntax);
@@ -399,6 +416,8 @@ qd_value qd_snapshot(qd_flattener *f, qd_value value);
 void qd_set_cell(qd_flattener *f, qd_value *cell, qd_value value);
 /* Adds an equation for each variable that an algorithm has computed. */
 void qd_finish_algorithm(qd_flattener *f);
+/* Gives the rest of each array that only algorithms assign, but in part (Modelica 3.6, 11.1.2). */
+void qd_complete_arrays(qd_flattener *f);
 
 /* branch.c */
 
@@ -533,6 +552,8 @@ uint32_t qd_repeat(qd_flattener *f, qd_flat_counts since, uint32_t most);
 
 /* equations.c */
 
+/* The value of one side of an equation. A string that it may give is left as its address. */
+qd_value qd_side_of(qd_flattener *f, const qd_syntax *syntax);
 void qd_equate(qd_flattener *f, qd_value left, qd_value right);
 /* As qd_branch, for equations, which are paired up. */
 void qd_run_if_equation(qd_flattener *f, qd_value condition, const qd_task *then,

@@ -65,8 +65,9 @@ struct qd_class_instance {
     qd_class_instance *type_given; /* of a component that has been added, if it has a class */
     qd_class_instance *renamed;    /* of a package that is only another name: the other */
     qd_extent *extents;
-    const qd_dimensions *shape;         /* of an array that is split: see split.c */
-    qd_class_instance **components;     /* see qd_list_components */
+    qd_dimensions *shape;           /* of an array that is split: see split.c */
+    qd_class_instance *at_hand;     /* its piece that was named last; without any, their class */
+    qd_class_instance **components; /* see qd_list_components */
     uint32_t component_count, position; /* the second among its parent's components */
 
     qd_dimensions dimensions;
@@ -83,13 +84,19 @@ struct qd_class_instance {
     bool is_primitive : 1, is_text : 1;
     bool is_absent : 1; /* its condition is false, or it only stands for an inner component */
     bool is_clock : 1, is_expandable : 1;
-    bool is_overdetermined : 1; /* its class has a function equalityConstraint */
-    bool is_evaluated : 1;      /* a parameter whose value is to shape the model */
+    bool is_overdetermined : 1;                /* its class has a function equalityConstraint */
+    bool is_evaluated : 1;                     /* a parameter whose value is to shape the model */
+    bool is_changing : 1;                      /* a string without a binding */
+    bool in_own_algorithm : 1, is_equated : 1; /* named on the left of either */
     bool is_mentioned : 1, assigned_in_when : 1, assigned_initially : 1;
 };
 
 static inline uint32_t qd_outer_rank(const qd_class_instance *instance) {
     return instance->is_class || !instance->parent ? 0 : instance->parent->dimensions.rank;
+}
+
+static inline bool qd_is_piece(const qd_class_instance *instance) {
+    return instance->parent && instance->parent->shape;
 }
 
 /* Whether it is an external object, or the class of one. */
@@ -116,13 +123,14 @@ qd_scope *qd_open_top(qd_flattener *f, qd_class *definition, qd_scope *enclosing
 /* Sets f->model. */
 void qd_open_model(qd_flattener *f, qd_class_instance *model_class);
 void qd_open(qd_flattener *f, qd_class_instance *instance);
+void qd_open_piece(qd_flattener *f, qd_class_instance *piece);
 /* The class of this name, opened. It may be predefined. */
 qd_class_instance *qd_open_type(qd_flattener *f, qd_scope *scope, const qd_syntax *name);
 /* Gives `owner` a component that its class lacks. Names in `element` are looked up in `names`. */
 qd_class_instance *qd_add_component(qd_flattener *f, qd_class_instance *owner, qd_element element,
                                     qd_scope *names);
 bool qd_is_within(const qd_class_instance *instance, const qd_class_instance *ancestor);
-/* The dotted name, without subscripts. */
+/* The dotted name, without subscripts but for those of pieces. */
 const char *qd_full_name(qd_flattener *f, const qd_class_instance *instance);
 
 /* members.c */
@@ -170,6 +178,19 @@ qd_declaration qd_declaration_of(qd_flattener *f, qd_scope *home, qd_element *or
 /* Notes what its type must be a subtype of. `defined` is its instance, if it is a class. */
 void qd_note_constraints(qd_flattener *f, qd_scope *home, qd_element *original,
                          const qd_declaration *held, qd_class_instance *defined);
+
+/* split.c */
+
+/* The dotted name, without any subscripts. */
+const char *qd_bare_name(qd_flattener *f, const qd_class_instance *instance);
+/* Has it split, with the arrays around it, in a new attempt. Returns if they all are already. */
+void qd_split_around(qd_flattener *f, const qd_class_instance *instance);
+bool qd_is_to_be_split(qd_flattener *f, const qd_class_instance *instance);
+/* Makes its pieces, once it has its dimensions. */
+void qd_split(qd_flattener *f, qd_class_instance *array);
+/* What one element gets of a value for all: along one dimension, and along all of them. */
+qd_value qd_share_of(qd_flattener *f, qd_value value, uint32_t index, uint32_t extent);
+qd_value qd_share_for(qd_flattener *f, qd_value value, const qd_class_instance *piece);
 
 /* restrictions.c */
 
@@ -224,6 +245,8 @@ _Noreturn void qd_refuse_member(qd_flattener *f, const qd_class_instance *owner,
 /* Finds its dimensions and gives it scalars, if that has not been done. */
 void qd_size(qd_flattener *f, qd_class_instance *instance);
 void qd_size_all(qd_flattener *f, qd_class_instance *instance);
+/* For an instance that is not the same in all elements of the arrays around it. */
+_Noreturn void qd_handle_unlike(qd_flattener *f, const qd_class_instance *instance);
 /* The number of elements that a dimension stands for, here and now. */
 double qd_extent_value(qd_flattener *f, const qd_syntax *syntax);
 

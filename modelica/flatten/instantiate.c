@@ -321,6 +321,36 @@ static qd_declaration declare(qd_flattener *f, qd_class_instance *instance) {
     return held;
 }
 
+static void finish_component(qd_flattener *f, qd_class_instance *instance,
+                             const qd_applied *modifiers) {
+    f->has_expandable |= instance->is_expandable;
+    for (const qd_class_instance *it = instance; it && instance->is_expandable; it = it->parent)
+        if (it->shape)
+            qd_unsupported(f, instance->element->place,
+                           "an expandable connector in an array of components that differ");
+    qd_check_component(f, instance);
+    if (instance->parent->is_expandable)
+        instance->prefixes.causality = QD_LOCAL;
+    for (; modifiers; modifiers = modifiers->next)
+        if (!modifiers->is_part)
+            check_outside_modifier(f, instance, modifiers);
+}
+
+/* It has no members of its own: they are those of its pieces. */
+static void open_to_be_split(qd_flattener *f, qd_class_instance *array, qd_class_instance *type) {
+    array->shape = QD_MAKE(&f->reader, qd_dimensions);
+    array->type_given = array->at_hand = type;
+    array->kind = (uint8_t)type->element->definition->kind;
+    array->scope = new_scope(f, QD_MAKE(&f->reader, qd_class), array, array->home);
+}
+
+void qd_open_piece(qd_flattener *f, qd_class_instance *piece) {
+    piece->stage = QD_OPENED;
+    open_as(f, piece, piece->parent->type_given);
+    check_type(f, piece, piece->parent->type_given, piece->element->place);
+    finish_component(f, piece, piece->modifiers);
+}
+
 static void open_component(qd_flattener *f, qd_class_instance *instance) {
     check_depth(f, instance);
     qd_declaration held = declare(f, instance);
@@ -330,16 +360,14 @@ static void open_component(qd_flattener *f, qd_class_instance *instance) {
     if (instance->type_given || !take_primitive_type(instance, name, instance->modifiers)) {
         qd_class_instance *type =
             instance->type_given ? instance->type_given : qd_find_class(f, held.scope, name);
+        if (qd_is_to_be_split(f, instance)) {
+            open_to_be_split(f, instance, type);
+            return;
+        }
         open_as(f, instance, type);
         check_type(f, instance, type, name->place);
     }
-    qd_check_component(f, instance);
-    f->has_expandable |= instance->is_expandable;
-    if (instance->parent->is_expandable)
-        instance->prefixes.causality = QD_LOCAL;
-    for (; modifiers; modifiers = modifiers->next)
-        if (!modifiers->is_part)
-            check_outside_modifier(f, instance, modifiers);
+    finish_component(f, instance, modifiers);
 }
 
 void qd_open(qd_flattener *f, qd_class_instance *instance) {
@@ -413,5 +441,6 @@ const char *qd_full_name(qd_flattener *f, const qd_class_instance *instance) {
     const qd_class_instance *parent = instance->parent;
     if (!parent || !parent->parent)
         return instance->element->name;
-    return QD_SAY(f, "%s.%s", qd_full_name(f, parent), instance->element->name);
+    return QD_SAY(f, "%s%s%s", qd_full_name(f, parent), parent->shape ? "" : ".",
+                  instance->element->name);
 }

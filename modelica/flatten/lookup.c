@@ -107,6 +107,7 @@ static void remember(qd_flattener *f, qd_identifier *part, const void *sought_in
 }
 
 qd_class_instance *qd_look_into(qd_flattener *f, qd_class_instance *owner, qd_identifier *part) {
+    owner = owner->shape ? owner->at_hand : owner;
     if (part->sought_in != owner) {
         qd_class_instance *actual = qd_renamed_by(f, owner);
         qd_open(f, actual);
@@ -199,6 +200,7 @@ qd_class_instance *qd_variable_named(qd_flattener *f, const qd_syntax *syntax) {
         syntax->kind == QD_SYNTAX_NAME ? qd_look_up(f, f->at.scope, syntax) : NULL;
     for (const qd_identifier *part = found ? syntax->parts->next : NULL; found && part;
          part = part->next) {
+        found = found->shape ? found->at_hand : found;
         found = found->scope ? qd_member(f, found->scope, part->name) : NULL;
         found = found && found->element->is_outer ? qd_inner_for(f, found) : found;
     }

@@ -28,9 +28,11 @@ void qd_override(qd_flattener *f, qd_class_instance *instance) {
     if (f->options->assignment_count == 0 || !instance->in_model || qd_is_object(instance))
         return;
     qd_variable variable = qd_variable_of(f, instance);
+    const char *bare_name = qd_bare_name(f, instance);
     for (size_t i = 0; i < f->options->assignment_count; i++) {
         qd_assignment assignment = f->options->assignments[i];
-        bool names_all = strcmp(assignment.name, variable.name) == 0;
+        bool names_all =
+            strcmp(assignment.name, variable.name) == 0 || strcmp(assignment.name, bare_name) == 0;
         uint32_t first = names_all ? 0 : qd_element_named(&variable, assignment.name);
         if (first != QD_NONE) {
             override(f, instance, assignment, first, names_all ? instance->count : 1);

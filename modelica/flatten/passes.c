@@ -3,6 +3,7 @@
 #include "flatten/clocks.h"
 #include "flatten/connect.h"
 #include "flatten/foreign.h"
+#include "flatten/lessons.h"
 #include "flatten/unit.h"
 #include "functions/external_run.h"
 
@@ -44,6 +45,8 @@ static void flatten(qd_flattener *f, const char *path, const char *text) {
     qd_connect_all(f);
     qd_bind_all(f, f->model);
     qd_run_sections(f, QD_EQUATING);
+    qd_finish_strings(f);
+    qd_complete_arrays(f);
     qd_close_connections(f);
     qd_resolve_clocks(f);
     qd_check_subtypes(f);
@@ -71,12 +74,12 @@ static void free_flattener(qd_flattener *f) {
     qd_graph_free(&f->graph);
     qd_arena_free(&f->scratch);
     qd_formulas_free(&f->probes);
-    void *blocks[] = {f->primitives.items,   f->iterators.items,  f->changes.items,
-                      f->collected.items,    f->tracked.items,    f->joints.items,
-                      f->claims.items,       f->spills.items,     f->spill_index.cells,
-                      f->numbers.items,      f->work.items,       f->quotes.items,
-                      f->enumerations.items, f->nodes.items,      f->edges.items,
-                      f->clock_notes.items,  f->obligations.items};
+    void *blocks[] = {
+        f->primitives.items,   f->iterators.items, f->changes.items,     f->collected.items,
+        f->tracked.items,      f->joints.items,    f->claims.items,      f->spills.items,
+        f->spill_index.cells,  f->numbers.items,   f->work.items,        f->quotes.items,
+        f->enumerations.items, f->nodes.items,     f->edges.items,       f->clock_notes.items,
+        f->obligations.items,  f->strings.items,   f->are_assigned.items};
     for (size_t i = 0; i < QD_COUNT(blocks); i++)
         free(blocks[i]);
 }
@@ -91,16 +94,29 @@ static qd_status attempt(qd_flattener *f, const char *path, const char *text) {
 
 qd_status qd_flatten(qd_flat *flat, const char *path, const char *text,
                      const qd_modelica_options *options, qd_error *error) {
-    qd_error unwanted;
+    qd_error failure;
     const qd_modelica_options defaults = {0};
-    qd_flattener f = {
-        .reader = {.sources = &flat->sources, .error = error ? error : &unwanted},
-        .flat = flat,
-        .options = options ? options : &defaults,
-        .budget = QD_BASIC_BUDGET,
-    };
-    qd_status status = attempt(&f, path, text);
-    free_flattener(&f);
+    const qd_flat blank = *flat;
+    qd_lessons lessons = {0};
+    qd_status status = QD_OK;
+    do {
+        qd_flat_free(flat);
+        *flat = blank;
+        lessons.attempt++;
+        lessons.are_new = false;
+        qd_flattener f = {
+            .reader = {.sources = &flat->sources, .error = &failure},
+            .flat = flat,
+            .options = options ? options : &defaults,
+            .lessons = &lessons,
+            .budget = QD_BASIC_BUDGET,
+        };
+        status = attempt(&f, path, text);
+        free_flattener(&f);
+    } while (lessons.are_new);
+    qd_lessons_free(&lessons);
+    if (status != QD_OK && error)
+        *error = failure;
     return status;
 }
 

@@ -28,6 +28,8 @@ const char *qd_scalar_name(qd_flattener *f, uint32_t scalar) {
     const qd_class_instance *owner = qd_owner_of(f, scalar);
     if (!owner)
         return "a part of an expression";
+    if (owner->is_text)
+        return qd_full_name(f, owner);
     qd_variable variable = qd_variable_of(f, owner);
     char name[LONGEST_NAME];
     qd_element_name(&variable, scalar - owner->first, name, sizeof name);

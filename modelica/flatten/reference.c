@@ -13,7 +13,7 @@ typedef struct axis {
 typedef struct selection {
     qd_class_instance *instance;
     qd_value array;
-    bool gives_cells;
+    bool gives_cells, gives_positions;
     uint32_t rank;
     axis axes[QD_MAX_RANK];
 } selection;
@@ -71,6 +71,8 @@ static void add_axes(qd_flattener *f, selection *chosen, const qd_dimensions *di
 
 static qd_value address_of_element(qd_flattener *f, qd_class_instance *instance, uint32_t element) {
     instance->is_mentioned = true;
+    if (instance->is_changing)
+        return (qd_value){.kind = QD_STRING, .scalar = instance->first + element};
     if (instance->is_text)
         return qd_bound_element(f, instance, element);
     if (instance->is_primitive)
@@ -98,6 +100,8 @@ static qd_value address_at(qd_flattener *f, const selection *chosen, uint32_t of
     }
     if (chosen->instance)
         return address_of_element(f, chosen->instance, offset);
+    if (chosen->gives_positions)
+        return qd_known(QD_INTEGER, offset);
     qd_value *item = &chosen->array.items->at[offset];
     return chosen->gives_cells ? cell_address(item) : qd_varying(*item);
 }
@@ -150,10 +154,15 @@ static qd_value select_elements(qd_flattener *f, selection *chosen, uint32_t out
     return slice;
 }
 
+static qd_value follow_pieces(qd_flattener *f, qd_class_instance *array, qd_identifier *part,
+                              bool is_foreign);
+
 qd_value qd_address_in(qd_flattener *f, qd_class_instance *instance, uint32_t element) {
     qd_size(f, instance);
     if (instance->is_absent)
         return (qd_value){0};
+    if (instance->shape)
+        return follow_pieces(f, instance, &(qd_identifier){.name = ""}, false);
     selection chosen = {.instance = instance};
     add_axes(f, &chosen, &instance->dimensions, qd_outer_rank(instance), NULL, "");
     return select_elements(f, &chosen, element);
@@ -248,19 +257,19 @@ static bool hold_the_same(qd_flattener *f, qd_value a, qd_value b) {
     return true;
 }
 
-static qd_value select_from_any(qd_flattener *f, selection *chosen, uint32_t count) {
+static qd_value select_from_any(qd_flattener *f, selection *chosen,
+                                const qd_class_instance *member) {
     qd_value first = select_elements(f, chosen, 0);
-    for (uint32_t i = 1; i < count; i++)
+    for (uint32_t i = 1; i < member->parent->count; i++)
         if (!hold_the_same(f, first, select_elements(f, chosen, i)))
-            qd_unsupported(f, f->place,
-                           "a class whose constants differ within an array of components");
+            qd_handle_unlike(f, member);
     return first;
 }
 
 /* Only constants are seen through a class, or from within a class that is defined further in. */
-static qd_value follow_instance(qd_flattener *f, qd_class_instance *instance, qd_identifier *part) {
-    const qd_class_instance *owner = instance->parent;
-    bool is_foreign = owner != f->at.scope->instance;
+static qd_value follow_instance(qd_flattener *f, qd_class_instance *instance, qd_identifier *part,
+                                bool is_foreign) {
+    const qd_class_instance *head = instance;
     uint32_t outer = element_at_hand(f, instance->home);
     selection chosen; /* not cleared as a whole, which would take longer than the rest */
     chosen.rank = 0;
@@ -268,6 +277,7 @@ static qd_value follow_instance(qd_flattener *f, qd_class_instance *instance, qd
         f->place = part->place;
         if (part->is_outer) {
             is_foreign = false;
+            head = instance;
             outer = element_at_hand(f, instance->home);
             chosen.rank = 0;
         }
@@ -281,6 +291,8 @@ static qd_value follow_instance(qd_flattener *f, qd_class_instance *instance, qd
             qd_size(f, instance);
             if (instance->is_absent)
                 return (qd_value){0};
+            if (instance->shape)
+                return follow_pieces(f, instance, part, is_foreign);
             add_axes(f, &chosen, &instance->dimensions, qd_outer_rank(instance), part->subscripts,
                      part->name);
             check_enumerations(f, &chosen, instance);
@@ -295,8 +307,37 @@ static qd_value follow_instance(qd_flattener *f, qd_class_instance *instance, qd
                   "'%s' belongs to another class, whose constants alone can be used here",
                   part->name);
     chosen.instance = instance;
-    return outer == QD_NONE ? select_from_any(f, &chosen, owner->count)
+    return outer == QD_NONE ? select_from_any(f, &chosen, head)
                             : select_elements(f, &chosen, outer);
+}
+
+/* `positions` are those of the pieces, in the arrays and choices that the subscripts have made. */
+static qd_value follow_positions(qd_flattener *f, qd_class_instance *array, qd_value positions,
+                                 qd_identifier *rest, bool is_foreign) {
+    if (qd_has_items(positions)) {
+        qd_value found = qd_new_like(f, positions);
+        for (uint32_t i = 0; i < found.items->count; i++) {
+            qd_value item = positions.items->at[i];
+            bool is_index = positions.kind == QD_CHOICE && i == 0;
+            found.items->at[i] =
+                is_index ? item : follow_positions(f, array, item, rest, is_foreign);
+        }
+        return found.kind == QD_ARRAY ? qd_join_items(f, found) : found;
+    }
+    if (isnan(positions.number))
+        return positions;
+    qd_class_instance *piece = array->at_hand = array->components[(size_t)positions.number];
+    qd_size(f, piece);
+    return rest ? follow_instance(f, qd_look_into(f, piece, rest), rest, is_foreign)
+                : qd_address_in(f, piece, 0);
+}
+
+static qd_value follow_pieces(qd_flattener *f, qd_class_instance *array, qd_identifier *part,
+                              bool is_foreign) {
+    selection chosen = {.gives_positions = true};
+    f->irregularities++;
+    add_axes(f, &chosen, array->shape, 0, part->subscripts, part->name);
+    return follow_positions(f, array, select_elements(f, &chosen, 0), part->next, is_foreign);
 }
 
 static const qd_value *iterator_named(qd_flattener *f, const qd_syntax *name) {
@@ -336,7 +377,8 @@ qd_value qd_locate_connector(qd_flattener *f, const qd_syntax *name) {
         return predefined(f, name->parts);
     qd_value *local = f->at.activation ? qd_local(f, instance) : NULL;
     return local ? follow_value(f, cell_address(local), name->parts)
-                 : follow_instance(f, instance, name->parts);
+                 : follow_instance(f, instance, name->parts,
+                                   instance->parent != f->at.scope->instance);
 }
 
 qd_value qd_locate(qd_flattener *f, const qd_syntax *name) {
@@ -371,6 +413,9 @@ static qd_class_instance *plain_instance(qd_flattener *f, const qd_syntax *synta
     for (qd_identifier *part = syntax->parts; !part->subscripts; part = part->next) {
         if (!part->next)
             return instance;
+        qd_open(f, qd_renamed_by(f, instance));
+        if (instance->shape)
+            return NULL;
         instance = qd_look_into(f, instance, part->next);
     }
     return NULL;
@@ -391,6 +436,8 @@ qd_dimensions qd_dimensions_in(qd_flattener *f, const qd_syntax *syntax) {
         bool is_partly_sized = instance->stage == QD_SIZING && instance->sized_rank > 0;
         if (!is_partly_sized)
             qd_size(f, instance);
+        if (instance->shape && !is_partly_sized)
+            return *instance->shape;
         uint32_t rank = is_partly_sized ? instance->sized_rank : instance->dimensions.rank;
         qd_dimensions own = {0};
         uint32_t from = qd_outer_rank(qd_look_up(f, f->at.scope, syntax));

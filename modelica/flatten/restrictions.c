@@ -184,7 +184,7 @@ void qd_check_component(qd_flattener *f, const qd_class_instance *instance) {
     const qd_class_instance *parent = instance->parent;
     if (instance->kind == QD_CLASS_MODEL && !instance->scope->definition->is_unrestricted)
         check_model_component(f, instance);
-    if (parent->kind == QD_CLASS_CONNECTOR && !parent->is_expandable &&
+    if (parent->kind == QD_CLASS_CONNECTOR && !parent->is_expandable && !parent->shape &&
         repeats_prefix(parent->prefixes, element->prefixes))
         qd_reject(&f->reader, element->place,
                   "'%s' cannot be declared %s, as all of '%s' is declared %s", element->name,

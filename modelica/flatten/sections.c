@@ -8,11 +8,15 @@ typedef enum use {
     PLAINLY,
     IN_WHEN_AT_HAND, /* of the algorithm that is about to be run */
     READ_PLAINLY,
+    EQUATED, /* on the left of an equation */
 } use;
 
 static void mark(qd_flattener *f, qd_class_instance *instance, use kind) {
     instance->assigned_in_when |= kind == IN_WHEN;
     instance->assigned_initially |= kind == INITIALLY;
+    instance->is_equated |= kind == EQUATED;
+    instance->in_own_algorithm |=
+        (kind == PLAINLY || kind == IN_WHEN_AT_HAND) && instance->parent == f->at.scope->instance;
     if (kind == READ_PLAINLY)
         instance->reader = f->at.section;
     if (kind == IN_WHEN_AT_HAND && instance->reader == f->at.section)
@@ -23,23 +27,39 @@ static void mark(qd_flattener *f, qd_class_instance *instance, use kind) {
         mark(f, instance->components[i], kind);
 }
 
+/* Whatever the subscripts, and so in every piece of an array that is split. */
+static void mark_named(qd_flattener *f, qd_class_instance *instance, const qd_identifier *rest,
+                       use kind) {
+    if (!instance || !instance->in_model)
+        return;
+    if (!rest) {
+        mark(f, instance, kind);
+    } else if (instance->shape) {
+        for (uint32_t i = 0; i < instance->component_count; i++)
+            mark_named(f, instance->components[i], rest, kind);
+    } else if (instance->scope) {
+        qd_class_instance *member = qd_member(f, instance->scope, rest->name);
+        mark_named(f, member && member->element->is_outer ? qd_inner_for(f, member) : member,
+                   rest->next, kind);
+    }
+}
+
 static void mark_target(qd_flattener *f, const qd_syntax *target, use kind) {
     if (target->kind == QD_SYNTAX_TUPLE)
         for (const qd_syntax *item = target->items; item; item = item->next)
             mark_target(f, item, kind);
-    qd_class_instance *instance = qd_variable_named(f, target);
-    if (instance)
-        mark(f, instance, kind);
+    if (target->kind == QD_SYNTAX_NAME)
+        mark_named(f, qd_look_up(f, f->at.scope, target), target->parts->next, kind);
 }
 
-static void mark_reads(qd_flattener *f, const qd_syntax *list) {
+static void mark_names(qd_flattener *f, const qd_syntax *list, use kind) {
     for (; list; list = list->next) {
         if (list->kind == QD_SYNTAX_NAME) {
-            mark_target(f, list, READ_PLAINLY);
+            mark_target(f, list, kind);
             for (const qd_identifier *part = list->parts; part; part = part->next)
-                mark_reads(f, part->subscripts);
+                mark_names(f, part->subscripts, READ_PLAINLY);
         }
-        mark_reads(f, list->items);
+        mark_names(f, list->items, kind);
     }
 }
 
@@ -47,8 +67,8 @@ static void mark_reads(qd_flattener *f, const qd_syntax *list) {
 static void mark_plain_reads(qd_flattener *f, const qd_clause *clause) {
     if (clause->kind == QD_CLAUSE_WHEN)
         return;
-    mark_reads(f, clause->left);
-    mark_reads(f, clause->right);
+    mark_names(f, clause->left, READ_PLAINLY);
+    mark_names(f, clause->right, READ_PLAINLY);
     for (const qd_clause *inner = clause->body; inner; inner = inner->next)
         mark_plain_reads(f, inner);
     for (const qd_clause *inner = clause->otherwise; inner; inner = inner->next)
@@ -59,6 +79,8 @@ static void mark_plain_reads(qd_flattener *f, const qd_clause *clause) {
 static void survey(qd_flattener *f, const qd_clause *clause, use outside, use inside) {
     if (clause->kind <= QD_CLAUSE_ASSIGN && outside != NOT_ASSIGNED)
         mark_target(f, clause->left, outside);
+    if (clause->kind == QD_CLAUSE_EQUATION && !f->at.is_initial)
+        mark_names(f, clause->left, EQUATED);
     use kind = clause->kind == QD_CLAUSE_WHEN ? inside : outside;
     for (const qd_clause *inner = clause->body; inner; inner = inner->next)
         survey(f, inner, kind, inside);
@@ -75,8 +97,11 @@ static void survey_algorithm(qd_flattener *f, const qd_clause *clauses) {
 
 static void survey_section(qd_flattener *f, const qd_section *section) {
     bool initializes = section->is_initial && section->is_algorithm;
+    bool is_initial = f->at.is_initial;
+    f->at.is_initial = section->is_initial;
     for (const qd_clause *clause = section->clauses; clause; clause = clause->next)
         survey(f, clause, initializes ? INITIALLY : NOT_ASSIGNED, IN_WHEN);
+    f->at.is_initial = is_initial;
 }
 
 static void run_section(qd_flattener *f, const qd_section *section) {

@@ -81,6 +81,31 @@ void qd_finish_algorithm(qd_flattener *f) {
     f->first_tracked = f->last_tracked = NULL;
 }
 
+/* The specification gives an algorithm all of an array. Models that leave the rest to equations
+ * are common all the same, so an array that an equation may give is left alone. */
+static bool belongs_to_algorithms(qd_flattener *f, const qd_class_instance *it) {
+    return it->in_own_algorithm && !it->is_equated && it->extents && !it->is_text &&
+           it->prefixes.variability > QD_PARAMETER && it->prefixes.causality != QD_INPUT &&
+           !qd_prevailing(f, it->modifiers) && !f->is_dialect;
+}
+
+void qd_complete_arrays(qd_flattener *f) {
+    f->at.is_initial = false;
+    for (size_t i = 0; i < f->primitives.count; i++) {
+        const qd_class_instance *it = f->primitives.items[i];
+        uint32_t end = belongs_to_algorithms(f, it) ? it->first + it->count : 0;
+        for (uint32_t scalar = it->first; scalar < end; scalar++) {
+            if (scalar < f->are_assigned.count && f->are_assigned.items[scalar])
+                continue;
+            qd_tidy(f);
+            f->at.clause = it->element->place;
+            if (is_discrete(f, scalar))
+                qd_scalar_at(f, scalar)->variability = QD_DISCRETE;
+            qd_add_equation(f, qd_scalar_value(f, scalar), value_on_entry(f, scalar));
+        }
+    }
+}
+
 /* A number that is the same wherever it is read may be written into the compiled code. */
 static qd_value read_settled(qd_flattener *f, const qd_class_instance *owner,
                              const qd_scalar *about) {
@@ -170,6 +195,8 @@ static qd_value checked_index_of(qd_flattener *f, const qd_items *choice) {
 qd_value qd_read(qd_flattener *f, qd_value address) {
     if (address.kind == QD_SCALAR)
         return read_scalar(f, address.scalar);
+    if (address.kind == QD_STRING)
+        return qd_read_string(f, address, false);
     if (address.kind == QD_CELL)
         return qd_copy_value(f, *address.cell);
     if (!qd_has_items(address))
@@ -261,10 +288,18 @@ static void claim_for_when(qd_flattener *f, uint32_t scalar) {
     *claim = (qd_claim){f->when_count, f->at.guard};
 }
 
+static void note_assigned(qd_flattener *f, uint32_t scalar) {
+    while (f->are_assigned.count <= scalar)
+        QD_APPEND(f, &f->are_assigned, false);
+    f->are_assigned.items[scalar] = true;
+}
+
 static void write_scalar(qd_flattener *f, qd_role role, uint32_t scalar, qd_value value) {
     qd_check_target(f, role, scalar);
     if (role == QD_ASSIGN && f->at.section == QD_NONE)
         claim_for_when(f, scalar);
+    if (role == QD_ASSIGN && !f->at.is_initial)
+        note_assigned(f, scalar);
     qd_scalar *about = qd_scalar_at(f, scalar);
     if (role == QD_ASSIGN && f->at.is_direct && !f->at.is_initial)
         about->variability = QD_DISCRETE;
@@ -306,6 +341,8 @@ static void write_any(qd_flattener *f, qd_role role, qd_value address, qd_value 
         (f->at.unit ? qd_compile_store : write_choice)(f, role, address, value);
     } else if (address.kind == QD_SCALAR) {
         (f->at.unit ? qd_compile_write : write_scalar)(f, role, address.scalar, value);
+    } else if (address.kind == QD_STRING && role == QD_ASSIGN) {
+        qd_give_string(f, address, value, true);
     } else if (qd_has_items(address)) {
         qd_need_same_form(f, address, value);
         for (uint32_t i = 0; i < address.items->count; i++)

@@ -19,6 +19,7 @@ typedef enum qd_value_kind {
 
     /* Addresses, which a reference has before it is read or assigned. */
     QD_SCALAR, /* of the flat model */
+    QD_STRING, /* a String variable that changes, which `scalar` numbers */
     QD_CELL,   /* a local variable of a function */
 
     /* Those with items, which are values or addresses. */

@@ -52,6 +52,7 @@ typedef enum qd_syntax_kind {
     QD_SYNTAX_MATRIX,        /* [items], each of them a tuple that holds a row */
     QD_SYNTAX_COMPREHENSION, /* the body, then a range for each iterator, with its label */
     QD_SYNTAX_SUBSCRIPTED,   /* (first item)[other items] */
+    QD_SYNTAX_SHARE,         /* what one element of an array of components gets of the item */
     QD_SYNTAX_TUPLE,
     QD_SYNTAX_OMITTED, /* in a tuple, or as a range to be deduced */
     QD_SYNTAX_END,
@@ -72,6 +73,9 @@ struct qd_syntax {
         double number;
         const char *text;
         qd_identifier *parts;
+        struct {
+            uint32_t index, extent;
+        } share;
     };
     qd_syntax *items, *next;
 };
