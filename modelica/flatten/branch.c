@@ -56,7 +56,9 @@ static void merge(qd_flattener *f, qd_value condition, size_t mark) {
     qd_spend(f, (uint32_t)(count - mark) + 1);
     for (size_t i = mark; i < count; i++) {
         qd_cell_change change = f->changes.items[i];
-        *change.cell = qd_lighten(f, qd_choose(f, condition, change.then, change.otherwise));
+        *change.cell = change.then.kind == QD_TEXT
+                           ? qd_merge_texts(f, condition, change.then, change.otherwise)
+                           : qd_lighten(f, qd_choose(f, condition, change.then, change.otherwise));
     }
     if (f->open_branches == 0)
         f->changes.count = mark;

@@ -319,6 +319,10 @@ void qd_add_check(qd_flattener *f, qd_role role, qd_value value, const char *tex
 /* As qd_choose and qd_operate, for texts. */
 qd_value qd_choose_text(qd_flattener *f, qd_value condition, qd_value then, qd_value otherwise);
 qd_value qd_compare_texts(qd_flattener *f, qd_operator joint, qd_value a, qd_value b);
+/* For a function's variable after two branches. Where the choice cannot be put into words, the
+ * result is undecided, which does no harm unless it is used. */
+qd_value qd_merge_texts(qd_flattener *f, qd_value condition, qd_value then, qd_value otherwise);
+qd_value qd_need_decided(qd_flattener *f, qd_value value);
 /* Any other string is read from its binding. */
 bool qd_is_changing_string(qd_flattener *f, const qd_class_instance *instance);
 void qd_add_strings(qd_flattener *f, qd_class_instance *instance);

@@ -29,6 +29,8 @@ void qd_note_assignment(qd_flattener *f, const qd_class_instance *variable) {
 
 static void check_assigned(qd_flattener *f, const qd_class_instance *variable, qd_value value,
                            qd_value is_assigned) {
+    if (is_assigned.kind != QD_NOTHING)
+        qd_need_decided(f, value);
     if (is_assigned.kind == QD_NOTHING || (qd_is_true(is_assigned) && !has_unset_part(value)))
         return;
     const char *complaint = QD_SAY(f, "'%s' returns without assigning %sits output '%s'",

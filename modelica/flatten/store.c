@@ -198,7 +198,7 @@ qd_value qd_read(qd_flattener *f, qd_value address) {
     if (address.kind == QD_STRING)
         return qd_read_string(f, address, false);
     if (address.kind == QD_CELL)
-        return qd_copy_value(f, *address.cell);
+        return qd_copy_value(f, qd_need_decided(f, *address.cell));
     if (!qd_has_items(address))
         return address;
     const qd_items *items = address.items;

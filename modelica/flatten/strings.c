@@ -115,6 +115,25 @@ qd_value qd_choose_text(qd_flattener *f, qd_value condition, qd_value then, qd_v
     return text_of(f, both);
 }
 
+qd_value qd_merge_texts(qd_flattener *f, qd_value condition, qd_value then, qd_value otherwise) {
+    wordings each[2], both;
+    bool is_undecided = then.is_partial || otherwise.is_partial;
+    if (!is_undecided &&
+        (qd_is_identical(then, otherwise) || list_both(f, then, otherwise, each, &both) ||
+         qd_settle(f, condition).kind == QD_KNOWN))
+        return qd_choose(f, condition, then, otherwise);
+    then.is_partial = true;
+    return then;
+}
+
+qd_value qd_need_decided(qd_flattener *f, qd_value value) {
+    if (value.kind == QD_TEXT && value.is_partial)
+        qd_unsupported(f, f->place, "using a string whose numbers and wording both change");
+    for (uint32_t i = 0; qd_has_items(value) && i < value.items->count; i++)
+        qd_need_decided(f, value.items->at[i]);
+    return value;
+}
+
 /* How many of `both` come before it in the alphabet. */
 static qd_value rank_of(qd_flattener *f, wordings own, wordings both) {
     qd_value rank = {0};

@@ -36,7 +36,7 @@ typedef struct qd_value {
     bool varies : 1;      /* a number that may differ in the next iteration or element */
     bool has_events : 1;  /* a term with a relation that causes events */
     bool is_unset : 1;    /* what a variable of a function holds before any assignment */
-    bool is_partial : 1;  /* a term that may be undefined */
+    bool is_partial : 1;  /* a term that may be undefined; a text: see qd_merge_texts */
     bool is_register : 1; /* of the unit that is being compiled, which `term` then numbers */
     uint16_t enumeration; /* its number, from 1; or 0 */
     uint16_t weight;      /* how many terms it would take, written out */

@@ -85,7 +85,6 @@ Test(arrays, faults_name_their_cause) {
     EXPECT_REFUSED("subscript 0 is out", "Real x[2] = {1, 2}, y = if time > 1 then x[0] else 1;");
     EXPECT_REFUSED("expected a Boolean", "Real x = if 1 then 2 else 3;");
     EXPECT_REFUSED("expected a number", "Real x = true + 1;");
-    EXPECT_REFUSED("equality", "Boolean b = time == 1;");
     EXPECT_REFUSED("must follow from", "Integer n = 2; Real x[n];");
 }
 
@@ -196,4 +195,13 @@ Test(arrays, vectors_and_matrices_of_the_standard_library) {
     EXPECT_LAST(run, "n[1]", 10);
     EXPECT_LAST(run, "n[2]", 14);
     EXPECT_LAST(run, "n[3]", 8);
+}
+
+Test(arrays, reals_may_be_compared_for_equality) {
+    findings run = RUN("Real x = if time < 0.5 then 0 else 2; Real y = if x == 2 then 5 else 1, z "
+                       "= if x <> 0 then 7 else 3;");
+    EXPECT_FIRST(run, "y", 1);
+    EXPECT_LAST(run, "y", 5);
+    EXPECT_FIRST(run, "z", 3);
+    EXPECT_LAST(run, "z", 7);
 }

@@ -153,8 +153,9 @@ Test(classes, faults_name_their_cause) {
     EXPECT_REFUSED("cannot be connected",
                    "connector A Real e; flow Real f; end A;"
                    "connector B flow Real e; Real f; end B; A a; B b; equation connect(a, b);");
-    EXPECT_REFUSED("differ in the size", "model A parameter Integer n; Real x[n] = 1:n; end A;"
-                                         "A a[2](n = {1, 2});");
+    EXPECT_REFUSED("an array class whose elements differ in 'x'",
+                   "model A parameter Integer n; Real x[n] = 1:n; end A;"
+                   "model A2 = A[2]; A2 a(n = {1, 2});");
 }
 
 Test(classes, a_short_definition_may_be_modified_again_beside_it) {

@@ -5,15 +5,19 @@
     "package P replaceable function f input Real x; output Real y = x; end f;"                     \
     "function g input Real x; output Real y = f(x); end g; end P;"
 
-Test(scopes, a_redeclared_class_is_refused_where_only_its_base_uses_it) {
-    EXPECT_REFUSED("m.mo:3:33: error: 'redeclare'",
-                   REPLACEABLE "function h input Real x; output Real y = 2 * x; end h; package Q\n"
-                               "extends P; redeclare function   f = h; end Q; Real y = Q.g(1);");
-    EXPECT_REFUSED("'redeclare'", REPLACEABLE "package Q extends P; redeclare function extends f "
-                                              "algorithm y := 2; end f; end Q; Real y = Q.g(1);");
-    EXPECT_REFUSED("'redeclare'", "model A Real x = 1; end A; model B Real x = 2; end B;"
-                                  "model C replaceable model M = A; M m; end C;"
-                                  "model D extends C; redeclare model M = B; end D; D d;");
+Test(scopes, a_redeclared_class_holds_where_only_its_base_uses_it) {
+    findings run =
+        RUN(REPLACEABLE
+            "function h input Real x; output Real y = 2 * x; end h;"
+            "package Q extends P; redeclare function f = h; end Q;"
+            "package R extends P; redeclare function extends f algorithm y := 3; end f; end R;"
+            "Real y = Q.g(1), z = R.g(1);");
+    EXPECT_LAST(run, "y", 2);
+    EXPECT_LAST(run, "z", 3);
+    run = RUN("model A Real x = 1; end A; model B Real x = 2; end B;"
+              "model C replaceable model M = A; M m; end C;"
+              "model D extends C; redeclare model M = B; end D; D d;");
+    EXPECT_LAST(run, "d.m.x", 2);
 }
 
 Test(scopes, an_inherited_class_may_be_repeated_but_not_replaced) {
@@ -28,8 +32,8 @@ Test(scopes, an_inherited_class_may_be_repeated_but_not_replaced) {
 Test(scopes, the_modifiers_of_a_class_are_checked) {
     EXPECT_REFUSED("no element 'kk'", "model A parameter Real k = 1; end A;"
                                       "model B model M = A; M m; end B; B b(M(kk = 2));");
-    EXPECT_REFUSED("'redeclare'", "model Z end Z; model A replaceable Z z; end A;"
-                                  "model B model M = A; M m; end B; B b(M(redeclare Z z));");
+    EXPECT_REFUSED("no element 'zz'", "model Z end Z; model A replaceable Z z; end A;"
+                                      "model B model M = A; M m; end B; B b(M(redeclare Z zz));");
 }
 
 #define TWINS                                                                                      \
@@ -43,9 +47,11 @@ Test(scopes, a_modifier_of_what_is_inherited_twice_is_never_lost) {
                    TWINS "model A extends L; extends R(k = 5); end A; A a;");
     EXPECT_REFUSED("'k' is inherited twice",
                    TWINS "model A extends R(k = 5); parameter Real k = 1; end A; A a;");
+    run = RUN(TWINS "model S extends R; end S; model A extends R; extends S(k = 5); end A; A a;");
+    EXPECT_FIRST(run, "a.y", 5);
     EXPECT_REFUSED("'k' is inherited twice",
-                   TWINS "model S extends L; end S;"
-                         "model A extends L; extends S(k = 5); end A; A a;");
+                   TWINS "model S extends R; end S;"
+                         "model A extends R(k = 4); extends S(k = 5); end A; A a;");
 }
 
 Test(scopes, a_final_component_has_final_parts) {
@@ -73,13 +79,15 @@ Test(scopes, a_local_function_sees_the_element_that_calls_it) {
 #define WITH_PACKAGE                                                                               \
     "model A constant Real c[2]; package P constant Real d = sum(c); end P; Real y = P.d; end A;"
 
-Test(scopes, a_local_package_is_the_same_for_all_elements) {
-    findings run = RUN(WITH_PACKAGE "A a[2](each c = {1, 2});");
+Test(scopes, a_local_package_has_the_constants_of_its_element) {
+    findings run = RUN(WITH_PACKAGE "A a[2](each c = {1, 2}), b[2](c = [1, 2; 1, 3]);");
     EXPECT_FIRST(run, "a[2].y", 3);
-    EXPECT_REFUSED("constants differ",
-                   "package B constant Real d = 0; end B; model A constant Real c;"
-                   "package P = B(d = c); Real y = P.d; end A; A a[2](c = {1, 2});");
-    EXPECT_REFUSED("constants differ", WITH_PACKAGE "A a[2](c = [1, 2; 1, 3]);");
+    EXPECT_FIRST(run, "b[1].y", 3);
+    EXPECT_FIRST(run, "b[2].y", 4);
+    run = RUN("package B constant Real d = 0; end B; model A constant Real c;"
+              "package P = B(d = c); Real y = P.d; end A; A a[2](c = {1, 2});");
+    EXPECT_FIRST(run, "a[1].y", 1);
+    EXPECT_FIRST(run, "a[2].y", 2);
 }
 
 Test(scopes, a_model_may_have_the_name_of_a_built_in_function) {
@@ -94,8 +102,8 @@ Test(scopes, a_value_for_a_long_array_of_components_is_sized_once) {
                                   &error);
     cr_expect(system, "%s", error.message);
     qd_system_free(system);
-    EXPECT_REFUSED(
-        "differ in the size",
-        "model C parameter Real k[:]; end C;"
-        "model D parameter Integer n; C c[2](each k = ones(n)); end D; D d[2](n = {1, 2});");
+    findings run =
+        RUN("model C parameter Real k[:]; Real y = sum(k); end C;"
+            "model D parameter Integer n; C c[2](each k = ones(n)); end D; D d[2](n = {1, 2});");
+    EXPECT_FIRST(run, "d[2].c[1].y", 2);
 }

@@ -110,14 +110,11 @@ Test(syntax, what_is_not_used_does_no_harm) {
 }
 
 Test(syntax, what_is_unsupported_is_refused_by_name) {
-    EXPECT_REFUSED("m.mo:2:25: error: 'stream' is", "connector C stream Real h; end C; C c;");
-    EXPECT_REFUSED("'inner' is not", "inner Real x = 1;");
-    EXPECT_REFUSED("'outer' is not", "outer Real x;");
-    EXPECT_REFUSED("'redeclare' is not", "model A replaceable Real x = 1; end A;"
-                                         "A a(redeclare Real x = 2);");
-    EXPECT_REFUSED("clocked", "Real x; equation when Clock(0.1) then x = 1; end when;");
-    EXPECT_REFUSED("expandable", "expandable connector B end B; B b;");
-    EXPECT_REFUSED("component libraries", "Modelica.Electrical.Analog.Basic.Resistor r;");
+    EXPECT_REFUSED("'spatialDistribution' is not", "Real x = spatialDistribution(0, 0, 0, true);");
+    EXPECT_REFUSED("'break' in a modifier is not",
+                   "model A Real x = 1; end A; extends A(break x);");
+    EXPECT_REFUSED("the library Modelica is needed",
+                   "Modelica.Electrical.Analog.Basic.Resistor r;");
 }
 
 Test(syntax, limits_are_stated) {

@@ -6,12 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-qd_system *read_body(const char *body, qd_error *error) {
+static qd_system *read_with(const char *body, qd_assignment set, qd_error *error) {
     char *text = NULL;
     cr_assert_geq(asprintf(&text, "model m\n%s\nend m;\n", body), 0);
-    qd_system *system = qd_modelica_read("m.mo", text, NULL, error);
+    qd_modelica_options options = {.assignments = &set, .assignment_count = set.name != NULL};
+    qd_system *system = qd_modelica_read("m.mo", text, &options, error);
     free(text);
     return system;
+}
+
+qd_system *read_body(const char *body, qd_error *error) {
+    return read_with(body, (qd_assignment){0}, error);
 }
 
 static void keep_ends(findings *found, const qd_system *system, const outcome *run) {
@@ -29,7 +34,7 @@ static void keep_ends(findings *found, const qd_system *system, const outcome *r
 
 findings attempt(trial what) {
     findings found = {0};
-    qd_system *system = read_body(what.body, &found.error);
+    qd_system *system = read_with(what.body, what.set_on_loading, &found.error);
     if (!system)
         return found;
     found.structure = qd_system_structure(system);

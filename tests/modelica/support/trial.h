@@ -26,6 +26,7 @@ typedef struct trial {
     qd_assignment set;  /* unless its name is NULL */
     const qd_table *inputs;
     double start;
+    qd_assignment set_on_loading; /* unless its name is NULL */
 } trial;
 
 /* NULL, with the error filled in, if the model is refused. */
