@@ -1,6 +1,7 @@
 /* Chains of if and elseif, as expressions, equations and statements. The conditions are read first,
  * each where those before it are false. The branches are then halved, so that however long the
  * chain is, nothing recurs deeply and no pattern grows with it. */
+#include "flatten/clocks.h"
 #include "flatten/unit.h"
 
 /* One branch. The last is the else, whose condition is true. */
@@ -134,7 +135,7 @@ qd_value qd_conditional_value(qd_flattener *f, const qd_syntax *syntax) {
     arms chain = {room_for(f, count, few), .fork = fork_expression, .result = &result};
     while (syntax->kind == QD_SYNTAX_IF &&
            add_arm(f, &chain, (arm){syntax->items->next, .place = syntax->place}, syntax->items,
-                   false))
+                   !f->at.activation && qd_is_clock(f, syntax)))
         syntax = else_of(syntax);
     if (syntax->kind != QD_SYNTAX_IF)
         add_arm(f, &chain, (arm){syntax, .place = syntax->place}, NULL, false);

@@ -77,12 +77,8 @@ static qd_value sample(qd_flattener *f, qd_op op, const qd_syntax *call) {
     forbid_in_function(f, "sample");
     const qd_syntax *start = qd_argument(call, 0, "start"),
                     *step = qd_argument(call, 1, "interval");
-    if (!call->items->next)
-        return qd_sample_on_clock(f, qd_value_of(f, call->items), NULL);
-    if (qd_is_clock(f, call->items->next)) {
-        qd_value clock = qd_value_of(f, call->items->next);
-        return qd_sample_on_clock(f, qd_value_of(f, call->items), &clock);
-    }
+    if (!call->items->next || qd_is_clock(f, call->items->next))
+        return qd_sample_on_clock(f, call);
     if (!start || !step)
         qd_refuse(f, "sample takes a start and an interval, or a value and a clock");
     qd_value first = parameter_of(f, qd_value_of(f, start), "the start of sample");

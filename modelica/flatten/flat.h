@@ -110,8 +110,7 @@ typedef struct qd_magnitude {
     uint8_t kind;
 } qd_magnitude;
 
-/* A scalar whose equation holds only while the Boolean scalar `tick` does. Else it keeps its value.
- */
+/* A scalar whose equation holds only while the guard `tick` does. Else it keeps its value. */
 typedef struct qd_clocked {
     uint32_t scalar, tick;
 } qd_clocked;

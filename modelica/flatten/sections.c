@@ -1,5 +1,5 @@
 /* Runs the equation and algorithm sections of every instance. */
-#include "flatten/flattener.h"
+#include "flatten/clocks.h"
 
 typedef enum use {
     NOT_ASSIGNED,
@@ -119,6 +119,7 @@ static void run_section(qd_flattener *f, const qd_section *section) {
             survey_algorithm(f, section->clauses);
     }
     qd_run_clauses(f, section->clauses);
+    qd_note_algorithm(f);
     qd_finish_algorithm(f);
     f->at = before;
 }
