@@ -4,7 +4,8 @@
 
 #include "analysis/matching.h"
 
-/* Changes the row of each clocked unknown, so that between ticks it keeps that unknown's value. */
+/* Lets a statement assign each clocked unknown at its ticks, as one in a when does. The model's
+ * blocks must be those of the matching, and both are outdated afterwards. */
 qd_status qd_hold_between_ticks(const qd_matching *matching);
 
 #endif

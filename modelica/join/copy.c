@@ -254,10 +254,20 @@ static void copy_statements(const copy *self, const qd_statements *from, qd_stat
     }
 }
 
+static void copy_clocked(const copy *self) {
+    const qd_flat *from = self->import.from;
+    for (size_t i = 0; i < from->clocked.count; i++) {
+        qd_clocked it = from->clocked.items[i];
+        APPEND(self->copier, &self->copier->flat->clocked,
+               (qd_clocked){self->first_scalar + it.scalar, self->first_scalar + it.tick});
+    }
+}
+
 static void copy_laws(const copy *self) {
     const qd_flat *from = self->import.from;
     qd_flat *flat = self->copier->flat;
     copy_magnitudes(self);
+    copy_clocked(self);
     copy_equations(self, &from->equations, &flat->equations);
     copy_statements(self, &from->statements, &flat->statements);
     if (self->copier->is_under_way)
@@ -272,6 +282,12 @@ qd_status qd_copy_flat(qd_copier *copier, const qd_flat *from, const char *prefi
     if (flat->scalars.count + from->scalars.count > QD_MAX_TARGET / 2)
         return qd_fail(error, QD_REFUSED, "together they exceed the limit of %u scalars",
                        QD_MAX_TARGET / 2);
+    /* Only declared variables keep their values, and a clock's phase is in none of them. */
+    if (copier->is_under_way && has_equations && from->clocked.count > 0)
+        return qd_fail(error, QD_REFUSED,
+                       "%s has clocked equations, with which a change of structure during the run "
+                       "is not supported",
+                       prefix);
     copy self = {.copier = copier,
                  .first_scalar = (uint32_t)flat->scalars.count,
                  .first_variable = (uint32_t)flat->variables.count,
