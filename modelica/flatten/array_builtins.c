@@ -156,6 +156,8 @@ static qd_value reduce_argument(qd_flattener *f, qd_op op, const qd_syntax *argu
         return reduce(f, op, qd_join_levels(f, qd_comprehend(f, argument), levels), levels);
     }
     qd_value values = qd_value_of(f, argument);
+    if (op == QD_OP_ADD && qd_count_of(values) == 0)
+        return qd_zero_for(f, argument);
     return values.kind == QD_ARRAY ? reduce(f, op, values, qd_rank_of(values))
                                    : qd_need_number(f, values);
 }

@@ -1,5 +1,5 @@
 /* Gives components their dimensions and scalars. */
-#include "flatten/flattener.h"
+#include "flatten/connect.h"
 
 enum {
     STEPS_PER_SCALAR = 64, /* that each adds to the budget */
@@ -174,6 +174,8 @@ void qd_size(qd_flattener *f, qd_class_instance *instance) {
 
 void qd_size_all(qd_flattener *f, qd_class_instance *instance) {
     qd_tidy(f);
+    if (qd_awaits_size(f, instance))
+        return;
     qd_size(f, instance);
     if (!qd_exists(instance))
         return;

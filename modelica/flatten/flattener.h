@@ -383,6 +383,9 @@ qd_value qd_apply_overload(qd_flattener *f, const char *name, const qd_value *va
                            uint32_t count);
 qd_value qd_operate_on_records(qd_flattener *f, qd_operator joint, qd_value a, qd_value b);
 qd_value qd_construct_by_overload(qd_flattener *f, qd_value record, const qd_syntax *call);
+qd_value qd_string_of_record(qd_flattener *f, qd_value record, const qd_syntax *call);
+/* The sum of an empty array: by the operator '0' if it names records that have one. */
+qd_value qd_zero_for(qd_flattener *f, const qd_syntax *array);
 
 /* reference.c */
 

@@ -120,6 +120,8 @@ qd_value qd_string(qd_flattener *f, qd_op op, const qd_syntax *call) {
     qd_value value = qd_value_of(f, call->items);
     if (value.kind == QD_TEXT)
         return value;
+    if (value.kind == QD_RECORD)
+        return qd_string_of_record(f, value, call);
     return shown_in(f, field_for(f, qd_need_type(f, value, value.type), call), value);
 }
 
