@@ -36,12 +36,15 @@ typedef struct connector {
     bool is_protected;
 } connector;
 
+/* A signal of an expandable connector is an input or an output as its connections make it. */
 static uint32_t use_joint(qd_flattener *f, connector end) {
     uint32_t joint = qd_joint_of(end.address.scalar, end.is_own);
-    qd_causality causality = qd_owner_of(f, end.address.scalar)->prefixes.causality;
+    const qd_class_instance *owner = qd_owner_of(f, end.address.scalar);
+    qd_causality causality = owner->prefixes.causality;
     qd_joint *it = qd_joint_at(f, joint);
     if (it->uses++ == 0 &&
-        (end.is_own ? causality == QD_INPUT && !end.is_protected : causality == QD_OUTPUT))
+        (end.is_own ? causality == QD_INPUT && !end.is_protected : causality == QD_OUTPUT) &&
+        !qd_is_on_bus(owner))
         it->source = joint;
     return joint;
 }
@@ -56,10 +59,13 @@ static void check_sources(qd_flattener *f, uint32_t a, uint32_t b) {
 }
 
 static bool are_compatible(const qd_class_instance *a, const qd_class_instance *b) {
-    return a->prefixes.is_flow == b->prefixes.is_flow &&
-           a->prefixes.is_stream == b->prefixes.is_stream && a->type == b->type &&
+    qd_prefixes one = a->prefixes, other = b->prefixes;
+    return one.is_flow == other.is_flow && one.is_stream == other.is_stream && a->type == b->type &&
            a->enumeration == b->enumeration && a->is_clock == b->is_clock &&
-           (a->prefixes.variability <= QD_PARAMETER) == (b->prefixes.variability <= QD_PARAMETER);
+           (one.variability == other.variability ||
+            (one.variability > QD_PARAMETER && other.variability > QD_PARAMETER)) &&
+           ((one.causality == QD_LOCAL) == (other.causality == QD_LOCAL) ||
+            one.variability <= QD_PARAMETER || qd_is_on_bus(a) || qd_is_on_bus(b));
 }
 
 static void connect_scalars(qd_flattener *f, connector a, connector b) {
@@ -85,6 +91,17 @@ static connector part_of(connector whole, qd_value address) {
     return whole;
 }
 
+static void check_outer_parts(qd_flattener *f, const qd_class_instance *a,
+                              const qd_class_instance *b) {
+    for (uint32_t i = 0; i < a->component_count; i++) {
+        const qd_element *part = a->components[i]->element;
+        const qd_class_instance *partner =
+            part->is_outer ? qd_member(f, b->scope, part->name) : NULL;
+        if (partner && partner->element->is_outer)
+            qd_refuse(f, "'%s' is outer at both ends, and cannot be connected", part->name);
+    }
+}
+
 static void connect_parts(qd_flattener *f, connector a, connector b) {
     if (a.address.kind == QD_NOTHING || b.address.kind == QD_NOTHING)
         return;
@@ -103,6 +120,8 @@ static void connect_parts(qd_flattener *f, connector a, connector b) {
                     : a.address.kind != QD_ARRAY || !qd_same_form(a.address, b.address))
         qd_refuse(f, "%s cannot be connected to %s", qd_describe(f, a.address),
                   qd_describe(f, b.address));
+    if (are_records)
+        check_outer_parts(f, left->record, right->record);
     for (uint32_t i = 0; i < left->count; i++) {
         qd_value partner =
             are_records ? *qd_find_field(f, b.address, left->record->components[i]->element->name)
@@ -148,6 +167,7 @@ void qd_connect_all(qd_flattener *f) {
         qd_expand_connectors(f);
     qd_run_sections(f, QD_CONNECTING);
     f->at.is_initial = false;
+    qd_check_connectors(f);
     qd_span_connection_graph(f);
     f->pass = QD_EQUATING;
     for (size_t i = 0; f->has_expandable && i < f->primitives.count; i++) {

@@ -33,8 +33,17 @@ void qd_close_connections(qd_flattener *f);
 uint32_t qd_first_scalar(qd_value address);
 qd_value qd_cardinality(qd_flattener *f, qd_op op, const qd_syntax *call);
 
+/* connector_rules.c */
+
+/* Whether it lies within an expandable connector. */
+bool qd_is_on_bus(const qd_class_instance *instance);
+/* For when all connections are made. */
+void qd_check_connectors(qd_flattener *f);
+
 /* expandable.c */
 
+/* Whether it is an array of an expandable connector that connections have yet to give a size. */
+bool qd_awaits_size(qd_flattener *f, qd_class_instance *instance);
 void qd_expand_connection(qd_flattener *f, const qd_clause *clause);
 /* Gives expandable connectors the components that their connections imply. */
 void qd_expand_connectors(qd_flattener *f);

@@ -9,8 +9,12 @@ typedef struct reach {
     bool is_missing; /* then the instance is the connector that lacks the last part */
 } reach;
 
-static bool is_added(const qd_class_instance *instance) {
-    return instance->parent->is_expandable && !instance->home->type;
+/* The label of a size that connections may still raise. */
+static const char grows[] = "grows";
+
+static bool is_growing(const qd_class_instance *instance) {
+    return instance->stage < QD_SIZING && instance->extents &&
+           instance->extents->syntax->label == grows;
 }
 
 static reach follow(qd_flattener *f, const qd_syntax *name) {
@@ -34,16 +38,52 @@ static qd_syntax *extent_of(qd_flattener *f, uint32_t size, qd_syntax *next) {
     *extent = (qd_syntax){.kind = QD_SYNTAX_NUMBER,
                           .type = QD_INTEGER,
                           .place = f->place,
+                          .label = grows,
                           .number = size,
                           .next = next};
     return extent;
 }
 
-static qd_syntax *extents_of(qd_flattener *f, const qd_dimensions *dimensions, uint32_t from) {
+bool qd_awaits_size(qd_flattener *f, qd_class_instance *instance) {
+    const qd_syntax *written = instance->element->dimensions;
+    if (f->pass != QD_SIZING_ALL || !written || written->kind != QD_SYNTAX_COLON ||
+        !instance->parent->is_expandable)
+        return false;
+    qd_open(f, instance);
+    if (qd_prevailing(f, instance->modifiers))
+        return false;
+    for (qd_extent *it = instance->extents; it; it = it->next)
+        if (it->syntax->kind == QD_SYNTAX_COLON)
+            it->syntax = extent_of(f, 0, NULL);
+    return true;
+}
+
+/* The dimensions of a signal that is like `model`, from those of an array of such. The first
+ * `outer` are of what contains the signal, and the last may come with the type. */
+static qd_syntax *extents_of(qd_flattener *f, const qd_class_instance *model,
+                             qd_dimensions dimensions, uint32_t outer) {
+    uint32_t of_type = 0;
+    for (const qd_extent *it = model->extents; it; it = it->next)
+        of_type++;
+    of_type -= qd_syntax_count(model->element->dimensions);
     qd_syntax *list = NULL;
-    for (uint32_t i = dimensions->rank; i-- > from;)
-        list = extent_of(f, dimensions->extents[i], list);
+    for (uint32_t i = dimensions.rank; i-- > outer;)
+        if (i + of_type < dimensions.rank)
+            list = extent_of(f, dimensions.extents[i], list);
     return list;
+}
+
+/* As far as they are known. */
+static qd_dimensions own_dimensions(qd_flattener *f, qd_class_instance *signal) {
+    qd_dimensions own = {0};
+    if (!is_growing(signal))
+        qd_size(f, signal);
+    uint32_t position = qd_outer_rank(signal);
+    for (const qd_extent *it = signal->extents; it; it = it->next, position++)
+        qd_add_dimension(f, &own,
+                         it->syntax->label == grows ? it->syntax->number
+                                                    : signal->dimensions.extents[position]);
+    return own;
 }
 
 static qd_class_instance *add_like(qd_flattener *f, qd_class_instance *bus, const char *name,
@@ -61,29 +101,52 @@ static qd_class_instance *add_like(qd_flattener *f, qd_class_instance *bus, cons
     return added;
 }
 
-/* An array that is connected element by element is as long as its greatest subscript. */
-static void make_room(qd_flattener *f, const qd_class_instance *signal,
-                      const qd_syntax *subscript) {
-    for (qd_syntax *extent = signal->element->dimensions; extent && subscript;
-         extent = extent->next, subscript = subscript->next) {
-        qd_value indices =
-            subscript->kind == QD_SYNTAX_COLON ? qd_new_vector(f, 0) : qd_value_of(f, subscript);
-        for (uint32_t i = 0; i < qd_count_of(indices); i++)
-            extent->number =
-                fmax(extent->number, qd_need_whole(f, qd_item_of(indices, i), "a subscript"));
-    }
+static void make_room(qd_flattener *f, const qd_class_instance *signal, qd_dimensions least) {
+    qd_extent *it = is_growing(signal) ? signal->extents : NULL;
+    for (uint32_t i = 0; it && i < least.rank; i++, it = it->next)
+        if (it->syntax->label == grows && it->syntax->number < least.extents[i]) {
+            it->syntax = extent_of(f, least.extents[i], NULL);
+            f->has_expanded = true;
+        }
 }
 
-static void add_missing(qd_flattener *f, reach bus, reach other, const qd_syntax *other_name) {
-    qd_syntax *extents = NULL;
-    if (bus.last->subscripts) {
-        for (uint32_t i = qd_syntax_count(bus.last->subscripts); i > 0; i--)
-            extents = extent_of(f, 0, extents);
-    } else {
-        qd_dimensions dimensions = qd_dimensions_in(f, other_name);
-        extents = extents_of(f, &dimensions, 0);
+/* An array that is connected element by element is as long as its greatest subscript. */
+static qd_dimensions reach_of(qd_flattener *f, const qd_syntax *subscript) {
+    qd_dimensions dimensions = {0};
+    for (; subscript; subscript = subscript->next) {
+        qd_value indices =
+            subscript->kind == QD_SYNTAX_COLON ? qd_new_vector(f, 0) : qd_value_of(f, subscript);
+        double greatest = 0;
+        for (uint32_t i = 0; i < qd_count_of(indices); i++)
+            greatest = fmax(greatest, qd_need_whole(f, qd_item_of(indices, i), "a subscript"));
+        qd_add_dimension(f, &dimensions, greatest);
     }
-    add_like(f, bus.instance, bus.last->name, other.instance, extents);
+    return dimensions;
+}
+
+/* The rank of a name without its last part. */
+static uint32_t rank_around(qd_flattener *f, const qd_syntax *name) {
+    qd_syntax around = *name;
+    qd_identifier **link = &around.parts;
+    for (const qd_identifier *part = name->parts; part->next; part = part->next) {
+        *link = QD_MAKE(&f->reader, qd_identifier);
+        **link = *part;
+        link = &(*link)->next;
+    }
+    *link = NULL;
+    return qd_dimensions_in(f, &around).rank;
+}
+
+/* The size that a signal must have for the other end of a connection. */
+static qd_syntax *extents_for(qd_flattener *f, const qd_syntax *name, reach other,
+                              const qd_syntax *other_name) {
+    if (is_growing(other.instance) && !other.last->subscripts)
+        return extents_of(f, other.instance, own_dimensions(f, other.instance), 0);
+    return extents_of(f, other.instance, qd_dimensions_in(f, other_name), rank_around(f, name));
+}
+
+static qd_syntax *empty_extents(qd_flattener *f, const qd_syntax *subscripts) {
+    return subscripts ? extent_of(f, 0, empty_extents(f, subscripts->next)) : NULL;
 }
 
 static void share_components(qd_flattener *f, qd_class_instance *from, qd_class_instance *to) {
@@ -92,19 +155,32 @@ static void share_components(qd_flattener *f, qd_class_instance *from, qd_class_
         qd_class_instance *signal = from->components[i];
         qd_class_instance *twin = qd_member(f, to->scope, signal->element->name);
         qd_open(f, signal);
-        if (!twin && !is_added(signal))
-            qd_size(f, signal);
+        qd_dimensions dimensions = own_dimensions(f, signal);
         if (!twin)
             twin = add_like(f, to, signal->element->name, signal,
-                            is_added(signal)
-                                ? signal->element->dimensions
-                                : extents_of(f, &signal->dimensions, from->dimensions.rank));
-        else if (is_added(signal) && is_added(twin))
-            make_room(f, twin, signal->element->dimensions);
+                            extents_of(f, signal, dimensions, 0));
         qd_open(f, twin);
+        make_room(f, twin, dimensions);
         if (signal->is_expandable && twin->is_expandable)
             share_components(f, signal, twin);
     }
+}
+
+static void expand_end(qd_flattener *f, reach here, const qd_syntax *name, reach there,
+                       const qd_syntax *other_name) {
+    const qd_syntax *subscripts = here.last->subscripts;
+    f->place = name->place;
+    if (here.is_missing) {
+        add_like(f, here.instance, here.last->name, there.instance,
+                 subscripts ? empty_extents(f, subscripts)
+                            : extents_for(f, name, there, other_name));
+        return;
+    }
+    if (is_growing(here.instance) && (subscripts || !there.is_missing))
+        make_room(f, here.instance,
+                  reach_of(f, subscripts ? subscripts : extents_for(f, name, there, other_name)));
+    if (!there.is_missing && here.instance->is_expandable && there.instance->is_expandable)
+        share_components(f, here.instance, there.instance);
 }
 
 void qd_expand_connection(qd_flattener *f, const qd_clause *clause) {
@@ -112,17 +188,8 @@ void qd_expand_connection(qd_flattener *f, const qd_clause *clause) {
     reach ends[] = {follow(f, names[0]), follow(f, names[1])};
     if (!ends[0].instance || !ends[1].instance || (ends[0].is_missing && ends[1].is_missing))
         return;
-    for (int i = 0; i < 2; i++) {
-        reach here = ends[i], there = ends[!i];
-        f->place = names[i]->place;
-        if (here.is_missing)
-            add_missing(f, here, there, names[!i]);
-        else if (is_added(here.instance))
-            make_room(f, here.instance, here.last->subscripts);
-        if (!here.is_missing && !there.is_missing && here.instance->is_expandable &&
-            there.instance->is_expandable)
-            share_components(f, here.instance, there.instance);
-    }
+    for (int i = 0; i < 2; i++)
+        expand_end(f, ends[i], names[i], ends[!i], names[!i]);
 }
 
 void qd_expand_connectors(qd_flattener *f) {
@@ -138,23 +205,39 @@ static bool is_signal(const qd_class_instance *instance) {
            instance->prefixes.variability > QD_PARAMETER;
 }
 
-static bool is_used(qd_flattener *f, uint32_t root) {
+/* What the set of a signal has besides signals that no equation mentions. */
+typedef struct company {
+    uint32_t reader; /* the joint of a component's input, or 0 */
+    bool has_others;
+} company;
+
+static company company_of(qd_flattener *f, uint32_t root) {
+    company found = {0};
     uint32_t joint = root;
     do {
         const qd_class_instance *owner = qd_owner_of(f, qd_scalar_of_joint(joint));
-        if (!is_signal(owner) || owner->is_mentioned || qd_prevailing(f, owner->modifiers))
-            return true;
+        if (is_signal(owner))
+            found.has_others |= owner->is_mentioned;
+        else if (owner->prefixes.causality == QD_INPUT && !qd_is_from_within(joint))
+            found.reader = joint;
+        else
+            found.has_others = true;
         joint = f->joints.items[joint].next;
-    } while (joint != root);
-    return false;
+    } while (joint != root && !found.has_others);
+    return found;
 }
 
 static void drop_unused(qd_flattener *f, qd_class_instance *signal) {
     bool is_present = false;
     for (uint32_t scalar = signal->first; scalar < signal->first + signal->count; scalar++) {
         uint32_t joint = qd_joint_of(scalar, false);
-        if (is_used(f, joint))
+        company others = company_of(f, joint);
+        if (others.has_others)
             is_present = true;
+        else if (others.reader)
+            qd_reject(&f->reader, f->joints.items[others.reader].place,
+                      "the signal '%s' is connected to inputs only; is its name misspelt?",
+                      qd_scalar_name(f, scalar));
         else if (qd_root_joint(f, joint) == joint)
             qd_add_equation(f, qd_scalar_value(f, scalar), qd_known(signal->type, 0));
     }

@@ -152,9 +152,15 @@ void qd_span_connection_graph(qd_flattener *f) {
         return;
     choose_roots(f);
     measure_depths(f);
-    for (size_t i = 0; i < f->edges.count; i++)
-        if (!f->edges.items[i].is_required)
-            add_equations_of(f, f->edges.items[i]);
+    for (size_t i = 0; i < f->edges.count; i++) {
+        edge it = f->edges.items[i];
+        if (!it.is_required)
+            add_equations_of(f, it);
+        else if (f->nodes.items[it.ends[0]].depth == QD_NONE)
+            qd_reject(&f->reader, it.place,
+                      "nothing that is connected to '%s' is a root or a potential root",
+                      qd_full_name(f, f->nodes.items[it.ends[0]].record));
+    }
 }
 
 static bool is_rooted(qd_flattener *f, uint32_t first) {

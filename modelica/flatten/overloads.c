@@ -120,6 +120,42 @@ qd_value qd_operate_on_records(qd_flattener *f, qd_operator joint, qd_value a, q
     return result;
 }
 
+/* The values of a call's arguments, of which the first may have been evaluated. */
+static offer offer_of(qd_flattener *f, const qd_syntax *call, const qd_value *first) {
+    qd_items *values = qd_new_vector(f, qd_syntax_count(call->items)).items;
+    qd_value *next = values->at;
+    for (const qd_syntax *argument = call->items; argument; argument = argument->next)
+        *next++ = first && argument == call->items ? *first : qd_value_of(f, argument);
+    f->place = call->place;
+    return (offer){values->at, values->count, .call = call};
+}
+
+qd_value qd_string_of_record(qd_flattener *f, qd_value record, const qd_syntax *call) {
+    offer given = offer_of(f, call, &record);
+    qd_value text = result_of(f, overload_for(f, operator_of(f, record, "'String'"), given));
+    if (text.kind != QD_TEXT)
+        qd_refuse(f, "no operator 'String' makes a string of %s", qd_describe(f, record));
+    return text;
+}
+
+qd_value qd_zero_for(qd_flattener *f, const qd_syntax *array) {
+    const qd_class_instance *named = qd_variable_named(f, array);
+    qd_class_instance *zero =
+        named && named->kind == QD_CLASS_RECORD
+            ? qd_member_of_class(f, named, qd_keep_name(&f->reader, "'0'", strlen("'0'")))
+            : NULL;
+    return zero ? qd_call_with(f, zero, NULL, 0) : qd_known(QD_INTEGER, 0);
+}
+
+static void check_constructor(qd_flattener *f, const qd_class_instance *function) {
+    uint32_t outputs = 0;
+    for (uint32_t i = 0; i < function->component_count; i++)
+        outputs += function->components[i]->prefixes.causality == QD_OUTPUT;
+    if (outputs != 1)
+        qd_reject(&f->reader, function->element->place,
+                  "a constructor must have one output, not %u", outputs);
+}
+
 qd_value qd_construct_by_overload(qd_flattener *f, qd_value record, const qd_syntax *call) {
     qd_class_instance *constructor = operator_of(f, record, "'constructor'");
     for (const qd_class_instance *it = f->at.scope->instance; it; it = it->parent)
@@ -127,14 +163,12 @@ qd_value qd_construct_by_overload(qd_flattener *f, qd_value record, const qd_syn
             constructor = NULL;
     if (!constructor)
         return (qd_value){0};
-    qd_items *values = qd_new_vector(f, qd_syntax_count(call->items)).items;
-    qd_value *next = values->at;
-    for (const qd_syntax *argument = call->items; argument; argument = argument->next)
-        *next++ = qd_value_of(f, argument);
-    f->place = call->place;
-    qd_value arguments = {0};
-    for (int for_each = 0; for_each < 2 && arguments.kind == QD_NOTHING; for_each++)
-        arguments =
-            overload_for(f, constructor, (offer){values->at, values->count, call, for_each});
+    offer given = offer_of(f, call, NULL);
+    qd_value arguments = overload_for(f, constructor, given);
+    given.for_each = true;
+    if (arguments.kind == QD_NOTHING)
+        arguments = overload_for(f, constructor, given);
+    if (arguments.kind != QD_NOTHING)
+        check_constructor(f, arguments.items->record);
     return result_of(f, arguments);
 }

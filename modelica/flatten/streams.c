@@ -6,7 +6,7 @@
  * where m_k is the flow towards the junction. One whose bounds allow no such flow takes no part. */
 #include "flatten/connect.h"
 
-/* The eps above, in the flow's unit. It only has to keep the mixture defined at a standstill. */
+/* The eps above, in nominal flows. It only has to keep the mixture defined at a standstill. */
 static const double least_flow = 1e-10;
 
 static uint32_t flow_beside(qd_flattener *f, uint32_t stream) {
@@ -26,22 +26,30 @@ static uint32_t flow_beside(qd_flattener *f, uint32_t stream) {
     return flow->first + (stream - owner->first) / (owner->count / port->count);
 }
 
-static bool may_deliver(qd_flattener *f, uint32_t joint) {
-    uint32_t flow = flow_beside(f, qd_scalar_of_joint(joint));
+/* QD_NOTHING if it has none. */
+static qd_value attribute_of(qd_flattener *f, uint32_t flow, const char *name) {
     qd_class_instance *owner = qd_owner_of(f, flow);
+    const qd_applied *applied = qd_attribute(f, owner, name);
+    return applied ? qd_applied_element(f, owner, applied, flow - owner->first) : (qd_value){0};
+}
+
+static bool may_deliver(qd_flattener *f, uint32_t joint) {
     bool from_within = qd_is_from_within(joint);
-    const qd_applied *applied = qd_attribute(f, owner, from_within ? "max" : "min");
-    qd_value bound = applied
-                         ? qd_settle(f, qd_applied_element(f, owner, applied, flow - owner->first))
-                         : (qd_value){0};
+    qd_value bound =
+        attribute_of(f, flow_beside(f, qd_scalar_of_joint(joint)), from_within ? "max" : "min");
+    bound = bound.kind == QD_NOTHING ? bound : qd_settle(f, bound);
     return bound.kind != QD_KNOWN || (from_within ? bound.number > 0 : bound.number < 0);
 }
 
 static qd_value weight_of(qd_flattener *f, uint32_t joint) {
-    qd_value flow = qd_scalar_value(f, flow_beside(f, qd_scalar_of_joint(joint)));
+    uint32_t scalar = flow_beside(f, qd_scalar_of_joint(joint));
+    qd_value nominal = attribute_of(f, scalar, "nominal"), least = qd_known(QD_REAL, least_flow);
+    if (nominal.kind != QD_NOTHING)
+        least = qd_calculate2(f, QD_OP_MULTIPLY, least, qd_calculate1(f, QD_OP_ABS, nominal));
+    qd_value flow = qd_scalar_value(f, scalar);
     return qd_calculate2(f, QD_OP_MAX,
                          qd_is_from_within(joint) ? flow : qd_calculate1(f, QD_OP_NEGATE, flow),
-                         qd_known(QD_REAL, least_flow));
+                         least);
 }
 
 static qd_value mixture_for(qd_flattener *f, uint32_t joint);
