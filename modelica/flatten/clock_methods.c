@@ -7,6 +7,8 @@
  * from a continuous copy. */
 #include "flatten/clock_stages.h"
 
+#include <assert.h>
+
 enum {
     MOST_STAGES = 3
 };
@@ -163,6 +165,7 @@ static qd_value advanced(qd_flattener *f, qd_clocked_partition *it, uint32_t sta
 
 static void add_step(qd_flattener *f, const scheme *s, qd_clocked_partition *it, uint32_t state) {
     const method *rule = &methods[it->method];
+    assert(rule->stage_count <= MOST_STAGES);
     qd_value mean = scaled(f, rule->own_weight, qd_rate_at_stage(f, &s->tick, state));
     qd_value slope = qd_previous_value(f, s->tick.rates[state]);
     mean = qd_calculate2(f, QD_OP_ADD, mean, scaled(f, rule->weights[0], slope));

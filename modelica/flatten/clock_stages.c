@@ -121,7 +121,8 @@ qd_formula qd_formula_at_stage(qd_flattener *f, const qd_clock_stage *stage,
 /* What an operator will give at the first tick. */
 static qd_value first_result(qd_flattener *f, const qd_clock_note *note,
                              qd_clocked_partition *partition) {
-    bool begins_with_run = partition->base->role == QD_TIMED_CLOCK && !partition->shift.numerator;
+    bool begins_with_run =
+        partition->base->role == QD_TIMED_CLOCK && partition->shift.numerator == 0;
     if (!begins_with_run || qd_converts(note->role))
         qd_unsupported(f, note->place,
                        "an initial condition on more than the states of a discretized partition, "
