@@ -10,6 +10,8 @@ typedef struct side {
 
 static void run_side(qd_flattener *f, side on, const qd_task *task) {
     qd_interpreter_state before = f->at;
+    qd_open_guard outer = {before.guard, before.outer_guards};
+    f->at.outer_guards = &outer;
     f->at.path = on.path;
     f->at.guard = on.guard;
     task->run(f, task);

@@ -43,8 +43,7 @@ void qd_equate(qd_flattener *f, qd_value left, qd_value right) {
         return;
     }
     if (left.kind == QD_STRING || right.kind == QD_STRING) {
-        bool gives_left = left.kind == QD_STRING;
-        qd_give_string(f, gives_left ? left : right, qd_read(f, gives_left ? right : left), false);
+        qd_equate_strings(f, left, right);
         return;
     }
     if (left.kind == QD_TEXT)

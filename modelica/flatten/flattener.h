@@ -59,6 +59,12 @@ static inline qd_exits qd_no_exits(void) {
     return (qd_exits){.skipping = qd_truth(false), .returned = qd_truth(false)};
 }
 
+/* The guard of a branch that the interpreter is in, and those of the branches around it. */
+typedef struct qd_open_guard {
+    uint32_t guard;
+    const struct qd_open_guard *outer;
+} qd_open_guard;
+
 /* Where the interpreter stands. Whoever changes it puts it back. */
 typedef struct qd_interpreter_state {
     qd_scope *scope;
@@ -75,6 +81,7 @@ typedef struct qd_interpreter_state {
 
     qd_value path; /* the condition on which this point is reached, within the guard */
     uint32_t guard, section;
+    const qd_open_guard *outer_guards;
     uint32_t clock; /* 1 + its scalar, within a when of a clock; else 0 */
     bool is_initial;
     bool is_direct;    /* assignments to the model's variables become statements */
@@ -329,6 +336,8 @@ void qd_add_strings(qd_flattener *f, qd_class_instance *instance);
 qd_value qd_read_string(qd_flattener *f, qd_value address, bool previous);
 /* By an assignment, or else by an equation. */
 void qd_give_string(qd_flattener *f, qd_value address, qd_value text, bool assigns);
+/* Gives one side, of which at least one is the address of a string. */
+void qd_equate_strings(qd_flattener *f, qd_value left, qd_value right);
 void qd_finish_strings(qd_flattener *f);
 
 /* evaluate.c */

@@ -109,13 +109,14 @@ static qd_class_instance *class_member(qd_flattener *f, qd_scope *scope, qd_elem
         return *member;
     qd_element *first = NULL;
     qd_scope *home = declarer_of(f, scope->instance->scope, element->name, &first);
-    if (home != scope)
-        check_alike(f, first, element);
     qd_class_instance *instance =
         home != scope
             ? class_member(f, home, first)
             : new_class(f, scope, element,
                         qd_modifiers_for(f, scope->modifiers, scope->instance, element->name));
+    /* Two defaults may differ if neither is used. */
+    if (home != scope && (instance->element == first || !element->is_replaceable))
+        check_alike(f, first, element);
     *(void **)qd_map_add(&f->reader, &f->classes, key, sizeof key, sizeof *member) = instance;
     return instance;
 }

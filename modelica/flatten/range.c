@@ -72,16 +72,33 @@ static qd_value first_subscript(qd_flattener *f, const qd_syntax *name, uint32_t
     return qd_enumerated(qd_known(QD_INTEGER, 1), extent ? extent->enumeration : 0);
 }
 
-/* The subscripts of the dimension that `subscript` stands in, in the part `last` of `name`. */
+/* A copy of subscripts, with 1 for each name that means nothing here. */
+static qd_syntax *firsts_for(qd_flattener *f, const qd_syntax *subscripts) {
+    if (!subscripts)
+        return NULL;
+    bool is_unknown = subscripts->kind == QD_SYNTAX_NAME && !qd_look_up(f, f->at.scope, subscripts);
+    for (size_t i = f->at.first_iterator; is_unknown && i < f->iterators.count; i++)
+        is_unknown = f->iterators.items[i].name != subscripts->parts->name;
+    qd_syntax *copy = qd_allocate(&f->reader, &f->scratch, 1, sizeof *copy);
+    *copy = is_unknown
+                ? (qd_syntax){QD_SYNTAX_NUMBER, QD_INTEGER, .place = subscripts->place, .number = 1}
+                : *subscripts;
+    copy->next = firsts_for(f, subscripts->next);
+    return copy;
+}
+
+/* The subscripts of the dimension that `subscript` stands in, in the part `last` of `name`. Those
+ * before it may hold iterators that have no value yet, so the first element speaks for all. */
 static qd_iterator_range range_at(qd_flattener *f, const qd_syntax *name, const qd_identifier *last,
                                   const qd_syntax *subscript) {
     qd_syntax front = *name;
     qd_identifier **end = &front.parts;
     for (const qd_identifier *part = name->parts; part != last->next; part = part->next) {
         *end = qd_allocate(&f->reader, &f->scratch, 1, sizeof **end);
-        **end = (qd_identifier){.name = part->name,
-                                .place = part->place,
-                                .subscripts = part == last ? NULL : part->subscripts};
+        **end =
+            (qd_identifier){.name = part->name,
+                            .place = part->place,
+                            .subscripts = part == last ? NULL : firsts_for(f, part->subscripts)};
         end = &(*end)->next;
     }
     qd_dimensions dimensions = qd_dimensions_in(f, &front);
@@ -98,39 +115,51 @@ static bool is_iterator(const qd_syntax *syntax, const char *iterator) {
            !syntax->parts->next && !syntax->parts->subscripts;
 }
 
-static qd_iterator_range range_in_syntax(qd_flattener *f, const char *iterator,
-                                         const qd_syntax *syntax) {
-    qd_iterator_range found = no_range;
-    if (!syntax)
-        return found;
-    for (const qd_identifier *part = syntax->kind == QD_SYNTAX_NAME ? syntax->parts : NULL; part;
-         part = part->next)
-        for (const qd_syntax *at = part->subscripts; at && found.count == QD_NONE; at = at->next)
-            found = is_iterator(at, iterator) ? range_at(f, syntax, part, at)
-                                              : range_in_syntax(f, iterator, at);
-    for (const qd_syntax *item = syntax->items; item && found.count == QD_NONE; item = item->next)
-        found = range_in_syntax(f, iterator, item);
-    return found;
+/* Every dimension that the iterator subscripts must give it the same range. */
+static void agree(qd_flattener *f, qd_iterator_range *found, qd_iterator_range another,
+                  const qd_syntax *subscript) {
+    if (found->count == QD_NONE)
+        *found = another;
+    else if (another.count != QD_NONE && another.count != found->count)
+        qd_reject(&f->reader, subscript->place,
+                  "'%s' has no range, and subscripts dimensions of the sizes %u and %u",
+                  subscript->parts->name, found->count, another.count);
 }
 
-static qd_iterator_range range_in_clauses(qd_flattener *f, const char *iterator,
-                                          const qd_clause *clause) {
-    qd_iterator_range found = no_range;
-    for (; clause && found.count == QD_NONE; clause = clause->next) {
-        found = range_in_syntax(f, iterator, clause->left);
-        found = found.count == QD_NONE ? range_in_syntax(f, iterator, clause->right) : found;
-        found = found.count == QD_NONE ? range_in_clauses(f, iterator, clause->body) : found;
-        found = found.count == QD_NONE ? range_in_clauses(f, iterator, clause->otherwise) : found;
+static void deduce_from_syntax(qd_flattener *f, const char *iterator, const qd_syntax *syntax,
+                               qd_iterator_range *found) {
+    if (!syntax)
+        return;
+    for (const qd_identifier *part = syntax->kind == QD_SYNTAX_NAME ? syntax->parts : NULL; part;
+         part = part->next)
+        for (const qd_syntax *at = part->subscripts; at; at = at->next)
+            if (is_iterator(at, iterator))
+                agree(f, found, range_at(f, syntax, part, at), at);
+            else
+                deduce_from_syntax(f, iterator, at, found);
+    for (const qd_syntax *item = syntax->items; item; item = item->next)
+        deduce_from_syntax(f, iterator, item, found);
+}
+
+static void deduce_from_clauses(qd_flattener *f, const char *iterator, const qd_clause *clause,
+                                qd_iterator_range *found) {
+    for (; clause; clause = clause->next) {
+        if (clause->kind == QD_CLAUSE_FOR && clause->left->label == iterator)
+            continue;
+        deduce_from_syntax(f, iterator, clause->left, found);
+        deduce_from_syntax(f, iterator, clause->right, found);
+        deduce_from_clauses(f, iterator, clause->body, found);
+        deduce_from_clauses(f, iterator, clause->otherwise, found);
     }
-    return found;
 }
 
 qd_iterator_range qd_range_of_iterator(qd_flattener *f, const qd_syntax *range,
                                        const qd_syntax *body, const qd_clause *clauses) {
     if (range->kind != QD_SYNTAX_OMITTED)
         return qd_range_of(f, range, !body && f->at.exits);
-    qd_iterator_range found =
-        body ? range_in_syntax(f, range->label, body) : range_in_clauses(f, range->label, clauses);
+    qd_iterator_range found = no_range;
+    deduce_from_syntax(f, range->label, body, &found);
+    deduce_from_clauses(f, range->label, clauses, &found);
     if (found.count == QD_NONE)
         qd_reject(&f->reader, range->place, "'%s' has no range, and is no subscript to give it one",
                   range->label);

@@ -75,12 +75,22 @@ static void mark_plain_reads(qd_flattener *f, const qd_clause *clause) {
         mark_plain_reads(f, inner);
 }
 
+/* From within, a connection may give a value to an output. */
+static void mark_own_connector(qd_flattener *f, const qd_syntax *name) {
+    if (!name->parts->next)
+        mark_target(f, name, EQUATED);
+}
+
 /* Marks what is assigned outside whens as `outside`, and within them as `inside`. */
 static void survey(qd_flattener *f, const qd_clause *clause, use outside, use inside) {
     if (clause->kind <= QD_CLAUSE_ASSIGN && outside != NOT_ASSIGNED)
         mark_target(f, clause->left, outside);
     if (clause->kind == QD_CLAUSE_EQUATION && !f->at.is_initial)
         mark_names(f, clause->left, EQUATED);
+    if (clause->kind == QD_CLAUSE_CONNECT) {
+        mark_own_connector(f, clause->left);
+        mark_own_connector(f, clause->right);
+    }
     use kind = clause->kind == QD_CLAUSE_WHEN ? inside : outside;
     for (const qd_clause *inner = clause->body; inner; inner = inner->next)
         survey(f, inner, kind, inside);

@@ -13,12 +13,13 @@ enum {
 /* One element. */
 struct qd_string_variable {
     qd_class_instance *owner;
-    uint32_t primitive;   /* the owner's index */
-    qd_lesson *lesson;    /* NULL until it is used */
-    uint32_t sole_form;   /* as the lesson had it then */
-    uint32_t first, size; /* of its scalars; none until it has a form */
-    uint32_t form, guard; /* of the latest statement that gives it */
-    bool is_read, is_given;
+    uint32_t primitive;            /* the owner's index */
+    qd_lesson *lesson;             /* NULL until it is used */
+    uint32_t sole_form;            /* as the lesson had it then */
+    uint32_t first, size;          /* of its scalars; none until it has a form */
+    uint32_t form, guard, section; /* of the latest statement that gives it */
+    bool is_read, is_given, is_initialized;
+    bool is_defined; /* for all the time */
 };
 typedef struct qd_string_variable string;
 
@@ -218,16 +219,23 @@ static wordings forms_of(qd_flattener *f, qd_value address) {
 
 /* The form that it is sure to have at this point, or 0. */
 static uint32_t certain_form(const qd_flattener *f, const string *it) {
-    if (f->at.is_direct && it->form && it->guard == f->at.guard)
-        return it->form;
+    const qd_open_guard here = {f->at.guard, f->at.outer_guards};
+    for (const qd_open_guard *open = &here; open && f->at.is_direct; open = open->outer)
+        if (it->form && it->guard == open->guard && it->section == f->at.section)
+            return it->form;
     bool is_being_computed = f->at.section != QD_NONE && it->owner->algorithm == f->at.section;
     return is_being_computed ? 0 : it->lesson->sole_form;
+}
+
+/* An initial algorithm that assigns it begins with its start value. */
+static bool is_yet_to_be_initialized(const qd_flattener *f, const string *it) {
+    return f->at.is_initial && f->at.is_direct && it->owner->assigned_initially && !it->is_initialized;
 }
 
 qd_value qd_read_string(qd_flattener *f, qd_value address, bool previous) {
     string *it = string_at(f, address);
     it->is_read = true;
-    if (it->lesson->form_count == 0)
+    if (it->lesson->form_count == 0 || is_yet_to_be_initialized(f, it))
         return qd_text_value(start_of(f, address));
     qd_value scalars = scalars_of(f, it), values[1 + QD_MAX_FIELDS];
     uint32_t form = previous ? 0 : certain_form(f, it);
@@ -265,9 +273,12 @@ static void note_form(const qd_flattener *f, string *it, qd_value number) {
     bool always = !f->at.is_direct && !f->at.is_initial && !f->at.is_paired &&
                   f->open_branches == 0 && !f->at.clock;
     it->lesson->sole_form = always ? form : 0;
-    it->form = f->at.is_direct && !f->at.is_initial ? form : 0;
+    it->form = f->at.is_direct ? form : 0;
+    it->section = f->at.section;
     it->guard = f->at.guard;
     it->is_given = true;
+    it->is_defined |= always;
+    it->is_initialized |= f->at.is_initial;
 }
 
 void qd_give_string(qd_flattener *f, qd_value address, qd_value text, bool assigns) {
@@ -292,6 +303,11 @@ void qd_give_string(qd_flattener *f, qd_value address, qd_value text, bool assig
         qd_write(f, QD_ASSIGN, scalars, numbers);
     else
         qd_equate(f, qd_read(f, scalars), numbers);
+}
+
+void qd_equate_strings(qd_flattener *f, qd_value left, qd_value right) {
+    bool gives_left = left.kind == QD_STRING && (right.kind != QD_STRING || !f->strings.items[left.scalar].is_defined);
+    qd_give_string(f, gives_left ? left : right, qd_read(f, gives_left ? right : left), false);
 }
 
 void qd_finish_strings(qd_flattener *f) {

@@ -138,3 +138,12 @@ Test(redeclare, a_base_that_comes_twice_counts_once) {
     EXPECT_LAST(run, "b.l", 8);
     EXPECT_LAST(run, "c.r", 15);
 }
+
+Test(redeclare, two_inherited_defaults_may_differ_if_both_are_replaced) {
+    findings run = RUN(
+        MEDIA "model L replaceable package M = Medium; Real l = M.n; end L;"
+              "model R replaceable package M = Air; Real r = M.cp; end R;"
+              "model Both extends L; extends R; end Both; Both b(redeclare package M = Steam);");
+    EXPECT_LAST(run, "b.l", 3);
+    EXPECT_LAST(run, "b.r", 2);
+}

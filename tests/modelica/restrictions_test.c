@@ -70,4 +70,9 @@ Test(restrictions, an_implicit_range_has_the_type_of_its_dimension) {
             "equation for on, e loop x[on, e] = if on and e == E.b then 5 else 1; end for;");
     EXPECT_LAST(run, "x[2,1]", 1);
     EXPECT_LAST(run, "x[2,2]", 5);
+    run = RUN("model A Real x[3]; end A; A a[2]; Real y[3] = {4, 5, 6};"
+              "equation for k, i loop a[i].x[k] = i * y[k]; end for;");
+    EXPECT_LAST(run, "a[2].x[3]", 12);
+    EXPECT_REFUSED("dimensions of the sizes 3 and 4",
+                   "Real x[3], y[4] = 1:4; equation for i loop x[i] = y[i]; end for;");
 }

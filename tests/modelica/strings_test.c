@@ -11,6 +11,8 @@ Test(strings, an_equation_may_follow_the_use) {
     EXPECT_LAST(run, "same", 1);
     EXPECT_FIRST(run, "before", 1);
     EXPECT_LAST(run, "before", 0);
+    run = RUN("String a, b; Boolean same = b == \"x\"; equation a = \"x\"; a = b;");
+    EXPECT_LAST(run, "same", 1);
 }
 
 Test(strings, a_when_steps_through_states) {
@@ -36,6 +38,15 @@ Test(strings, a_message_shows_the_present_text) {
         "round 3",
         "String s; Integer n(start = 0); algorithm when sample(0.1, 0.1) then n := n + 1;"
         "s := \"round \" + String(n); assert(n < 3, s); end when;");
+}
+
+Test(strings, statements_see_what_those_before_them_have_given) {
+    EXPECT_STOPPED(
+        "at 0.5: 1, 2,",
+        "String line; initial algorithm line := line + \"from \" + String(time); line := line + \".\";"
+        "algorithm when time >= 0.5 then line := \"at \" + String(time) + \":\"; for i in 1:2 loop "
+        "line := line + \" \" + String(2 * i * time) + \",\"; end for;"
+        "if time > 0.2 then assert(false, line); end if; end when;");
 }
 
 Test(strings, an_algorithm_builds_one_up) {

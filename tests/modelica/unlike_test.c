@@ -93,4 +93,7 @@ Test(unlike, equations_or_another_algorithm_may_give_the_rest) {
     EXPECT_LAST(run, "x[2]", 3);
     EXPECT_LAST(run, "z[2]", 3);
     EXPECT_LAST(run, "z[3]", 0);
+    run = RUN("connector Out = output Real; block One Out y = 4; end One; One one; Out y[2];"
+              "algorithm y[1] := time; equation connect(one.y, y[2]);");
+    EXPECT_LAST(run, "y[2]", 4);
 }
