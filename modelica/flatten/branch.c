@@ -10,8 +10,8 @@ typedef struct side {
 
 static void run_side(qd_flattener *f, side on, const qd_task *task) {
     qd_interpreter_state before = f->at;
-    qd_open_guard outer = {before.guard, before.outer_guards};
-    f->at.outer_guards = &outer;
+    qd_open_branch branch = {++f->branch_serial, before.branch};
+    f->at.branch = &branch;
     f->at.path = on.path;
     f->at.guard = on.guard;
     task->run(f, task);

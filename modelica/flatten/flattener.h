@@ -59,11 +59,11 @@ static inline qd_exits qd_no_exits(void) {
     return (qd_exits){.skipping = qd_truth(false), .returned = qd_truth(false)};
 }
 
-/* The guard of a branch that the interpreter is in, and those of the branches around it. */
-typedef struct qd_open_guard {
-    uint32_t guard;
-    const struct qd_open_guard *outer;
-} qd_open_guard;
+/* A side of a condition that the interpreter is in, and those around it. */
+typedef struct qd_open_branch {
+    size_t serial; /* from 1 */
+    const struct qd_open_branch *outer;
+} qd_open_branch;
 
 /* Where the interpreter stands. Whoever changes it puts it back. */
 typedef struct qd_interpreter_state {
@@ -81,8 +81,8 @@ typedef struct qd_interpreter_state {
 
     qd_value path; /* the condition on which this point is reached, within the guard */
     uint32_t guard, section;
-    const qd_open_guard *outer_guards;
-    uint32_t clock; /* 1 + its scalar, within a when of a clock; else 0 */
+    const qd_open_branch *branch; /* NULL outside any */
+    uint32_t clock;               /* 1 + its scalar, within a when of a clock; else 0 */
     bool is_initial;
     bool is_direct;    /* assignments to the model's variables become statements */
     bool no_event;     /* relations cause no events */
@@ -202,6 +202,7 @@ struct qd_flattener {
     QD_VECTOR(qd_value) quotes; /* the values that strings show */
     QD_VECTOR(qd_cell_change) changes;
     uint32_t open_branches;
+    size_t branch_serial;
     QD_VECTOR(qd_sides) collected;
     QD_VECTOR(void *) tracked; /* by scalar */
     qd_tracked *first_tracked, *last_tracked;

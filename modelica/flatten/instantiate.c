@@ -324,13 +324,13 @@ static qd_declaration declare(qd_flattener *f, qd_class_instance *instance) {
 static void finish_component(qd_flattener *f, qd_class_instance *instance,
                              const qd_applied *modifiers) {
     f->has_expandable |= instance->is_expandable;
+    qd_check_component(f, instance);
+    if (instance->parent->is_expandable)
+        instance->prefixes.causality = QD_LOCAL;
     for (const qd_class_instance *it = instance; it && instance->is_expandable; it = it->parent)
         if (it->shape)
             qd_unsupported(f, instance->element->place,
                            "an expandable connector in an array of components that differ");
-    qd_check_component(f, instance);
-    if (instance->parent->is_expandable)
-        instance->prefixes.causality = QD_LOCAL;
     for (; modifiers; modifiers = modifiers->next)
         if (!modifiers->is_part)
             check_outside_modifier(f, instance, modifiers);

@@ -28,18 +28,18 @@ void qd_revise(qd_flattener *f, qd_lesson *lesson) {
     lesson->revised_in = f->lessons->attempt;
 }
 
-uint32_t qd_learn_form(qd_flattener *f, qd_lesson *lesson, const char *text, uint32_t fields) {
+qd_text_form *qd_learn_form(qd_flattener *f, qd_lesson *lesson, const char *text, uint32_t fields) {
     qd_text_form **end = &lesson->forms;
     while (*end && strcmp((*end)->text, text) != 0)
         end = &(*end)->next;
     if (*end)
-        return (*end)->number;
+        return *end;
     const char *copy = kept(f, text);
     *end = qd_allocate(&f->reader, &f->lessons->arena, 1, sizeof **end);
     **end = (qd_text_form){copy, .number = ++lesson->form_count};
     lesson->most_fields = fields > lesson->most_fields ? fields : lesson->most_fields;
     qd_revise(f, lesson);
-    return lesson->form_count;
+    return *end;
 }
 
 void qd_start_again_if_taught(qd_flattener *f) {

@@ -9,6 +9,7 @@
 typedef struct qd_text_form {
     const char *text; /* as in system/message.h */
     uint32_t number;  /* from 1 */
+    size_t stretch;   /* the latest in which the string is given it: see strings.c */
     struct qd_text_form *next;
 } qd_text_form;
 
@@ -26,15 +27,16 @@ typedef struct qd_lessons {
     qd_arena arena;
     void *by_name;    /* a tree of search.h */
     uint32_t attempt; /* from 1 */
-    bool are_new;     /* so the present attempt is void, however it ends */
+    size_t stretch_count;
+    bool are_new; /* so the present attempt is void, however it ends */
 } qd_lessons;
 
 /* A blank one, if nothing has been learnt under this name. */
 qd_lesson *qd_lesson_for(qd_flattener *f, const char *name);
 /* To be called when one changes. */
 void qd_revise(qd_flattener *f, qd_lesson *lesson);
-/* The number of a form, which is added if it is new. */
-uint32_t qd_learn_form(qd_flattener *f, qd_lesson *lesson, const char *text, uint32_t fields);
+/* Adds it if it is new. */
+qd_text_form *qd_learn_form(qd_flattener *f, qd_lesson *lesson, const char *text, uint32_t fields);
 /* Ends the present attempt, if it is void. */
 void qd_start_again_if_taught(qd_flattener *f);
 void qd_lessons_free(qd_lessons *lessons);

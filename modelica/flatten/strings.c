@@ -10,14 +10,24 @@ enum {
     MOST_REVISIONS = 12,  /* one for each string in a chain that is written back to front */
 };
 
-/* One element. */
+/* Where a statement stands. */
+typedef struct site {
+    bool is_set;
+    uint32_t section;
+    size_t branch;
+} site;
+
+/* One element. A *stretch* begins with an assignment, and covers the statements that it is sure to
+ * precede. There the string can only have the forms that the stretch has given it so far. */
 struct qd_string_variable {
     qd_class_instance *owner;
-    uint32_t primitive;            /* the owner's index */
-    qd_lesson *lesson;             /* NULL until it is used */
-    uint32_t sole_form;            /* as the lesson had it then */
-    uint32_t first, size;          /* of its scalars; none until it has a form */
-    uint32_t form, guard, section; /* of the latest statement that gives it */
+    uint32_t primitive;   /* the owner's index */
+    qd_lesson *lesson;    /* NULL until it is used */
+    uint32_t sole_form;   /* as the lesson had it then */
+    uint32_t first, size; /* of its scalars; none until it has a form */
+    uint32_t form;        /* that the latest statement gives it, or 0 for one of several */
+    site latest, opening;
+    size_t stretch;
     bool is_read, is_given, is_initialized;
     bool is_defined; /* for all the time */
 };
@@ -58,7 +68,7 @@ static wordings wordings_of(qd_flattener *f, qd_value text) {
     all.texts = qd_allocate(&f->reader, &f->scratch, all.count, sizeof *all.texts);
     for (uint32_t i = 0; i < all.count; i++) {
         double picks[QD_MAX_FIELDS] = {0};
-        for (uint32_t k = parts.count, rest = i; k-- > 0; rest /= counts[k])
+        for (uint32_t k = parts.count, rest = i; k-- > 0 && counts[k] > 0; rest /= counts[k])
             picks[k] = rest % counts[k];
         char *filled = qd_allocate(&f->reader, &f->scratch, parts.capacity, 1);
         qd_fill_message(parts.text, picks, filled, parts.capacity);
@@ -207,29 +217,45 @@ static const char *start_of(qd_flattener *f, qd_value address) {
     return qd_known_text(f, start);
 }
 
-static wordings forms_of(qd_flattener *f, qd_value address) {
-    const qd_lesson *lesson = f->strings.items[address.scalar].lesson;
-    wordings all = {.count = lesson->form_count + 1};
-    all.texts = qd_allocate(&f->reader, &f->scratch, all.count, sizeof *all.texts);
-    for (const qd_text_form *form = lesson->forms; form; form = form->next)
-        all.texts[form->number] = form->text;
-    all.texts[0] = start_of(f, address);
-    return all;
+static site here(const qd_flattener *f) {
+    return (site){f->at.is_direct || f->at.section != QD_NONE, f->at.section,
+                  f->at.branch ? f->at.branch->serial : 0};
+}
+
+/* Whether a statement has surely been run when the present one is. */
+static bool precedes(const qd_flattener *f, site earlier) {
+    const qd_open_branch *open = f->at.branch;
+    while (open && open->serial != earlier.branch)
+        open = open->outer;
+    return earlier.is_set && here(f).is_set && earlier.section == f->at.section &&
+           (open || earlier.branch == 0);
 }
 
 /* The form that it is sure to have at this point, or 0. */
 static uint32_t certain_form(const qd_flattener *f, const string *it) {
-    const qd_open_guard here = {f->at.guard, f->at.outer_guards};
-    for (const qd_open_guard *open = &here; open && f->at.is_direct; open = open->outer)
-        if (it->form && it->guard == open->guard && it->section == f->at.section)
-            return it->form;
+    if (precedes(f, it->latest))
+        return it->form;
     bool is_being_computed = f->at.section != QD_NONE && it->owner->algorithm == f->at.section;
     return is_being_computed ? 0 : it->lesson->sole_form;
 }
 
 /* An initial algorithm that assigns it begins with its start value. */
 static bool is_yet_to_be_initialized(const qd_flattener *f, const string *it) {
-    return f->at.is_initial && f->at.is_direct && it->owner->assigned_initially && !it->is_initialized;
+    return f->at.is_initial && f->at.is_direct && it->owner->assigned_initially &&
+           !it->is_initialized;
+}
+
+/* By their numbers. Unless `stretch` is 0, one of its forms stands in for all that it lacks. */
+static wordings forms_of(qd_flattener *f, qd_value address, size_t stretch) {
+    const qd_lesson *lesson = f->strings.items[address.scalar].lesson;
+    wordings all = {.count = lesson->form_count + 1};
+    all.texts = qd_allocate(&f->reader, &f->scratch, all.count, sizeof *all.texts);
+    all.texts[0] = start_of(f, address);
+    for (const qd_text_form *form = lesson->forms; form; form = form->next)
+        all.texts[0] = stretch && form->stretch == stretch ? form->text : all.texts[0];
+    for (const qd_text_form *form = lesson->forms; form; form = form->next)
+        all.texts[form->number] = !stretch || form->stretch == stretch ? form->text : all.texts[0];
+    return all;
 }
 
 qd_value qd_read_string(qd_flattener *f, qd_value address, bool previous) {
@@ -237,45 +263,58 @@ qd_value qd_read_string(qd_flattener *f, qd_value address, bool previous) {
     it->is_read = true;
     if (it->lesson->form_count == 0 || is_yet_to_be_initialized(f, it))
         return qd_text_value(start_of(f, address));
-    qd_value scalars = scalars_of(f, it), values[1 + QD_MAX_FIELDS];
     uint32_t form = previous ? 0 : certain_form(f, it);
+    size_t stretch = !previous && precedes(f, it->opening) ? it->stretch : 0;
     const qd_class_instance *owner = it->owner;
-    bool shows_numbers = it->lesson->most_fields > 0;
-    const qd_items *read = (previous ? qd_previous_at : qd_read)(f, scalars).items;
+    const qd_items *read = (previous ? qd_previous_at : qd_read)(f, scalars_of(f, it)).items;
+    qd_value values[1 + QD_MAX_FIELDS];
     for (uint32_t i = 0; i < QD_COUNT(values); i++)
         values[i] = i < read->count ? read->at[i] : whole(0);
-    wordings all = forms_of(f, address);
+    wordings all = forms_of(f, address, stretch);
     all.index = form ? whole(form) : values[0];
     if (all.index.kind == QD_KNOWN)
         return qd_text_value(qd_text_showing(f, all.texts[(size_t)all.index.number], values + 1));
-    if (shows_numbers)
-        qd_unsupported(f, f->place,
-                       QD_SAY(f, "reading '%s', whose numbers and wording both change,",
-                              qd_full_name(f, owner)));
+    for (uint32_t i = 0; i < all.count; i++)
+        if (strchr(all.texts[i], *QD_FIELD_MARK))
+            qd_unsupported(f, f->place,
+                           QD_SAY(f, "reading '%s', whose numbers and wording both change,",
+                                  qd_full_name(f, owner)));
     return text_of(f, all);
 }
 
+static uint32_t number_of(qd_flattener *f, const string *it, const char *text, uint32_t fields) {
+    qd_text_form *form = qd_learn_form(f, it->lesson, text, fields);
+    form->stretch = it->stretch;
+    return form->number;
+}
+
 /* Gives the number of its form, and then the values that this shows. */
-static void encode(qd_flattener *f, qd_lesson *lesson, qd_value text, qd_value *values) {
+static void encode(qd_flattener *f, const string *it, qd_value text, qd_value *values) {
     wordings all = wordings_of(f, text);
     for (uint32_t i = 0; i < all.count; i++)
-        values[0] = or_for_wording(f, values[0], all, i, qd_learn_form(f, lesson, all.texts[i], 0));
+        values[0] = or_for_wording(f, values[0], all, i, number_of(f, it, all.texts[i], 0));
     if (all.count > 0)
         return;
     qd_message_parts parts = qd_parts_of(f, text.text);
-    values[0] = whole(qd_learn_form(f, lesson, parts.text, parts.count));
+    values[0] = whole(number_of(f, it, parts.text, parts.count));
     for (uint32_t i = 0; i < parts.count; i++)
         values[1 + i] = as_number(f, parts.values[i]);
 }
 
+/* Within a branch, the stretch goes on: the other side still has its earlier forms. */
+static void open_stretch(qd_flattener *f, string *it) {
+    if (precedes(f, it->opening) && it->opening.branch != here(f).branch)
+        return;
+    it->opening = here(f);
+    it->stretch = ++f->lessons->stretch_count;
+}
+
 static void note_form(const qd_flattener *f, string *it, qd_value number) {
-    uint32_t form = number.kind == QD_KNOWN ? (uint32_t)number.number : 0;
-    bool always = !f->at.is_direct && !f->at.is_initial && !f->at.is_paired &&
-                  f->open_branches == 0 && !f->at.clock;
-    it->lesson->sole_form = always ? form : 0;
-    it->form = f->at.is_direct ? form : 0;
-    it->section = f->at.section;
-    it->guard = f->at.guard;
+    bool always =
+        !f->at.is_direct && !f->at.is_initial && !f->at.is_paired && !f->at.branch && !f->at.clock;
+    it->form = number.kind == QD_KNOWN ? (uint32_t)number.number : 0;
+    it->lesson->sole_form = always ? it->form : 0;
+    it->latest = here(f);
     it->is_given = true;
     it->is_defined |= always;
     it->is_initialized |= f->at.is_initial;
@@ -295,7 +334,8 @@ void qd_give_string(qd_flattener *f, qd_value address, qd_value text, bool assig
     qd_value values[1 + QD_MAX_FIELDS];
     for (uint32_t i = 0; i < QD_COUNT(values); i++)
         values[i] = whole(0);
-    encode(f, it->lesson, text, values);
+    open_stretch(f, it);
+    encode(f, it, text, values);
     note_form(f, it, values[0]);
     qd_value scalars = scalars_of(f, it), numbers = qd_new_like(f, scalars);
     memcpy(numbers.items->at, values, it->size * sizeof *values);
@@ -306,7 +346,8 @@ void qd_give_string(qd_flattener *f, qd_value address, qd_value text, bool assig
 }
 
 void qd_equate_strings(qd_flattener *f, qd_value left, qd_value right) {
-    bool gives_left = left.kind == QD_STRING && (right.kind != QD_STRING || !f->strings.items[left.scalar].is_defined);
+    bool gives_left = left.kind == QD_STRING &&
+                      (right.kind != QD_STRING || !f->strings.items[left.scalar].is_defined);
     qd_give_string(f, gives_left ? left : right, qd_read(f, gives_left ? right : left), false);
 }
 

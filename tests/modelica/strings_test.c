@@ -43,7 +43,8 @@ Test(strings, a_message_shows_the_present_text) {
 Test(strings, statements_see_what_those_before_them_have_given) {
     EXPECT_STOPPED(
         "at 0.5: 1, 2,",
-        "String line; initial algorithm line := line + \"from \" + String(time); line := line + \".\";"
+        "String line; initial algorithm line := line + \"from \" + String(time); line := line + "
+        "\".\";"
         "algorithm when time >= 0.5 then line := \"at \" + String(time) + \":\"; for i in 1:2 loop "
         "line := line + \" \" + String(2 * i * time) + \",\"; end for;"
         "if time > 0.2 then assert(false, line); end if; end when;");
@@ -55,6 +56,12 @@ Test(strings, an_algorithm_builds_one_up) {
                        "if time > 0.5 then s := s + words[1]; end if;");
     EXPECT_FIRST(run, "right", 0);
     EXPECT_LAST(run, "right", 1);
+    run = RUN("String s; Boolean early = s == \"a.\", late = s == \"bc.\";"
+              "algorithm s := if time > 0.3 then \"b\" else \"a\"; if time > 0.6 then s := s + "
+              "\"c\"; end if; s := s + \".\";");
+    EXPECT_FIRST(run, "early", 1);
+    EXPECT_FIRST(run, "late", 0);
+    EXPECT_LAST(run, "late", 1);
 }
 
 Test(strings, each_element_of_an_array_has_its_own) {

@@ -71,7 +71,7 @@ Test(unlike, only_the_array_that_differs_is_split) {
     qd_error error;
     qd_system *system = read_body(CHAIN "Chain like[50], unlike[2](n = {1, 2});", &error);
     cr_assert(system, "%s", error.message);
-    cr_expect_eq(qd_system_variable_count(system), 3 * 4);
+    cr_expect_eq(qd_system_variable_count(system), 12, "three instances of four variables");
     cr_expect_str_eq(qd_system_variable(system, 3)->name, "like.y");
     cr_expect_str_eq(qd_system_variable(system, 11)->name, "unlike[2].y");
     qd_system_free(system);
