@@ -5,9 +5,8 @@
  * where k_0 is previous(der(x)), and k_i is der(x) in a copy of the partition that has the share
  * c_i of the step behind it, and x = previous(x) + c_i h k_(i-1). With "External", x is sampled
  * from a continuous copy. */
+#include "base/disjoint_sets.h"
 #include "flatten/clock_stages.h"
-
-#include <assert.h>
 
 enum {
     MOST_STAGES = 3
@@ -51,8 +50,6 @@ static void note_state(qd_flattener *f, const scheme *s, uint32_t scalar) {
     qd_clocked_partition *it = qd_partition_of(s->clocking, scalar);
     if (!it)
         return;
-    if (!qd_owner_of(f, scalar))
-        qd_unsupported(f, f->place, "der() of a clocked expression that is no variable");
     if (it->method == QD_UNSAID || it->method == QD_AMBIGUOUS_METHOD)
         qd_refuse(f, "der() of the clocked '%s' needs a clock with %s solverMethod",
                   qd_scalar_name(f, scalar), it->method == QD_UNSAID ? "a" : "only one");
@@ -117,6 +114,45 @@ static void fix_algebraic(qd_flattener *f, const scheme *s, uint32_t scalar) {
     f->at.is_initial = false;
 }
 
+static qd_priority priority_of(qd_flattener *f, uint32_t scalar) {
+    const qd_class_instance *owner = qd_owner_of(f, scalar);
+    return owner ? qd_priority_of(f, owner, "start") : QD_LAST_PRIORITY;
+}
+
+static bool has_better_start(qd_flattener *f, uint32_t scalar, uint32_t than) {
+    return qd_outranks(priority_of(f, scalar), priority_of(f, than));
+}
+
+/* As in a continuous model, the best start value among those that equal a state counts for it. */
+static void share_starts(qd_flattener *f, const scheme *s, size_t equation_count) {
+    const qd_formulas *formulas = &f->flat->formulas;
+    uint32_t count = s->clocking->scalar_count;
+    uint32_t *sets = qd_allocate(&f->reader, &f->reader.arena, 2 * (size_t)count, sizeof *sets),
+             *best = sets + count;
+    for (uint32_t i = 0; i < count; i++)
+        sets[i] = best[i] = i;
+    for (size_t i = 0; i < equation_count; i++) {
+        qd_formula formula = f->flat->equations.items[i].formula;
+        const qd_pattern *pattern = qd_pattern_of(formulas, formula);
+        const uint32_t *sides = qd_formula_operands(formulas, formula);
+        if (pattern->term_count == 3 && pattern->terms[0].op == QD_OP_OPERAND &&
+            pattern->terms[1].op == QD_OP_OPERAND && qd_partition_of(s->clocking, sides[0]) &&
+            qd_partition_of(s->clocking, sides[1]))
+            qd_join_sets(sets, sides[0], sides[1]);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (qd_partition_of(s->clocking, i) && has_better_start(f, i, best[qd_set_of(sets, i)]))
+            best[qd_set_of(sets, i)] = i;
+    for (uint32_t i = 0; i < count; i++) {
+        qd_scalar *state = qd_scalar_at(f, i);
+        uint32_t giver = best[qd_set_of(sets, i)];
+        if (s->is_state[i] && !state->fixed && !state->is_set && has_better_start(f, giver, i)) {
+            state->start = qd_formula_of(f, &f->flat->formulas, qd_start_value(f, giver));
+            state->is_number = false;
+        }
+    }
+}
+
 static void rewrite_initial_equations(qd_flattener *f, const scheme *s) {
     qd_equations *list = &f->flat->initial_equations;
     for (qd_equation *it = list->items; it < list->items + list->count; it++) {
@@ -165,11 +201,10 @@ static qd_value advanced(qd_flattener *f, qd_clocked_partition *it, uint32_t sta
 
 static void add_step(qd_flattener *f, const scheme *s, qd_clocked_partition *it, uint32_t state) {
     const method *rule = &methods[it->method];
-    assert(rule->stage_count <= MOST_STAGES);
     qd_value mean = scaled(f, rule->own_weight, qd_rate_at_stage(f, &s->tick, state));
     qd_value slope = qd_previous_value(f, s->tick.rates[state]);
     mean = qd_calculate2(f, QD_OP_ADD, mean, scaled(f, rule->weights[0], slope));
-    for (uint32_t i = 0; i < rule->stage_count; i++) {
+    for (uint32_t i = 0; i < rule->stage_count && i < MOST_STAGES; i++) {
         qd_value there = advanced(f, it, state, scaled(f, nodes[i], slope));
         qd_add_equation(f, qd_value_at_stage(f, &s->steps[i], state), there);
         slope = qd_rate_at_stage(f, &s->steps[i], state);
@@ -198,8 +233,9 @@ static void add_steps(qd_flattener *f, const scheme *s) {
         if (!s->is_state[state])
             continue;
         qd_tidy(f);
-        f->at.clause = qd_owner_of(f, state)->element->place;
         qd_clocked_partition *it = qd_partition_of(s->clocking, state);
+        const qd_class_instance *owner = qd_owner_of(f, state);
+        f->at.clause = owner ? owner->element->place : it->base->place;
         (it->method == QD_EXTERNAL_METHOD ? add_integrator : add_step)(f, s, it, state);
     }
 }
@@ -231,6 +267,7 @@ void qd_discretize(qd_flattener *f, const qd_clocking *clocking, size_t count) {
         survey_initial_equation(f, &s, f->flat->initial_equations.items[i]);
     if (!has_states)
         return;
+    share_starts(f, &s, count);
     make_stages(f, &s);
     for (uint32_t scalar = 0; scalar < clocking->scalar_count; scalar++)
         if (is_fixed_algebraic(f, &s, scalar))

@@ -64,8 +64,10 @@ void qd_resolve_clocks(qd_flattener *f) {
     if (!has_clocked_operator(f))
         return;
     f->at.is_initial = false;
-    size_t equation_count = f->flat->equations.count, statement_count = f->flat->statements.count;
     qd_clocking clocking = qd_infer_clocks(f);
+    if (qd_reduce_clocked_index(f, &clocking))
+        clocking = qd_infer_clocks(f);
+    size_t equation_count = f->flat->equations.count, statement_count = f->flat->statements.count;
     lay_grids(f, &clocking);
     put_on_clocks(f, &clocking);
     guard_checks(f, &clocking, statement_count);

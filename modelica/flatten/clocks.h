@@ -99,6 +99,11 @@ qd_clocked_partition *qd_partition_in(const qd_flattener *f, const qd_clocking *
                                       qd_formula formula);
 bool qd_is_periodic(const qd_flattener *f, const qd_clock_note *base);
 
+/* clock_index.c */
+
+/* Returns whether the equations have changed, which outdates the clocking. */
+bool qd_reduce_clocked_index(qd_flattener *f, const qd_clocking *clocking);
+
 /* clock_ticks.c */
 
 /* Sets partition->tick, which the others need. */

@@ -44,10 +44,8 @@ bool qd_add_optional_edge(qd_flattener *f, uint32_t a, uint32_t b) {
     edge next = {{node_around(f, a), node_around(f, b)}, .place = f->at.clause};
     if (next.ends[0] == QD_NONE || next.ends[1] == QD_NONE)
         return false;
-    size_t count = f->edges.count;
-    const edge *edges = f->edges.items;
-    if (!edges || edges[count - 1].is_required ||
-        memcmp(edges[count - 1].ends, next.ends, sizeof next.ends) != 0)
+    edge last = f->edges.count ? f->edges.items[f->edges.count - 1] : (edge){.is_required = true};
+    if (last.is_required || memcmp(last.ends, next.ends, sizeof next.ends) != 0)
         QD_APPEND(f, &f->edges, next);
     return true;
 }

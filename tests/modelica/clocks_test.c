@@ -222,6 +222,37 @@ Test(clocks, initial_conditions_hold_at_the_first_tick) {
     EXPECT_LAST(run, "x", 3.5);
 }
 
+Test(clocks, a_state_takes_the_start_value_of_its_alias) {
+    findings run = discretized("ExplicitEuler",
+                               "Real a(start = 5), b; equation a = b; der(b) = sample(2, c);");
+    EXPECT_LAST(run, "a", 7);
+}
+
+Test(clocks, the_index_of_a_partition_is_reduced) {
+    findings run = discretized(
+        "ImplicitTrapezoid", "Real p(start = 0, fixed = true), v(start = 0, fixed = true), q, w, f;"
+                             "equation der(p) = v; der(q) = w; q = 2 * p;"
+                             "der(v) = sample(5, c) - 2 * f; der(w) = f;");
+    EXPECT_LAST(run, "q", 1);
+    EXPECT_LAST(run, "f", 2);
+    run = discretized("ExplicitEuler", "Real x(start = 1), y = der(x * x);"
+                                       "equation der(x) = sample(0, c) - x;");
+    EXPECT_LAST(run, "y", -2 * pow(0.75, 8));
+    EXPECT_REFUSED("has no derivative",
+                   "Real x = sample(time, Clock(Clock(0.1), \"ImplicitEuler\")), y = der(x);");
+    EXPECT_REFUSED("one too many", "Real x, y; equation when Clock(Clock(0.1), \"ImplicitEuler\") "
+                                   "then der(x) = 1; y = 1; y = 2; end when;");
+}
+
+Test(clocks, a_discretized_pendulum_keeps_its_energy) {
+    findings run =
+        RUN("Real x(start = 0.6, fixed = true), u(start = 0, fixed = true), v, l;"
+            "Real y(start = -0.8), energy = (u * u + v * v) / 2 + 10 * y;"
+            "equation der(x) = u; der(y) = v; x * x + y * y = 1; der(u) = -l * x;"
+            "der(v) = -l * y - sample(10, Clock(Clock(0.01), \"ExplicitRungeKutta4\"));");
+    EXPECT_LAST(run, "energy", -8);
+}
+
 /* ---- As a component ---- */
 
 Test(clocks, systems_that_are_joined_keep_their_clocks) {
