@@ -22,6 +22,8 @@ typedef struct judge {
     qd_formula z;
     qd_formula definition; /* of z if that is a variable, or else z again */
     qd_surface_point point;
+    bool is_watched;               /* the surface has conditions */
+    bool do_loops_jump;            /* those that are downstream */
     qd_expr zeros[4];              /* those two and their opposites, in the model's graph */
     QD_VECTOR(uint8_t) behaviours; /* by expression */
 } judge;
@@ -48,6 +50,14 @@ static bool differ_by_z(const judge *j, qd_expr a, qd_expr b) {
            is_z(j, qd_binary(terms, QD_OP_SUBTRACT, b, a));
 }
 
+/* Six digits are no accident, and constants are often written with no more. A relation without
+ * events is meant to be continuous, so it is held to be unless the numbers show a clear jump. */
+static bool do_branches_meet(const judge *j, qd_term choice) {
+    const double same_digits = 1e-6, clear_jump = 1e-3;
+    double jump = qd_jump_at(&j->point, choice.inputs[1], choice.inputs[2]);
+    return j->is_watched ? jump <= same_digits : !(jump > clear_jump);
+}
+
 static behaviour of_operation(const judge *j, qd_term term) {
     behaviour in[3] = {0}, worst = VANISHES;
     for (unsigned k = 0; k < qd_arity(term.op); k++) {
@@ -64,7 +74,7 @@ static behaviour of_operation(const judge *j, qd_term term) {
             return VANISHES;
         return differ_by_z(j, term.inputs[1], term.inputs[2]) ||
                        (in[0] == JUMPS && in[1] != JUMPS && in[2] != JUMPS &&
-                        qd_agree_at(&j->point, term.inputs[1], term.inputs[2]))
+                        do_branches_meet(j, term))
                    ? CONTINUOUS
                    : otherwise;
     case QD_OP_MULTIPLY: return in[0] == VANISHES || in[1] == VANISHES ? VANISHES : otherwise;
@@ -115,6 +125,20 @@ static behaviour of_formula(judge *j, qd_formula formula) {
 
 /* ---- Quantities ---- */
 
+static behaviour of_quantity(judge *j, uint32_t quantity, int depth);
+
+static behaviour of_row(judge *j, uint32_t quantity, int depth) {
+    qd_dependence *graph = j->graph;
+    qd_row row = qd_row_of(graph, quantity);
+    bool is_downstream = qd_is_downstream(graph, quantity);
+    QD_EACH_OPERAND (operand, graph->model, row.formula)
+        of_quantity(j, *operand,
+                    is_downstream && !qd_is_downstream(graph, *operand) ? 0 : depth + 1);
+    bool has_jumping_target = row.target != quantity && row.target != QD_NONE &&
+                              of_quantity(j, row.target, depth + 1) == JUMPS;
+    return has_jumping_target ? JUMPS : of_formula(j, row.formula);
+}
+
 static behaviour of_quantity(judge *j, uint32_t quantity, int depth) {
     qd_dependence *graph = j->graph;
     qd_vertex *vertex = qd_vertex_of(graph, quantity);
@@ -124,18 +148,15 @@ static behaviour of_quantity(judge *j, uint32_t quantity, int depth) {
     vertex->judgement = graph->judgement;
     vertex->behaviour = is_downstream ? JUMPS : CONTINUOUS;
     qd_row row = qd_row_of(graph, quantity);
+    if (vertex->in_loop && !j->do_loops_jump && qd_is_continuous(graph->model, quantity))
+        vertex->behaviour = CONTINUOUS;
     if (!qd_is_present(row.formula) || vertex->in_loop ||
         depth > (is_downstream ? DEEPEST_DOWNSTREAM : DEEPEST_BESIDE))
         return vertex->behaviour;
 
     bool is_explicit = row.target == quantity;
     vertex->behaviour = CONTINUOUS; /* in its own equation */
-    QD_EACH_OPERAND (operand, graph->model, row.formula)
-        of_quantity(j, *operand,
-                    is_downstream && !qd_is_downstream(graph, *operand) ? 0 : depth + 1);
-    bool has_jumping_target =
-        !is_explicit && row.target != QD_NONE && of_quantity(j, row.target, depth + 1) == JUMPS;
-    behaviour found = has_jumping_target ? JUMPS : of_formula(j, row.formula);
+    behaviour found = of_row(j, quantity, depth);
     if (is_downstream ? found == VANISHES && !is_explicit : found == JUMPS || !is_explicit)
         found = CONTINUOUS;
     qd_vertex_of(graph, quantity)->behaviour = (uint8_t)found;
@@ -153,18 +174,39 @@ static qd_formula definition_of(qd_dependence *graph, qd_formula z) {
                : z;
 }
 
-bool qd_may_jump(qd_dependence *graph, qd_formula z, size_t condition_count) {
-    judge j = {.graph = graph,
-               .z = z,
-               .definition = definition_of(graph, z),
-               .point = qd_find_surface_point(graph, z)};
-    bool may_jump = false;
+/* The first that are downstream are the conditions. */
+static void begin_judgement(qd_dependence *graph, size_t condition_count) {
     graph->judgement++;
     for (size_t i = 0; i < condition_count; i++) {
         qd_vertex *vertex = qd_vertex_of(graph, graph->downstream.items[i]);
         vertex->judgement = graph->judgement;
         vertex->behaviour = JUMPS;
     }
+}
+
+/* The root of equations that are continuous is so too. */
+static bool has_jumping_loop(judge *j) {
+    qd_dependence *graph = j->graph;
+    for (size_t i = 0; i < graph->downstream.count; i++) {
+        uint32_t quantity = graph->downstream.items[i];
+        if (qd_vertex_of(graph, quantity)->in_loop &&
+            qd_is_present(qd_row_of(graph, quantity).formula) && of_row(j, quantity, 0) == JUMPS)
+            return true;
+    }
+    return false;
+}
+
+bool qd_may_jump(qd_dependence *graph, qd_formula z, size_t condition_count) {
+    judge j = {.graph = graph,
+               .z = z,
+               .definition = definition_of(graph, z),
+               .point = qd_find_surface_point(graph, z),
+               .is_watched = condition_count > 0};
+    bool may_jump = false;
+    begin_judgement(graph, condition_count);
+    j.do_loops_jump = has_jumping_loop(&j);
+    if (j.do_loops_jump)
+        begin_judgement(graph, condition_count);
     for (size_t i = 0; i < graph->downstream.count && !may_jump; i++) {
         uint32_t quantity = graph->downstream.items[i];
         may_jump = qd_quantity_at(graph->model, quantity)->is_rate &&

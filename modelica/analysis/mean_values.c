@@ -228,6 +228,22 @@ static qd_status average(averaging *a) {
     return qd_model_check(model);
 }
 
+bool qd_switches_coefficient(qd_dependence *graph) {
+    averaging a = {.model = graph->model, .graph = graph};
+    bool does = false;
+    for (size_t i = 0; i < graph->downstream.count && !does; i++) {
+        uint32_t unknown = graph->downstream.items[i];
+        if (!qd_vertex_of(graph, unknown)->in_loop || !needs_mean(&a, unknown))
+            continue;
+        graph->work += study_row(&a, unknown, qd_row_of(graph, unknown));
+        for (qd_expr expr = 0; expr < a.notes.count && !a.model->exhausted; expr++)
+            does |= a.notes.items[expr].reads_unknown &&
+                    !passes_means(&a, qd_term_of(&a.model->graph, expr));
+    }
+    free(a.notes.items);
+    return does;
+}
+
 qd_status qd_take_mean_values(qd_dependence *graph, const qd_surface *surface, uint32_t sliding,
                               uint32_t bias) {
     averaging a = {.model = graph->model,

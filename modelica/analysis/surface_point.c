@@ -9,7 +9,7 @@ enum {
     SECANT_STEPS = 8 /* most functions are linear, and take one */
 };
 
-/* Of the size of two values, or of z's change: ten digits are no accident. */
+/* Of the secant method. */
 static const double tolerance = 1e-10;
 
 /* What gives a quantity from others, if the point is to follow that. */
@@ -107,13 +107,13 @@ static double value_of_expression(const qd_surface_point *point, qd_expr expr) {
 }
 
 /* A step away from the surface shows how large the values are, where both vanish on it. */
-bool qd_agree_at(const qd_surface_point *point, qd_expr a, qd_expr b) {
+double qd_jump_at(const qd_surface_point *point, qd_expr a, qd_expr b) {
     if (point->moved == QD_NONE)
-        return false;
+        return NAN;
     qd_surface_point beside = *point;
     beside.value += (point->value != 0 ? fabs(point->value) : 1) / 16;
     double here = value_of_expression(point, a), there = value_of_expression(point, b);
     double size =
         fabs(here) + fabs(value_of_expression(&beside, a) - value_of_expression(&beside, b));
-    return size > 0 && fabs(here - there) <= tolerance * size;
+    return fabs(here - there) / size;
 }

@@ -13,7 +13,8 @@ typedef struct qd_surface_point {
 
 qd_surface_point qd_find_surface_point(qd_dependence *graph, qd_formula z);
 
-/* Of two expressions of the model's graph. False if that cannot be told. */
-bool qd_agree_at(const qd_surface_point *point, qd_expr a, qd_expr b);
+/* By what share of their size two expressions of the model's graph differ there; NaN if that cannot
+ * be told. */
+double qd_jump_at(const qd_surface_point *point, qd_expr a, qd_expr b);
 
 #endif

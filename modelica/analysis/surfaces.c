@@ -171,6 +171,8 @@ static bool has_surface(qd_dependence *graph, qd_formula formula) {
     return has_one;
 }
 
+/* One that chooses a coefficient, as between the capacitances of a transistor, is left alone. It
+ * seldom turns a rate round, and would make all later steps dear. */
 static qd_status watch_relations_of(qd_dependence *graph, uint32_t unknown) {
     qd_dae *model = graph->model;
     uint32_t number = graph->vertices.items[unknown].row, first_new = qd_quantity_count(model);
@@ -178,7 +180,8 @@ static qd_status watch_relations_of(qd_dependence *graph, uint32_t unknown) {
         !has_time_left(graph))
         return QD_OK;
     qd_row row = model->rows.items[number];
-    if (!has_mean_values(graph, &unknown, 1) || !has_surface(graph, row.formula))
+    if (!has_mean_values(graph, &unknown, 1) || qd_switches_coefficient(graph) ||
+        !has_surface(graph, row.formula))
         return qd_model_check(model);
     QD_TRY(qd_watch_all_relations(model, &row));
     model->rows.items[number] = row;

@@ -3,15 +3,7 @@
 #ifndef QD_MODELICA_ANALYSIS_SURFACES_H
 #define QD_MODELICA_ANALYSIS_SURFACES_H
 
-#include "analysis/dependence.h"
-
-typedef struct qd_surface {
-    const uint32_t
-        *conditions; /* the first is z > 0, and each other is that or z < 0, but for a factor */
-    uint32_t count;
-    const bool *is_opposed; /* by quantity: which of those it is */
-    qd_formula z;
-} qd_surface;
+#include "analysis/mean_values.h"
 
 /* The conditions that rows read, by their surfaces. It lives in the model's scratch arena. */
 typedef struct qd_surfaces {

@@ -106,6 +106,7 @@ static bool find_sparsity(qd_loop *loop, qd_arena *arena) {
     qd_sparsity *sparsity = &loop->sparsity;
     sparsity->size = (int)loop->shape.results;
     sparsity->may_be_singular = loop->shape.may_be_singular && loop->is_linear;
+    sparsity->is_steady = loop->has_steady_matrix;
     sparsity->starts = QD_NEW(arena, int, (size_t)loop->shape.results + 1);
     sparsity->columns = QD_NEW(arena, int, loop->partial_count);
     loop->entries = QD_NEW(arena, int, loop->partial_count);

@@ -59,8 +59,7 @@ static void propagate(const qd_kernel *kernel, const qd_frame *frame, const qd_s
             call.sizes[i] += fabs(call.partials[at]) * move;
         }
     }
-    qd_loop_bound_response(&call, call.sizes);
-    memcpy(results, call.response, call.newton.size * sizeof *results);
+    qd_matrix_bound_response(call.newton.jacobian, call.sizes, results);
 }
 
 /* The root has a pole only where det J vanishes. That of a loop that may be singular is taken in

@@ -85,10 +85,16 @@ static bool fits(const qd_loop_setting *setting, const qd_loop *loop, const doub
     return true;
 }
 
+/* Every position of four switches, or the round of a converter, in which each of its switches opens
+ * and closes with a few trials. It bounds the memory to so many times that of one matrix. */
+static unsigned most_settings(const qd_loop *loop) {
+    return 16 + (loop->shape.results <= QD_MAX_DENSE_SIZE ? 4 * loop->shape.results : 0);
+}
+
 /* The link to a new setting after the one at `last`, or else `last` itself. */
 static qd_loop_setting **make_room(qd_loop_memory *memory, const qd_loop *loop,
                                    qd_loop_record *record, qd_loop_setting **last) {
-    if (!(*last)->is_known || record->setting_count == QD_KEPT_SETTINGS)
+    if (!(*last)->is_known || record->setting_count == most_settings(loop))
         return last;
     (*last)->older = (void *)QD_NEW(&memory->arena, double, setting_bytes(loop) / sizeof(double));
     if (!(*last)->older)

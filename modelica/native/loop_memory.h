@@ -6,11 +6,6 @@
 
 #include "native/loop.h"
 
-enum {
-    /* Every position of four switches. It bounds the memory to so many times that of one matrix. */
-    QD_KEPT_SETTINGS = 16
-};
-
 /* The matrix of a loop for some values of loop->matrix_operands. */
 typedef struct qd_loop_setting {
     struct qd_loop_setting *older; /* by last use */

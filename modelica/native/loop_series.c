@@ -42,7 +42,7 @@ static void carry_remainders(const qd_loop_call *call) {
     double *remainders = call->sizes;
     for (size_t i = 0; i < call->newton.size; i++)
         remainders[i] = call->defects[i].remainder;
-    qd_loop_bound_response(call, remainders);
+    qd_matrix_bound_response(call->newton.jacobian, remainders, call->response);
     for (size_t i = 0; i < call->newton.size; i++)
         call->bounds[i] =
             isnan(call->response[i]) ? INFINITY : qd_max(call->response[i], call->bounds[i]);
@@ -115,7 +115,7 @@ static bool diverges(const qd_loop_call *call, qd_horizon over, const qd_taylor 
 static bool is_resolved(const qd_loop_call *call) {
     for (size_t i = 0; i < call->newton.size; i++)
         call->sizes[i] = call->newton.equations->round_off(&call->newton, i, false);
-    qd_loop_bound_response(call, call->sizes);
+    qd_matrix_bound_response(call->newton.jacobian, call->sizes, call->response);
     return qd_newton_contracts(&call->newton, call->response);
 }
 

@@ -7,10 +7,7 @@
 #include <math.h>
 
 enum {
-    /* All positive, which is exact where J^-1 has one sign, as in a network; and random ones. */
-    SIGN_PATTERNS = 4,
-    FEW_UNKNOWNS = 12, /* for which each gets a solution of its own instead */
-    VECTORS = 4,       /* of scratch in a call */
+    VECTORS = 4 /* of scratch in a call */
 };
 
 static size_t work_bytes(const qd_loop *loop) {
@@ -130,29 +127,6 @@ bool qd_loop_differentiate(qd_loop_call *call) {
     if (call->loop->has_steady_matrix)
         find_partials(call);
     return qd_loop_linearize(call);
-}
-
-static double sign_in_pattern(size_t pattern, size_t row) {
-    const unsigned well_mixed_bit = 20;
-    return pattern > 0 && qd_hash_mix(pattern << 32, row) >> well_mixed_bit & 1 ? -1 : 1;
-}
-
-void qd_loop_bound_response(const qd_loop_call *call, const double *sizes) {
-    assert(sizes != call->step && sizes != call->response);
-    size_t size = call->newton.size;
-    bool is_small = size <= FEW_UNKNOWNS;
-    memset(call->response, 0, size * sizeof(double));
-    for (size_t trial = 0; trial < (is_small ? size : SIGN_PATTERNS); trial++) {
-        if (is_small && sizes[trial] == 0)
-            continue;
-        for (size_t i = 0; i < size; i++)
-            call->step[i] = !is_small    ? sign_in_pattern(trial, i) * sizes[i]
-                            : i == trial ? sizes[i]
-                                         : 0;
-        qd_matrix_solve_roughly(call->newton.jacobian, call->step);
-        for (size_t i = 0; i < size; i++)
-            call->response[i] += fabs(call->step[i]);
-    }
 }
 
 /* ---- The root ---- */

@@ -51,8 +51,4 @@ bool qd_loop_linearize(qd_loop_call *call);
 /* The same, and finds call->partials. */
 bool qd_loop_differentiate(qd_loop_call *call);
 
-/* Sets call->response to |J^-1| times some sizes of the residuals. For a large loop that is an
- * estimate, from a few choices of their signs. */
-void qd_loop_bound_response(const qd_loop_call *call, const double *sizes);
-
 #endif

@@ -2,6 +2,9 @@
  * the transpose. */
 #include "native/matrix.h"
 
+#include "base/hash.h"
+#include "base/vectorized.h"
+#include "native/dense_lu.h"
 #include "native/limit_solver.h"
 
 #include <assert.h>
@@ -10,7 +13,8 @@
 #include <string.h>
 
 enum {
-    REFINEMENTS = 2 /* of a solution; one does unless the pivots were very poor */
+    REFINEMENTS = 2, /* of a solution; one does unless the pivots were very poor */
+    LANES = 8        /* rows of an inverse that are multiplied together */
 };
 
 /* Beside the entries. */
@@ -18,7 +22,7 @@ typedef enum vector_name {
     RIGHT_SIDE,
     DEFECT,
     TERM_SIZES,
-    NONZEROS, /* words, with a bit for each entry in a row of the dense factors */
+    NONZEROS, /* of the dense factors */
     VECTOR_COUNT
 } vector_name;
 
@@ -33,57 +37,11 @@ static bool is_dense(const qd_sparsity *sparsity) {
     return sparsity->size <= QD_MAX_DENSE_SIZE;
 }
 
-static uint64_t bits_below(int position) {
-    return (UINT64_C(1) << position) - 1;
-}
-
-static uint64_t bits_above(int position) {
-    return ~bits_below(position) << 1;
-}
-
-/* A loop in which `column` visits the positions of some bits. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `column` */
-#define EACH_BIT(column, bits)                                                                     \
-    for (uint64_t column##_left = (bits), column = 0;                                              \
-         column##_left && (column = (uint64_t)__builtin_ctzll(column##_left), true);               \
-         column##_left &= column##_left - 1)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-/* The columns that the rows with an entry in this one have between them. */
-static uint64_t reach_of(const uint64_t *rows, int count, uint64_t column) {
-    uint64_t reach = 0;
-    for (int i = 0; i < count; i++)
-        reach |= rows[i] >> column & 1 ? rows[i] : 0;
-    return reach;
-}
-
-/* By minimum degree, with the fill that any choice of pivots may cause (George and Ng, 1987). */
-static void order_columns(qd_sparsity *sparsity) {
-    uint64_t rows[QD_MAX_DENSE_SIZE] = {0}, waiting = ~bits_above(sparsity->size - 1);
-    for (int i = 0; i < sparsity->size; i++)
-        for (int at = sparsity->starts[i]; at < sparsity->starts[i + 1]; at++)
-            rows[i] |= UINT64_C(1) << sparsity->columns[at];
-    for (int place = 0; place < sparsity->size; place++) {
-        uint64_t best = 0;
-        int least = QD_MAX_DENSE_SIZE + 1;
-        EACH_BIT (column, waiting) {
-            int degree = __builtin_popcountll(reach_of(rows, sparsity->size, column) & waiting);
-            best = degree < least ? column : best;
-            least = degree < least ? degree : least;
-        }
-        uint64_t reach = reach_of(rows, sparsity->size, best);
-        for (int i = 0; i < sparsity->size; i++)
-            rows[i] = rows[i] >> best & 1 ? reach : rows[i];
-        sparsity->places[best] = (unsigned char)place;
-        waiting &= ~(UINT64_C(1) << best);
-    }
-}
-
 bool qd_order_sparsity(qd_sparsity *sparsity) {
     if (sparsity->size == 1 || sparsity->may_be_singular)
         return true;
     if (is_dense(sparsity)) {
-        order_columns(sparsity);
+        qd_order_dense_columns(sparsity);
         return true;
     }
     klu_common settings = klu_settings();
@@ -97,10 +55,20 @@ void qd_free_ordering(qd_sparsity *sparsity) {
     klu_free_symbolic(&sparsity->ordering, &settings);
 }
 
+static bool has_inverse(const qd_sparsity *sparsity) {
+    return sparsity->is_steady && is_dense(sparsity) && sparsity->size > 1 &&
+           !sparsity->may_be_singular;
+}
+
+static size_t padded_size(const qd_sparsity *sparsity) {
+    return ((size_t)sparsity->size + LANES - 1) / LANES * LANES;
+}
+
 size_t qd_matrix_bytes(const qd_sparsity *sparsity) {
     size_t n = (size_t)sparsity->size, dense = is_dense(sparsity) ? n * n : 0;
+    size_t inverse = has_inverse(sparsity) ? n * padded_size(sparsity) : 0;
     return sizeof(qd_matrix) +
-           (qd_entry_count(sparsity) + VECTOR_COUNT * n + dense) * sizeof(double);
+           (qd_entry_count(sparsity) + VECTOR_COUNT * n + dense + inverse) * sizeof(double);
 }
 
 static double *vector_of(qd_matrix *matrix, vector_name name) {
@@ -108,18 +76,13 @@ static double *vector_of(qd_matrix *matrix, vector_name name) {
            name * (size_t)matrix->sparsity->size;
 }
 
-/* Of L below the diagonal, and of U from there on. */
-static double *dense_row(qd_matrix *matrix, int row) {
-    return vector_of(matrix, VECTOR_COUNT) + (size_t)row * (size_t)matrix->sparsity->size;
-}
-
-static uint64_t nonzeros_of(qd_matrix *matrix, int row) {
-    uint64_t bits = 0;
-    memcpy(&bits, vector_of(matrix, NONZEROS) + row, sizeof bits);
-    return bits;
+static qd_dense_lu dense_lu_of(qd_matrix *matrix) {
+    return (qd_dense_lu){matrix->pivots, (uint64_t *)(void *)vector_of(matrix, NONZEROS),
+                         vector_of(matrix, VECTOR_COUNT)};
 }
 
 void qd_matrix_release(qd_matrix *matrix) {
+    matrix->known_columns = 0;
     matrix->is_factored = false;
     for (int k = 0; k < 2 && matrix->limits[0]; k++)
         qd_limit_free(matrix->limits[k]);
@@ -131,76 +94,6 @@ void qd_matrix_release(qd_matrix *matrix) {
 }
 
 /* ---- Factors ---- */
-
-/* The rows while they are eliminated. They stay in their places, and the pivots give their order.
- */
-typedef struct elimination {
-    double sizes[QD_MAX_DENSE_SIZE];
-    uint64_t nonzeros[QD_MAX_DENSE_SIZE];
-    uint64_t rows_with[QD_MAX_DENSE_SIZE]; /* by column */
-    uint64_t waiting;                      /* the rows that have been no pivot */
-} elimination;
-
-static void unpack_rows(qd_matrix *matrix, elimination *rows) {
-    const qd_sparsity *sparsity = matrix->sparsity;
-    size_t n = (size_t)sparsity->size;
-    memset(dense_row(matrix, 0), 0, n * n * sizeof(double));
-    memset(rows->rows_with, 0, n * sizeof *rows->rows_with);
-    rows->waiting = ~bits_above(sparsity->size - 1);
-    for (int i = 0; i < sparsity->size; i++) {
-        double *row = dense_row(matrix, i);
-        rows->sizes[i] = 0;
-        rows->nonzeros[i] = 0;
-        for (int at = sparsity->starts[i]; at < sparsity->starts[i + 1]; at++) {
-            int column = sparsity->places[sparsity->columns[at]];
-            uint64_t is_there = matrix->entries[at] != 0;
-            row[column] = matrix->entries[at];
-            rows->sizes[i] += fabs(matrix->entries[at]);
-            rows->nonzeros[i] |= is_there << column;
-            rows->rows_with[column] |= is_there << i;
-        }
-    }
-}
-
-/* The row whose entry in column k is largest, measured against the row's own size; or -1. */
-static int find_pivot(qd_matrix *matrix, const elimination *rows, int k) {
-    int best = -1;
-    EACH_BIT (i, rows->rows_with[k] & rows->waiting)
-        if (best < 0 || fabs(dense_row(matrix, (int)i)[k]) * rows->sizes[best] >
-                            fabs(dense_row(matrix, best)[k]) * rows->sizes[i])
-            best = (int)i;
-    return best;
-}
-
-/* P A Q = L U, by Gaussian elimination with scaled partial pivoting. */
-static bool factor_dense(qd_matrix *matrix) {
-    int n = matrix->sparsity->size;
-    if (n == 1)
-        return qd_entry_count(matrix->sparsity) == 1 &&
-               isnormal(*dense_row(matrix, 0) = *matrix->entries);
-    elimination rows;
-    unpack_rows(matrix, &rows);
-    for (int k = 0; k < n; k++) {
-        int pivot = find_pivot(matrix, &rows, k);
-        if (pivot < 0 || !isnormal(dense_row(matrix, pivot)[k]))
-            return false;
-        const double *top = dense_row(matrix, pivot);
-        matrix->pivots[k] = (unsigned char)pivot;
-        rows.waiting &= ~(UINT64_C(1) << pivot);
-        uint64_t rest = rows.nonzeros[pivot] & bits_above(k),
-                 below = rows.rows_with[k] & rows.waiting;
-        EACH_BIT (i, below) {
-            double *row = dense_row(matrix, (int)i), multiplier = row[k] /= top[k];
-            EACH_BIT (j, rest)
-                row[j] -= multiplier * top[j];
-            rows.nonzeros[i] |= rest;
-        }
-        EACH_BIT (j, rest)
-            rows.rows_with[j] |= below;
-    }
-    memcpy(vector_of(matrix, NONZEROS), rows.nonzeros, (size_t)n * sizeof *rows.nonzeros);
-    return true;
-}
 
 static bool factor_sparse(qd_matrix *matrix) {
     const qd_sparsity *sparsity = matrix->sparsity;
@@ -222,7 +115,11 @@ static qd_limit_factors *limit_factors_of(qd_matrix *matrix, bool is_transposed)
 static bool factor(qd_matrix *matrix) {
     if (matrix->sparsity->may_be_singular)
         return limit_factors_of(matrix, false) != NULL;
-    return is_dense(matrix->sparsity) ? factor_dense(matrix) : factor_sparse(matrix);
+    if (matrix->sparsity->size == 1)
+        return qd_entry_count(matrix->sparsity) == 1 && isnormal(*matrix->entries);
+    return is_dense(matrix->sparsity)
+               ? qd_factor_dense(dense_lu_of(matrix), matrix->sparsity, matrix->entries)
+               : factor_sparse(matrix);
 }
 
 bool qd_matrix_factor(qd_matrix *matrix, const qd_sparsity *sparsity, const double *entries) {
@@ -256,8 +153,10 @@ static bool is_odd(int *permutation, int size) {
 }
 
 static double pivot_of(qd_matrix *matrix, int k) {
-    return matrix->sparse ? ((const double *)matrix->sparse->Udiag)[k]
-                          : dense_row(matrix, matrix->pivots[k])[k];
+    int n = matrix->sparsity->size;
+    if (matrix->sparse)
+        return ((const double *)matrix->sparse->Udiag)[k];
+    return n == 1 ? *matrix->entries : dense_lu_of(matrix).rows[matrix->pivots[k] * n + k];
 }
 
 /* But for that of the order of the columns, which never changes. */
@@ -287,50 +186,11 @@ double qd_log_determinant(qd_matrix *matrix) {
 
 /* ---- Solutions ---- */
 
-static void substitute_dense(qd_matrix *matrix, double *vector) {
-    const qd_sparsity *sparsity = matrix->sparsity;
-    double x[QD_MAX_DENSE_SIZE];
-    for (int k = 0; k < sparsity->size; k++) {
-        const double *row = dense_row(matrix, matrix->pivots[k]);
-        double sum = vector[matrix->pivots[k]];
-        EACH_BIT (j, nonzeros_of(matrix, matrix->pivots[k]) & bits_below(k))
-            sum -= row[j] * x[j];
-        x[k] = sum;
-    }
-    for (int k = sparsity->size; k-- > 0;) {
-        const double *row = dense_row(matrix, matrix->pivots[k]);
-        double sum = x[k];
-        EACH_BIT (j, nonzeros_of(matrix, matrix->pivots[k]) & bits_above(k))
-            sum -= row[j] * x[j];
-        x[k] = sum / row[k];
-    }
-    for (int i = 0; i < sparsity->size; i++)
-        vector[i] = x[sparsity->places[i]];
-}
-
-static void substitute_dense_transposed(qd_matrix *matrix, double *vector) {
-    const qd_sparsity *sparsity = matrix->sparsity;
-    double x[QD_MAX_DENSE_SIZE];
-    for (int i = 0; i < sparsity->size; i++)
-        x[sparsity->places[i]] = vector[i];
-    for (int k = 0; k < sparsity->size; k++) {
-        const double *row = dense_row(matrix, matrix->pivots[k]);
-        x[k] /= row[k];
-        EACH_BIT (j, nonzeros_of(matrix, matrix->pivots[k]) & bits_above(k))
-            x[j] -= row[j] * x[k];
-    }
-    for (int k = sparsity->size; k-- > 0;) {
-        const double *row = dense_row(matrix, matrix->pivots[k]);
-        EACH_BIT (j, nonzeros_of(matrix, matrix->pivots[k]) & bits_below(k))
-            x[j] -= row[j] * x[k];
-        vector[matrix->pivots[k]] = x[k];
-    }
-}
-
 static void substitute(qd_matrix *matrix, bool is_transposed, double *vector) {
     const qd_sparsity *sparsity = matrix->sparsity;
     if (is_dense(sparsity)) {
-        (is_transposed ? substitute_dense_transposed : substitute_dense)(matrix, vector);
+        (is_transposed ? qd_substitute_dense_transposed : qd_substitute_dense)(dense_lu_of(matrix),
+                                                                               sparsity, vector);
         return;
     }
     klu_common settings = klu_settings();
@@ -396,6 +256,49 @@ static void solve_and_refine(qd_matrix *matrix, bool is_transposed, double *vect
     }
 }
 
+/* ---- The inverse ---- */
+
+/* Each column is a refined solution, so A^-1 v is off by a few roundings of |A^-1| |v|. That is no
+ * more than the rounding of v itself causes (Druinsky and Toledo, arXiv:1201.6035). */
+static const double *inverse_column(qd_matrix *matrix, int j) {
+    size_t n = (size_t)matrix->sparsity->size, height = padded_size(matrix->sparsity);
+    double *column = dense_lu_of(matrix).rows + n * n + (size_t)j * height;
+    if (!(matrix->known_columns >> j & 1)) {
+        memset(column, 0, height * sizeof *column);
+        column[j] = 1;
+        solve_and_refine(matrix, false, column);
+        matrix->known_columns |= UINT64_C(1) << j;
+    }
+    return column;
+}
+
+/* Replaces v by A^-1 v, or by |A^-1| v. */
+QD_VECTORIZED static void multiply_by_inverse(qd_matrix *matrix, bool takes_magnitudes,
+                                              double *vector) {
+    int n = matrix->sparsity->size, count = 0;
+    const double *columns[QD_MAX_DENSE_SIZE];
+    double weights[QD_MAX_DENSE_SIZE], product[QD_MAX_DENSE_SIZE];
+    for (int j = 0; j < n; j++) {
+        if (vector[j] != 0) {
+            weights[count] = vector[j];
+            columns[count++] = inverse_column(matrix, j);
+        }
+    }
+    for (int first = 0; first < n; first += LANES) {
+        double sums[LANES] = {0};
+        for (int k = 0; k < count && !takes_magnitudes; k++)
+            for (int i = 0; i < LANES; i++)
+                sums[i] += weights[k] * columns[k][first + i];
+        for (int k = 0; k < count && takes_magnitudes; k++)
+            for (int i = 0; i < LANES; i++)
+                sums[i] += weights[k] * fabs(columns[k][first + i]);
+        memcpy(product + first, sums, sizeof sums);
+    }
+    memcpy(vector, product, (size_t)n * sizeof *vector);
+}
+
+/* ---- By whichever means the matrix has ---- */
+
 static void solve_finite(qd_matrix *matrix, bool is_transposed, double *vector) {
     qd_limit_factors *factors = limit_factors_of(matrix, is_transposed);
     if (factors)
@@ -410,15 +313,10 @@ static void solve(qd_matrix *matrix, bool is_transposed, double *vector) {
         solve_finite(matrix, is_transposed, vector);
     else if (matrix->sparsity->size == 1)
         *vector /= *matrix->entries;
+    else if (has_inverse(matrix->sparsity) && !is_transposed)
+        multiply_by_inverse(matrix, false, vector);
     else
         solve_and_refine(matrix, is_transposed, vector);
-}
-
-void qd_matrix_solve_roughly(qd_matrix *matrix, double *vector) {
-    if (matrix->sparsity->may_be_singular || matrix->sparsity->size == 1)
-        solve(matrix, false, vector);
-    else
-        substitute(matrix, false, vector);
 }
 
 void qd_matrix_solve(qd_matrix *matrix, double *vector) {
@@ -435,4 +333,38 @@ bool qd_matrix_solve_in_limit(qd_matrix *matrix, double *vector, const double *n
         return qd_limit_solve(matrix->limits[0], vector, noise);
     solve(matrix, false, vector);
     return true;
+}
+
+static double sign_in_pattern(int pattern, int row) {
+    const unsigned well_mixed_bit = 20;
+    return pattern > 0 && qd_hash_mix((uint64_t)pattern << 32, (uint64_t)row) >> well_mixed_bit & 1
+               ? -1
+               : 1;
+}
+
+void qd_matrix_bound_response(qd_matrix *matrix, const double *sizes, double *response) {
+    enum {
+        /* All positive, which is exact where A^-1 has one sign, as in a network; and random ones.
+         */
+        SIGN_PATTERNS = 4,
+        FEW_UNKNOWNS = 12 /* for which each gets a solution of its own instead */
+    };
+    const qd_sparsity *sparsity = matrix->sparsity;
+    int n = sparsity->size;
+    if (has_inverse(sparsity)) {
+        multiply_by_inverse(matrix, true, memcpy(response, sizes, (size_t)n * sizeof *sizes));
+        return;
+    }
+    bool is_small = n <= FEW_UNKNOWNS;
+    double *x = vector_of(matrix, DEFECT);
+    memset(response, 0, (size_t)n * sizeof *response);
+    for (int trial = 0; trial < (is_small ? n : SIGN_PATTERNS); trial++) {
+        if (is_small && sizes[trial] == 0)
+            continue;
+        for (int i = 0; i < n; i++)
+            x[i] = !is_small ? sign_in_pattern(trial, i) * sizes[i] : i == trial ? sizes[i] : 0;
+        (sparsity->may_be_singular || n == 1 ? solve : substitute)(matrix, false, x);
+        for (int i = 0; i < n; i++)
+            response[i] += fabs(x[i]);
+    }
 }

@@ -2,16 +2,9 @@
 #ifndef QD_MODELICA_NATIVE_MATRIX_H
 #define QD_MODELICA_NATIVE_MATRIX_H
 
-#include <klu.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "native/sparsity.h"
 
-enum {
-    /* Up to here dense factors that skip their zeros are quicker than KLU's, which it allocates
-     * anew each time. It is also the bits of a word. */
-    QD_MAX_DENSE_SIZE = 64
-};
+#include <stdint.h>
 
 /* Bit for bit. Unlike memcmp(), it costs little for the few numbers of most loops. */
 static inline bool qd_are_identical(const double *a, const double *b, size_t count) {
@@ -19,19 +12,6 @@ static inline bool qd_are_identical(const double *a, const double *b, size_t cou
         if (__builtin_memcmp(&a[i], &b[i], sizeof *a) != 0)
             return false;
     return true;
-}
-
-/* Compressed rows, with no entry twice. */
-typedef struct qd_sparsity {
-    int size;
-    int *starts, *columns;
-    klu_symbolic *ordering;
-    unsigned char places[QD_MAX_DENSE_SIZE]; /* of the columns in dense factors */
-    bool may_be_singular; /* it then has the factors of limit_solver.h, whatever its entries */
-} qd_sparsity;
-
-static inline size_t qd_entry_count(const qd_sparsity *sparsity) {
-    return (size_t)sparsity->starts[sparsity->size];
 }
 
 /* Finds the ordering of a pattern that is filled in. False if memory is out. */
@@ -43,9 +23,11 @@ typedef struct qd_matrix {
     const qd_sparsity *sparsity;
     bool is_factored;
     unsigned char pivots[QD_MAX_DENSE_SIZE];
+    uint64_t known_columns; /* of the inverse */
     klu_numeric *sparse;
     struct qd_limit_factors *limits[2]; /* of the matrix, and once needed of its transpose */
-    double entries[]; /* in the sparsity's order; then work space, and the dense factors */
+    double
+        entries[]; /* in the sparsity's order; then work space, the dense factors and the inverse */
 } qd_matrix;
 
 size_t qd_matrix_bytes(const qd_sparsity *sparsity);
@@ -56,15 +38,17 @@ void qd_matrix_release(qd_matrix *matrix);
 bool qd_matrix_factor(qd_matrix *matrix, const qd_sparsity *sparsity, const double *entries);
 
 /* The rest needs factors. These two replace a vector v by A^-1 v, or by A^-T v. */
-/* Without refinement, for a bound. */
-void qd_matrix_solve_roughly(qd_matrix *matrix, double *vector);
-/* The logarithm of the determinant's magnitude, to base 2. Not for one that may be singular. */
-double qd_log_determinant(qd_matrix *matrix);
 void qd_matrix_solve(qd_matrix *matrix, double *vector);
 void qd_matrix_solve_transposed(qd_matrix *matrix, double *vector);
 
 /* As qd_matrix_solve(), but as qd_limit_solve() for one that may be singular. */
 bool qd_matrix_solve_in_limit(qd_matrix *matrix, double *vector, const double *noise);
+
+/* |A^-1| times some sizes. For a large matrix that is an estimate, from a few choices of signs. */
+void qd_matrix_bound_response(qd_matrix *matrix, const double *sizes, double *response);
+
+/* The logarithm of the determinant's magnitude, to base 2. Not for one that may be singular. */
+double qd_log_determinant(qd_matrix *matrix);
 
 /* 1 or -1, up to a sign that is the same for all matrices of the pattern. */
 int qd_determinant_sign(qd_matrix *matrix);

@@ -31,7 +31,8 @@ Test(matrix, both_solutions_are_accurate_in_any_units) {
     for (int trial = 0; trial < 10 * LARGEST; trial++) {
         int n = 1 + trial % LARGEST, starts[LARGEST + 1] = {0}, columns[PER_ROW * LARGEST];
         double entries[PER_ROW * LARGEST], units[2][LARGEST], sides[2][LARGEST] = {0};
-        qd_sparsity sparsity = {.size = n, .starts = starts, .columns = columns};
+        qd_sparsity sparsity = {
+            .size = n, .starts = starts, .columns = columns, .is_steady = trial / LARGEST % 2};
         fill(&sparsity, entries, units, seed);
         for (int i = 0; i < n; i++) {
             for (int at = starts[i]; at < starts[i + 1]; at++) {

@@ -101,19 +101,20 @@ Test(networks, a_matrix_is_factored_once_for_each_setting_and_a_point_solved_onc
     unsigned values = 0, gradients = 0;
     counter counts = {.values = &values, .gradients = &gradients};
     count_calls(&b, &counts);
+    const unsigned kept = 16 + 4 * 20;
     double first = ring_at(&b, 0.3, 1);
     unsigned rows = values;
     cr_assert(rows > 0 && gradients == rows);
     ring_at(&b, 0.3, 1);
     cr_expect_eq(values, rows);
-    for (int k = 0; k < 3 * QD_KEPT_SETTINGS; k++)
-        ring_at(&b, k, 1 + k % QD_KEPT_SETTINGS);
-    cr_expect_eq(gradients, QD_KEPT_SETTINGS * rows);
+    for (unsigned k = 0; k < 3 * kept; k++)
+        ring_at(&b, k, 1 + k % kept);
+    cr_expect_eq(gradients, kept * rows);
 
-    for (int k = 0; k < QD_KEPT_SETTINGS; k++)
+    for (unsigned k = 0; k < kept; k++)
         ring_at(&b, 1, 100 + k);
     cr_expect_eq(ring_at(&b, 0.3, 1), first);
-    cr_expect_eq(gradients, (2 * QD_KEPT_SETTINGS + 1) * rows);
+    cr_expect_eq(gradients, (2 * kept + 1) * rows);
     tear_down(&b);
 }
 
