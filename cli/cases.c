@@ -36,13 +36,6 @@ static bool read_values(char *text, const char *separator, double *values, size_
     return !text;
 }
 
-static bool read_span(char *text, char *dots, factor *varied) {
-    *dots = '\0';
-    varied->kind = SPAN;
-    return read_real(text, &varied->low) && read_real(dots + 2, &varied->high) &&
-           varied->low < varied->high;
-}
-
 /* FROM:STEP:TO, or FROM:TO in steps of 1. `*count` may be too large for the factor. */
 static bool read_range(char *text, factor *varied, double *count) {
     double given[3] = {0};
@@ -75,8 +68,9 @@ static qd_status add_factor(case_plan *plan, const char *text, qd_error *error) 
         *values++ = '\0';
         for (const char *comma = values; (comma = strchr(comma, ',')); comma++)
             count++;
-        if (strstr(values, ".."))
-            valid = read_span(values, strstr(values, ".."), varied);
+        varied->kind = strstr(values, "..") ? SPAN : LIST;
+        if (varied->kind == SPAN)
+            valid = read_span(values, &varied->low, &varied->high);
         else if (strchr(values, ':'))
             valid = read_range(values, varied, &count);
         else

@@ -7,6 +7,7 @@
 int run_command(const options *given);
 int compare_command(const options *given);
 int sweep_command(const options *given);
+int fit_command(const options *given);
 int check_command(const options *given);
 int export_command(const options *given);
 int plot_command(const options *given);

@@ -63,6 +63,14 @@ static qd_status make_model(job *made, qd_module *module, assignment_list assign
     return made->system ? QD_OK : error->status;
 }
 
+qd_status check_same_start(const char *inputs_path, const qd_table *inputs, const char *path,
+                           const qd_table *measurements, qd_error *error) {
+    if (islessgreater(qd_table_first_date(inputs), qd_table_first_date(measurements)))
+        return fail(error, QD_REFUSED, "%s and %s must start at the same date, which is time 0",
+                    inputs_path, path);
+    return QD_OK;
+}
+
 static qd_status read_tables(job *loaded, qd_error *error) {
     const options *given = loaded->given;
     if (given->input && !(loaded->inputs = qd_table_read(given->input, loaded->system, error)))
@@ -74,10 +82,9 @@ static qd_status read_tables(job *loaded, qd_error *error) {
                 : qd_table_read_measurements(given->reference, loaded->system, error);
         TRY(loaded->reference ? QD_OK : error->status);
     }
-    if (loaded->inputs && loaded->reference &&
-        islessgreater(qd_table_first_date(loaded->inputs), qd_table_first_date(loaded->reference)))
-        return fail(error, QD_REFUSED, "%s and %s must start at the same date, which is time 0",
-                    given->input, given->reference);
+    if (loaded->inputs && loaded->reference)
+        TRY(check_same_start(given->input, loaded->inputs, given->reference, loaded->reference,
+                             error));
     if (loaded->inputs)
         loaded->settings.inputs = loaded->inputs;
     return QD_OK;

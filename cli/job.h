@@ -21,6 +21,10 @@ typedef struct job {
 qd_status load_job(const options *given, job *loaded, qd_error *error);
 void free_job(job *loaded);
 
+/* Refuses tables whose dates count from different times. */
+qd_status check_same_start(const char *inputs_path, const qd_table *inputs, const char *path,
+                           const qd_table *measurements, qd_error *error);
+
 /* Tells the user of inputs that nothing feeds, other than those that a sweep has `varied`, and if
  * the run reaches beyond the table of inputs, or by default not as far. */
 void note_inputs(const job *loaded, const qd_assignment *varied, size_t count);

@@ -19,6 +19,7 @@ static const command commands[] = {
      compare_command},
     {"sweep", "MODEL", "run many cases of a model, on all cores or under MPI", SWEEP,
      sweep_command},
+    {"fit", "MODEL", "find the parameters that fit measurements best", FIT, fit_command},
     {"check", "MODEL", "report a model's sizes and faults, without running it", CHECK,
      check_command},
     {"export", "RESULT.h5", "write a result as CSV, on its own grid or another", EXPORT,
@@ -43,12 +44,12 @@ static void print_help(const command *chosen) {
         puts(
             "\nqdevs library add URL [TAG] clones a repository into your own folder of libraries.\n"
             "qdevs library list shows each library's version and file, in the order of search.");
-    if (chosen->id & (RUN | COMPARE | SWEEP | CHECK))
+    if (chosen->id & (RUN | COMPARE | SWEEP | FIT | CHECK))
         puts("\nMODEL is a .mo or .c file, a package folder, or the full name of a library's "
              "class.");
     if (chosen->id == CHECK)
         puts("Of a package with several models, and without --model, the models are listed.");
-    if (!(chosen->id & (RUN | COMPARE | SWEEP)))
+    if (!(chosen->id & (RUN | COMPARE | SWEEP | FIT)))
         return;
     printf("\nDefaults are in brackets; a model's experiment annotation overrides them.\nMethods:");
     for (size_t i = 0; qd_method_name(i); i++)

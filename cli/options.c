@@ -30,7 +30,7 @@ typedef struct option_row {
 } option_row;
 
 enum {
-    SIMULATING = RUN | COMPARE | SWEEP,
+    SIMULATING = RUN | COMPARE | SWEEP | FIT,
     LOADING = SIMULATING | CHECK,
     READING = EXPORT | PLOT,
     ALL = LOADING | READING,
@@ -45,7 +45,7 @@ static const option_row table[] = {
      "the class to run (the only model, or the one named like the file)"},
     {"library", "DIR", TEXTS, LOADING | LIBRARY, AT(library_folders),
      "look for Modelica libraries here first; repeatable"},
-    {"method", "M", TEXT, RUN | SWEEP, AT(method), "one of the methods below (auto)"},
+    {"method", "M", TEXT, RUN | SWEEP | FIT, AT(method), "one of the methods below (auto)"},
     {"methods", "A,B", TEXT, COMPARE, AT(methods), "of those below (the likely winners)"},
     {"tols", "R,S", TEXT, COMPARE, AT(tolerances), "values of rtol (a ladder from 1e-3 down)"},
     {"reference", "FILE.csv", TEXT, COMPARE, AT(reference),
@@ -53,13 +53,18 @@ static const option_row table[] = {
     {"reference", "FILE.csv", TEXT, SWEEP, AT(reference),
      "measurements to fit: gives each case its misfit, and names the best"},
     {"reference", "FILE.csv", TEXT, RUN | PLOT, AT(reference), "measurements to draw as dots"},
+    {"reference", "FILE.csv", TEXTS, FIT, AT(references), "measurements; one file an experiment"},
+    {"vary", "NAME=LOW..HIGH", TEXTS, FIT, AT(varied), "what is sought, and its bounds; repeatable"},
+    {"sigma", "NAME=S", TEXTS, FIT, AT(sigmas),
+     "weigh a column by its standard deviation: 0.1, 5% or 0.1+5%; repeatable"},
+    {"starts", "N", COUNTING, FIT, AT(starts), "the points to search from (6)"},
     {"budget", "SECONDS", POSITIVE, COMPARE, AT(budget), "CPU time for each run (by the model)"},
     {"vary", "NAME=VALUES", TEXTS, SWEEP, AT(varied),
      "a list 1,2,5, a range FROM:STEP:TO or a span LOW..HIGH; repeatable"},
     {"samples", "N", COUNTING, SWEEP, AT(samples), "Latin hypercube samples of the spans"},
     {"cases", "FILE.csv", TEXT, SWEEP, AT(cases), "a case in each row, under the names to set"},
     {"seeds", "N", COUNTING, SWEEP, AT(seeds), "repeat each case with N seeds, from --seed up (1)"},
-    {"accuracy", "E", POSITIVE, RUN | SWEEP, AT(accuracy),
+    {"accuracy", "E", POSITIVE, RUN | SWEEP | FIT, AT(accuracy),
      "the error allowed, as a share of each variable's range; it is checked (1e-3)"},
     {"rtol", "R", NOT_NEGATIVE, RUN | SWEEP, AT(rtol),
      "relative tolerance; with --atol or --method, the run is not checked"},
@@ -67,7 +72,8 @@ static const option_row table[] = {
      "absolute tolerance, times each state's nominal size (rtol / 1000)"},
     {"start", "T", REAL, SIMULATING, AT(start), "start time (0)"},
     {"start", "T", REAL, READING, AT(start), "the first time wanted (the run's start)"},
-    {"stop", "T", REAL, SIMULATING, AT(stop), "stop time (1)"},
+    {"stop", "T", REAL, SIMULATING & ~FIT, AT(stop), "stop time (1)"},
+    {"stop", "T", REAL, FIT, AT(stop), "stop time (that of the last measurement)"},
     {"stop", "T", REAL, READING, AT(stop), "the last time wanted (the run's end)"},
     {"interval", "DT", POSITIVE, SIMULATING, AT(interval),
      "time between rows (a 500th of the run)"},
@@ -75,8 +81,9 @@ static const option_row table[] = {
     {"run", "N", WHOLE, EXPORT, AT(run), "one run of a sweep, from 0 (a row for each run)"},
     {"set", "NAME=VALUE", ASSIGNMENT, LOADING, AT(assignments),
      "a parameter or start value; repeatable"},
-    {"record", "A,B[3],C*", TEXT, ALL & ~CHECK, AT(record), "the variables wanted (all)"},
-    {"input", "FILE.csv", TEXT, SIMULATING, AT(input), "time series for the model's inputs"},
+    {"record", "A,B[3],C*", TEXT, ALL & ~CHECK & ~FIT, AT(record), "the variables wanted (all)"},
+    {"input", "FILE.csv", TEXT, SIMULATING & ~FIT, AT(input), "time series for the model's inputs"},
+    {"input", "FILE.csv", TEXTS, FIT, AT(inputs), "the inputs: once, or once for each --reference"},
     {"seed", "N", WHOLE, SIMULATING, AT(seed), "seed of the random numbers (0)"},
     {"threads", "N", WHOLE, SIMULATING, AT(threads), "the most threads to use (the cores there are)"},
     {"graph", "FILE.dot", TEXT, CHECK, AT(graph), "write a .c model's couplings for Graphviz"},
@@ -120,6 +127,13 @@ static bool read_whole(const char *text, uint64_t *value) {
 bool read_value(const char *text, double *value) {
     *value = strcmp(text, "true") == 0;
     return *value != 0 || strcmp(text, "false") == 0 || read_real(text, value);
+}
+
+bool read_span(char *text, double *low, double *high) {
+    char *dots = strstr(text, "..");
+    if (dots)
+        *dots = '\0';
+    return dots && read_real(text, low) && read_real(dots + 2, high) && *low < *high;
 }
 
 void times_wanted(const options *given, double *start, double *stop) {
@@ -205,6 +219,10 @@ static char *join(int count, char **arguments) {
     return line;
 }
 
+static text_list *list_of(options *parsed, const option_row *row) {
+    return (text_list *)((char *)parsed + row->offset);
+}
+
 bool parse_options(command_id command, int count, char **arguments, options *parsed) {
     *parsed = (options){.command = command,
                         .accuracy = NAN,
@@ -219,10 +237,11 @@ bool parse_options(command_id command, int count, char **arguments, options *par
     parsed->command_line = join(count, arguments);
     parsed->files.items = calloc((size_t)count, sizeof *parsed->files.items);
     parsed->assignments.items = calloc((size_t)count, sizeof *parsed->assignments.items);
-    parsed->varied.items = calloc((size_t)count, sizeof *parsed->varied.items);
-    parsed->library_folders.items = calloc((size_t)count, sizeof *parsed->library_folders.items);
-    if (!parsed->command_line || !parsed->library_folders.items || !parsed->varied.items ||
-        !parsed->files.items || !parsed->assignments.items)
+    bool has_room = parsed->command_line && parsed->files.items && parsed->assignments.items;
+    for (const option_row *row = table; row < table + COUNT(table); row++)
+        if (row->kind == TEXTS && (row->commands & command))
+            has_room &= !!(list_of(parsed, row)->items = calloc((size_t)count, sizeof(char *)));
+    if (!has_room)
         return complain("out of memory");
 
     struct option known[COUNT(table) + 1] = {0}, *next = known;
@@ -240,8 +259,9 @@ bool parse_options(command_id command, int count, char **arguments, options *par
 void free_options(options *parsed) {
     free(parsed->command_line);
     free(parsed->files.items);
-    free(parsed->varied.items);
-    free(parsed->library_folders.items);
+    for (const option_row *row = table; row < table + COUNT(table); row++)
+        if (row->kind == TEXTS && (row->commands & parsed->command))
+            free(list_of(parsed, row)->items);
     free(parsed->assignments.items);
 }
 

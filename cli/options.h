@@ -16,6 +16,7 @@ typedef enum command_id {
     EXPORT = 1 << 4,
     PLOT = 1 << 5,
     LIBRARY = 1 << 6,
+    FIT = 1 << 8,
 } command_id;
 
 #define NO_RUN UINT64_MAX
@@ -49,6 +50,8 @@ typedef struct options {
     text_list varied; /* of sweep */
     const char *cases;
     uint64_t samples, seeds;
+    text_list references, inputs, sigmas; /* of fit */
+    uint64_t starts;
     uint64_t run; /* of export; NO_RUN if it is not given */
 } options;
 
@@ -61,6 +64,8 @@ void print_options(command_id command, FILE *stream);
 bool read_real(const char *text, double *value);
 /* The same, or true or false. */
 bool read_value(const char *text, double *value);
+/* LOW..HIGH, which it cuts up. */
+bool read_span(char *text, double *low, double *high);
 
 /* --start and --stop, with no bound for one that is not given. */
 void times_wanted(const options *given, double *start, double *stop);

@@ -1,1 +1,2 @@
-qdevs_folder(run qdevs_solvers qdevs_modelica)
+find_package(GSL REQUIRED)
+qdevs_folder(run qdevs_solvers qdevs_modelica GSL::gsl)

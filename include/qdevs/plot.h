@@ -4,6 +4,7 @@
 #define QDEVS_PLOT_H
 
 #include <qdevs/compare.h>
+#include <qdevs/fit.h>
 #include <qdevs/result.h>
 
 typedef enum qd_view {
@@ -34,5 +35,10 @@ QD_API qd_status qd_plot(const qd_result *const *results, size_t count, const ch
 /* A work-precision diagram beside the trajectories and their errors. `title` may be NULL. */
 QD_API qd_status qd_plot_comparison(const qd_comparison *comparison, const char *title,
                                     const char *path, qd_error *error);
+
+/* The best fit on the measurements, with their residuals. `options` may be NULL. Its view, record,
+ * times and reference do not apply. */
+QD_API qd_status qd_plot_fit(const qd_fit_result *fit, const char *path,
+                             const qd_plot_options *options, qd_error *error);
 
 #endif

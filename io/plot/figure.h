@@ -8,7 +8,8 @@
 #include <stdio.h>
 
 enum {
-    QD_MAX_PANELS = 12
+    QD_MAX_PANELS = 12,
+    QD_GREY = 10, /* among the colours */
 };
 
 typedef struct qd_point {
