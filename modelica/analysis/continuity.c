@@ -58,6 +58,14 @@ static bool do_branches_meet(const judge *j, qd_term choice) {
     return j->is_watched ? jump <= same_digits : !(jump > clear_jump);
 }
 
+/* A branch may be continuous only where it is taken, as those of a transistor's modes are. */
+static bool is_decided_at_point(const judge *j, qd_expr condition) {
+    const qd_graph *terms = &j->graph->model->graph;
+    while (qd_arity(qd_term_of(terms, condition).op) == 1)
+        condition = qd_term_of(terms, condition).inputs[0];
+    return !j->is_watched && qd_has_trait(qd_term_of(terms, condition).op, QD_STEPPING);
+}
+
 static behaviour of_operation(const judge *j, qd_term term) {
     behaviour in[3] = {0}, worst = VANISHES;
     for (unsigned k = 0; k < qd_arity(term.op); k++) {
@@ -72,6 +80,8 @@ static behaviour of_operation(const judge *j, qd_term term) {
     case QD_OP_IF:
         if (in[1] == VANISHES && in[2] == VANISHES)
             return VANISHES;
+        if (worst == JUMPS && in[0] != JUMPS && is_decided_at_point(j, term.inputs[0]))
+            return qd_value_at(&j->point, term.inputs[0]) != 0 ? in[1] : in[2];
         return differ_by_z(j, term.inputs[1], term.inputs[2]) ||
                        (in[0] == JUMPS && in[1] != JUMPS && in[2] != JUMPS &&
                         do_branches_meet(j, term))

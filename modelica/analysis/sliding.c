@@ -11,8 +11,8 @@
 #include "analysis/sliding.h"
 
 #include "analysis/derivative.h"
-#include "analysis/mean_values.h"
 #include "analysis/solve.h"
+#include "analysis/surfaces.h"
 
 typedef struct slide {
     qd_dae *model;

@@ -100,7 +100,7 @@ qd_surface_point qd_find_surface_point(qd_dependence *graph, qd_formula z) {
     return point;
 }
 
-static double value_of_expression(const qd_surface_point *point, qd_expr expr) {
+double qd_value_at(const qd_surface_point *point, qd_expr expr) {
     qd_dae *model = point->graph->model;
     qd_formula formula = qd_intern(&model->graph, model->formulas, expr);
     return qd_is_present(formula) ? value_of_formula(point, formula, 0) : NAN;
@@ -112,8 +112,7 @@ double qd_jump_at(const qd_surface_point *point, qd_expr a, qd_expr b) {
         return NAN;
     qd_surface_point beside = *point;
     beside.value += (point->value != 0 ? fabs(point->value) : 1) / 16;
-    double here = value_of_expression(point, a), there = value_of_expression(point, b);
-    double size =
-        fabs(here) + fabs(value_of_expression(&beside, a) - value_of_expression(&beside, b));
+    double here = qd_value_at(point, a), there = qd_value_at(point, b);
+    double size = fabs(here) + fabs(qd_value_at(&beside, a) - qd_value_at(&beside, b));
     return fabs(here - there) / size;
 }

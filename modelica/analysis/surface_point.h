@@ -13,7 +13,10 @@ typedef struct qd_surface_point {
 
 qd_surface_point qd_find_surface_point(qd_dependence *graph, qd_formula z);
 
-/* By what share of their size two expressions of the model's graph differ there; NaN if that cannot
+/* Of an expression of the model's graph. */
+double qd_value_at(const qd_surface_point *point, qd_expr expr);
+
+/* By what share of their size two of them differ there; NaN if that cannot
  * be told. */
 double qd_jump_at(const qd_surface_point *point, qd_expr a, qd_expr b);
 
