@@ -36,6 +36,7 @@ target_include_directories(qdevs_modelica PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 qdevs_embed(prelude core/math/taylor.h core/math/interval.h core/math/series.h core/system/kernel.h
             modelica/symbolic/operator.h modelica/symbolic/rounding.h modelica/native/prelude.h
             modelica/native/sine.h)
+qdevs_embed(quick modelica/native/quick.h)
 qdevs_embed(utilities modelica/built_in/ModelicaUtilities.h)
 qdevs_embed(support core/system/message.h core/system/message.c
             modelica/built_in/ModelicaUtilities.h modelica/built_in/support.c.in)

@@ -18,6 +18,10 @@ static qd_status get_program(const qd_system *system, qd_request request,
     return qd_programs_get(made_of(system)->programs, request, program, error);
 }
 
+static void optimize(const qd_system *system) {
+    qd_programs_optimize(made_of(system)->programs);
+}
+
 static qd_status initialize(const qd_system *system, const qd_program *program,
                             const qd_settings *settings, const qd_frame *frame, double *nominals,
                             qd_error *error) {
@@ -45,7 +49,7 @@ static void destroy(qd_system *system) {
 }
 
 static const qd_system_maker maker = {
-    .program = get_program, .initialize = initialize, .destroy = destroy};
+    .program = get_program, .initialize = initialize, .optimize = optimize, .destroy = destroy};
 
 /* Otherwise what one pass has freed would add to the peak of the next. */
 static void trim_if_large(const qd_dae *model) {

@@ -45,8 +45,8 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # Models are compiled when they are run, and gnuplot draws the plots.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "gcc | c-compiler, libc6-dev, gnuplot-nox | gnuplot-qt | gnuplot-x11, fonts-dejavu-core")
-# These are loaded only for a model that calls LAPACK or reads a MAT file.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "liblapack3, libmatio11")
+# LAPACK and Matio are loaded only for a model that needs them. Models start sooner with tcc.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "liblapack3, libmatio11, tcc")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "bash-completion, git, libcsv-dev, libgsl-dev, libhdf5-dev, liblz4-dev, libsuitesparse-dev, \
 libsundials-dev, libunistring-dev")

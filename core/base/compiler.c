@@ -2,6 +2,7 @@
 
 #include "base/cache.h"
 #include "base/child.h"
+#include "base/elf_stack.h"
 #include "base/error.h"
 #include "base/includes.h"
 #include "base/linkage.h"
@@ -26,8 +27,10 @@
 #ifdef __x86_64__
 #include <cpuid.h>
 #define NATIVE "-march=native", "-mprefer-vector-width=512"
+#define TRUSTS_TCC true
 #else
 #define NATIVE "-mcpu=native"
+#define TRUSTS_TCC false /* its arithmetic has not been compared there */
 #endif
 
 enum {
@@ -52,8 +55,9 @@ typedef struct invocation {
     qd_module *module;         /* the result */
     object_list objects;       /* which are linked in, if it has a support */
     bool makes_object;         /* and not a shared library */
-    uint64_t edition;          /* of the files that it reads */
-    char compiler[PATH_MAX];   /* $CC, cut into the first words */
+    bool is_tcc;
+    uint64_t edition;        /* of the files that it reads */
+    char compiler[PATH_MAX]; /* $CC, cut into the first words */
     qd_file_name program;
     struct stat program_status;
     const char *words[MAX_WORDS + LATE_WORDS];
@@ -102,7 +106,18 @@ static bool find_program(invocation *job) {
     return false;
 }
 
+static bool prepare_tcc(invocation *job) {
+    add_words(job, (const char *[]){"tcc", "-shared", "-w", "-", "-lm", NULL});
+    job->is_tcc = TRUSTS_TCC && find_program(job);
+    job->first_flag = job->word_count = job->is_tcc ? job->word_count : 0;
+    return job->is_tcc;
+}
+
 static qd_status prepare(invocation *job, const char *const *flags, qd_error *error) {
+    bool is_unoptimized =
+        !job->file && !job->support && flags && *flags && strcmp(*flags, QD_UNOPTIMIZED) == 0;
+    if (is_unoptimized && prepare_tcc(job))
+        return QD_OK;
     const char *given = getenv("CC");
     char *rest = job->compiler;
     if ((size_t)snprintf(rest, sizeof job->compiler, "%s", given ? given : "") >=
@@ -189,6 +204,9 @@ static qd_status run(invocation *job, const char *output, qd_error *error) {
         status = qd_fail(error, QD_INTERRUPTED, "interrupted while compiling the model");
     else if (outcome != 0)
         status = report_failure(job, log, error);
+    else if (job->is_tcc && !qd_forbid_executable_stack(output))
+        status =
+            qd_fail(error, QD_IO_FAILED, "cannot complete the code that tcc wrote to %s", output);
     if (input >= 0)
         close(input);
     if (log >= 0)
@@ -351,6 +369,28 @@ static void store_image(qd_image image, const char *folder, const char *entry) {
         unlink(temp_file.text);
 }
 
+static qd_image read_entry(const char *entry) {
+    qd_image image = qd_cache_holds(entry) ? read_image(entry, NULL) : (qd_image){0};
+    return (qd_image){image.bytes, image.bytes ? image.size - QD_CHECKSUM_SIZE : 0};
+}
+
+static bool name_note(uint64_t key, qd_file_name *folder, qd_file_name *entry) {
+    char name[32];
+    (void)snprintf(name, sizeof name, "%016llx.note", (unsigned long long)key);
+    return qd_cache_folder(folder) && qd_join_names(entry, folder->text, name);
+}
+
+void qd_keep_note(uint64_t key, qd_image note) {
+    qd_file_name folder, entry;
+    if (name_note(key, &folder, &entry))
+        store_image(note, folder.text, entry.text);
+}
+
+qd_image qd_recall_note(uint64_t key) {
+    qd_file_name folder, entry;
+    return name_note(key, &folder, &entry) ? read_entry(entry.text) : (qd_image){0};
+}
+
 static qd_image image_of(invocation *job, const char *const *flags, qd_error *error) {
     qd_image image = {0};
     qd_file_name folder, entry;
@@ -358,10 +398,10 @@ static qd_image image_of(invocation *job, const char *const *flags, qd_error *er
         return image;
     bool has_cache =
         find_edition(job) && qd_cache_folder(&folder) && name_entry(job, folder.text, &entry);
-    if (has_cache && qd_cache_holds(entry.text))
-        image = read_image(entry.text, NULL);
+    if (has_cache)
+        image = read_entry(entry.text);
     if (image.bytes)
-        return (qd_image){image.bytes, image.size - QD_CHECKSUM_SIZE};
+        return image;
     job->image = &image;
     qd_module_free(build_once(job, error));
     job->image = NULL;
@@ -456,8 +496,10 @@ qd_module *qd_load_image(const qd_image *image, qd_error *error) {
     return module;
 }
 
-static qd_module *build_elsewhere(const char *source, const char *const *flags, qd_error *error) {
-    qd_image image = qd_compile_image(source, NULL, flags, error);
+qd_module *qd_compile_private(const char *source, const char *const *flags, qd_error *error) {
+    qd_compilation what = {source, NULL, flags};
+    qd_image image = delegate.compile ? delegate.compile(delegate.context, what, error)
+                                      : qd_compile_for_another(what, error);
     qd_module *module = image.bytes ? qd_load_image(&image, error) : NULL;
     free(image.bytes);
     return module;
@@ -474,7 +516,7 @@ qd_module *qd_compile_cached(const char *source, const char *const *flags, qd_er
     if (module)
         return module;
     if (delegate.compile)
-        return build_elsewhere(source, flags, error);
+        return qd_compile_private(source, flags, error);
     if (!has_cache)
         return build_once(&job, error);
     qd_error attempt;
@@ -494,9 +536,14 @@ qd_image qd_compile_for_another(qd_compilation what, qd_error *error) {
     qd_file_name folder, entry;
     if (!what.support && prepare(&job, what.flags, error) == QD_OK && qd_cache_folder(&folder) &&
         name_entry(&job, folder.text, &entry)) {
-        qd_module_free(qd_compile_cached(what.source, what.flags, error));
-        if (qd_cache_holds(entry.text))
-            return read_image(entry.text, error);
+        qd_image image = read_entry(entry.text);
+        if (image.bytes)
+            return image;
+        qd_module *module = qd_compile_cached(what.source, what.flags, error);
+        qd_module_free(module);
+        image = read_entry(entry.text);
+        if (image.bytes || !module)
+            return image;
     }
     return qd_compile_image(what.source, what.support, what.flags, error);
 }

@@ -4,11 +4,19 @@
 
 #include <qdevs/module.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Compiles `source` for this processor unless the cache has it; then no process is started. The
  * source must stand on its own, since the cache does not look at what it includes. `flags` ends
  * with NULL. Returns NULL on failure. */
 qd_module *qd_compile_cached(const char *source, const char *const *flags, qd_error *error);
+
+/* As the first flag, this asks for the quickest compiler: tcc if it is there, and then with none of
+ * the flags. */
+#define QD_UNOPTIMIZED "-O0"
+
+/* As qd_compile_cached(), but each module has static variables of its own. */
+qd_module *qd_compile_private(const char *source, const char *const *flags, qd_error *error);
 
 /* Files that exist while the compiler runs. */
 typedef struct qd_support {
@@ -33,6 +41,11 @@ qd_image qd_compile_image(const char *source, const qd_support *support, const c
 
 /* Each module that this gives has static variables of its own. NULL on failure. */
 qd_module *qd_load_image(const qd_image *image, qd_error *error);
+
+/* A few bytes that the cache keeps for later processes, if it can. Those recalled are NULL if it
+ * has none. */
+void qd_keep_note(uint64_t key, qd_image note);
+qd_image qd_recall_note(uint64_t key);
 
 /* ---- For a process that cannot start the compiler ---- */
 

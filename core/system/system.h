@@ -182,6 +182,8 @@ typedef struct qd_system_maker {
     /* For a DEVS model, which has no equations, in the place of those two: all of qd_run(). */
     qd_status (*run)(const qd_system *system, const qd_settings *settings,
                      const qd_recorder *recorder, qd_summary *summary, qd_error *error);
+    /* May be NULL. From now on, no run starts on unoptimised code. That changes no result. */
+    void (*optimize)(const qd_system *system);
     void (*destroy)(qd_system *system); /* frees what is not in the arena */
 } qd_system_maker;
 

@@ -62,7 +62,7 @@ uint32_t qd_emit_gauge(qd_emitter *out, const qd_routine *routine, uint32_t *rea
     writer w = {out, routine, calloc(pattern->term_count, sizeof *w.factors),
                 .is_curved = calloc(pattern->term_count, sizeof *w.is_curved)};
     out->graph.exhausted |= !w.factors || !w.is_curved;
-    qd_begin_function(out, "unsigned", QD_KERNEL_PARAMETERS ", double *readings, double *result");
+    qd_begin_function(out, QD_GAUGE_FUNCTION, routine);
     qd_put(out, "unsigned unrest = 0;\n");
     for (uint32_t i = 0; w.factors && w.is_curved && i < pattern->term_count; i++) {
         const qd_term *term = &pattern->terms[i];

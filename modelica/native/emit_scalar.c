@@ -77,14 +77,9 @@ static void write_value(qd_emitter *out, const void *context, uint32_t position)
 }
 
 uint32_t qd_emit_value(qd_emitter *out, const qd_routine *routine) {
-    qd_begin_function(out, "void", QD_KERNEL_PARAMETERS ", double *results");
+    qd_begin_function(out, QD_VALUE_FUNCTION, routine);
     qd_put(out, "*results = v%u_0;\n", qd_put_routine(out, routine, write_value, NULL));
     return qd_end_function(out);
-}
-
-static void begin_partials(qd_emitter *out, const qd_routine *routine, const char *type,
-                           const char *parameters) {
-    (qd_is_popular(routine) ? qd_begin_function : qd_begin_cold_function)(out, type, parameters);
 }
 
 /* A slope that does not exist, as that of sqrt at zero, is of more use to a solver as zero. */
@@ -105,7 +100,7 @@ uint32_t qd_emit_gradient(qd_emitter *out, const qd_routine *routine) {
     qd_expr root = qd_expand_routine(&out->graph, routine);
     for (uint32_t k = 0; k < count; k++)
         partials[k] = qd_differentiate(&out->graph, root, qd_operand(&out->graph, k));
-    begin_partials(out, routine, "void", QD_KERNEL_PARAMETERS ", double *restrict results");
+    qd_begin_function(out, QD_GRADIENT_FUNCTION, routine);
     put_expressions(out, routine, partials, count, write_value, NULL);
     for (uint32_t k = 0; k < count; k++) {
         qd_put(out, "results[%u] = ", k);
@@ -138,7 +133,7 @@ uint32_t qd_emit_diagonal(qd_emitter *out, const qd_routine *routine, int leaf_d
     qd_expr root = qd_expand_routine(&out->graph, routine);
     qd_expr slope = qd_differentiate(&out->graph, root, qd_operand(&out->graph, 0));
     segment_reader reader = {routine->shape.leaves_end, leaf_degree};
-    begin_partials(out, routine, "double", QD_KERNEL_PARAMETERS);
+    qd_begin_function(out, QD_DIAGONAL_FUNCTION, routine);
     put_expressions(out, routine, &slope, 1, write_segment_value, &reader);
     qd_put(out, "return ");
     put_slope(out, routine, slope);

@@ -235,7 +235,9 @@ static void put_wave(writer *w, model *y, model *x, const char *which) {
     uint32_t n = x->name;
     pack(w, x);
     if (!x->has_sincos)
-        qd_put(w->out, "qd_taylor sine%u, cosine%u;\nrun->sincos(&sine%u, &cosine%u, p%u, over);\n",
+        qd_put(w->out,
+               "qd_taylor sine%u, cosine%u;\n"
+               "QD_CALL_OVER(run->sincos, &sine%u, &cosine%u, p%u);\n",
                n, n, n, n, n);
     x->has_sincos = true;
     qd_put(w->out, "const qd_taylor *p%u = &%s%u;\n", y->name, which, n);
@@ -252,10 +254,11 @@ static void put_library_call(writer *w, model *y, const qd_term *term) {
     uint32_t n = y->name;
     qd_put(w->out, "qd_taylor p%u[1];\n", n);
     static const char *const members[] = {NULL, "unary", "binary", "ternary"};
-    qd_put(w->out, "run->operators[%d].%s(p%u", term->op, members[qd_arity(term->op)], n);
+    qd_put(w->out, "QD_CALL_OVER(run->operators[%d].%s, p%u", term->op, members[qd_arity(term->op)],
+           n);
     for (unsigned k = 0; k < qd_arity(term->op); k++)
         qd_put(w->out, ", p%u", term->inputs[k]);
-    qd_put(w->out, ", over);\n");
+    qd_put(w->out, ");\n");
     if (loses_range)
         qd_put(w->out, "if (qd_series_is_loose(p%u, over)) run->confine(&call, %u, p%u);\n", n, n,
                n);
@@ -324,7 +327,8 @@ static void put_term(writer *w, uint32_t index) {
     }
 }
 
-uint32_t qd_emit_series(qd_emitter *out, const qd_routine *routine, int leaf_degree, int degree) {
+uint32_t qd_emit_series(qd_emitter *out, qd_function_kind kind, const qd_routine *routine,
+                        int leaf_degree, int degree) {
     uint32_t count = routine->pattern.term_count;
     model *models = calloc(count, sizeof *models);
     writer w = {out, routine, leaf_degree, degree, models, 0};
@@ -332,7 +336,7 @@ uint32_t qd_emit_series(qd_emitter *out, const qd_routine *routine, int leaf_deg
         out->graph.exhausted = true;
         return 0;
     }
-    qd_begin_function(out, "void", QD_KERNEL_PARAMETERS ", double span, qd_taylor *result");
+    qd_begin_function(out, kind, routine);
     qd_put(out, "const double r0 = -0.; /* adding it is no operation */\n"
                 "const qd_runtime *run = qd_runtime_of(kernel);\n");
     qd_put(out, "qd_horizon over = {%d, span};\n", degree);

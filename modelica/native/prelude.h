@@ -17,6 +17,11 @@ typedef struct qd_series_call {
     unsigned ranged; /* how many terms have their ranges worked out */
 } qd_series_call;
 
+/* Calls a function of the library whose last parameter is the horizon `over`. */
+#ifndef QD_CALL_OVER
+#define QD_CALL_OVER(function, ...) function(__VA_ARGS__, over)
+#endif
+
 /* A list of arguments, from the last back. Its end holds the place of the callee's term. */
 typedef struct qd_argument_list {
     const struct qd_argument_list *rest;

@@ -3,6 +3,7 @@
 #include "functions/external_run.h"
 #include "native/loop_kernels.h"
 #include "native/rates_subset.h"
+#include "native/tiers.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ typedef struct compiled {
     qd_loop_solver *solvers;
     size_t solver_count;
     qd_rates rates;
-    qd_module *module;
+    qd_tiers *tiers;
     size_t externals_at; /* in the scratch */
     struct compiled *older;
 } compiled;
@@ -28,6 +29,7 @@ struct qd_programs {
     qd_routines routines; /* that of a loop has no terms */
     QD_VECTOR(qd_loop) loops;
     pthread_mutex_t lock;
+    bool optimizes_all;
     _Atomic(compiled *) newest;
 };
 
@@ -35,16 +37,10 @@ static bool is_loop(const qd_routine *routine) {
     return routine->pattern.term_count == 0;
 }
 
-enum {
-    STEERS = 1,
-    WATCHED = 2
-};
-
 static void pass_on_uses(qd_programs *programs, uint32_t node, uint8_t uses, uint8_t *by_slot) {
     const qd_system *system = programs->system;
     qd_routine *routine = &programs->routines.list.items[system->nodes[node].shape];
-    routine->steers |= uses & STEERS;
-    routine->is_watched |= (uses & WATCHED) != 0;
+    routine->readers |= uses;
     const qd_shape *shape = qd_shape_of(system, node);
     for (uint32_t k = shape->leaves_end; k < shape->continuous_end; k++)
         by_slot[qd_operands_of(system, node)[k] - system->leaves_end] |= uses;
@@ -56,10 +52,10 @@ static bool find_uses(qd_programs *programs) {
     if (!by_slot)
         return false;
     for (uint32_t node = 0; node < system->state_count; node++)
-        pass_on_uses(programs, node, STEERS, by_slot);
+        pass_on_uses(programs, node, QD_STEERS, by_slot);
     for (uint32_t node = system->node_count; node-- > system->state_count;) {
         const qd_shape *shape = qd_shape_of(system, node);
-        uint8_t uses = qd_is_condition(shape->role) ? WATCHED : 0;
+        uint8_t uses = qd_is_condition(shape->role) ? QD_WATCHED : 0;
         for (uint32_t k = 0; shape->role == QD_ALGEBRAIC && k < shape->results; k++)
             uses |= by_slot[system->nodes[node].target + k - system->leaves_end];
         pass_on_uses(programs, node, uses, by_slot);
@@ -89,7 +85,7 @@ static bool make_routines(qd_programs *programs, const qd_definition *definition
                            definitions[s].residuals, routines->list.items[s].use_count, routines)))
             return false;
     for (size_t r = system->shape_count; r < routines->list.count; r++)
-        routines->list.items[r].steers = true; /* the rows of loops */
+        routines->list.items[r].readers = QD_STEERS; /* the rows of loops */
     return !routines->list.items || find_uses(programs);
 }
 
@@ -105,7 +101,7 @@ qd_programs *qd_programs_new(const qd_system *system, const qd_definition *defin
 }
 
 static void free_compiled(compiled *code) {
-    qd_module_free(code->module);
+    qd_tiers_free(code->tiers);
     qd_rates_free(&code->rates);
     qd_arena_free(&code->arena);
     free(code);
@@ -147,13 +143,13 @@ typedef struct allowances {
     size_t quantized, exact;
 } allowances;
 
-static uint32_t emit_series(qd_emitter *out, const qd_routine *routine, int leaf_degree, int degree,
-                            size_t *allowance) {
+static uint32_t emit_series(qd_emitter *out, qd_function_kind kind, const qd_routine *routine,
+                            int leaf_degree, int degree, size_t *allowance) {
     size_t cost = routine->pattern.term_count * ((size_t)degree + 1);
     if (cost > *allowance && routine->is_inlinable)
         return COMPOSED;
     *allowance -= cost < *allowance ? cost : *allowance;
-    return qd_emit_series(out, routine, leaf_degree, degree);
+    return qd_emit_series(out, kind, routine, leaf_degree, degree);
 }
 
 static members emit_values(qd_emitter *out, const qd_routine *routine, qd_request request) {
@@ -165,7 +161,8 @@ static members emit_values(qd_emitter *out, const qd_routine *routine, qd_reques
     if (!has_series(shape) || shape->form == QD_OPAQUE)
         return made;
     made.gradient = qd_emit_gradient(out, routine);
-    if (request.rates && routine->steers && routine->is_inlinable && shape->form > QD_POLYNOMIAL)
+    if (request.rates && routine->readers & QD_STEERS && routine->is_inlinable &&
+        shape->form > QD_POLYNOMIAL)
         made.gauge = qd_emit_gauge(out, routine, &made.reading_count);
     if (request.rate_degree >= 0 && shape->role == QD_DERIVATIVE && shape->reads_self &&
         shape->leaves_end == shape->continuous_end)
@@ -177,15 +174,17 @@ static members emit_values(qd_emitter *out, const qd_routine *routine, qd_reques
 static void emit_some_series(qd_emitter *out, const qd_routine *routine, qd_request request,
                              bool needed, allowances *left, members *made) {
     const qd_shape *shape = &routine->shape;
-    if (request.rate_degree >= 0 && !qd_is_condition(shape->role) && routine->steers == needed)
-        made->quantized = emit_series(out, routine, request.quantized_degree, request.rate_degree,
-                                      &left->quantized);
+    bool steers = routine->readers & QD_STEERS, is_watched = routine->readers & QD_WATCHED;
+    if (request.rate_degree >= 0 && !qd_is_condition(shape->role) && steers == needed)
+        made->quantized = emit_series(out, QD_QUANTIZED_FUNCTION, routine, request.quantized_degree,
+                                      request.rate_degree, &left->quantized);
     bool has_exact = shape->role != QD_DERIVATIVE || (request.rates && shape->form != QD_AFFINE);
-    if (!has_exact || (routine->is_watched || (request.rates && routine->steers)) != needed)
+    if (!has_exact || (is_watched || (request.rates && steers)) != needed)
         return;
-    bool takes_larger = routine->is_watched && left->quantized > left->exact;
-    made->exact = emit_series(out, routine, request.segment_degree, request.segment_degree,
-                              takes_larger ? &left->quantized : &left->exact);
+    bool takes_larger = is_watched && left->quantized > left->exact;
+    made->exact =
+        emit_series(out, QD_EXACT_FUNCTION, routine, request.segment_degree, request.segment_degree,
+                    takes_larger ? &left->quantized : &left->exact);
 }
 
 static void emit_kernels(qd_emitter *out, const qd_programs *programs, qd_request request,
@@ -341,16 +340,13 @@ static qd_status compile(const qd_programs *programs, compiled *code, qd_error *
     if (code->arena.exhausted)
         return qd_out_of_memory(error);
     qd_emitter out = {0};
-    emit_kernels(&out, programs, code->request, made);
     if (code->request.rates)
         qd_emit_rates(&out, &code->rates, programs->system, programs->routines.list.items,
                       code->kernels);
-    qd_any_function *const *table = NULL;
-    qd_status status = qd_load_emitted(&out, &code->module, &table, error);
-    qd_emitter_free(&out);
-    if (status == QD_OK)
-        link_program(programs, code, made, table);
-    return status;
+    emit_kernels(&out, programs, code->request, made);
+    QD_TRY(qd_load_tiers(&out, programs->optimizes_all, &code->tiers, error));
+    link_program(programs, code, made, qd_tiers_table(code->tiers));
+    return QD_OK;
 }
 
 static compiled *find(qd_programs *programs, qd_request request) {
@@ -377,6 +373,14 @@ static qd_status find_or_compile(qd_programs *programs, qd_request request,
     }
     *program = &code->program;
     return QD_OK;
+}
+
+void qd_programs_optimize(qd_programs *programs) {
+    pthread_mutex_lock(&programs->lock);
+    programs->optimizes_all = true;
+    for (const compiled *code = programs->newest; code; code = code->older)
+        qd_optimize_tiers(code->tiers);
+    pthread_mutex_unlock(&programs->lock);
 }
 
 qd_status qd_programs_get(qd_programs *programs, qd_request request, const qd_program **program,

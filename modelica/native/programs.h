@@ -16,6 +16,9 @@ void qd_programs_free(qd_programs *programs);
 qd_status qd_programs_get(qd_programs *programs, qd_request request, const qd_program **program,
                           qd_error *error);
 
+/* Does the work of qd_system_maker.optimize. */
+void qd_programs_optimize(qd_programs *programs);
+
 /* Where a run of a system with side effects keeps its external code. The program's release() frees
  * that. */
 qd_external_run **qd_externals_in(const qd_program *program, const qd_frame *frame);

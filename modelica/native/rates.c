@@ -124,9 +124,7 @@ static void write_fixed(qd_emitter *out, const void *context, uint32_t position)
 }
 
 static uint32_t emit_straight(const planner *p) {
-    qd_begin_function(p->out, "void",
-                      "const void *program, const qd_frame *frame, double t, "
-                      "const double *restrict states, double *restrict rates");
+    qd_begin_function(p->out, QD_RATES_FUNCTION, NULL);
     qd_put(p->out, "#define sin qd_quick_sin\n#define cos qd_quick_cos\n");
     for (const task *next = p->tasks; next < p->tasks + p->task_count; next++) {
         sample of = sample_of(p, next, next);
@@ -138,10 +136,8 @@ static uint32_t emit_straight(const planner *p) {
     return qd_end_function(p->out);
 }
 
-static void begin_batch_function(qd_emitter *out) {
-    qd_begin_function(out, "void",
-                      "const qd_batch *batch, const qd_frame *frame, double t, "
-                      "const double *states, double *rates");
+static void begin_batch_function(qd_emitter *out, const qd_routine *routine) {
+    qd_begin_function(out, QD_BATCH_FUNCTION, routine);
     qd_put(out, "const qd_slot *slots = batch->slots;\nunsigned long count = batch->count;\n");
 }
 
@@ -154,7 +150,7 @@ static uint32_t emit_vector_loop(planner *p, const task *first) {
     qd_emitter *out = p->out;
     sample of = sample_of(p, first, first + 1);
     size_t known = out->functions.count;
-    begin_batch_function(out);
+    begin_batch_function(out, &p->routines[first->shape]);
     qd_put(out, "double *y = %s + slots[0];\n", destination(p, first));
     for (uint32_t k = 0; k < of.shape->operand_count; k++)
         if (of.next[k] == of.operands[k])
@@ -187,7 +183,7 @@ static uint32_t emit_table_loop(const planner *p, const task *first) {
     if (*known || !routine->is_inlinable || !qd_is_popular(routine))
         return *known - 1;
     sample of = sample_of(p, first, first);
-    begin_batch_function(p->out);
+    begin_batch_function(p->out, routine);
     qd_put(p->out, "for (; count; count--, slots += %u) {\n", of.shape->operand_count + 1);
     uint32_t root = qd_put_routine(p->out, routine, write_tabled, &of);
     qd_put(p->out, "%s[slots[0]] = v%u_0;\n}\n", destination(p, first), root);

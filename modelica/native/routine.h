@@ -16,12 +16,17 @@ enum {
     QD_START,
 };
 
+/* What reads a routine, directly or not, or is that routine. */
+enum {
+    QD_STEERS = 1,  /* a derivative */
+    QD_WATCHED = 2, /* a condition */
+};
+
 typedef struct qd_routine {
     qd_shape shape;
     qd_pattern pattern;
     size_t use_count;          /* by nodes, or by the rows of a loop */
-    bool steers;               /* a derivative reads it, directly or not, or it is one */
-    bool is_watched;           /* the same for a condition */
+    unsigned readers;          /* QD_STEERS and QD_WATCHED */
     bool is_inlinable;         /* its value needs nothing of the library, and so no kernel */
     const uint32_t *positions; /* among the node's operands, of each of the pattern's */
 } qd_routine;

@@ -7,22 +7,23 @@
 /* sin(x + phase * pi), for a phase of 0 or 1/2. */
 static inline double qd_shifted_sine(double x, double phase) {
     const double pi = 0x1.921fb54442d18p1, rest_of_pi = 0x1.1a62633145c07p-53;
-    double halves = __builtin_rint(x * (1 / pi) + phase), shift = phase - halves;
+    double halves = __builtin_rint(__builtin_fma(x, 1 / pi, phase)), shift = phase - halves;
     double r = __builtin_fma(shift, rest_of_pi, __builtin_fma(shift, pi, x));
     r = (long long)halves % 2 ? -r : r;
     /* Taylor's series, in halves that can run side by side. */
     double s = r * r, s2 = s * s, s4 = s2 * s2;
-    double low = (-1.0 / 6 + s * (1.0 / 120)) + s2 * (-1.0 / 5040 + s * (1.0 / 362880));
-    double middle = (-1.0 / 39916800 + s * (1.0 / 6227020800)) +
-                    s2 * (-1.0 / 1307674368000 + s * (1.0 / 355687428096000));
-    double high = -1.0 / 121645100408832000.0 + s * (1.0 / 51090942171709440000.0);
-    double sine = r + r * s * (low + s4 * (middle + s4 * high));
+    double low = __builtin_fma(s2, __builtin_fma(s, 1.0 / 362880, -1.0 / 5040),
+                               __builtin_fma(s, 1.0 / 120, -1.0 / 6));
+    double middle = __builtin_fma(s2, __builtin_fma(s, 1.0 / 355687428096000, -1.0 / 1307674368000),
+                                  __builtin_fma(s, 1.0 / 6227020800, -1.0 / 39916800));
+    double high = __builtin_fma(s, 1.0 / 51090942171709440000.0, -1.0 / 121645100408832000.0);
+    double sine = __builtin_fma(r * s, __builtin_fma(s4, __builtin_fma(s4, high, middle), low), r);
     /* Round-off must not take it out of the domain of acos, say. As a rare branch, that check
      * delays nothing. */
     return __builtin_expect(__builtin_fabs(sine) > 1, 0) ? __builtin_trunc(sine) : sine;
 }
 
-#ifdef __FP_FAST_FMA
+#if defined QD_HAS_FMA && QD_HAS_FMA
 #define QD_HAS_QUICK_SINE(x) (__builtin_fabs(x) < 1e12)
 #else
 #define QD_HAS_QUICK_SINE(x) 0

@@ -195,7 +195,7 @@ const qd_operator_meaning qd_operators[QD_OP_COUNT] = {
                     .unary_range = qd_interval_sqrt, .by_factor = {"$0"}},
     [QD_OP_EXP] = {NAMED(exp, 0), .derivative = RULE(TIMES(Y, DA)), .by_shift = "$0"},
     [QD_OP_LOG] = {NAMED(log, QD_RESTRICTED), .derivative = RULE(OVER(DA, A)), .by_factor = {"$0"}},
-    [QD_OP_LOG10] = {1, ELEMENTARY | QD_RESTRICTED, value_log10, "__builtin_log10($0)",
+    [QD_OP_LOG10] = {1, ELEMENTARY | QD_RESTRICTED, value_log10, "log10($0)",
                      RULE(OVER(DA, TIMES(LN_10, A))), .unary = series_log10,
                      .unary_range = range_log10, .by_factor = {"$0"}},
     [QD_OP_SIN] = {1, ELEMENTARY | QD_TOTAL, value_sin, "sin($0)", RULE(TIMES(OF(COS, A), DA)),

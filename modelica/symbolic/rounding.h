@@ -6,8 +6,9 @@
 /* A product that is rounded by itself. Compilers fuse a plain one with the sum that follows, and
  * then a * b - c * d is not zero where the products are equal. That may happen to the higher terms
  * of a series, but not to a value. Adding zero is no slower, and cannot be optimised away. It is a
- * macro, since the largest models are compiled without inlining, and without fusing. */
-#if defined __OPTIMIZE__ && (defined __FP_FAST_FMA || defined __FMA__ || defined __aarch64__)
+ * macro, since unoptimised code inlines nothing. */
+#if !defined QD_NEVER_FUSES && defined __OPTIMIZE__ &&                                             \
+    (defined __FP_FAST_FMA || defined __FMA__ || defined __aarch64__)
 #define qd_product(a, b) __builtin_fma(a, b, 0)
 #else
 #define qd_product(a, b) ((double)(a) * (b))

@@ -230,6 +230,8 @@ qd_comparison *qd_compare(const qd_system *system, const qd_settings *settings,
         qd_out_of_memory(error);
         return NULL;
     }
+    if (system->maker->optimize) /* or else the first methods would be timed on slower code */
+        system->maker->optimize(system);
     qd_status status = conduct(&self, system, settings ? *settings : qd_default_settings(system));
     qd_arena_free(&self.study.arena);
     if (status == QD_OK)

@@ -161,6 +161,49 @@ Test(kernels, values_and_partials_match_the_interpreter) {
     finish(&b);
 }
 
+static void expect_same_bits(const double *a, const double *b, size_t count, uint32_t s) {
+    for (size_t i = 0; i < count; i++)
+        if (isnan(a[i]) ? !isnan(b[i]) : a[i] != b[i] || !signbit(a[i]) != !signbit(b[i]))
+            cr_assert_fail("shape %u, result %zu: %a and %a", s, i, a[i], b[i]);
+}
+
+static double ordinary_or_special(bench *b) {
+    static const double special[] = {0, -0.0, 1, -1, 1e-310, 1e300, INFINITY, -INFINITY, NAN};
+    size_t choice = (size_t)uniform(b, 0, 100);
+    return choice < QD_COUNT(special) ? special[choice] : uniform(b, -1, 2);
+}
+
+Test(kernels, optimizing_changes_no_bit) {
+    bench b = {0};
+    setenv("QDEVS_OPTIMIZE", "never", 1);
+    compile_random(&b, 2, 3);
+    qd_programs *others = qd_programs_new(&b.system, b.definitions);
+    qd_programs_optimize(others);
+    const qd_program *programs[2] = {b.program};
+    cr_assert_eq(qd_programs_get(others, (qd_request){2, 3, 0, false}, &programs[1], NULL), QD_OK);
+    for (uint32_t trial = 0; trial < 500 * SHAPES; trial++) {
+        uint32_t s = trial % SHAPES;
+        for (int k = 0; k < OPERANDS; k++)
+            b.values[k] = ordinary_or_special(&b);
+        for (int k = 0; k < CONTINUOUS; k++)
+            b.segments[k] = (qd_taylor){{b.values[k], ordinary_or_special(&b), uniform(&b, -1, 1)},
+                                        .origin = k < LEAVES ? uniform(&b, 0.8, 1) : 1};
+        double span = pow(10, uniform(&b, -2, 1)), results[2][1 + CONTINUOUS];
+        qd_taylor series[2] = {0};
+        for (int tier = 0; tier < 2; tier++) {
+            const qd_kernel *kernel = &programs[tier]->kernels[s];
+            kernel->value(kernel, &b.frame, operands, 1, results[tier]);
+            kernel->gradient(kernel, &b.frame, operands, 1, results[tier] + 1);
+            kernel->quantized(kernel, &b.frame, operands, 1, span, &series[tier]);
+        }
+        expect_same_bits(results[0], results[1], 1 + CONTINUOUS, s);
+        expect_same_bits(series[0].c, series[1].c, QD_TAYLOR_TERMS, s);
+        expect_same_bits(&series[0].remainder, &series[1].remainder, 1, s);
+    }
+    qd_programs_free(others);
+    finish(&b);
+}
+
 static qd_taylor series_of(bench *b, uint32_t s, double t, double span) {
     qd_taylor result = {0};
     const qd_kernel *kernel = &b->program->kernels[s];
