@@ -58,11 +58,22 @@ static void trim_if_large(const qd_dae *model) {
 }
 
 static qd_status analyse(qd_dae *model, qd_flat *flat, qd_modelica_system *made, qd_error *error) {
-    static qd_status (*const passes[])(qd_dae *) = {
-        qd_propagate_constants, qd_find_states,         qd_find_aliases,     qd_resolve_zero_flows,
-        qd_absorb_first_values, qd_extract_events,      qd_compact_operands, qd_sort_equations,
-        qd_pose_initialization, qd_plan_initialization, qd_tear_loops,       qd_simplify,
-        qd_list_tasks,          qd_merge_patterns,      qd_order_actions};
+    static qd_status (*const passes[])(qd_dae *) = {qd_drop_zero_coefficients,
+                                                    qd_propagate_constants,
+                                                    qd_find_states,
+                                                    qd_find_aliases,
+                                                    qd_resolve_zero_flows,
+                                                    qd_absorb_first_values,
+                                                    qd_extract_events,
+                                                    qd_compact_operands,
+                                                    qd_sort_equations,
+                                                    qd_pose_initialization,
+                                                    qd_plan_initialization,
+                                                    qd_tear_loops,
+                                                    qd_simplify,
+                                                    qd_list_tasks,
+                                                    qd_merge_patterns,
+                                                    qd_order_actions};
     QD_TRY(qd_model_init(model, flat, error));
     for (size_t i = 0; i < QD_COUNT(passes); i++) {
         QD_TRY(passes[i](model));

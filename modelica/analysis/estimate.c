@@ -66,10 +66,14 @@ static double evaluate(const qd_estimator *self, qd_formula formula) {
     return value;
 }
 
+bool qd_is_quantity_known(const qd_estimator *estimator, uint32_t quantity) {
+    return estimator->stages[quantity] >= KNOWN;
+}
+
 bool qd_is_known_at_load(const qd_estimator *estimator, qd_formula formula) {
     const qd_dae *model = estimator->model;
     QD_EACH_OPERAND (operand, model, formula)
-        if (estimator->stages[*operand] < KNOWN)
+        if (!qd_is_quantity_known(estimator, *operand))
             return false;
     return !qd_has_op(model, formula, QD_OP_TIME) &&
            !qd_pattern_calls(qd_pattern_of(model->formulas, formula));

@@ -27,6 +27,7 @@ double qd_estimate_quantity(qd_estimator *estimator, uint32_t quantity);
 /* For a formula that has been estimated: whether that is its value throughout every run that does
  * not set a parameter. */
 bool qd_is_known_at_load(const qd_estimator *estimator, qd_formula formula);
+bool qd_is_quantity_known(const qd_estimator *estimator, uint32_t quantity);
 
 /* Forbids a run to set the parameters that such a formula follows from. */
 void qd_make_structural(qd_estimator *estimator, qd_formula formula);

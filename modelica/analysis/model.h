@@ -297,6 +297,7 @@ void qd_plan_new_quantities(qd_dae *model);
 qd_status qd_watch_all_relations(qd_dae *model, qd_row *row);
 
 /* The passes, in their order. */
+qd_status qd_drop_zero_coefficients(qd_dae *model);
 qd_status qd_propagate_constants(qd_dae *model);
 qd_status qd_find_states(qd_dae *model);
 qd_status qd_find_aliases(qd_dae *model);
