@@ -1,4 +1,3 @@
-#include "c_model.h"
 #include "commands.h"
 #include "job.h"
 #include "listing.h"
@@ -124,7 +123,7 @@ int check_command(const options *given) {
     job loaded;
     qd_error error;
     qd_status status = load_job(given, &loaded, &error);
-    bool may_be_library = !loaded.system && !given->model && !is_c_file(given->files.items[0]);
+    bool may_be_library = !loaded.system && !given->model;
     if (status == QD_REFUSED && may_be_library && list_models(given, &error)) {
         free_job(&loaded);
         return EXIT_SUCCESS;

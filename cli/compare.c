@@ -45,7 +45,7 @@ static qd_status read_request(const options *given, const job *loaded, request *
     chosen->methods = chosen->method_count > 0 ? asked->methods : NULL;
     chosen->tolerances = chosen->tolerance_count > 0 ? asked->tolerances : NULL;
     chosen->budget = isnan(given->budget) ? 0 : given->budget;
-    chosen->keeps_stop = !isnan(given->stop);
+    chosen->keeps_stop = !isnan(given->stop) || given->times;
     chosen->reference = loaded->reference;
     return QD_OK;
 }

@@ -4,16 +4,15 @@
 
 #include "options.h"
 
-#include <qdevs/modelica.h>
-#include <qdevs/module.h>
+#include <qdevs/load.h>
 #include <qdevs/table.h>
 #include <qdevs/writer.h>
 
 typedef struct job {
     const options *given;
-    qd_module *module; /* of a .c file */
+    qd_loader *loader;
     qd_system *system;
-    qd_table *inputs, *reference;
+    qd_table *inputs, *reference, *times;
     qd_settings settings;
 } job;
 
@@ -29,18 +28,9 @@ qd_status check_same_start(const char *inputs_path, const qd_table *inputs, cons
  * the run reaches beyond the table of inputs, or by default not as far. */
 void note_inputs(const job *loaded, const qd_assignment *varied, size_t count);
 
-/* Drops those of settings->times that are before the start or after the stop. */
-void keep_times_in_span(qd_settings *settings);
-
 const char *job_name(const job *loaded);
 
-/* Whether another value for `name` makes another model, which takes run_variant() to run. */
-bool is_structural(const job *loaded, const char *name);
-qd_status run_variant(const job *loaded, const qd_assignment *assignments, size_t count,
-                      const qd_settings *settings, const qd_recorder *recorder, qd_summary *summary,
-                      qd_error *error);
-
-qd_modelica_options reading_options(const options *given, assignment_list assignments);
+qd_modelica_options reading_options(const options *given);
 qd_writer_options writer_options(const options *given);
 
 #endif

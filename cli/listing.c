@@ -24,7 +24,7 @@ static void print_models(const char *package, const json_t *models) {
 
 bool list_models(const options *given, qd_error *error) {
     const char *package = given->files.items[0];
-    qd_modelica_options reading = reading_options(given, (assignment_list){0});
+    qd_modelica_options reading = reading_options(given);
     json_t *models = json_array();
     qd_error fault;
     qd_status status = qd_modelica_list_models(package, &reading, collect, models, &fault);

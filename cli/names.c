@@ -15,7 +15,8 @@ bool are_one_file(const char *a, const char *b) {
 }
 
 qd_status protect_data(const options *given, qd_error *error) {
-    if (are_one_file(given->output, given->input) || are_one_file(given->output, given->reference))
+    if (are_one_file(given->output, given->input) ||
+        are_one_file(given->output, given->reference) || are_one_file(given->output, given->times))
         return fail(error, QD_REFUSED, "%s is read as data, so the result cannot replace it",
                     given->output);
     return QD_OK;

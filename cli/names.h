@@ -9,7 +9,7 @@
 /* False if either is NULL or missing. */
 bool are_one_file(const char *a, const char *b);
 
-/* Refuses an -o that names the file of --input or --reference. */
+/* Refuses an -o that names the file of --input, --reference or --times. */
 qd_status protect_data(const options *given, qd_error *error);
 
 typedef struct file_name {

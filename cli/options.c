@@ -77,10 +77,12 @@ static const option_row table[] = {
     {"stop", "T", REAL, READING, AT(stop), "the last time wanted (the run's end)"},
     {"interval", "DT", POSITIVE, SIMULATING, AT(interval),
      "time between rows (a 500th of the run)"},
+    {"times", "FILE", TEXT, SIMULATING & ~FIT, AT(times),
+     "the times of the rows, from a table or a list"},
     {"interval", "DT", POSITIVE, EXPORT, AT(interval), "time between rows (as stored)"},
     {"run", "N", WHOLE, EXPORT, AT(run), "one run of a sweep, from 0 (a row for each run)"},
     {"set", "NAME=VALUE", ASSIGNMENT, LOADING, AT(assignments),
-     "a parameter or start value; repeatable"},
+     "a parameter or start value: a number, {an,array}, a literal or a text; repeatable"},
     {"record", "A,B[3],C*", TEXT, ALL & ~CHECK & ~FIT, AT(record), "the variables wanted (all)"},
     {"input", "FILE.csv", TEXT, SIMULATING & ~FIT, AT(input), "time series for the model's inputs"},
     {"input", "FILE.csv", TEXTS, FIT, AT(inputs), "the inputs: once, or once for each --reference"},
@@ -141,23 +143,38 @@ void times_wanted(const options *given, double *start, double *stop) {
     *stop = isnan(given->stop) ? INFINITY : given->stop;
 }
 
-/* Ends the name in place. */
-static bool read_assignment(char *text, assignment_list *list) {
-    char *equals = strrchr(text, '=');
+/* Where a name ends: an equals sign within a quoted one is part of it. */
+static char *find_equals(char *text) {
+    for (bool is_quoted = false; *text; text++) {
+        is_quoted ^= *text == '\'';
+        if (*text == '=' && !is_quoted)
+            return text;
+    }
+    return NULL;
+}
+
+/* Ends the name of a number in place. Any other value is left to the model to read. */
+static bool read_assignment(char *text, options *parsed) {
+    char *equals = find_equals(text);
     double value = 0;
-    if (!equals || equals == text || !read_value(equals + 1, &value))
+    if (!equals || equals == text)
         return false;
+    if (!read_value(equals + 1, &value)) {
+        parsed->modifiers.items[parsed->modifiers.count++] = text;
+        return true;
+    }
     *equals = '\0';
-    list->items[list->count++] = (qd_assignment){text, value};
+    parsed->assignments.items[parsed->assignments.count++] = (qd_assignment){text, value};
     return true;
 }
 
 /* Returns NULL, or what the value should have been. */
-static const char *store(value_kind kind, char *text, void *target) {
+static const char *store(const option_row *row, char *text, options *parsed) {
+    void *target = (char *)parsed + row->offset;
     double *real = target;
     uint64_t *whole = target;
     text_list *list = target;
-    switch (kind) {
+    switch (row->kind) {
     case FLAG: *(bool *)target = true; break;
     case TEXT: *(const char **)target = text; break;
     case TEXTS: list->items[list->count++] = text; break;
@@ -166,7 +183,7 @@ static const char *store(value_kind kind, char *text, void *target) {
     case NOT_NEGATIVE: return read_real(text, real) && *real >= 0 ? NULL : "a number, 0 or more";
     case WHOLE: return read_whole(text, whole) ? NULL : "a whole number, 0 or more";
     case COUNTING: return read_whole(text, whole) && *whole > 0 ? NULL : "a whole number above 0";
-    case ASSIGNMENT: return read_assignment(text, target) ? NULL : "NAME=NUMBER, true or false";
+    case ASSIGNMENT: return read_assignment(text, parsed) ? NULL : "NAME=VALUE";
     }
     return NULL;
 }
@@ -196,7 +213,7 @@ static bool take_option(command_id command, int code, char **arguments, options 
         return complain("%s has no option %s; see qdevs %s --help", *arguments, given, *arguments);
     }
     parsed->has_seed |= row->offset == AT(seed);
-    const char *wanted = store(row->kind, optarg, (char *)parsed + row->offset);
+    const char *wanted = store(row, optarg, parsed);
     return !wanted || complain("--%s takes %s, not '%s'", row->name, wanted, optarg);
 }
 
@@ -237,7 +254,9 @@ bool parse_options(command_id command, int count, char **arguments, options *par
     parsed->command_line = join(count, arguments);
     parsed->files.items = calloc((size_t)count, sizeof *parsed->files.items);
     parsed->assignments.items = calloc((size_t)count, sizeof *parsed->assignments.items);
-    bool has_room = parsed->command_line && parsed->files.items && parsed->assignments.items;
+    parsed->modifiers.items = calloc((size_t)count, sizeof *parsed->modifiers.items);
+    bool has_room = parsed->command_line && parsed->modifiers.items && parsed->files.items &&
+                    parsed->assignments.items;
     for (const option_row *row = table; row < table + COUNT(table); row++)
         if (row->kind == TEXTS && (row->commands & command))
             has_room &= !!(list_of(parsed, row)->items = calloc((size_t)count, sizeof(char *)));
@@ -263,6 +282,7 @@ void free_options(options *parsed) {
         if (row->kind == TEXTS && (row->commands & parsed->command))
             free(list_of(parsed, row)->items);
     free(parsed->assignments.items);
+    free(parsed->modifiers.items);
 }
 
 void print_options(command_id command, FILE *stream) {

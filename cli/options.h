@@ -38,7 +38,9 @@ typedef struct options {
     char *command_line;
     const char *model, *method, *record, *input, *reference, *output;
     double accuracy, rtol, atol, start, stop, interval;
+    const char *times;
     assignment_list assignments;
+    text_list modifiers; /* those of --set whose values are no numbers */
     uint64_t seed, threads;
     bool has_seed, exact, verify, json, help;
     const char *checkpoint, *resume;

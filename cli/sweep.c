@@ -16,83 +16,40 @@ enum {
     MOST_THREADS = 1024
 };
 
-static uint64_t describe(void *context, uint64_t index, double *values) {
-    return describe_case(&((const sweep *)context)->plan, index, values);
-}
-
-static void assign(const case_plan *plan, const double *values, qd_assignment *assignments) {
-    for (size_t i = 0; i < plan->name_count; i++)
-        assignments[i] = (qd_assignment){plan->names[i], values[i]};
-}
-
-static qd_status run_case(void *context, const double *values, uint64_t seed,
-                          const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
-    const sweep *self = context;
-    qd_assignment assignments[MOST_VARIED];
-    assign(&self->plan, values, assignments);
-    qd_settings settings = watched_settings(&self->job.settings, NULL);
-    settings.seed = seed;
-    settings.threads = 1;
-    if (self->loads_each_case)
-        return run_variant(&self->job, assignments, self->plan.name_count, &settings, recorder,
-                           summary, error);
-    settings.assignments = assignments;
-    settings.assignment_count = self->plan.name_count;
-    return qd_run(self->job.system, &settings, recorder, summary, error);
-}
-
-static char *list_columns(const qd_table *table) {
-    size_t length = 1;
-    for (size_t i = 0; i < table->column_count; i++)
-        length += strlen(table->names[i]) + 1;
-    char *list = calloc(length, 1), *end = list;
-    for (size_t i = 0; list && i < table->column_count; i++)
-        end = stpcpy(stpcpy(end, i > 0 ? "," : ""), table->names[i]);
-    return list;
-}
-
-/* Has the cases record what was measured, at the times when it was. */
-static qd_status follow_reference(sweep *self, qd_error *error) {
-    const qd_table *table = self->job.reference;
-    qd_settings *settings = &self->job.settings;
-    if (isnan(self->given->stop))
-        settings->stop = table->times[table->row_count - 1];
-    settings->times = table->times;
-    settings->time_count = table->row_count;
-    keep_times_in_span(settings);
-    if (settings->time_count == 0 || table->column_count == 0)
-        return fail(error, QD_REFUSED, "%s has no variable of the model from t = %.12g to %.12g",
-                    self->given->reference, settings->start, settings->stop);
-    if (!self->given->record)
-        settings->record = self->measured_names = list_columns(table);
-    return settings->record ? QD_OK : out_of_memory(error);
-}
-
 static qd_status prepare(sweep *self, qd_error *error) {
     const options *given = self->given;
-    case_plan *plan = &self->plan;
+    const job *loaded = &self->job;
     TRY(load_job(given, &self->job, error));
-    if (self->job.reference)
-        TRY(follow_reference(self, error));
-    TRY(plan_cases(given, self->job.settings.seed, plan, error));
-    if (given->cases) {
-        self->table = qd_table_read_cases(given->cases, self->job.system, error);
-        TRY(self->table ? add_table_of_cases(plan, self->table, error) : error->status);
-    }
-    for (size_t i = 0; i < plan->name_count; i++)
-        self->loads_each_case |= is_structural(&self->job, plan->names[i]);
-    qd_cases cases = {plan->count, plan->names, plan->name_count,   self,
-                      describe,    run_case,    self->job.reference};
-    self->ensemble = qd_ensemble_new(&cases, error);
-    return self->ensemble ? QD_OK : error->status;
+    TRY(read_factors(given, &self->factors, error));
+    if (given->cases && !(self->table = qd_table_read_cases(given->cases, loaded->system, error)))
+        return error->status;
+    if (given->times && given->reference)
+        return fail(error, QD_REFUSED, "--reference gives the rows their times, so --times cannot");
+    qd_sweep_options wanted = {.cases = self->table,
+                               .factors = self->factors.items,
+                               .factor_count = self->factors.count,
+                               .samples = given->samples,
+                               .seeds = given->seeds,
+                               .reference = loaded->reference,
+                               .keeps_stop = !isnan(given->stop),
+                               .keeps_record = given->record != NULL};
+    qd_settings settings = watched_settings(&loaded->settings, NULL);
+    if (!(self->plan = qd_sweep_new(loaded->loader, loaded->system, &settings, &wanted, error)))
+        return error->status;
+    self->cases = *qd_sweep_cases(self->plan);
+    if (!(self->ensemble = qd_ensemble_new(&self->cases, error)))
+        return error->status;
+    self->job.settings.stop = qd_ensemble_records(self->ensemble).layout->settings->stop;
+    return QD_OK;
 }
 
 static qd_status prepare_first_rank(sweep *self, qd_error *error) {
     TRY(check_picture(self->given, error));
     TRY(prepare(self, error));
-    qd_assignment varied[MOST_VARIED];
-    assign(&self->plan, (double[MOST_VARIED]){0}, varied);
-    note_inputs(&self->job, varied, self->plan.name_count);
+    qd_assignment varied[QD_MAX_VARIED];
+    for (size_t i = 0; i < self->cases.name_count; i++)
+        varied[i] = (qd_assignment){self->cases.names[i], 0};
+    note_inputs(&self->job, varied, self->cases.name_count);
     return QD_OK;
 }
 
@@ -119,12 +76,12 @@ static qd_status check_same_job(sweep *self, qd_error *error) {
 
 /* With the files locked. */
 static qd_status close_file(sweep *self, qd_error *error) {
-    bool is_cut_short = is_interrupted() && self->pool.written < self->plan.count;
+    bool is_cut_short = is_interrupted() && self->pool.written < self->cases.count;
     self->is_open = false;
     if (is_cut_short && self->pool.written > 0)
         keep_earlier_result(self->output.text);
     TRY(qd_ensemble_close(self->ensemble, &self->summary, error));
-    if (self->summary.done == self->plan.count)
+    if (self->summary.done == self->cases.count)
         drop_earlier_result(self->output.text);
     self->is_written = true;
     return QD_OK;
@@ -146,9 +103,9 @@ static qd_status open_file(sweep *self, qd_error *error) {
     TRY(qd_ensemble_open(self->ensemble, self->output.text, &writing, &self->resumed, error));
     if (self->resumed > 0)
         complain("resuming %s after %" PRIu64 " of %" PRIu64 " cases", self->output.text,
-                 self->resumed, self->plan.count);
+                 self->resumed, self->cases.count);
     TRY(start_pool(&self->pool, self->ensemble,
-                   (batch){self->resumed, self->plan.count - self->resumed}, self->thread_count,
+                   (batch){self->resumed, self->cases.count - self->resumed}, self->thread_count,
                    (size_t)self->ranks.count - 1, error));
     self->is_open = true;
     set_close_function(close_for_sweep, self);
@@ -162,7 +119,7 @@ static size_t count_threads(const sweep *self) {
         count = self->ranks.count > 1 || sched_getaffinity(0, sizeof cores, &cores) != 0
                     ? 1
                     : (uint64_t)CPU_COUNT(&cores);
-    count = count < self->plan.count ? count : self->plan.count;
+    count = count < self->cases.count ? count : self->cases.count;
     return count < MOST_THREADS ? count : MOST_THREADS;
 }
 
@@ -174,7 +131,7 @@ static void supervise(sweep *self, pool *cases, progress *bar) {
             continue;
         goes_on = tend_pool(cases, self->ranks.at_work > 0 ? poll_seconds : rest_seconds, &written);
         show_progress(bar, (double)(written - self->resumed) /
-                               (double)(self->plan.count - self->resumed));
+                               (double)(self->cases.count - self->resumed));
     }
 }
 
@@ -226,10 +183,10 @@ int sweep_command(const options *given) {
     int code = self.ranks.rank == 0 ? report_sweep(&self, status, &error) : EXIT_SUCCESS;
     free_pool(&self.pool);
     qd_ensemble_free(self.ensemble);
+    qd_sweep_free(self.plan);
     free_job(&self.job);
     qd_table_free(self.table);
-    free(self.measured_names);
-    free_plan(&self.plan);
+    free_factors(&self.factors);
     end_ranks(&self.ranks);
     return code;
 }

@@ -2,7 +2,7 @@
 #ifndef QD_CLI_SWEEP_H
 #define QD_CLI_SWEEP_H
 
-#include "cases.h"
+#include "factors.h"
 #include "job.h"
 #include "names.h"
 #include "ranks.h"
@@ -11,11 +11,11 @@ typedef struct sweep {
     const options *given;
     file_name output;
     ranks ranks;
-    case_plan plan;
+    factor_list factors;
     qd_table *table; /* of --cases */
     job job;
-    char *measured_names;
-    bool loads_each_case;
+    qd_sweep *plan;
+    qd_cases cases;
     size_t thread_count;
     qd_ensemble *ensemble;
     uint64_t resumed; /* the cases that the file held already */

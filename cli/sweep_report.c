@@ -8,25 +8,26 @@
 #include <stdlib.h>
 
 static json_t *best_json(const sweep *self) {
-    double values[MOST_VARIED];
+    double values[QD_MAX_VARIED];
     json_t *object = json_object(), *varied = json_object();
     put_count(object, "run", self->summary.best);
     put_number(object, "misfit", self->summary.misfit);
-    put_count(object, "seed", describe_case(&self->plan, self->summary.best, values));
-    for (size_t i = 0; i < self->plan.name_count; i++)
-        put_number(varied, self->plan.names[i], values[i]);
+    put_count(object, "seed",
+              self->cases.describe(self->cases.context, self->summary.best, values));
+    for (size_t i = 0; i < self->cases.name_count; i++)
+        put_number(varied, self->cases.names[i], values[i]);
     json_object_set_new(object, "values", varied);
     return object;
 }
 
 static void print_best(const sweep *self) {
-    double values[MOST_VARIED];
-    uint64_t seed = describe_case(&self->plan, self->summary.best, values);
+    double values[QD_MAX_VARIED];
+    uint64_t seed = self->cases.describe(self->cases.context, self->summary.best, values);
     printf("  best     run %" PRIu64 ", with a misfit of %.3g %%:", self->summary.best,
            100 * self->summary.misfit);
-    for (size_t i = 0; i < self->plan.name_count; i++)
-        printf(" --set %s=%.9g", self->plan.names[i], values[i]);
-    if (self->plan.seeds > 1)
+    for (size_t i = 0; i < self->cases.name_count; i++)
+        printf(" --set %s=%.9g", self->cases.names[i], values[i]);
+    if (self->given->seeds > 1)
         printf(" --seed %" PRIu64, seed);
     printf("\n");
 }
@@ -44,7 +45,7 @@ static json_t *summary_json(const sweep *self) {
         json_object_set_new(last, found->name, item);
     }
     put_text(object, "model", job_name(&self->job));
-    put_count(object, "cases", self->plan.count);
+    put_count(object, "cases", self->cases.count);
     put_count(object, "done", summary->done);
     put_count(object, "resumed", self->resumed);
     put_count(object, "failed", summary->failed);
@@ -66,7 +67,7 @@ static void print_summary(const sweep *self) {
     bool has_ranks = self->ranks.count > 1;
     size_t workers = has_ranks ? (size_t)self->ranks.count : self->thread_count;
     printf("%s: %" PRIu64 " of %" PRIu64 " cases done, %" PRIu64 " of them failed\n",
-           job_name(&self->job), summary->done, self->plan.count, summary->failed);
+           job_name(&self->job), summary->done, self->cases.count, summary->failed);
     printf("  time     %.3f s on %zu %s%s (CPU: %.3f s in the simulations)\n",
            wall_seconds() - self->started, workers, has_ranks ? "rank" : "thread",
            workers > 1 ? "s" : "", summary->seconds);

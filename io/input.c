@@ -19,6 +19,7 @@ enum {
 typedef enum table_kind {
     SERIES,
     MEASUREMENTS,
+    TIMES,
     CASES
 } table_kind;
 
@@ -41,6 +42,7 @@ typedef struct reader {
     locale_t plain;
 
     char separator;
+    bool is_list; /* of times alone */
     size_t header_row, width;
     size_t time_cell, *cells; /* where the time and each column are in a row */
     const char **strangers;   /* by cell: a heading among cases that names nothing in the model */
@@ -117,7 +119,8 @@ static heading read_heading(const reader *self, const char *cell) {
 
 static bool seek_header(void *context, const qd_sheet_row *row) {
     reader *self = context;
-    for (size_t i = 0; i < row->count && (row->count > 1 || self->kind == CASES); i++) {
+    for (size_t i = 0; i < row->count && (row->count > 1 || self->kind == CASES || self->is_list);
+         i++) {
         heading head = read_heading(self, row->cells[i]);
         if (head.is_time || head.variable) {
             self->header_row = row->number;
@@ -173,7 +176,7 @@ static bool take_header(reader *self, const qd_sheet_row *row) {
             !(self->strangers[i] =
                   qd_arena_text(&self->stored->arena, head.name, strlen(head.name))))
             return run_out(self);
-        if ((head.variable || !self->system) && !add_column(self, &head, i))
+        if ((head.variable || !self->system) && self->kind != TIMES && !add_column(self, &head, i))
             return false;
     }
     return true;
@@ -282,7 +285,7 @@ static bool take_row(void *context, const qd_sheet_row *row) {
         return refuse(self, row->number, "there are %zu cells, but the header has %zu", row->count,
                       self->width);
     /* Remarks do no harm, but values under a misspelt name would be lost. */
-    for (size_t i = 0; i < row->count; i++)
+    for (size_t i = 0; self->kind == CASES && i < row->count; i++)
         if (self->strangers[i] && is_value(row->cells[i]))
             return refuse(self, self->header_row, "the model has nothing named %s",
                           self->strangers[i]);
@@ -351,6 +354,14 @@ static bool sort_rows(reader *self) {
     return has_room || run_out(self);
 }
 
+/* One column, whose header may be missing. A comma in it can only be a decimal one. */
+static qd_status take_as_list(reader *self, const qd_bytes *text) {
+    self->is_list = true;
+    self->separator = ';';
+    self->width = 1;
+    return qd_sheet_scan(text, self->separator, seek_header, self, self->error);
+}
+
 /* The separator is the one under which some row reads as a header. */
 static qd_status read_text(reader *self, const qd_bytes *text) {
     if (text->count > (size_t)MAX_MEBIBYTES << 20)
@@ -360,14 +371,17 @@ static qd_status read_text(reader *self, const qd_bytes *text) {
         self->separator = *separator;
         QD_TRY(qd_sheet_scan(text, self->separator, seek_header, self, self->error));
     }
-    if (!self->header_row)
+    if (!self->header_row && self->kind == TIMES)
+        QD_TRY(take_as_list(self, text));
+    if (!self->header_row && !self->is_list)
         return qd_fail(self->error, QD_REFUSED,
                        "%s has no header, such as '%s', that names the model's variables, in their "
                        "upper and lower case; cells are "
                        "parted by commas, semicolons or tabs, and the text is UTF-8",
                        self->path, self->kind != CASES ? "time,u" : "a,b");
     QD_TRY(qd_sheet_scan(text, self->separator, take_row, self, self->error));
-    if (self->status == QD_OK && check_whole(self) && self->kind == MEASUREMENTS)
+    if (self->status == QD_OK && check_whole(self) &&
+        (self->kind == MEASUREMENTS || self->kind == TIMES))
         sort_rows(self);
     return self->status;
 }
@@ -405,6 +419,10 @@ qd_table *qd_table_read_measurements(const char *path, const qd_system *system, 
 
 qd_table *qd_table_read_cases(const char *path, const qd_system *system, qd_error *error) {
     return read_table(path, system, CASES, error);
+}
+
+qd_table *qd_table_read_times(const char *path, qd_error *error) {
+    return read_table(path, NULL, TIMES, error);
 }
 
 double qd_table_first_date(const qd_table *table) {

@@ -74,6 +74,10 @@ char *qd_arena_text(qd_arena *arena, const char *text, size_t length) {
     return copy;
 }
 
+const char *qd_arena_string(qd_arena *arena, const char *text) {
+    return text ? qd_arena_text(arena, text, strlen(text)) : NULL;
+}
+
 void qd_arena_free(qd_arena *arena) {
     struct qd_arena_block *block = arena->blocks;
     while (block) {

@@ -21,6 +21,7 @@ void *qd_arena_array(qd_arena *arena, size_t count, size_t size);
 
 void *qd_arena_copy(qd_arena *arena, const void *items, size_t count, size_t size);
 char *qd_arena_text(qd_arena *arena, const char *text, size_t length);
+const char *qd_arena_string(qd_arena *arena, const char *text); /* NULL for NULL */
 void qd_arena_free(qd_arena *arena);
 
 #endif

@@ -214,3 +214,27 @@ uint32_t *qd_order_columns(const qd_layout *layout, const char *list, qd_arena *
         place_element(&self.base, i, QD_NONE);
     return order;
 }
+
+static qd_selection copy_selection(qd_arena *arena, qd_selection selection) {
+    qd_variable variable = *selection.variable;
+    variable.name = qd_arena_string(arena, variable.name);
+    variable.unit = qd_arena_string(arena, variable.unit);
+    variable.description = qd_arena_string(arena, variable.description);
+    selection.variable = qd_arena_copy(arena, &variable, 1, sizeof variable);
+    if (selection.elements)
+        selection.elements =
+            qd_arena_copy(arena, selection.elements, selection.count, sizeof(uint32_t));
+    return selection;
+}
+
+qd_layout qd_copy_layout(const qd_layout *layout, qd_arena *arena) {
+    qd_selection *selections = QD_NEW(arena, qd_selection, layout->selection_count);
+    for (size_t i = 0; selections && i < layout->selection_count; i++)
+        selections[i] = copy_selection(arena, layout->selections[i]);
+    return (qd_layout){.model = qd_arena_string(arena, layout->model),
+                       .hash = qd_arena_string(arena, layout->hash),
+                       .selections = selections,
+                       .selection_count = layout->selection_count,
+                       .column_count = layout->column_count,
+                       .row_count = layout->row_count};
+}

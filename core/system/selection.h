@@ -16,6 +16,9 @@ qd_status qd_select(const qd_variable *variables, size_t count, const char *list
  * in which `list` names them, as in "b[2],a,b[1]", and then any others. NULL if memory is out. */
 uint32_t *qd_order_columns(const qd_layout *layout, const char *list, qd_arena *arena);
 
+/* A copy that outlives the run, without the settings and the bookmark. Check arena->exhausted. */
+qd_layout qd_copy_layout(const qd_layout *layout, qd_arena *arena);
+
 static inline uint32_t qd_selected_element(const qd_selection *selection, uint32_t index) {
     return selection->elements ? selection->elements[index] : index;
 }

@@ -29,6 +29,22 @@ QD_API void qd_ensemble_free(qd_ensemble *ensemble);
 /* In bytes, and a multiple of sizeof(double), to which a record must be aligned. */
 QD_API size_t qd_ensemble_record_size(const qd_ensemble *ensemble);
 
+/* What the records hold, for a caller that keeps them in memory. */
+typedef struct qd_records {
+    const qd_layout *layout; /* of every case */
+    const double *times;     /* of its rows */
+
+    /* Where things are in a record, in bytes. All but the first are doubles. */
+    size_t reason;                           /* the text of its failure, or else of its warning */
+    size_t seed, status, end, steps, events; /* as in a sweep's file */
+    size_t values;                           /* one for each name */
+    size_t misfit;                           /* if there is a reference */
+    size_t last;                             /* the last value of each column */
+    size_t rows; /* selection after selection, each row after row; NaN after the end of the run */
+} qd_records;
+
+QD_API qd_records qd_ensemble_records(const qd_ensemble *ensemble);
+
 /* Safe on several threads at once. A case that stops early or is refused is recorded with its
  * reason, and gives QD_OK; any other failure, and an interruption, leave no record. */
 QD_API qd_status qd_ensemble_run(const qd_ensemble *ensemble, uint64_t index, void *record,

@@ -16,6 +16,10 @@ typedef struct qd_modelica_options {
     /* Where to look for libraries, before MODELICAPATH and the user's own. */
     const char *const *library_folders;
     size_t library_folder_count;
+    /* NAME=VALUE, for values that are no numbers: any expression, such as {1,2} or [0,1;2,3], an
+     * enumeration's literal, or a string, which needs no quotes. Assignments prevail over them. */
+    const char *const *modifiers;
+    size_t modifier_count;
 } qd_modelica_options;
 
 /* Reads a .mo file, a package folder or, if there is no such file, the class of a library that has

@@ -50,6 +50,10 @@ typedef struct qd_settings {
      * is repeated at other tolerances to check that, and those that are named are upper bounds. 0:
      * 1e-3, but no check if both tolerances, or a method and one, are named. Negative: none. */
     double accuracy;
+
+    /* The check repeats a model that has side effects in a child process. A runtime that must know
+     * of a fork(), as Python's must, makes it here. NULL: the system's own. */
+    int (*fork)(void);
 } qd_settings;
 
 /* The defaults, overridden by the experiment annotation of `system` unless that is NULL. */

@@ -18,6 +18,10 @@ QD_API qd_table *qd_table_read_measurements(const char *path, const qd_system *s
  * holds a number must name something in `system`. */
 QD_API qd_table *qd_table_read_cases(const char *path, const qd_system *system, qd_error *error);
 
+/* Only the times of such a table, sorted; or a list of times, one a line, with or without a header.
+ */
+QD_API qd_table *qd_table_read_times(const char *path, qd_error *error);
+
 /* The rest is only for tables that these have made. */
 
 /* Times that are given as dates count from the earliest: this, in seconds since 1970. Else NaN. */

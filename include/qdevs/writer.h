@@ -13,6 +13,8 @@ typedef struct qd_writer_options {
     const qd_assignment *assignments; /* those made when the model was loaded, for the record */
     size_t assignment_count;
     const char *checkpoint; /* a file for the run's checkpoints, each in the place of the last */
+    const char *const *modifiers; /* as in qd_modelica_options, for the record */
+    size_t modifier_count;
 } qd_writer_options;
 
 /* A writer for one run, of HDF5 or CSV as `path` ends in ".h5" or ".csv". The run goes to

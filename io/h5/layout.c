@@ -159,10 +159,15 @@ static void describe_assignments(qd_h5 *h5, const qd_settings *settings,
                                  const qd_writer_options *options) {
     size_t room = room_for(options->assignments, options->assignment_count) +
                   room_for(settings->assignments, settings->assignment_count);
+    for (size_t i = 0; i < options->modifier_count; i++)
+        room += strlen(options->modifiers[i]) + 1;
     char *text = qd_h5_allocate(h5, room, 1);
     if (!text)
         return;
-    char *at = put_assignments(text, options->assignments, options->assignment_count);
+    char *at = text;
+    for (size_t i = 0; i < options->modifier_count; i++)
+        at += sprintf(at, " %s", options->modifiers[i]);
+    at = put_assignments(at, options->assignments, options->assignment_count);
     put_assignments(at, settings->assignments, settings->assignment_count);
     qd_h5_set_text(h5, h5->file, "set", text + 1);
 }

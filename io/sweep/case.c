@@ -13,22 +13,6 @@ enum {
     MAX_RECORD_MEBIBYTES = 1024
 };
 
-static const char *copy_text(qd_arena *arena, const char *text) {
-    return text ? qd_arena_text(arena, text, strlen(text)) : NULL;
-}
-
-static qd_selection copy_selection(qd_arena *arena, qd_selection selection) {
-    qd_variable variable = *selection.variable;
-    variable.name = copy_text(arena, variable.name);
-    variable.unit = copy_text(arena, variable.unit);
-    variable.description = copy_text(arena, variable.description);
-    selection.variable = qd_arena_copy(arena, &variable, 1, sizeof variable);
-    if (selection.elements)
-        selection.elements =
-            qd_arena_copy(arena, selection.elements, selection.count, sizeof(uint32_t));
-    return selection;
-}
-
 static uint64_t hash_of(const qd_table *table) {
     if (!table)
         return 0;
@@ -43,25 +27,17 @@ static void copy_layout(qd_ensemble *self, const qd_layout *layout) {
     qd_arena *arena = &self->arena;
     const qd_settings *settings = layout->settings;
     self->inputs_hash = qd_hash_mix(hash_of(settings->inputs), hash_of(self->cases.reference));
-    self->settings = (qd_settings){.method = copy_text(arena, settings->method),
+    self->settings = (qd_settings){.method = qd_arena_string(arena, settings->method),
                                    .rtol = settings->rtol,
                                    .atol = settings->atol,
                                    .start = settings->start,
                                    .stop = settings->stop,
                                    .interval = settings->interval,
-                                   .record = copy_text(arena, settings->record),
+                                   .record = qd_arena_string(arena, settings->record),
                                    .edition = settings->edition,
                                    .accuracy = settings->accuracy};
-    qd_selection *selections = QD_NEW(arena, qd_selection, layout->selection_count);
-    for (size_t i = 0; selections && i < layout->selection_count; i++)
-        selections[i] = copy_selection(arena, layout->selections[i]);
-    self->layout = (qd_layout){copy_text(arena, layout->model),
-                               copy_text(arena, layout->hash),
-                               &self->settings,
-                               selections,
-                               layout->selection_count,
-                               layout->column_count,
-                               .row_count = layout->row_count};
+    self->layout = qd_copy_layout(layout, arena);
+    self->layout.settings = &self->settings;
     qd_grid grid = qd_grid_make(settings);
     self->times = QD_NEW(arena, double, layout->row_count);
     for (uint64_t row = 0; self->times && row < layout->row_count; row++)
@@ -131,6 +107,26 @@ void qd_ensemble_free(qd_ensemble *ensemble) {
 
 size_t qd_ensemble_record_size(const qd_ensemble *ensemble) {
     return ensemble->record_size;
+}
+
+static size_t place_of(size_t number) {
+    return offsetof(qd_case_record, numbers) + number * sizeof(double);
+}
+
+qd_records qd_ensemble_records(const qd_ensemble *ensemble) {
+    size_t scalars = qd_case_scalars(ensemble);
+    return (qd_records){.layout = &ensemble->layout,
+                        .times = ensemble->times,
+                        .reason = offsetof(qd_case_record, reason),
+                        .seed = place_of(QD_CASE_SEED),
+                        .status = place_of(QD_CASE_STATUS),
+                        .end = place_of(QD_CASE_END),
+                        .steps = place_of(QD_CASE_STEPS),
+                        .events = place_of(QD_CASE_EVENTS),
+                        .values = place_of(QD_CASE_FACTS),
+                        .misfit = place_of(QD_CASE_FACTS + ensemble->cases.name_count),
+                        .last = place_of(scalars),
+                        .rows = place_of(scalars + ensemble->layout.column_count)};
 }
 
 typedef struct capture {

@@ -191,7 +191,7 @@ struct qd_flattener {
     const qd_class_instance *being_sized; /* by its value */
     QD_VECTOR(qd_obligation) obligations;
     size_t obligations_met;
-    bool *assignment_used;
+    bool *assignment_used, *modifier_used;
     struct qd_libraries *libraries; /* that have been found */
     struct qd_foreign *foreign;     /* the standard tables, and the C that has been run */
 
@@ -583,8 +583,10 @@ void qd_run_when(qd_flattener *f, const qd_clause *clause);
 void qd_survey_sections(qd_flattener *f, qd_class_instance *instance);
 void qd_run_sections(qd_flattener *f, qd_pass pass);
 
-/* overrides.c: options->assignments */
+/* overrides.c: options->assignments and options->modifiers */
 
+/* As a primitive is opened, and then as it is bound. */
+void qd_modify(qd_flattener *f, qd_class_instance *instance);
 void qd_override(qd_flattener *f, qd_class_instance *instance);
 /* Refuses an assignment that has met no variable. */
 void qd_check_overrides(qd_flattener *f);

@@ -334,6 +334,8 @@ static void finish_component(qd_flattener *f, qd_class_instance *instance,
     for (; modifiers; modifiers = modifiers->next)
         if (!modifiers->is_part)
             check_outside_modifier(f, instance, modifiers);
+    if (instance->is_primitive)
+        qd_modify(f, instance);
 }
 
 /* It has no members of its own: they are those of its pieces. */

@@ -30,6 +30,8 @@ static void flatten(qd_flattener *f, const char *path, const char *text) {
     qd_flat *flat = f->flat;
     f->assignment_used =
         qd_allocate(&f->reader, &f->reader.arena, f->options->assignment_count, sizeof(bool));
+    f->modifier_used =
+        qd_allocate(&f->reader, &f->reader.arena, f->options->modifier_count, sizeof(bool));
     f->equality_constraint =
         qd_keep_name(&f->reader, "equalityConstraint", strlen("equalityConstraint"));
     qd_class_instance *model_class = qd_load_classes(f, path, text);

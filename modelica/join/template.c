@@ -13,7 +13,8 @@ bool qd_has_template(const qd_system *system) {
 /* The hash of a Modelica system covers its texts, but not the values that it was loaded with. */
 static bool is_told_by_hash(const qd_system *system) {
     const qd_text_origin *origin = qd_modelica_origin(system);
-    return origin && origin->options.assignment_count == 0 && !origin->options.model;
+    return origin && origin->options.assignment_count == 0 && origin->options.modifier_count == 0 &&
+           !origin->options.model;
 }
 
 static bool are_alike(const qd_system *a, const qd_system *b) {

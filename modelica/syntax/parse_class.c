@@ -489,13 +489,28 @@ static qd_element *class_definition(qd_parser *parser) {
     return element;
 }
 
-/* file: ["within" [type-name] ";"] {["final"] class-definition ";"} */
-qd_file qd_parse(qd_reader *reader, size_t index) {
-    qd_source source = reader->sources->files.items[index];
+static qd_parser start_parser(qd_reader *reader, qd_source source) {
     qd_parser parser = {.reader = reader, .lexer = qd_start_lexer(reader, source)};
     parser.token = qd_lex(&parser.lexer);
     parser.ahead = qd_lex(&parser.lexer);
     parser.last_end = source.first;
+    return parser;
+}
+
+qd_syntax *qd_parse_value(qd_reader *reader, size_t index) {
+    qd_parser parser = start_parser(reader, reader->sources->files.items[index]);
+    qd_parse_reference(&parser);
+    qd_expect(&parser, "=");
+    qd_syntax *value = qd_parse_expression(&parser);
+    if (parser.token.kind != QD_TOKEN_EOF)
+        qd_expected(&parser, "the end of the value");
+    return value;
+}
+
+/* file: ["within" [type-name] ";"] {["final"] class-definition ";"} */
+qd_file qd_parse(qd_reader *reader, size_t index) {
+    qd_source source = reader->sources->files.items[index];
+    qd_parser parser = start_parser(reader, source);
     qd_file file = {.contents = QD_MAKE(reader, qd_class), .place = source.first};
     if (qd_accept(&parser, "within")) {
         file.within = qd_sees(&parser, ";") ? NULL : qd_parse_type_name(&parser)->parts;

@@ -200,6 +200,8 @@ typedef struct qd_file {
 
 /* Parses reader->sources->files.items[index]. */
 qd_file qd_parse(qd_reader *reader, size_t index);
+/* The same for a text that is NAME = EXPRESSION. Returns the expression. */
+qd_syntax *qd_parse_value(qd_reader *reader, size_t index);
 
 /* A component or class that `owner` itself declares, or NULL. */
 qd_element *qd_find_element(const qd_reader *reader, const qd_class *owner, const char *name);

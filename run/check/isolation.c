@@ -256,7 +256,7 @@ qd_status qd_run_isolated(const qd_subject *subject, const qd_settings *settings
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return qd_fail(error, QD_REFUSED, "there is no socket for a trial run: %s",
                        strerror(errno));
-    self.child = fork();
+    self.child = settings->fork ? settings->fork() : fork();
     if (self.child == 0)
         be_child(&self, ends[1]);
     int cause = errno;

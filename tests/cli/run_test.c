@@ -29,7 +29,7 @@ Test(run, refuses_a_faulty_command_line_and_keeps_the_earlier_result) {
                                             {"--stop", "--stop needs a value"},
                                             {"--stpo 1", "no option --stpo"},
                                             {"-x", "no option -x"},
-                                            {"--set e", "NAME=NUMBER"},
+                                            {"--set e", "NAME=VALUE"},
                                             {"--set f=1", "f"},
                                             {"--method euler", "euler"},
                                             {"--record w", "'w'"},
