@@ -1,5 +1,5 @@
 /* Series kernels that cost nothing to compile. They serve the bulk of a model with very many long
- * equations, whose generated kernels would save less time than the compiler takes. */
+ * equations, whose generated kernels would take longer to write than a short run takes. */
 #include "native/routine.h"
 
 #include "symbolic/round_off.h"

@@ -136,9 +136,9 @@ static bool has_series(const qd_shape *shape) {
     return shape->role <= QD_FLOOR;
 }
 
-/* What may still be spent on generating series kernels, in coefficients: a thousand take a quarter
- * of a second to compile. Those beyond it are composed. Steps and conditions have the larger share.
- */
+/* What may still be spent on generating series kernels, in coefficients: a thousand take 5 ms to
+ * write and compile unoptimised. Those beyond it are composed. Steps and conditions have the larger
+ * share, and popular routines have an allowance of their own. */
 typedef struct allowances {
     size_t quantized, exact;
 } allowances;
@@ -193,12 +193,12 @@ static void emit_kernels(qd_emitter *out, const qd_programs *programs, qd_reques
     size_t count = programs->routines.list.count;
     for (size_t r = 0; r < count; r++)
         made[r] = emit_values(out, &routines[r], request);
-    allowances few = {4000, 1500}, many = {20000, 10000};
+    allowances left[2] = {{20000, 10000}, {20000, 10000}};
     for (int needed = 1; needed >= 0; needed--)
         for (size_t r = 0; r < count; r++)
             if (made[r].gradient != QD_NONE)
                 emit_some_series(out, &routines[r], request, needed,
-                                 qd_is_popular(&routines[r]) ? &many : &few, &made[r]);
+                                 &left[qd_is_popular(&routines[r])], &made[r]);
 }
 
 static qd_any_function *function_at(qd_any_function *const *table, uint32_t number) {
