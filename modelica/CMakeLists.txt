@@ -1,9 +1,3 @@
-find_package(SUNDIALS CONFIG REQUIRED)
-# The KLU beside SUNDIALS comes first, since two versions in one process would share their names.
-get_filename_component(sundials_libraries ${SUNDIALS_DIR}/../.. ABSOLUTE)
-find_library(KLU_LIBRARY klu HINTS ${sundials_libraries} REQUIRED)
-find_path(KLU_INCLUDE_DIR klu.h HINTS ${sundials_libraries}/../include PATH_SUFFIXES suitesparse
-          REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 qdevs_folder(modelica qdevs_callbacks ${CSV_LIBRARY} ${KLU_LIBRARY} ${UNISTRING_LIBRARY})

@@ -35,6 +35,7 @@ static const qd_method methods[] = {
     {.name = "tsit5", .stepper = &qd_tsit5},
     {.name = "dopri5", .stepper = &qd_dopri5},
     {.name = "dop853", .stepper = &qd_dop853},
+    {.name = "rodas5p", .stepper = &qd_rodas5p},
 };
 
 static const qd_method quantized = {"auto's quantizer", {QD_LEGENDRE, 4}, .shares_program = true};

@@ -162,6 +162,7 @@ struct qd_instance {
         unsigned refinements; /* by which the tolerances are finer than asked, while events crowd */
         double fineness;      /* the factor that this comes to */
         uint64_t events;
+        double expense; /* as in qd_frame */
         qd_sliding sliding;
         uint32_t first_slide; /* its condition */
     });

@@ -63,8 +63,10 @@ static double excess_over(void *context, double span) {
     const tracers *self = it->self;
     qd_instance *instance = self->instance;
     const qd_taylor *segment = &instance->segments[self->members[it->member].slot];
-    qd_expand_closure(&instance->evaluator, &instance->frame, instance->segments, QD_EXACT,
-                      it->closure, instance->coordinator->now, span);
+    qd_frame frame = instance->frame;
+    frame.expense = NULL; /* what is recorded must not sway the choice of a method */
+    qd_expand_closure(&instance->evaluator, &frame, instance->segments, QD_EXACT, it->closure,
+                      instance->coordinator->now, span);
     double margin = self->margin ? self->margin(self->context, it->member, segment->c[0])
                                  : qd_max(instance->atol, instance->rtol * fabs(segment->c[0]));
     return segment->remainder / margin;

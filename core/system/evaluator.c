@@ -1,5 +1,7 @@
 #include "system/evaluator.h"
 
+#include "system/cost.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -159,6 +161,8 @@ static const double *pull_back_closure(qd_evaluator *evaluator, const qd_frame *
         uint32_t node = closure->nodes[i];
         double *weights = &evaluator->adjoints[system->nodes[node].target];
         pull_back(evaluator, frame, node, t, weights);
+        qd_count_expense(frame,
+                         QD_PARTIALS_IN_VALUES * qd_cost_of(qd_shape_of(system, node)).value);
         memset(weights, 0, qd_shape_of(system, node)->results * sizeof *weights);
     }
     for (uint32_t i = 0; i < closure->leaf_count; i++) {
@@ -251,6 +255,7 @@ void qd_expand_closure(const qd_evaluator *evaluator, const qd_frame *frame, qd_
                        qd_series_kind kind, const qd_closure *closure, double t, double span) {
     for (uint32_t i = 0; i < closure->node_count; i++) {
         uint32_t node = closure->nodes[i];
+        qd_count_expense(frame, qd_cost_of(qd_shape_of(evaluator->system, node)).series);
         qd_expand_alone(evaluator, frame, kind, node, t, span,
                         &segments[evaluator->system->nodes[node].target]);
     }

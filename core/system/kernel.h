@@ -37,6 +37,7 @@ typedef struct qd_frame {
     double
         longest_sampled_span; /* beyond it, a series made from samples has an infinite remainder */
     struct qd_recycler *recycler; /* for what initializing and solving allocate, or NULL */
+    double *expense; /* adds up what series and partials of algebraic nodes cost; or NULL */
 } qd_frame;
 
 typedef struct qd_kernel qd_kernel;

@@ -1,6 +1,7 @@
 #include "system/shared.h"
 
 #include "math/polynomial.h"
+#include "system/cost.h"
 #include "system/partial_sums.h"
 
 #include <float.h>
@@ -251,6 +252,7 @@ static bool try_node(qd_shared *self, const qd_shared_node *node, const window *
     qd_expand_alone(&self->evaluator, basis->frame, basis->kind, node->node, wanted->begin,
                     wanted->span, series_at(self, node, wanted));
     *expansion_at(self, node, wanted) = made;
+    qd_count_expense(basis->frame, qd_cost_of(qd_shape_of(self->system, node->node)).series);
     *basis->evaluations += (closure.leaf_count + closure.node_count) / OPERANDS_AN_EVALUATION;
     return true;
 }

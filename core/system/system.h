@@ -59,6 +59,10 @@ typedef enum qd_form {
     QD_OPAQUE, /* code that we cannot see into: its remainder is an estimate from samples */
 } qd_form;
 
+typedef struct qd_cost {
+    float value, series;
+} qd_cost;
+
 /* Operands come sorted by kind and are told apart by where each kind ends. */
 typedef struct qd_shape {
     qd_role role;
@@ -78,6 +82,7 @@ typedef struct qd_shape {
     bool is_surface;
     bool may_be_singular; /* a linear loop with ideal switches: its results may be infinite */
     bool is_loop;         /* an algebraic node that solves equations for its results */
+    qd_cost extra_cost;   /* beyond that of a short formula of its form; see cost.h */
 } qd_shape;
 
 typedef struct qd_node {

@@ -88,6 +88,25 @@ static bool account_for(qd_shape *shape, const qd_pattern *pattern, const uint32
     return true;
 }
 
+/* The numbers here and below were fitted to profiles of the Standard Library's examples. */
+static qd_cost extra_cost_of_formula(const qd_pattern *pattern) {
+    const float short_formula = 24, value_a_term = 0.3F, series_a_term = 5;
+    float more = fmaxf((float)pattern->term_count - short_formula, 0);
+    return (qd_cost){value_a_term * more, series_a_term * more};
+}
+
+static qd_cost extra_cost_of_loop(const qd_shape *shape, const qd_residual *residuals,
+                                  qd_linearity linearity) {
+    float terms = 0, size = (float)shape->results;
+    for (uint32_t i = 0; i < shape->results; i++)
+        terms += (float)residuals[i].pattern.term_count;
+    if (linearity.has_steady_matrix)
+        return (qd_cost){60 + 0.4F * terms + 5 * size, 200 + 5 * terms + 35 * size};
+    const float iterations = linearity.is_linear ? 1 : 4;
+    float value = iterations * (100 + 1.5F * terms + 40 * size);
+    return (qd_cost){value, 2 * value + 25 * terms + 250 * size};
+}
+
 bool qd_classify(qd_shape *shape, const qd_definition *definition) {
     shape->form = QD_AFFINE;
     shape->reads_time = shape->is_partial = shape->calls_out = false;
@@ -95,6 +114,7 @@ bool qd_classify(qd_shape *shape, const qd_definition *definition) {
     if (shape->reads_self && !account_for(&in_self, &definition->pattern, NULL, QD_NONE, STEADY))
         return false;
     shape->curves_in_self = in_self.form > QD_POLYNOMIAL;
+    shape->extra_cost = extra_cost_of_formula(&definition->pattern);
     if (!definition->residuals)
         return account_for(shape, &definition->pattern, NULL, QD_NONE, QD_AFFINE);
     for (uint32_t i = 0; i < shape->results; i++)
@@ -105,6 +125,7 @@ bool qd_classify(qd_shape *shape, const qd_definition *definition) {
     qd_linearity linearity;
     if (!qd_find_linearity(shape, definition->residuals, &linearity, NULL))
         return false;
+    shape->extra_cost = extra_cost_of_loop(shape, definition->residuals, linearity);
     if (!linearity.has_steady_matrix && shape->form < QD_GENERAL)
         shape->form = QD_GENERAL; /* the root of a polynomial is none */
     return true;

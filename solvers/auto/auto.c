@@ -30,6 +30,7 @@ typedef enum contender_kind {
     QUANTIZED,
     EXPLICIT,
     IMPLICIT,
+    ONE_STEP, /* implicit too */
     MIXED,
     CONTENDERS
 } contender_kind;
@@ -48,12 +49,13 @@ typedef struct contender {
         double rate;       /* the cost of a unit of time when it last ran; 0 if it has not */
         double spent_then; /* what the whole run had cost by then */
         double time, cost; /* of all that it has covered */
+        double expense;    /* the instance's for each of its evaluations, when it last ran */
     });
 } contender;
 
 /* The counters at the start of a window. */
 typedef struct marks {
-    double time, cost, steps, stiff_steps, time_constants, events;
+    double time, cost, expense, steps, evaluations, stiff_steps, time_constants, events;
 } marks;
 
 typedef struct supervisor {
@@ -73,6 +75,8 @@ typedef struct supervisor {
         bool is_warming_up;
         marks window;
         double spent, speculated;
+        double step_expense; /* the instance's in a classic step, for conditions and guards */
+        double factoring_cost, solving_cost; /* 0 until an implicit contender has been made */
     });
 } supervisor;
 
@@ -83,8 +87,12 @@ typedef struct findings {
     bool is_stiff;
 } findings;
 
+static bool is_implicit(contender_kind kind) {
+    return kind == IMPLICIT || kind == ONE_STEP;
+}
+
 static bool is_classic(contender_kind kind) {
-    return kind == EXPLICIT || kind == IMPLICIT;
+    return kind == EXPLICIT || is_implicit(kind);
 }
 
 /* In a small system each step has overheads beside its stages, which favours fewer steps. Many
@@ -127,7 +135,10 @@ static bool is_switched_and_very_stiff(qd_instance *instance, const qd_traits *t
 static qd_price price_of(const supervisor *self, contender_kind kind, uint32_t states) {
     bool is_swept = qd_instance_sweeps(self->instance, states);
     if (is_classic(kind))
-        return qd_classic_price(&self->traits, states, is_swept, kind == IMPLICIT);
+        return qd_classic_price(&self->traits, states, is_swept,
+                                kind == IMPLICIT   ? QD_BDF
+                                : kind == ONE_STEP ? QD_ROSENBROCK
+                                                   : QD_RUNGE_KUTTA);
     return qd_quantized_price(&self->traits, states);
 }
 
@@ -139,8 +150,9 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_subset su
         return qd_qss_make(instance, (qd_qss_method){QD_LEGENDRE, instance->request.rate_degree},
                            subset, &made->integrator);
     const qd_stepper_type *explicit = self->is_high_order ? &qd_dop853 : &qd_tsit5;
-    if (kind == EXPLICIT)
-        return qd_classic_make(instance, explicit, subset, 1, &made->integrator);
+    if (kind != IMPLICIT)
+        return qd_classic_make(instance, kind == EXPLICIT ? explicit : &qd_rodas5p, subset, 1,
+                               &made->integrator);
     /* At one tolerance BDF is the least accurate of the contenders, so it is given a finer one. */
     return qd_classic_make(instance, &qd_cvode_bdf, subset, 1.0 / BDF_TIGHTENING,
                            &made->integrator);
@@ -150,10 +162,14 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_subset su
 static bool make_engines(supervisor *self, contender_kind kind, qd_subset rest, qd_subset stiff) {
     engine *engines = self->contenders[kind].engines;
     self->made[self->made_count++] = kind;
-    if (kind != MIXED)
-        return make_engine(self, kind, self->all, engines) == QD_OK;
-    return make_engine(self, QUANTIZED, rest, &engines[0]) == QD_OK &&
-           make_engine(self, IMPLICIT, stiff, &engines[1]) == QD_OK;
+    if (kind == MIXED)
+        return make_engine(self, QUANTIZED, rest, &engines[0]) == QD_OK &&
+               make_engine(self, IMPLICIT, stiff, &engines[1]) == QD_OK;
+    if (make_engine(self, kind, self->all, engines) != QD_OK)
+        return false;
+    if (is_implicit(kind))
+        qd_classic_matrix_costs(engines->integrator, &self->factoring_cost, &self->solving_cost);
+    return true;
 }
 
 /* Returns false if the contender turns out not to apply, or the run has failed. */
@@ -167,12 +183,15 @@ static bool make_contender(supervisor *self, contender_kind kind) {
 
 static marks read_marks(const supervisor *self) {
     marks now = {.time = self->instance->coordinator->now,
+                 .cost = self->instance->expense,
+                 .expense = self->instance->expense,
                  .events = (double)self->instance->events};
     const engine *engines = self->contenders[self->running].engines;
     for (const engine *e = engines; e < engines + 2 && e->integrator; e++) {
         now.cost += (double)e->integrator->steps * e->price.step +
                     (double)e->integrator->evaluations * e->price.evaluation;
         now.steps += (double)e->integrator->steps;
+        now.evaluations += (double)e->integrator->evaluations;
         now.stiff_steps += (double)e->integrator->stiff_steps;
         now.time_constants += e->integrator->time_constants;
     }
@@ -182,15 +201,24 @@ static marks read_marks(const supervisor *self) {
 
 /* Evaluations a step: BDF's Newton iterations, or the stages with those of the dense output. */
 static double stages_of(const supervisor *self, contender_kind kind) {
-    return kind == IMPLICIT ? 1.5 : self->is_high_order ? 15 : 6;
+    return kind == IMPLICIT ? 2 : kind == ONE_STEP ? 11 : self->is_high_order ? 15 : 6;
+}
+
+/* BDF keeps its factors for some six steps, and Rosenbrock solves for each stage and a defect. */
+static double matrix_expense(const supervisor *self, contender_kind kind) {
+    if (kind == IMPLICIT)
+        return self->factoring_cost / 6 + 1.5 * self->solving_cost;
+    return kind == ONE_STEP ? self->factoring_cost + 9 * self->solving_cost : 0;
 }
 
 /* The cost of one step of all states. */
 static double sweep_cost(const supervisor *self, contender_kind kind) {
     qd_price price = price_of(self, kind, self->all.count);
     if (is_classic(kind))
-        return price.step + price.evaluation * self->all.count * stages_of(self, kind);
-    return (price.step + price.evaluation * (1 + self->traits.entries)) * self->all.count;
+        return price.step + price.evaluation * self->all.count * stages_of(self, kind) +
+               self->step_expense + matrix_expense(self, kind);
+    return (price.step + self->traits.beneath + price.evaluation * (1 + self->traits.entries)) *
+           self->all.count;
 }
 
 static double window_cost(const supervisor *self, contender_kind kind, double share) {
@@ -200,7 +228,8 @@ static double window_cost(const supervisor *self, contender_kind kind, double sh
 
 /* What it takes to get a contender under way. */
 static double entry_cost(const supervisor *self, contender_kind kind) {
-    return price_of(self, kind, self->all.count).launch + window_cost(self, kind, INFINITY);
+    return price_of(self, kind, self->all.count).launch +
+           (is_implicit(kind) ? 2 * self->factoring_cost : 0) + window_cost(self, kind, INFINITY);
 }
 
 static void open_window(supervisor *self, double cost) {
@@ -209,7 +238,8 @@ static void open_window(supervisor *self, double cost) {
     for (const engine *e = engines; e < engines + 2 && e->integrator; e++) {
         qd_integrator *it = e->integrator;
         double steps_each = it->evaluations ? (double)it->steps / (double)it->evaluations : 0;
-        double each = e->price.evaluation + e->price.step * steps_each;
+        double each = e->price.evaluation + e->price.step * steps_each +
+                      self->contenders[self->running].expense;
         it->review_at = it->evaluations + (uint64_t)(cost / each) + 1;
     }
 }
@@ -241,6 +271,16 @@ static double measure_participation(const supervisor *self, double step_rate) {
     return qd_max(sum * sum / squares, 1) / self->all.count;
 }
 
+/* BDF takes some three steps for one of Rosenbrock's, and starts from order 1 at each event. */
+static double implicit_steps(const supervisor *self, contender_kind rival, double sweeps,
+                             double events) {
+    const double in_one_step = 3, in_restart = 20;
+    double smooth = self->running == ONE_STEP   ? in_one_step * sweeps
+                    : self->running == IMPLICIT ? qd_max(sweeps - in_restart * events, sweeps / 10)
+                                                : sweeps / 10;
+    return rival == IMPLICIT ? smooth + in_restart * events : smooth / in_one_step + 2 * events;
+}
+
 /* A guess at a rival's rate, from what the running contender has seen. The factors are rough ratios
  * of the methods' step lengths; they only decide who gets a trial. */
 static double forecast(const supervisor *self, contender_kind rival, const findings *seen,
@@ -257,13 +297,14 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
             activity /= 10;
         return 2 * sweeps * activity * sweep;
     case EXPLICIT:
-        if (self->running == IMPLICIT)
+        if (is_implicit(self->running))
             return sweep * (sweeps / 2 + seen->event_rate) * 4;
         return sweep * (qd_max(seen->is_stiff ? sweeps : sweeps / 3, seen->decay_rate / 6) +
                         seen->event_rate);
     case IMPLICIT:
+    case ONE_STEP:
         /* Stiffness at a kink escapes the explicit solver's test, so there is always a chance. */
-        return qd_max(sweep * (sweeps / 10 + 10 * seen->event_rate),
+        return qd_max(sweep * implicit_steps(self, rival, sweeps, seen->event_rate),
                       seen->is_stiff ? 0 : 3 * seen->rate);
     default:
         return seen->is_stiff && (is_quantized || EVENTS_DOMINATE * seen->event_rate > sweeps)
@@ -297,9 +338,7 @@ static bool must_wait(const supervisor *self, const contender *rival, double rat
     return self->spent < (was_better ? 1 : qd_min(qd_max(ratio, margin), 2)) * rival->spent_then;
 }
 
-static contender_kind pick_rival(supervisor *self, const findings *seen) {
-    double activity = is_classic(self->running) ? measure_activity(self)
-                                                : measure_participation(self, seen->step_rate);
+static contender_kind best_rival(const supervisor *self, const findings *seen, double activity) {
     double rest_of_run = seen->rate * (self->instance->duration - self->instance->coordinator->now);
     contender_kind best = self->running;
     double lowest = HOPELESS * seen->rate;
@@ -323,6 +362,16 @@ static contender_kind pick_rival(supervisor *self, const findings *seen) {
     return best;
 }
 
+/* What an implicit solver's factors cost shows only once it has ordered its matrix. */
+static contender_kind pick_rival(supervisor *self, const findings *seen) {
+    double activity = is_classic(self->running) ? measure_activity(self)
+                                                : measure_participation(self, seen->step_rate);
+    contender_kind best = best_rival(self, seen, activity);
+    if (is_implicit(best) && self->factoring_cost == 0 && make_contender(self, best))
+        return best_rival(self, seen, activity);
+    return best;
+}
+
 static void explain(supervisor *self) {
     static const char *const reasons[] = {
         [QUANTIZED] =
@@ -330,6 +379,7 @@ static void explain(supervisor *self) {
              "steps cost least"),
         [EXPLICIT] = "the states move together and are not stiff",
         [IMPLICIT] = "the states are stiff together",
+        [ONE_STEP] = "the states are stiff, and events or conditions favour few steps",
         [MIXED] = ("a group of states is stiff together and goes to an implicit solver, while the "
                    "rest stay quantized"),
     };
@@ -374,11 +424,15 @@ static findings close_window(supervisor *self) {
     running->cost += cost;
     running->rate = cost / time;
     running->spent_then = self->spent;
+    running->expense = (now.expense - then.expense) / qd_max(now.evaluations - then.evaluations, 1);
+    if (is_classic(self->running) && steps > 0)
+        self->step_expense =
+            qd_max((now.expense - then.expense) / steps - matrix_expense(self, self->running), 0);
     /* Stiff if about a third or a quarter of the steps say so. */
     bool is_stiff =
         self->running == EXPLICIT
             ? qd_classic_stiffness(running->engines[0].integrator) > 0.3
-            : self->running == IMPLICIT || now.stiff_steps - then.stiff_steps > steps / 4;
+            : is_implicit(self->running) || now.stiff_steps - then.stiff_steps > steps / 4;
     return (findings){running->rate, steps / time, (now.events - then.events) / time,
                       (now.time_constants - then.time_constants) / (time * self->all.count),
                       is_stiff};
@@ -485,6 +539,7 @@ static void name_contenders(supervisor *self) {
     (void)snprintf(all[EXPLICIT].name, sizeof all->name, "%s",
                    self->is_high_order ? "dop853" : "tsit5");
     (void)snprintf(all[IMPLICIT].name, sizeof all->name, "cvode-bdf");
+    (void)snprintf(all[ONE_STEP].name, sizeof all->name, "rodas5p");
     (void)snprintf(all[MIXED].name, sizeof all->name, "legqss%d+cvode-bdf", order);
 }
 
@@ -499,15 +554,18 @@ qd_status qd_auto_start(qd_instance *instance, qd_subset all) {
     *self = (supervisor){.listener = {.event = hear_event},
                          .instance = instance,
                          .all = all,
-                         .traits = qd_traits_of(instance),
+                         .traits = qd_traits_of(instance, all),
                          .is_high_order = prefers_high_order(instance),
                          .values = values};
     QD_TRY(qd_instance_populate(instance, &self->population, &type, 1));
     instance->supervisor = &self->population;
     qd_instance_listen(instance, &self->listener);
     name_contenders(self);
-    self->contenders[IMPLICIT].is_ruled_out = self->contenders[MIXED].is_ruled_out =
-        self->traits.entries * all.count > MOST_MATRIX_ENTRIES;
+    self->contenders[QUANTIZED].expense = self->contenders[MIXED].expense =
+        self->traits.beneath / (1 + self->traits.entries);
+    self->contenders[IMPLICIT].is_ruled_out = self->contenders[ONE_STEP].is_ruled_out =
+        self->contenders[MIXED].is_ruled_out =
+            self->traits.entries * all.count > MOST_MATRIX_ENTRIES;
     self->champion = qd_auto_starts_quantized(instance->system) ||
                              is_mostly_at_rest(instance, &self->traits) ||
                              is_switched_and_very_stiff(instance, &self->traits)

@@ -1,21 +1,28 @@
 #include "auto/prices.h"
 
+#include "system/cost.h"
+
 enum {
     SAMPLE_SIZE = 16,
     LONG_ROW = 16,
     CHECK_PRICE = 40 /* of looking for a zero crossing on new segments */
 };
 
-static void add_node(qd_traits *traits, const qd_shape *shape, double weight) {
-    static const struct {
-        double value, series;
-    } by_form[] = {[QD_AFFINE] = {0.3, 25},
-                   [QD_POLYNOMIAL] = {0.4, 35},
-                   [QD_HARMONIC] = {8, 90},
-                   [QD_GENERAL] = {10, 130},
-                   [QD_OPAQUE] = {10, 200}};
-    traits->value += weight * shape->results * by_form[shape->form].value;
-    traits->series += weight * shape->results * by_form[shape->form].series;
+static qd_cost cost_of_closure(const qd_system *system, qd_closure closure) {
+    qd_cost sum = {0};
+    for (uint32_t i = 0; i < closure.node_count; i++) {
+        qd_cost cost = qd_cost_of(qd_shape_of(system, closure.nodes[i]));
+        sum = (qd_cost){sum.value + cost.value, sum.series + cost.series};
+    }
+    return sum;
+}
+
+/* An aggregate is expanded seldom, and so counts as a leaf. */
+static double series_beneath(qd_evaluator *evaluator, uint32_t node) {
+    evaluator->cuts = evaluator->system->graph->is_aggregate;
+    qd_closure closure = qd_closure_of(evaluator, node);
+    evaluator->cuts = NULL;
+    return cost_of_closure(evaluator->system, closure).series;
 }
 
 static double sample_leaves(qd_evaluator *evaluator, uint32_t count) {
@@ -46,21 +53,26 @@ static uint32_t count_comparisons(qd_evaluator *evaluator, qd_slot state) {
     return count;
 }
 
-qd_traits qd_traits_of(qd_instance *instance) {
+qd_traits qd_traits_of(qd_instance *instance, qd_subset all) {
     const qd_system *system = instance->system;
     qd_traits traits = {.conditions = qd_count_conditions(system)};
     uint32_t count = system->state_count < SAMPLE_SIZE ? system->state_count : SAMPLE_SIZE;
     for (uint64_t i = 0; i < count; i++) {
         uint32_t node = (uint32_t)(i * system->state_count / count);
-        add_node(&traits, qd_shape_of(system, node), 1.0 / count);
+        traits.value += qd_cost_of(qd_shape_of(system, node)).value / (double)count;
+        traits.series += qd_cost_of(qd_shape_of(system, node)).series / (double)count;
+        traits.beneath += series_beneath(&instance->evaluator, node) / count;
         traits.guarded += (qd_facts_of(instance->system, node).form >= QD_GENERAL) / (double)count;
         traits.comparisons += count_comparisons(&instance->evaluator, node) / (double)count;
     }
     traits.entries = traits.leaves = sample_leaves(&instance->evaluator, count);
     if (traits.leaves > LONG_ROW)
         traits.entries = fmin(traits.leaves, sample_entries(instance, count));
-    for (uint32_t node = system->state_count; node < system->first_action; node++)
-        add_node(&traits, qd_shape_of(system, node), 0.5 / system->state_count);
+    if (system->first_action > system->state_count)
+        traits.value += cost_of_closure(system, qd_closure_of_nodes(&instance->evaluator,
+                                                                    all.states, all.count))
+                            .value /
+                        (double)all.count;
     return traits;
 }
 
@@ -71,18 +83,21 @@ qd_price qd_quantized_price(const qd_traits *traits, uint32_t states) {
 }
 
 qd_price qd_classic_price(const qd_traits *traits, uint32_t states, bool is_swept,
-                          bool is_implicit) {
+                          qd_classic_kind kind) {
     double checks =
         CHECK_PRICE * traits->conditions + 0.2 * states * traits->guarded * traits->series;
     qd_price price = {.step = 100 + checks,
                       .evaluation = traits->value + (is_swept ? 0.5 : 5) + 10.0 / states,
                       .event = 3 * states,
                       .launch = 3000 + 60 * states};
-    if (is_implicit) {
-        double matrix = states * (20 + 10 * traits->entries);
-        price.step += 600 + matrix;
-        price.event += 3 * matrix;
-        price.launch += 30000 + 30 * matrix;
+    double jacobian = states * (20 + 5 * traits->entries + QD_PARTIALS_IN_VALUES * traits->value);
+    if (kind == QD_BDF) {
+        price.step += 600 + states * (20 + 5 * traits->entries);
+        price.event += 3 * jacobian;
+    } else if (kind == QD_ROSENBROCK) {
+        price.step += 500 + 30 * states + jacobian;
     }
+    if (kind != QD_RUNGE_KUTTA)
+        price.launch += (kind == QD_BDF ? 30000 : 10000) + 30 * jacobian;
     return price;
 }

@@ -1,4 +1,6 @@
-/* What the work that auto's contenders count costs, in rough nanoseconds. Only ratios matter. */
+/* What the work that auto's contenders count costs, in the units of cost.h. The series of algebraic
+ * nodes and the factors of matrices are not in these prices, since they add to the instance's
+ * expense. */
 #ifndef QD_SOLVERS_PRICES_H
 #define QD_SOLVERS_PRICES_H
 
@@ -12,7 +14,8 @@ typedef struct qd_price {
 
 /* What a sample of a system's derivatives is like, on average. */
 typedef struct qd_traits {
-    double value, series; /* the cost of an evaluation */
+    double value, series; /* the cost of an evaluation; the series is without algebraic nodes */
+    double beneath;       /* the series of those that one reads */
     double leaves;        /* that one reads */
     double entries;       /* in its row of the Jacobian */
     double guarded;       /* the share that classic steps must be checked against */
@@ -20,12 +23,18 @@ typedef struct qd_traits {
     double conditions;    /* the system's, in all */
 } qd_traits;
 
-qd_traits qd_traits_of(qd_instance *instance);
+qd_traits qd_traits_of(qd_instance *instance, qd_subset all);
 
 qd_price qd_quantized_price(const qd_traits *traits, uint32_t states);
 
+typedef enum qd_classic_kind {
+    QD_RUNGE_KUTTA,
+    QD_BDF,
+    QD_ROSENBROCK
+} qd_classic_kind;
+
 /* `is_swept`: the derivatives are evaluated all at once, and not one by one. */
 qd_price qd_classic_price(const qd_traits *traits, uint32_t states, bool is_swept,
-                          bool is_implicit);
+                          qd_classic_kind kind);
 
 #endif

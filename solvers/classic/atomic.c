@@ -360,3 +360,9 @@ double qd_classic_stiffness(const qd_integrator *integrator) {
     /* A stepper's own test does not see the stiffness at a kink. */
     return self->guard.has_steep_root ? 1 : self->stepper->stiffness;
 }
+
+void qd_classic_matrix_costs(const qd_integrator *integrator, double *factoring, double *solving) {
+    const qd_ode *ode = &((const classic *)integrator)->ode;
+    *factoring = ode->factoring_cost;
+    *solving = ode->solving_cost;
+}

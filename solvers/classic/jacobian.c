@@ -68,7 +68,6 @@ static void add_border(qd_jacobian *jacobian, qd_arena *arena) {
         if (!in_border[system->nodes[node].target])
             continue;
         jacobian->nodes[jacobian->node_count++] = node;
-        jacobian->has_loop |= kernel_of(jacobian, node)->loop != NULL;
         for (uint32_t k = 0; k < row_count_of(jacobian, node); k++)
             jacobian->border_rows[system->nodes[node].target + k] = jacobian->size++;
     }

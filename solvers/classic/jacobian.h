@@ -23,7 +23,6 @@ typedef struct qd_jacobian {
 
     uint32_t *nodes; /* that give the rows, a loop as many as it has results */
     uint32_t node_count;
-    bool has_loop;          /* in the border */
     uint32_t *border_rows;  /* by continuous slot */
     uint32_t *destinations; /* for each partial derivative of each row: an entry or QD_NONE */
     double *partials;       /* scratch for a loop */

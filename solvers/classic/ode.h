@@ -15,6 +15,7 @@ typedef struct qd_ode {
     double *rtols, *atols; /* by state, for the present step */
     double leniency;       /* how many times its tolerance the error test lets one state be off */
     uint64_t *evaluations;
+    double factoring_cost, solving_cost; /* of an implicit method's matrix, as in cost.h */
 
     /* The leaves that it reads and does not own, and the segments that f takes them to follow. */
     qd_slot *inputs; /* ascending */

@@ -1,5 +1,6 @@
 /* CVODE: BDF with Newton's method and KLU, or Adams with fixed-point iteration. */
 #include "steppers/damped_newton.h"
+#include "steppers/iteration_matrix.h"
 #include "steppers/residual.h"
 #include "steppers/sundials.h"
 
@@ -7,14 +8,7 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
-#include <sunlinsol/sunlinsol_klu.h>
 #include <sunnonlinsol/sunnonlinsol_fixedpoint.h>
-
-#ifdef SUNDIALS_INT64_T
-#define KLU_GROWTH klu_l_rgrowth
-#else
-#define KLU_GROWTH klu_rgrowth
-#endif
 
 enum {
     /* After a correction that had to be damped, so many steps get a new Jacobian each: as many as
@@ -24,15 +18,15 @@ enum {
 
 typedef struct cvode {
     qd_sundials sundials;
-    qd_jacobian jacobian;
+    qd_iteration_matrix matrix;
+    double gamma;            /* that it is to be factored for */
     qd_damped_newton newton; /* without a stepper if the derivatives have no roots to take */
     bool has_fresh_jacobian;
     unsigned wary_steps;
     double *rates, *slopes; /* scratch */
     double next_length;     /* of the step that it will try; infinite if it has not told */
-    SUNMatrix matrix;
-    SUNLinearSolver klu, linear_solver; /* the second hides the border from CVODE */
-    N_Vector bordered;
+    SUNMatrix no_matrix;    /* CVODE wants one for a direct solver, but does not look into it */
+    SUNLinearSolver linear_solver;
     SUNNonlinearSolver fixed_point;
     double *derivatives[QD_DENSE_TERMS]; /* of y at the step's start; the first array stays zero */
     qd_dense_output weights[QD_DENSE_TERMS];
@@ -43,26 +37,15 @@ typedef struct cvode_method {
     bool (*attach_solver)(cvode *self);
 } cvode_method;
 
-/* Writes I - gamma f' in the rows of the states, and -g' in those of the border. Its Schur
- * complement is I - gamma J. The pattern never changes. */
-static void fill_matrix(const qd_jacobian *jacobian, double gamma, SUNMatrix matrix) {
-    double *entries = SM_DATA_S(matrix);
-    size_t border = jacobian->starts[jacobian->ode->size];
-    for (size_t i = 0, count = jacobian->starts[jacobian->size]; i < count; i++)
-        entries[i] = -(i < border ? gamma : 1) * jacobian->entries[i];
-    for (uint32_t row = 0; row < jacobian->ode->size; row++)
-        entries[jacobian->starts[row]] += 1;
-}
-
 static int linear_system(double t, N_Vector y, N_Vector rates, SUNMatrix matrix,
                          sunbooleantype may_reuse, sunbooleantype *is_fresh, double gamma,
                          void *context, N_Vector scratch1, N_Vector scratch2, N_Vector scratch3) {
-    (void)rates, (void)scratch1, (void)scratch2, (void)scratch3;
+    (void)rates, (void)matrix, (void)scratch1, (void)scratch2, (void)scratch3;
     cvode *self = context;
     *is_fresh = self->has_fresh_jacobian = !may_reuse || self->wary_steps > 0;
     if (*is_fresh)
-        qd_jacobian_evaluate(&self->jacobian, t, NV_DATA_S(y));
-    fill_matrix(&self->jacobian, gamma, matrix);
+        qd_jacobian_evaluate(&self->matrix.jacobian, t, NV_DATA_S(y));
+    self->gamma = gamma;
     return 0;
 }
 
@@ -71,46 +54,34 @@ static SUNLinearSolver_Type type_of(SUNLinearSolver solver) {
     return SUNLINEARSOLVER_DIRECT;
 }
 
-/* Whether elimination has left the entries at least half of their digits. */
-static bool has_sound_pivots(const cvode *self) {
-    sun_klu_common *common = SUNLinSol_KLUGetCommon(self->klu);
-    return KLU_GROWTH((void *)SM_INDEXPTRS_S(self->matrix), (void *)SM_INDEXVALS_S(self->matrix),
-                      SM_DATA_S(self->matrix), SUNLinSol_KLUGetSymbolic(self->klu),
-                      SUNLinSol_KLUGetNumeric(self->klu), common) &&
-           common->rgrowth > sqrt(DBL_EPSILON);
+static SUNMatrix_ID kind_of(SUNMatrix matrix) {
+    (void)matrix;
+    return SUNMATRIX_CUSTOM;
 }
 
-/* SUNDIALS keeps the pivots of its first matrix. In the rows of a loop no identity keeps those from
- * vanishing, as when a switch opens: they are then chosen anew. */
-static int factorize_matrix(const cvode *self) {
-    int status = SUNLinSolSetup(self->klu, self->matrix);
-    if (!self->jacobian.has_loop || (status == 0 && has_sound_pivots(self)))
-        return status;
-    SUNLinSolInitialize(self->klu);
-    return SUNLinSolSetup(self->klu, self->matrix);
+static int clear(SUNMatrix matrix) {
+    (void)matrix;
+    return 0;
 }
 
+/* A positive status has CVODE try a shorter step. */
 static int factorize(SUNLinearSolver solver, SUNMatrix matrix) {
     (void)matrix;
-    return factorize_matrix(solver->content);
+    cvode *self = solver->content;
+    return !qd_iteration_matrix_factor(&self->matrix, self->gamma);
 }
 
 static bool factorize_at(qd_stepper *stepper, double t, const double *y, double gamma) {
     cvode *self = (cvode *)stepper;
-    qd_jacobian_evaluate(&self->jacobian, t, y);
-    fill_matrix(&self->jacobian, gamma, self->matrix);
-    return factorize_matrix(self) == 0;
+    qd_jacobian_evaluate(&self->matrix.jacobian, t, y);
+    return qd_iteration_matrix_factor(&self->matrix, gamma);
 }
 
 static bool solve_in_place(qd_stepper *stepper, double *vector) {
-    const cvode *self = (const cvode *)stepper;
-    size_t states = stepper->ode->size, border = self->jacobian.size - states;
-    double *all = NV_DATA_S(self->bordered);
-    memcpy(all, vector, states * sizeof *all);
-    memset(all + states, 0, border * sizeof *all);
-    int status = SUNLinSolSolve(self->klu, self->matrix, self->bordered, self->bordered, 0);
-    memcpy(vector, all, states * sizeof *all);
-    return status == 0;
+    qd_iteration_matrix *matrix = &((cvode *)stepper)->matrix;
+    if (matrix->factors)
+        qd_iteration_matrix_solve(matrix, vector);
+    return matrix->factors != NULL;
 }
 
 /* Only the first correction after a new Jacobian is tested, which costs one more iteration. */
@@ -129,49 +100,32 @@ static void damp(cvode *self, const double *defect, double *correction) {
 
 static int solve(SUNLinearSolver solver, SUNMatrix matrix, N_Vector x, N_Vector b,
                  double tolerance) {
+    (void)matrix, (void)tolerance;
     cvode *self = solver->content;
-    size_t states = self->jacobian.ode->size;
     bool damps = self->newton.stepper && (self->has_fresh_jacobian || self->wary_steps > 0);
     self->has_fresh_jacobian = false;
-    if (self->jacobian.size == states && !damps)
-        return SUNLinSolSolve(self->klu, matrix, x, b, tolerance);
-    memcpy(NV_DATA_S(x), NV_DATA_S(b), states * sizeof(double));
-    if (!solve_in_place(&self->sundials.stepper, NV_DATA_S(x)))
-        return -1;
+    if (!self->matrix.factors)
+        return 1;
+    memcpy(NV_DATA_S(x), NV_DATA_S(b), self->sundials.stepper.ode->size * sizeof(double));
+    qd_iteration_matrix_solve(&self->matrix, NV_DATA_S(x));
     if (damps)
         damp(self, NV_DATA_S(b), NV_DATA_S(x));
     return 0;
 }
 
-static bool make_linear_solver(cvode *self) {
-    const int approximate_minimum_degree = 0; /* on a grid, twice as fast as the default */
-    SUNContext context = self->sundials.context;
-    self->bordered = N_VNew_Serial((sunindextype)self->jacobian.size, context);
-    self->klu = self->bordered ? SUNLinSol_KLU(self->bordered, self->matrix, context) : NULL;
-    self->linear_solver = SUNLinSolNewEmpty(context);
-    if (!self->klu || !self->linear_solver)
+static bool attach_klu(cvode *self) {
+    qd_sundials *sundials = &self->sundials;
+    self->no_matrix = SUNMatNewEmpty(sundials->context);
+    self->linear_solver = SUNLinSolNewEmpty(sundials->context);
+    if (!self->no_matrix || !self->linear_solver)
         return false;
+    self->no_matrix->ops->getid = kind_of;
+    self->no_matrix->ops->zero = clear;
     self->linear_solver->content = self;
     self->linear_solver->ops->gettype = type_of;
     self->linear_solver->ops->setup = factorize;
     self->linear_solver->ops->solve = solve;
-    return SUNLinSol_KLUSetOrdering(self->klu, approximate_minimum_degree) == 0;
-}
-
-static bool attach_klu(cvode *self) {
-    qd_sundials *sundials = &self->sundials;
-    const qd_jacobian *jacobian = &self->jacobian;
-    uint32_t size = jacobian->size, count = jacobian->starts[size];
-    self->matrix = SUNSparseMatrix((sunindextype)size, (sunindextype)size, (sunindextype)count,
-                                   CSR_MAT, sundials->context);
-    if (!self->matrix)
-        return false;
-    for (uint32_t row = 0; row <= size; row++)
-        SM_INDEXPTRS_S(self->matrix)[row] = (sunindextype)jacobian->starts[row];
-    for (uint32_t i = 0; i < count; i++)
-        SM_INDEXVALS_S(self->matrix)[i] = (sunindextype)jacobian->columns[i];
-    return make_linear_solver(self) &&
-           CVodeSetLinearSolver(sundials->memory, self->linear_solver, self->matrix) == 0 &&
+    return CVodeSetLinearSolver(sundials->memory, self->linear_solver, self->no_matrix) == 0 &&
            CVodeSetLinSysFn(sundials->memory, linear_system) == 0;
 }
 
@@ -201,7 +155,7 @@ static qd_status create(qd_stepper *stepper) {
     self->rates = qd_stepper_array(stepper);
     self->slopes = qd_stepper_array(stepper);
     if (method->formulas == CV_BDF)
-        QD_TRY(qd_jacobian_init(&self->jacobian, stepper->ode, true));
+        QD_TRY(qd_iteration_matrix_init(&self->matrix, stepper->ode));
     if (method->formulas == CV_BDF && stepper->ode->form >= QD_GENERAL) {
         self->newton = (qd_damped_newton){.factorize = factorize_at, .solve = solve_in_place};
         qd_damped_newton_init(&self->newton, stepper);
@@ -221,8 +175,9 @@ static bool is_sound(cvode *self) {
     if (!qd_ode_finite_rates(stepper->ode, stepper->end, stepper->after, self->rates))
         return false;
     N_Vector slopes = qd_sundials_view(&self->sundials, self->slopes);
-    return !is_bdf || (CVodeGetDky(self->sundials.memory, stepper->end, 1, slopes) == 0 &&
-                       qd_residual_passes(stepper, &self->jacobian, self->rates, self->slopes));
+    return !is_bdf ||
+           (CVodeGetDky(self->sundials.memory, stepper->end, 1, slopes) == 0 &&
+            qd_residual_passes(stepper, &self->matrix.jacobian, self->rates, self->slopes));
 }
 
 static bool attempt(qd_sundials *sundials, double limit, bool restarts, double first_step) {
@@ -281,9 +236,8 @@ static void destroy(qd_stepper *stepper) {
     CVodeFree(&self->sundials.memory);
     SUNNonlinSolFree(self->fixed_point);
     SUNLinSolFreeEmpty(self->linear_solver);
-    SUNLinSolFree(self->klu);
-    N_VDestroy(self->bordered);
-    SUNMatDestroy(self->matrix);
+    SUNMatFreeEmpty(self->no_matrix);
+    qd_iteration_matrix_free(&self->matrix);
     qd_sundials_free(&self->sundials);
 }
 
