@@ -61,7 +61,7 @@ endforeach()
 # A test for each page of the manual.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 if(CMAKE_C_FLAGS MATCHES -fsanitize)
-  list(FILTER pages EXCLUDE REGEX install.md$)
+  list(FILTER pages EXCLUDE REGEX "(install|python|README).md$")
 endif()
 separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
 foreach(page IN LISTS pages)
@@ -73,6 +73,9 @@ endforeach()
 
 # Programs that are built without a sanitizer cannot use a library that has one.
 if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
+  add_test(NAME python COMMAND ${QDEVS_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT "${environment};XDG_DATA_HOME=/dev/null;\
+PYTHONPATH=${PROJECT_BINARY_DIR}/python;PATH=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}:$ENV{PATH}")
   add_test(NAME packaging COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/install.sh
                                   ${PROJECT_BINARY_DIR})
   set_tests_properties(packaging PROPERTIES ENVIRONMENT "${environment};XDG_DATA_HOME=/dev/null")

@@ -114,6 +114,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["HOME"] = folder
+        os.environ["PYTHONPATH"] = f"{page.build}/python"
         os.environ["PATH"] = f"{page.build}/bin:{SOURCE}/tests/docs/stand-ins:{os.environ['PATH']}"
         for name in ["examples", "models", "bench"]:
             Path(name).symlink_to(SOURCE / name)

@@ -1,0 +1,161 @@
+"""Tables of inputs, measurements and cases, from files, pandas, xarray or plain arrays."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+import xarray as xr
+
+from ._library import Arena, Array, CData, encode, lib, view
+from .errors import Refused, create, warn
+from .system import Path, System
+
+TableLike: TypeAlias = Path | Mapping[str, npt.ArrayLike] | xr.Dataset | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Table:
+    pointer: CData
+    first_date: float  # in seconds since 1970; NaN if the times are plain numbers
+
+    @property
+    def times(self) -> Array:
+        return view(self.pointer.times, self.pointer.row_count)
+
+
+def check_same_start(inputs: Table | None, other: Table) -> None:
+    if inputs and abs(inputs.first_date - other.first_date) > 0:
+        raise Refused("the inputs and the other table must start at the same date, which is time 0")
+
+
+def _read(function: CData, path: Path, *system: CData) -> Table:
+    pointer = create(function, lib.qd_table_free, encode(path), *system)
+    return Table(pointer, lib.qd_table_first_date(pointer))
+
+
+def _seconds(times: object) -> tuple[Array, float]:
+    """Dates count from the earliest, which is returned too."""
+    array = np.asarray(times)
+    if array.ndim != 1 or not array.size:
+        raise Refused(f"the times must be a list of one or more, not of the shape {array.shape}")
+    if array.dtype.kind not in "mM" and not hasattr(array[0], "isoformat"):
+        return array.astype(float), math.nan
+    index = pd.Index(array)
+    if index.dtype.kind == "m":
+        return np.array(index.total_seconds()), math.nan
+    return np.array((index - index.min()).total_seconds()), index.min().timestamp()
+
+
+def _split(table: Any, has_times: bool) -> tuple[object, dict[str, Any]]:
+    """The times and the columns."""
+    if isinstance(table, pd.Series):
+        table = table.to_frame()
+    if not hasattr(table, "items"):
+        raise TypeError(f"a table is a path, a DataFrame, a Dataset or a dict, not {table!r:.80}")
+    columns = {str(name): column for name, column in table.items()}
+    if len(columns) < len(table.keys()):
+        raise Refused("the table has two columns of the same name")
+    if not has_times:
+        return None, columns
+    for name in columns:
+        if name.lower() == "time":
+            return columns.pop(name), columns
+    if isinstance(table, xr.Dataset) and "time" in table.coords:
+        return table["time"], {k: v.transpose("time", ...) for k, v in columns.items()}
+    # An index that only numbers the rows is more likely a mistake than seconds.
+    if isinstance(table, pd.DataFrame) and (
+        table.index.name or not table.index.equals(pd.RangeIndex(len(table)))
+    ):
+        return table.index, columns
+    raise Refused("the table has no column named time, nor an index of times")
+
+
+def _numbers(name: str, column: Any) -> Array:
+    try:
+        if isinstance(column, pd.Series):
+            return np.asarray(column.to_numpy(float, na_value=math.nan))
+        return np.asarray(column, float)
+    except (TypeError, ValueError) as fault:
+        raise Refused(f"the column of {name} is not all numbers: {fault}") from None
+
+
+def _expand(name: str, column: Any, system: System) -> dict[str, Array]:
+    """A column for each element."""
+    found, values = system.require(name), _numbers(name, column)
+    unit, wanted = getattr(column, "attrs", {}).get("units"), found.variable.unit
+    if unit and wanted and unit != wanted:
+        raise Refused(f"{name} is in {unit} here, but in {wanted} in the model")
+    if values.ndim == 1:
+        return {name: values}
+    if values.ndim == 0 or values.shape[1:] != found.shape:
+        raise Refused(f"{name} needs rows of the shape {found.shape}, but has {values.shape}")
+    return dict(zip(found.names(), values.reshape(len(values), -1).T, strict=True))
+
+
+def _make(times: Array | None, columns: Mapping[str, Array], first_date: float) -> Table:
+    lengths = {name: len(column) for name, column in columns.items()}
+    if times is not None:
+        lengths["time"] = len(times)
+    if len(set(lengths.values())) != 1:
+        raise Refused(f"a table needs columns that are equally long, not {lengths}")
+    arena = Arena()
+    table = arena.new("qd_table *")
+    table.row_count, table.column_count = max(lengths.values()), len(columns)
+    table.names = arena.texts(columns)
+    table.times = arena.numbers([] if times is None else times)
+    table.values = arena.numbers(np.transpose(list(columns.values())))
+    return Table(arena.lend(table), first_date)
+
+
+def _is_numeric(column: Any) -> bool:
+    return bool(pd.api.types.is_numeric_dtype(getattr(column, "dtype", np.asarray(column).dtype)))
+
+
+def _columns(given: Mapping[str, Any], system: System) -> dict[str, Array]:
+    expanded = (_expand(name, column, system) for name, column in given.items())
+    return {name: column for each in expanded for name, column in each.items()}
+
+
+def read_series(table: TableLike, system: System) -> Table:
+    if isinstance(table, str | os.PathLike):
+        return _read(lib.qd_table_read, table, system.pointer)
+    times, given = _split(table, has_times=True)
+    seconds, first_date = _seconds(times)
+    known = {name: column for name, column in given.items() if system.find(name)}
+    return _make(seconds, _columns(known, system), first_date)
+
+
+def read_measurements(table: TableLike, system: System) -> Table:
+    if isinstance(table, str | os.PathLike):
+        return _read(lib.qd_table_read_measurements, table, system.pointer)
+    times, given = _split(table, has_times=True)
+    seconds, first_date = _seconds(times)
+    known = {name: column for name, column in given.items() if system.find(name)}
+    if strangers := [name for name in given if name not in known and _is_numeric(given[name])]:
+        warn(f"{system.name} has nothing named {', '.join(strangers)}, which is left out")
+    columns = _columns(known, system)
+    if not np.isfinite(seconds).all() or any(np.isinf(each).any() for each in columns.values()):
+        raise Refused("a measurement has no time, or is infinite")
+    order = np.argsort(seconds, kind="stable")
+    in_order = {k: v[order] if len(v) == len(order) else v for k, v in columns.items()}
+    return _make(seconds[order], in_order, first_date)
+
+
+def read_cases(table: TableLike, system: System) -> Table:
+    if isinstance(table, str | os.PathLike):
+        return _read(lib.qd_table_read_cases, table, system.pointer)
+    _, given = _split(table, has_times=False)
+    wanted = {k: v for k, v in given.items() if system.find(k) or _is_numeric(v)}
+    return _make(None, _columns(wanted, system), math.nan)
+
+
+def read_times(times: Path | npt.ArrayLike) -> Table:
+    if isinstance(times, str | os.PathLike):
+        return _read(lib.qd_table_read_times, times)
+    seconds, first_date = _seconds(times)
+    return _make(seconds, {}, first_date)
