@@ -36,7 +36,8 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The qdevs project")
 set(CPACK_PACKAGE_DESCRIPTION
     "Simulates differential equations with events, written in Modelica or C, together with
-discrete-event models. It holds the command, the libraries, their headers and examples.")
+discrete-event models. It holds the command, the libraries, their headers, the
+Python package and examples.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
@@ -47,6 +48,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "gcc | c-compiler, libc6-dev, gnuplot-nox | gnuplot-qt | gnuplot-x11, fonts-dejavu-core")
 # LAPACK and Matio are loaded only for a model that needs them. Models start sooner with tcc.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "liblapack3, libmatio11, tcc")
+string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", python3-cffi, python3-xarray") # for Python
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "bash-completion, git, libcsv-dev, libgsl-dev, libhdf5-dev, liblz4-dev, libsuitesparse-dev, \
 libsundials-dev, libunistring-dev")

@@ -15,3 +15,5 @@ usr/bin/qdevs run usr/share/qdevs/examples/furnace.c
 usr/bin/qdevs compare usr/share/qdevs/examples/ball.mo --plot compare.png
 usr/bin/qdevs plot furnace.h5
 test -s compare.png && test -s furnace.png
+PYTHONPATH=usr/lib/python3/dist-packages /usr/bin/python3 -B "$OLDPWD/tests/packaging/use.py" \
+    usr/share/qdevs/examples

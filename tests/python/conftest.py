@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,9 @@ import pytest
 import qdevs
 
 SOURCE = Path(__file__).resolve().parents[2]
+
+# A job in the background starts with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 LAG = """model lag
   parameter Real k = 1;
