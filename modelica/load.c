@@ -121,7 +121,7 @@ const qd_text_origin *qd_modelica_origin(const qd_system *system) {
     return system->maker == &maker ? made_of(system)->origin : NULL;
 }
 
-static qd_system *load(const char *path, const char *text, const qd_modelica_options *options,
+qd_system *qd_load_source(const char *path, const char *text, const qd_modelica_options *options,
                        qd_error *error) {
     qd_flat flat = {0};
     qd_text_origin origin = {path, text, options ? *options : (qd_modelica_options){0}};
@@ -132,22 +132,15 @@ static qd_system *load(const char *path, const char *text, const qd_modelica_opt
     return system;
 }
 
-qd_system *qd_modelica_load(const char *path, const qd_modelica_options *options, qd_error *error) {
-    if (path)
-        return load(path, NULL, options, error);
-    qd_fail(error, QD_REFUSED, "qd_modelica_load needs a path");
-    return NULL;
-}
-
 qd_system *qd_modelica_read(const char *name, const char *text, const qd_modelica_options *options,
                             qd_error *error) {
     if (name && text)
-        return load(name, text, options, error);
+        return qd_load_source(name, text, options, error);
     qd_fail(error, QD_REFUSED, "qd_modelica_read needs a name and a text");
     return NULL;
 }
 
-bool qd_modelica_is_structural(const qd_system *system, const char *name) {
+bool qd_is_structural_in_source(const qd_system *system, const char *name) {
     qd_elements found;
     if (system->maker != &maker || !qd_find_elements(system, name, &found))
         return false;

@@ -101,7 +101,8 @@ qd_status qd_instance_init(qd_instance *instance, const qd_system *system,
     QD_TRY(qd_clocks_start(instance));
     QD_TRY(qd_projections_start(instance));
     qd_time_events_launch(instance->time_events);
-    return qd_delays_start(instance);
+    QD_TRY(qd_delays_start(instance));
+    return system->maker->attach ? system->maker->attach(instance) : QD_OK;
 }
 
 void qd_instance_free(qd_instance *instance) {

@@ -172,6 +172,8 @@ struct qd_program {
     void (*archive)(const qd_program *program, const qd_frame *frame, qd_archive *archive);
 };
 
+struct qd_instance;
+
 /* What the maker of a system does for it. Safe to call from several threads at once. */
 typedef struct qd_system_maker {
     /* The program lives as long as the system. Asking for the same again takes no lock. */
@@ -184,7 +186,9 @@ typedef struct qd_system_maker {
     qd_status (*initialize)(const qd_system *system, const qd_program *program,
                             const qd_settings *settings, const qd_frame *frame, double *nominals,
                             qd_error *error);
-    /* For a DEVS model, which has no equations, in the place of those two: all of qd_run(). */
+    /* May be NULL. Adds atomics of its own to an instance that has all others but integrators. */
+    qd_status (*attach)(struct qd_instance *instance);
+    /* For a DEVS model, which has no equations, in the place of those: all of qd_run(). */
     qd_status (*run)(const qd_system *system, const qd_settings *settings,
                      const qd_recorder *recorder, qd_summary *summary, qd_error *error);
     /* May be NULL. From now on, no run starts on unoptimised code. That changes no result. */

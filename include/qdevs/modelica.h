@@ -23,7 +23,10 @@ typedef struct qd_modelica_options {
 } qd_modelica_options;
 
 /* Reads a .mo file, a package folder or, if there is no such file, the class of a library that has
- * this full name. Returns NULL on failure. `options` may be NULL. */
+ * this full name. Returns NULL on failure. `options` may be NULL.
+ *
+ * It also reads an .fmu file, whose code then runs in this process. There `model` may choose
+ * between "ModelExchange", the default, and "CoSimulation". */
 QD_API qd_system *qd_modelica_load(const char *path, const qd_modelica_options *options,
                                    qd_error *error);
 
