@@ -122,7 +122,7 @@ const qd_text_origin *qd_modelica_origin(const qd_system *system) {
 }
 
 qd_system *qd_load_source(const char *path, const char *text, const qd_modelica_options *options,
-                       qd_error *error) {
+                          qd_error *error) {
     qd_flat flat = {0};
     qd_text_origin origin = {path, text, options ? *options : (qd_modelica_options){0}};
     qd_system *system = qd_flatten(&flat, path, text, options, error) == QD_OK

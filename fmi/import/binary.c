@@ -48,6 +48,10 @@ static void bind_for_variables(binder *self, const qd_fmi_description *descripti
         qd_fmi_type type = variable->type;
         if (type < QD_FMI_NUMERIC_TYPES && !it->second.get[type] && !it->third.get[type])
             bind_access(self, type);
+        if (type == QD_FMI_STRING && it->version == 2)
+            BIND(self, it->second.set_string, "SetString");
+        if (type == QD_FMI_STRING && it->version == 3)
+            BIND(self, it->third.set_string, "SetString");
         if (variable->is_structural) {
             BIND(self, it->third.enter_configuration, "EnterConfigurationMode");
             BIND(self, it->third.exit_configuration, "ExitConfigurationMode");
@@ -59,9 +63,11 @@ static void bind_life_cycle(binder *self) {
     qd_fmu_binary *it = self->binary;
     if (it->version == 2) {
         BIND(self, it->second.instantiate, "Instantiate");
+        BIND(self, it->second.set_logging, "SetDebugLogging");
         BIND(self, it->second.set_up, "SetupExperiment");
         BIND(self, it->second.enter_initialization, "EnterInitializationMode");
     } else {
+        BIND(self, it->third.set_logging, "SetDebugLogging");
         BIND(self, it->third.enter_initialization, "EnterInitializationMode");
     }
     BIND(self, it->exit_initialization, "ExitInitializationMode");
@@ -131,8 +137,9 @@ static qd_status refuse_platform(qd_fmu_source source, const char *wanted, qd_er
         free(entries[i]);
     }
     free((void *)entries);
-    return qd_fail(error, QD_REFUSED, "%s has no binary for this machine: it lacks %s, and has %s%s",
-                   source.path, wanted, count > 0 ? "folders for " : "no binaries at all", found);
+    return qd_fail(error, QD_REFUSED,
+                   "%s has no binary for this machine: it lacks %s, and has %s%s", source.path,
+                   wanted, count > 0 ? "folders for " : "no binaries at all", found);
 }
 
 /* Version 2 takes a URI, and version 3 a folder with its slash. */
@@ -171,7 +178,7 @@ qd_status qd_open_binary(qd_fmu_source source, qd_arena *arena, qd_fmu_binary *b
     *binary = (qd_fmu_binary){.version = description->version,
                               .interface = source.interface,
                               .name = description->interfaces[source.interface].identifier,
-                              .token = description->token,
+                              .description = description,
                               .resources = locate_resources(source, arena)};
     if (!binary->resources)
         return qd_out_of_memory(error);

@@ -19,8 +19,10 @@ typedef struct qd_fmi2_functions {
                          int is_logging);
     qd_fmi_status (*set_up)(void *instance, int has_tolerance, double tolerance, double start,
                             int has_stop, double stop);
+    qd_fmi_status (*set_logging)(void *instance, int is_on, size_t count,
+                                 const char *const *categories);
     qd_fmi_action *enter_initialization;
-    qd_fmi2_access *get[QD_FMI_NUMERIC_TYPES], *set[QD_FMI_NUMERIC_TYPES];
+    qd_fmi2_access *get[QD_FMI_NUMERIC_TYPES], *set[QD_FMI_NUMERIC_TYPES], *set_string;
     qd_fmi_status (*update)(void *instance, qd_fmi2_event_info *info);
     qd_fmi_status (*complete_step)(void *instance, int is_for_good, int *asks_event,
                                    int *terminates);
@@ -37,9 +39,11 @@ typedef struct qd_fmi3_functions {
                                        bool may_return_early, const qd_fmi_reference *intermediates,
                                        size_t intermediate_count, void *environment,
                                        qd_fmi3_log *log, void (*update)(void));
+    qd_fmi_status (*set_logging)(void *instance, bool is_on, size_t count,
+                                 const char *const *categories);
     qd_fmi_status (*enter_initialization)(void *instance, bool has_tolerance, double tolerance,
                                           double start, bool has_stop, double stop);
-    qd_fmi3_access *get[QD_FMI_NUMERIC_TYPES], *set[QD_FMI_NUMERIC_TYPES];
+    qd_fmi3_access *get[QD_FMI_NUMERIC_TYPES], *set[QD_FMI_NUMERIC_TYPES], *set_string;
     qd_fmi_status (*update)(void *instance, bool *needs_more, bool *terminates,
                             bool *has_new_nominals, bool *has_new_states, bool *has_next_time,
                             double *next_time);
@@ -55,7 +59,8 @@ typedef struct qd_fmu_binary {
     void *library;
     int version;
     qd_fmi_interface interface;
-    const char *name, *token;
+    const qd_fmi_description *description;
+    const char *name;
     const char *resources; /* as the version wants it told */
     qd_fmi2_functions second;
     qd_fmi3_functions third;

@@ -51,20 +51,34 @@ bool qd_fmu_check(qd_fmu_instance *self, qd_fmi_status status, const char *what)
 
 static void *instantiate(qd_fmu_instance *self) {
     const qd_fmu_binary *it = self->binary;
+    const char *token = it->description->token;
     self->callbacks = (qd_fmi2_callbacks){log_second, calloc, free, NULL, self};
     if (it->version == 2)
-        return it->second.instantiate(it->name, it->interface, it->token, it->resources,
+        return it->second.instantiate(it->name, it->interface, token, it->resources,
                                       &self->callbacks, false, false);
     if (it->interface == QD_MODEL_EXCHANGE)
-        return it->third.instantiate_exchange(it->name, it->token, it->resources, false, false,
-                                              self, log_third);
-    return it->third.instantiate_co_simulation(it->name, it->token, it->resources, false, false,
-                                               false, false, NULL, 0, self, log_third, NULL);
+        return it->third.instantiate_exchange(it->name, token, it->resources, false, false, self,
+                                              log_third);
+    return it->third.instantiate_co_simulation(it->name, token, it->resources, false, false, false,
+                                               false, NULL, 0, self, log_third, NULL);
+}
+
+/* Some FMUs say nothing of an error unless they are asked to. */
+static bool ask_for_complaints(qd_fmu_instance *self) {
+    const char *what = "turn its log on";
+    const char *const *categories = self->binary->description->complaints.items;
+    size_t count = self->binary->description->complaints.count;
+    if (count == 0)
+        return true;
+    return self->binary->version == 2
+               ? QD_FMU_CALL(self, what, second.set_logging, true, count, categories)
+               : QD_FMU_CALL(self, what, third.set_logging, true, count, categories);
 }
 
 bool qd_fmu_instantiate(qd_fmu_instance *self) {
     self->handle = instantiate(self);
-    return qd_fmu_check(self, self->handle ? QD_FMI_OK : QD_FMI_FATAL, "make an instance");
+    return qd_fmu_check(self, self->handle ? QD_FMI_OK : QD_FMI_FATAL, "make an instance") &&
+           ask_for_complaints(self);
 }
 
 bool qd_fmu_enter_initialization(qd_fmu_instance *self, double start, double tolerance) {
@@ -86,6 +100,7 @@ void qd_fmu_free(qd_fmu_instance *self) {
 
 /* ---- Values ---- */
 
+/* clang-format off */
 #define EACH_TYPE(apply)                                                                           \
     apply(QD_FMI_FLOAT64, double, -INFINITY, INFINITY)                                             \
     apply(QD_FMI_FLOAT32, float, -FLT_MAX, FLT_MAX)                                                \
@@ -98,6 +113,7 @@ void qd_fmu_free(qd_fmu_instance *self) {
     apply(QD_FMI_INT64, int64_t, INT64_MIN, INT64_MAX)                                             \
     apply(QD_FMI_UINT64, uint64_t, 0, UINT64_MAX)                                                  \
     apply(QD_FMI_BOOLEAN, uint8_t, 0, 1)
+/* clang-format on */
 
 bool qd_fmi_type_holds(qd_fmi_type type, double value) {
 #define RANGE(name, c_type, least, most) [name] = {(double)(least), (double)(most)},
@@ -108,12 +124,10 @@ bool qd_fmi_type_holds(qd_fmi_type type, double value) {
 
 static double load(qd_fmi_type type, const void *buffer, uint32_t i) {
 #define LOAD(name, c_type, least, most)                                                            \
-    case name:                                                                                     \
-        return (double)((const c_type *)buffer)[i];
+    case name: return (double)((const c_type *)buffer)[i];
     switch (type) {
         EACH_TYPE(LOAD)
-    default:
-        return NAN;
+    default: return NAN;
     }
 }
 
@@ -125,8 +139,7 @@ static void store(qd_fmi_type type, void *buffer, uint32_t i, double value) {
         break;
     switch (type) {
         EACH_TYPE(STORE)
-    default:
-        break;
+    default: break;
     }
 }
 
@@ -164,6 +177,14 @@ bool qd_fmu_set(qd_fmu_instance *self, const qd_fmu_batch *batch, const double *
                              self->buffer)
                : QD_FMU_CALL(self, what, third.set[batch->type], batch->references, batch->count,
                              self->buffer, batch->value_count);
+}
+
+bool qd_fmu_set_text(qd_fmu_instance *self, qd_fmu_text text) {
+    const char *what = "take a string";
+    void *value = (void *)&text.value;
+    return self->binary->version == 2
+               ? QD_FMU_CALL(self, what, second.set_string, &text.reference, 1, value)
+               : QD_FMU_CALL(self, what, third.set_string, &text.reference, 1, value, 1);
 }
 
 /* ---- Events and steps ---- */

@@ -12,6 +12,11 @@ typedef struct qd_fmu_batch {
     uint32_t count, value_count;
 } qd_fmu_batch;
 
+typedef struct qd_fmu_text {
+    qd_fmi_reference reference;
+    const char *value;
+} qd_fmu_text;
+
 typedef struct qd_fmu_instance {
     const qd_fmu_binary *binary;
     void *handle;
@@ -45,6 +50,7 @@ bool qd_fmu_check(qd_fmu_instance *self, qd_fmi_status status, const char *what)
 
 bool qd_fmu_get(qd_fmu_instance *self, const qd_fmu_batch *batch, double *values);
 bool qd_fmu_set(qd_fmu_instance *self, const qd_fmu_batch *batch, const double *values);
+bool qd_fmu_set_text(qd_fmu_instance *self, qd_fmu_text text);
 
 /* Whether qd_fmu_set() takes this value. */
 bool qd_fmi_type_holds(qd_fmi_type type, double value);

@@ -20,7 +20,8 @@ static void plan_step(qd_fmu_run *run) {
     double step = step_of(run), blur = SAME_POINT * step;
     qd_ticks ticks = qd_ticks_make(0, step, 0);
     run->next = qd_tick(&ticks, qd_ticks_reaching(&ticks, run->now + blur));
-    while (run->row < rows->row_count && qd_grid_time(rows, run->row).since_start <= run->now + blur)
+    while (run->row < rows->row_count &&
+           qd_grid_time(rows, run->row).since_start <= run->now + blur)
         run->row++;
     for (uint64_t i = run->row; i < rows->row_count; i++) {
         double row = qd_grid_time(rows, i).since_start;
@@ -45,8 +46,9 @@ static void doubt_held_inputs(const qd_fmu_run *run, const qd_frame *frame, bool
         for (int k = 1; k < QD_TAYLOR_TERMS; k++)
             is_held |= frame->segments[input].c[k] != 0;
     if (is_held && !*run->warning)
-        *run->warning = "an input of a co-simulation FMU changes within its steps, but is held over "
-                        "each, and that error is not checked; try shorter steps";
+        *run->warning =
+            "an input of a co-simulation FMU changes within its steps, but is held over "
+            "each, and that error is not checked; try shorter steps";
 }
 
 static bool step(qd_fmu_run *run, double t) {

@@ -14,6 +14,7 @@
 /* The children of the root that we read. */
 typedef enum section {
     ELSEWHERE,
+    CATEGORIES,
     TYPES,
     VARIABLES,
     STRUCTURE,
@@ -21,6 +22,7 @@ typedef enum section {
 
 typedef struct declared_type {
     const char *name, *unit;
+    size_t first_literal, literal_count;
 } declared_type;
 
 typedef struct reader {
@@ -165,14 +167,23 @@ static void read_experiment(reader *self) {
     experiment->start = real_attribute(self, "startTime");
     experiment->stop = real_attribute(self, "stopTime");
     experiment->interval = positive_attribute(self, "stepSize");
-    experiment->rtol = positive_attribute(self, "tolerance");
+    /* Tools write their default, which must not count as named and so turn the check off. */
+    double tolerance = positive_attribute(self, "tolerance");
+    experiment->rtol = tolerance < 1e-6 ? tolerance : NAN;
+}
+
+static void read_category(reader *self) {
+    const char *name = attribute(self, "name");
+    if (name && strncmp(name, "logStatus", strlen("logStatus")) == 0)
+        self->arena->exhausted |= !QD_PUSH(&self->made->complaints, keep(self, name));
 }
 
 static void read_section(reader *self) {
-    self->section = is_element(self, "TypeDefinitions")  ? TYPES
-                    : is_element(self, "ModelVariables") ? VARIABLES
-                    : is_element(self, "ModelStructure") ? STRUCTURE
-                                                         : ELSEWHERE;
+    self->section = is_element(self, "LogCategories")     ? CATEGORIES
+                    : is_element(self, "TypeDefinitions") ? TYPES
+                    : is_element(self, "ModelVariables")  ? VARIABLES
+                    : is_element(self, "ModelStructure")  ? STRUCTURE
+                                                          : ELSEWHERE;
     if (is_element(self, "ModelExchange"))
         read_interface(self, QD_MODEL_EXCHANGE);
     else if (is_element(self, "CoSimulation"))
@@ -184,19 +195,32 @@ static void read_section(reader *self) {
 /* ---- Variables. Version 2 has the type in a child, and version 3 in the element itself. ---- */
 
 static void read_declared_type(reader *self) {
-    if (self->depth == 3)
-        self->arena->exhausted |=
-            !QD_PUSH(&self->types, (declared_type){keep(self, required(self, "name")), ""});
-    if (self->types.count > 0 && self->depth <= 4 && attribute(self, "unit"))
-        self->types.items[self->types.count - 1].unit = keep(self, attribute(self, "unit"));
+    qd_fmi_description *made = self->made;
+    if (self->depth == 3 &&
+        !QD_PUSH(&self->types, (declared_type){keep(self, required(self, "name")), "",
+                                               made->literals.count, 0})) {
+        self->arena->exhausted = true;
+        return;
+    }
+    declared_type *type = &self->types.items[self->types.count - 1];
+    if (self->depth <= 4 && attribute(self, "unit"))
+        type->unit = keep(self, attribute(self, "unit"));
+    if (!is_element(self, "Item"))
+        return;
+    qd_fmi_literal literal = {keep(self, required(self, "name")), real_attribute(self, "value")};
+    self->arena->exhausted |= !QD_PUSH(&made->literals, literal);
+    type->literal_count++;
 }
 
-static const char *unit_in_hand(reader *self) {
-    const char *type = attribute(self, "declaredType"), *unit = attribute(self, "unit");
-    for (size_t i = 0; type && !unit && i < self->types.count; i++)
-        if (strcmp(self->types.items[i].name, type) == 0)
-            return self->types.items[i].unit;
-    return keep(self, unit);
+static declared_type type_in_hand(reader *self) {
+    const char *name = attribute(self, "declaredType");
+    declared_type type = {.unit = ""};
+    for (size_t i = 0; name && i < self->types.count && !type.name; i++)
+        if (strcmp(self->types.items[i].name, name) == 0)
+            type = self->types.items[i];
+    if (attribute(self, "unit"))
+        type.unit = keep(self, attribute(self, "unit"));
+    return type;
 }
 
 /* False if the element is no type. */
@@ -207,8 +231,8 @@ static bool find_type(const reader *self, qd_fmi_type *type) {
     } others[] = {{"Real", QD_FMI_FLOAT64},
                   {"Integer", QD_FMI_INT32},
                   {"Enumeration", self->made->version == 2 ? QD_FMI_INT32 : QD_FMI_INT64},
-                  {"String", QD_FMI_TEXT},
-                  {"Binary", QD_FMI_TEXT},
+                  {"String", QD_FMI_STRING},
+                  {"Binary", QD_FMI_BINARY},
                   {"Clock", QD_FMI_CLOCK}};
     for (size_t i = 0; i < QD_COUNT(type_names) + QD_COUNT(others); i++) {
         size_t other = i - QD_COUNT(type_names);
@@ -229,7 +253,10 @@ static void read_type(reader *self, qd_fmi_variable *variable) {
                                                         : QD_INTEGER;
     if (declared->type != QD_REAL && declared->variability == QD_CONTINUOUS)
         declared->variability = QD_DISCRETE;
-    declared->unit = unit_in_hand(self);
+    declared_type type = type_in_hand(self);
+    declared->unit = type.unit;
+    variable->first_literal = type.first_literal;
+    variable->literal_count = type.literal_count;
     const char *start = attribute(self, "start");
     variable->has_start = start;
     if (start && isdigit((unsigned char)start[0]) && declared->type == QD_INTEGER)
@@ -268,7 +295,7 @@ static void read_variable(reader *self) {
                      .causality = has_value(self, "causality", "input")    ? QD_INPUT
                                   : has_value(self, "causality", "output") ? QD_OUTPUT
                                                                            : QD_LOCAL},
-        .type = QD_FMI_TEXT,
+        .type = QD_FMI_BINARY,
         .reference = whole_attribute(self, "valueReference"),
         .start = NAN,
         .is_structural = has_value(self, "causality", "structuralParameter"),
@@ -336,6 +363,8 @@ static void begin_element(void *context, const char *element, const char **attri
         read_root(self);
     else if (self->depth == 2)
         read_section(self);
+    else if (self->section == CATEGORIES)
+        read_category(self);
     else if (self->section == TYPES)
         read_declared_type(self);
     else if (self->section == STRUCTURE && self->depth <= 4)
@@ -393,6 +422,8 @@ qd_status qd_read_description(const char *file, const char *path, qd_arena *aren
 
 void qd_description_free(qd_fmi_description *description) {
     free(description->variables.items);
+    free(description->literals.items);
+    free((void *)description->complaints.items);
     free(description->derivatives.items);
     free(description->indicators.items);
 }

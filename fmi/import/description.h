@@ -21,7 +21,8 @@ typedef enum qd_fmi_type {
     QD_FMI_UINT64,
     QD_FMI_BOOLEAN,
     QD_FMI_NUMERIC_TYPES,
-    QD_FMI_TEXT = QD_FMI_NUMERIC_TYPES, /* a String or a Binary */
+    QD_FMI_STRING = QD_FMI_NUMERIC_TYPES,
+    QD_FMI_BINARY,
     QD_FMI_CLOCK,
 } qd_fmi_type;
 
@@ -37,13 +38,19 @@ typedef struct qd_fmi_dimension {
     bool is_key;
 } qd_fmi_dimension;
 
+typedef struct qd_fmi_literal {
+    const char *name;
+    double value;
+} qd_fmi_literal;
+
 typedef struct qd_fmi_variable {
     qd_variable declared; /* with a rank, but without extents or a size */
     qd_fmi_dimension dimensions[QD_MAX_RANK];
     qd_fmi_type type;
     qd_fmi_reference reference;
-    qd_fmi_key key, state; /* the second if it is a derivative */
-    double start;          /* of an integer scalar; else NaN */
+    qd_fmi_key key, state;               /* the second if it is a derivative */
+    double start;                        /* of an integer scalar; else NaN */
+    size_t first_literal, literal_count; /* of an enumeration */
     bool is_derivative, has_start, is_structural, is_time;
 } qd_fmi_variable;
 
@@ -68,6 +75,8 @@ typedef struct qd_fmi_description {
     qd_experiment experiment;
     uint32_t indicator_count; /* in version 2, which does not list them */
     QD_VECTOR(qd_fmi_variable) variables;
+    QD_VECTOR(qd_fmi_literal) literals;
+    QD_VECTOR(const char *) complaints; /* the categories of its log for warnings and errors */
     qd_fmi_unknowns derivatives, indicators;
 } qd_fmi_description;
 

@@ -42,10 +42,9 @@ static bool settle(qd_fmu_run *run) {
         !(QD_FMU_CALL(instance, "begin an event", enter_event) && iterate(run, &news)))
         return false;
     run->next_time = news.next_time > run->time ? news.next_time : INFINITY;
-    run->next = isfinite(run->next_time)
-                    ? fmax(qd_time_since(run->next_time, run->settings.start),
-                           nextafter(run->now, INFINITY))
-                    : INFINITY;
+    run->next = isfinite(run->next_time) ? fmax(qd_time_since(run->next_time, run->settings.start),
+                                                nextafter(run->now, INFINITY))
+                                         : INFINITY;
     size_t count = run->fmu->system.state_count;
     return count == 0 ||
            QD_FMU_CALL(instance, "give its states", get_states, run->new_states, count);
@@ -55,8 +54,8 @@ bool qd_exchange_start(qd_fmu_run *run, double *values, double *nominals) {
     const qd_system *system = &run->fmu->system;
     const qd_fmu_layout *layout = &run->fmu->layout;
     size_t count = system->state_count;
-    if ((count > 0 && !QD_FMU_CALL(&run->instance, "give its nominal values", get_nominals, nominals,
-                                   count)) ||
+    if ((count > 0 &&
+         !QD_FMU_CALL(&run->instance, "give its nominal values", get_nominals, nominals, count)) ||
         !settle(run))
         return false;
     for (qd_slot state = 0; state < count; state++) {

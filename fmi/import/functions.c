@@ -199,8 +199,8 @@ static void value(const qd_kernel *kernel, const qd_frame *frame, const qd_slot 
     const double *results =
         frame->values[run->fmu->layout.epoch] < run->epoch ? recall(run, node->task, frame) : NULL;
     if (!results)
-        results = qd_fmu_evaluate(run, node->task, t,
-                                  leaves_for(run, node, frame, operands, run->functions->last_good));
+        results = qd_fmu_evaluate(
+            run, node->task, t, leaves_for(run, node, frame, operands, run->functions->last_good));
     *result = results[node->row];
 }
 

@@ -1,6 +1,7 @@
 #include "import/load.h"
 
 #include "import/completion.h"
+#include "import/modifiers.h"
 #include "import/program.h"
 #include "import/start.h"
 
@@ -142,6 +143,7 @@ static qd_status load(loaded_fmu *self, const char *path, const qd_modelica_opti
     QD_TRY(describe_system(self, source.interface, error));
     QD_TRY(qd_lay_out_fmu(source, fmu->assignments, fmu->assignment_count, &fmu->system,
                           &fmu->layout, error));
+    QD_TRY(qd_read_fmu_modifiers(fmu, options, error));
     for (size_t i = 0; i < fmu->assignment_count; i++)
         QD_TRY(qd_check_fmu_assignment(fmu, fmu->assignments[i], true, error));
     return qd_open_binary(source, arena, &fmu->binary, error);

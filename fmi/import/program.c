@@ -18,8 +18,8 @@ double qd_fmu_next_time(const qd_fmu_run *run) {
 
 static double update(qd_fmu_run *run, const qd_frame *frame, double t) {
     const qd_fmu *fmu = run->fmu;
-    bool succeeds = run->functions ? qd_exchange_update(run, frame, t)
-                                   : qd_cosimulation_update(run, frame, t);
+    bool succeeds =
+        run->functions ? qd_exchange_update(run, frame, t) : qd_cosimulation_update(run, frame, t);
     qd_slot first = fmu->system.continuous_end;
     memcpy(run->known + first, frame->values + first,
            (fmu->layout.epoch - first) * sizeof *run->known);
@@ -36,20 +36,14 @@ static double time_past_due(const qd_fmu_run *run, const qd_frame *frame, double
 static double act(const qd_fmu_node *node, const qd_frame *frame, double t) {
     qd_fmu_run *run = *qd_fmu_run_in(frame);
     switch (node->task) {
-    case QD_FMU_DUE:
-        return time_past_due(run, frame, t);
-    case QD_FMU_UPDATE:
-        return update(run, frame, t);
+    case QD_FMU_DUE: return time_past_due(run, frame, t);
+    case QD_FMU_UPDATE: return update(run, frame, t);
     case QD_FMU_DISCRETE:
         return run->known[run->fmu->layout.groups[QD_FMU_DISCRETES].first + node->row];
-    case QD_FMU_NEXT_TIME:
-        return qd_fmu_next_time(run);
-    case QD_FMU_HAS_JUMPED:
-        return run->has_jumped;
-    case QD_FMU_NEW_STATE:
-        return run->known[node->row];
-    default:
-        return run->has_ended;
+    case QD_FMU_NEXT_TIME: return qd_fmu_next_time(run);
+    case QD_FMU_HAS_JUMPED: return run->has_jumped;
+    case QD_FMU_NEW_STATE: return run->known[node->row];
+    default: return run->has_ended;
     }
 }
 

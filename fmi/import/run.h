@@ -16,8 +16,9 @@ typedef struct qd_fmu {
     qd_fmi_capabilities capabilities;
     qd_fmu_binary binary;
     qd_fmu_layout layout;
-    const qd_assignment *assignments; /* that it was loaded with */
-    size_t assignment_count;
+    const qd_assignment *assignments; /* these two are what it was loaded with */
+    const qd_fmu_text *texts;
+    size_t assignment_count, text_count;
     atomic_uint *instance_count;
 } qd_fmu;
 

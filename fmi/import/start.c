@@ -93,6 +93,9 @@ typedef enum phase {
 } phase;
 
 static bool set_starts(qd_fmu_run *run, phase now, double *room) {
+    for (size_t i = 0; now == INSTANTIATED && i < run->fmu->text_count; i++)
+        if (!qd_fmu_set_text(&run->instance, run->fmu->texts[i]))
+            return false;
     for (uint32_t v = 0; v < run->fmu->system.variable_count; v++) {
         const qd_fmu_signal *it = run->fmu->layout.signals[v];
         phase own = it->variable->is_structural ? CONFIGURATION
