@@ -254,6 +254,8 @@ QD_INLINE bool run_action(qd_iteration *iteration, uint32_t node) {
     return true;
 }
 
+/* The values are submitted, so that each is computed from the memories as the pass has seen them.
+ */
 static void take_snapshots(qd_iteration *iteration) {
     for (const uint32_t *index = iteration->snapshots.items; index < iteration->snapshots.end;
          index++) {
@@ -261,7 +263,7 @@ static void take_snapshots(qd_iteration *iteration) {
         qd_closure closure =
             qd_closure_of_slots(&iteration->instance->evaluator, &memory->current, 1);
         evaluate_closure(iteration, &closure);
-        assign(iteration, memory->previous, iteration->values[memory->current]);
+        submit(iteration, memory->previous, iteration->values[memory->current]);
     }
 }
 
@@ -297,6 +299,8 @@ static bool run_pass(qd_iteration *iteration, uint32_t first) {
 
 static void end_pass(qd_iteration *iteration) {
     iteration->has_committed = false;
+    if (!is_empty(&iteration->snapshots))
+        take_snapshots(iteration);
     while (!is_empty(&iteration->pulses))
         iteration->values[take_last(&iteration->pulses)] = 0;
     while (!is_empty(&iteration->changed_in_pass)) {
@@ -313,8 +317,6 @@ static void end_pass(qd_iteration *iteration) {
         assign(iteration, tick, 0);
     }
     commit_submissions(iteration);
-    if (!is_empty(&iteration->snapshots))
-        take_snapshots(iteration);
 }
 
 /* ---- Constraints ---- */

@@ -424,29 +424,39 @@ static double blur_of(const qd_state_events *state_events, const qd_zero_crossin
                          (state_events->last_crossing == now ? 2 * state_events->earliness : 0));
 }
 
+enum {
+    USUAL_THROWS = 16 /* of switches at one time */
+};
+
+static bool is_undecided(const qd_state_events *state_events, double now) {
+    return state_events->last_throw == now && state_events->throws >= USUAL_THROWS;
+}
+
 /* Switches that keep throwing each other are on their edges together, and see the errors of the
  * states differently in each setting. So ever more of those is allowed for, up to a resolution and
  * the largest error of a crossing's time. */
 static double indecision_of(const qd_state_events *state_events, qd_zero_crossing *crossing,
                             double now) {
-    const double usual_throws = 16, least_share = 0x1p-30;
-    if (state_events->last_throw != now || state_events->throws < usual_throws)
+    const double least_share = 0x1p-30;
+    if (!is_undecided(state_events, now))
         return 0;
     qd_instance *instance = state_events->instance;
-    return qd_min(least_share * exp2(state_events->throws - usual_throws), 1) *
+    return qd_min(least_share * exp2(state_events->throws - USUAL_THROWS), 1) *
            (qd_zero_crossing_measure(instance, crossing, now) * qd_instance_refinement(instance) +
             motion_of(instance, crossing, now, QD_LARGEST_TIME_ERROR * now));
 }
 
 /* The event that a crossing causes must not undo it by round-off. Nor may round-off throw a switch
  * of a mixed system: one that stands on its edge is left to its detector, which sees which way it
- * moves. */
+ * moves. That goes for an exact zero too once the switches keep turning, as they do where one brake
+ * slips while another holds their shaft. */
 static bool has_stayed_on_edge(const qd_state_events *state_events, qd_zero_crossing *crossing,
                                double now, double z) {
     qd_instance *instance = state_events->instance;
     double outside = qd_distance_outside(crossing->range, z);
     bool is_switch = qd_shape_of(instance->system, crossing->node)->is_mixed &&
-                     (outside > 0 || qd_weighs_impulses(instance, crossing->node));
+                     (outside > 0 || qd_weighs_impulses(instance, crossing->node) ||
+                      is_undecided(state_events, now));
     bool has_crossed =
         crossing->crossings.has_crossed &&
         now - crossing->crossings.last <= qd_time_blur(fabs(instance->frame.start) + now);

@@ -1,6 +1,7 @@
 /* Puts the values of variables that are 0, 1 or -1 into the equations that read them. Components
  * are full of such, as grounds, supports and the entries of rotations. The terms that go with them
- * would hide aliases, and tie together equations that are independent. */
+ * would hide aliases, and tie together equations that are independent. For the same
+ * reason it takes out the zeros of arrays, as of the axis of a joint. */
 #include "analysis/model.h"
 
 #include <math.h>
@@ -85,13 +86,23 @@ static bool has_unknown(const propagation *p, qd_formula formula) {
     return false;
 }
 
+/* The elements of an array equation have their numbers as data, so as to share a pattern. */
+static bool has_zero_datum(const qd_dae *model, qd_formula formula) {
+    const qd_pattern *pattern = qd_pattern_of(model->formulas, formula);
+    const uint32_t *operands = qd_formula_operands(model->formulas, formula);
+    for (uint32_t k = 0; k < pattern->datum_count; k++)
+        if (qd_datum_at(pattern, operands, k) == 0)
+            return true;
+    return false;
+}
+
 /* An equation that would be left without an unknown is kept for the message about it, and one of
  * semiLinear() for that operator's rules. */
 static void substitute(propagation *p, uint32_t number) {
     qd_dae *model = p->model;
     qd_graph *graph = &model->graph;
     qd_formula formula = p->equations[number].formula;
-    bool is_outdated = false;
+    bool is_outdated = has_zero_datum(model, formula);
     QD_EACH_OPERAND (operand, model, formula)
         is_outdated |= p->definitions[*operand] && p->definitions[*operand] != number + 1;
     if (!is_outdated || qd_may_be_semi_linear(model, formula))
@@ -113,8 +124,11 @@ static void substitute(propagation *p, uint32_t number) {
 static void propagate(propagation *p) {
     qd_dae *model = p->model;
     uint32_t count = (uint32_t)model->flat->equations.count;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         note_if_definition(p, i);
+        if (has_zero_datum(model, p->equations[i].formula))
+            substitute(p, i);
+    }
     if (p->found.count == 0)
         return;
     qd_rows readers;

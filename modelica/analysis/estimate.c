@@ -1,6 +1,6 @@
 #include "analysis/estimate.h"
 
-#include "native/newton.h"
+#include "base/hash.h"
 
 #include <assert.h>
 #include <math.h>
@@ -17,6 +17,12 @@ typedef enum stage {
  * the start, and far above round-off. */
 static const double displacement = 1e-3;
 
+/* From 1 to 2, and in no linear relation with the others, which would make a matrix of them
+ * singular. */
+static double generic_factor(uint32_t index) {
+    return 1 + 0x1p-64 * (double)qd_hash_mix(qd_hash_mix(1, index), 0);
+}
+
 void qd_assume(qd_estimator *estimator, uint32_t quantity, double value) {
     estimator->values[quantity] = value;
     estimator->stages[quantity] = GUESSED;
@@ -24,7 +30,7 @@ void qd_assume(qd_estimator *estimator, uint32_t quantity, double value) {
 
 /* For one that only initialization will know. */
 static void make_up(qd_estimator *self, uint32_t quantity) {
-    qd_assume(self, quantity, qd_uneven_factor((size_t)quantity + 1));
+    qd_assume(self, quantity, generic_factor(quantity));
 }
 
 qd_status qd_estimator_init(qd_estimator *estimator, qd_dae *model) {
@@ -147,5 +153,5 @@ void qd_make_structural(qd_estimator *estimator, qd_formula formula) {
 }
 
 double qd_stand_in(qd_estimator *estimator) {
-    return displacement * qd_uneven_factor(++estimator->stand_ins);
+    return displacement * generic_factor(estimator->count + estimator->stand_ins++);
 }

@@ -1,4 +1,5 @@
 /* Sorts and solves the rows of the initialization into steps. */
+#include "analysis/guesses.h"
 #include "analysis/magnitudes.h"
 #include "analysis/matching.h"
 #include "analysis/solve.h"
@@ -147,6 +148,58 @@ static void plan_guess_by_definition(planner *p, uint32_t unknown) {
     add_step(p->model, QD_STEP_GUESS, unknown, row.formula, row.place);
 }
 
+static bool has_start(const planner *p, uint32_t unknown) {
+    return p->default_of[unknown] ||
+           (unknown < p->model->scalar_count && p->model->attributes[unknown].has_start);
+}
+
+static unsigned level_of_start(const planner *p, uint32_t unknown) {
+    return unknown < p->model->scalar_count && has_start(p, unknown)
+               ? p->model->attributes[unknown].priority.level
+               : UINT8_MAX;
+}
+
+static bool starts_at_zero(const planner *p, uint32_t unknown) {
+    if (!p->default_of[unknown])
+        return false;
+    qd_formula start = p->defaults.items[p->default_of[unknown] - 1].formula;
+    double term;
+    return qd_root_op(p->model, start) <= QD_OP_DATUM &&
+           qd_formula_value(p->model->formulas, start, NULL, 0, 0, NULL, &term) == 0;
+}
+
+/* A start of zero that a component has by default gives way to what follows from the others. */
+static qd_status plan_guesses(planner *p, const qd_rows *blocks, uint32_t block) {
+    bool *has_guess = QD_NEW(&p->model->scratch, bool, qd_row_length(blocks, block));
+    QD_TRY(qd_model_check(p->model));
+    unsigned outermost = UINT8_MAX;
+    QD_EACH (row, blocks, block) {
+        unsigned level = level_of_start(p, p->matching.unknowns[*row]);
+        outermost = level < outermost ? level : outermost;
+        plan_guess(p, p->matching.unknowns[*row]);
+    }
+    for (int takes_all = 0; takes_all < 2; takes_all++) {
+        QD_EACH (row, blocks, block) {
+            uint32_t it = p->matching.unknowns[*row];
+            has_guess[p->columns[it] - 1] |=
+                has_start(p, it) &&
+                (takes_all || level_of_start(p, it) == outermost || !starts_at_zero(p, it));
+        }
+        if (!p->is_linear)
+            QD_TRY(qd_propagate_guesses(&p->matching, blocks, block, p->columns, has_guess));
+    }
+    QD_EACH (row, blocks, block)
+        if (!has_guess[p->columns[p->matching.unknowns[*row]] - 1])
+            plan_guess_by_definition(p, p->matching.unknowns[*row]);
+    return QD_OK;
+}
+
+static qd_status plan_residuals(planner *p, const qd_rows *blocks, uint32_t block) {
+    QD_EACH (row, blocks, block)
+        QD_TRY(plan_residual(p, *row));
+    return QD_OK;
+}
+
 static qd_status plan_loop(planner *p, const qd_rows *blocks, uint32_t block) {
     qd_dae *model = p->model;
     uint32_t size = 0;
@@ -158,15 +211,16 @@ static qd_status plan_loop(planner *p, const qd_rows *blocks, uint32_t block) {
         uint32_t unknown = p->matching.unknowns[*row];
         p->columns[unknown] = ++size;
         may_be_singular |= qd_quantity_at(model, unknown)->may_be_singular;
-        if (!plan_guess(p, unknown) &&
-            !(unknown < model->scalar_count && model->attributes[unknown].has_start))
-            plan_guess_by_definition(p, unknown);
     }
+    /* The guesses go first, but it takes the residuals to tell whether the loop is linear. */
     size_t head = model->steps.count;
+    QD_TRY(plan_residuals(p, blocks, block));
+    model->steps.count = head;
+    QD_TRY(plan_guesses(p, blocks, block));
+    head = model->steps.count;
     qd_place place = p->matching.rows[blocks->items[blocks->starts[block + 1] - 1]].place;
     add_step(model, QD_STEP_LOOP, 0, model->zero, place);
-    QD_EACH (row, blocks, block)
-        QD_TRY(plan_residual(p, *row));
+    QD_TRY(plan_residuals(p, blocks, block));
     QD_EACH (row, blocks, block)
         p->columns[p->matching.unknowns[*row]] = 0;
     QD_TRY(qd_model_check(model));
@@ -185,10 +239,12 @@ static qd_status plan_block(planner *p, const qd_rows *blocks, uint32_t block) {
         kind = QD_STEP_CHECK;
         QD_TRY(qd_residual_of(model, it, &formula));
     } else if (qd_row_length(blocks, block) == 1) {
-        /* A constraint may be singular at a start that meets it, which a loop accepts. */
-        bool is_constrained =
-            unknown != it.target && qd_quantity_at(model, unknown)->is_constrained;
-        QD_TRY((is_constrained ? qd_solve_if_steady : qd_solve)(model, it, unknown, &formula));
+        /* A constraint or a switch may be singular at a start that meets it, which a loop accepts:
+         * friction that is to start at rest may hold any force. */
+        bool may_be_singular =
+            unknown != it.target && (qd_quantity_at(model, unknown)->is_constrained ||
+                                     qd_has_op(model, it.formula, QD_OP_IF));
+        QD_TRY((may_be_singular ? qd_solve_if_steady : qd_solve)(model, it, unknown, &formula));
     }
     if (!qd_is_present(formula))
         return plan_loop(p, blocks, block);

@@ -178,6 +178,9 @@ static bool is_worth_inlining(const qd_dae *model, const qd_quantity *quantity, 
         return length == 1;
     if (quantity->kind == QD_KIND_DISCRETE)
         return quantity->is_made_up && length <= TINY && commutes_with_pre(model, quantity);
+    /* A call of compiled code costs far more than a node does. */
+    if (qd_pattern_calls(qd_pattern_of(model->formulas, quantity->definition)))
+        return false;
     QD_EACH_OPERAND (operand, model, quantity->definition)
         width += qd_is_continuous(model, *operand);
     if (quantity->readers >= MANY_READERS)

@@ -208,7 +208,9 @@ static qd_status drop_unsuitable(search *s) {
         QD_TRY(refuse_held_position(s, block));
     s->found->has_any = model->impulse_sources.count > 0;
     for (uint32_t row = 0; row < s->matching->row_count; row++) {
-        s->found->is_in_singular_block[row] &= !(s->marks[s->matching->unknowns[row]] & UNSUITABLE);
+        uint32_t unknown = s->matching->unknowns[row];
+        qd_quantity_at(model, unknown)->may_be_singular |= s->found->is_in_singular_block[row];
+        s->found->is_in_singular_block[row] &= !(s->marks[unknown] & UNSUITABLE);
         s->found->has_any |= s->found->is_in_singular_block[row];
     }
     return QD_OK;

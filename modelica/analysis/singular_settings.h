@@ -21,7 +21,8 @@ typedef struct qd_switched_rows {
 } qd_switched_rows;
 
 /* It leaves out those that ideal_switches.c could not extend to a linear loop, and refuses a switch
- * that holds a position. */
+ * that holds a position. Those are only marked as singular, which serves where no state is tied, as
+ * when two brakes hold one shaft. */
 qd_status qd_find_singular_settings(const qd_matching *matching, const qd_rows *blocks,
                                     qd_switched_rows *found);
 

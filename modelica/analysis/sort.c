@@ -4,6 +4,7 @@
 #include "analysis/hidden_constraints.h"
 #include "analysis/ideal_switches.h"
 #include "analysis/index_reduction.h"
+#include "analysis/preferred_states.h"
 #include "analysis/sliding.h"
 #include "analysis/solve.h"
 
@@ -123,6 +124,8 @@ qd_status qd_sort_equations(qd_dae *model) {
     while (has_changed) {
         QD_TRY(find_structure(model, &matching));
         QD_TRY(qd_reveal_constraints(&matching, &model->blocks, &has_changed));
+        if (!has_changed)
+            QD_TRY(qd_add_preferred_states(&matching, &model->blocks, &has_changed));
     }
     QD_TRY(qd_extend_ideal_switches(&matching, &model->blocks, &has_changed));
     if (has_changed)

@@ -229,3 +229,26 @@ Test(events, a_threshold_that_moves_on_as_it_is_reached_makes_no_edge) {
         EXPECT_LAST(r, "low", 0);
     }
 }
+
+Test(events, each_equation_of_a_pass_sees_the_same_pre_of_a_real) {
+    findings r = RUN("Boolean s = sample(0, 0.1), t = s and not pre(s); discrete Real last, gap; "
+                     "equation last = if t then time else pre(last); "
+                     "gap = if t then time - pre(last) else pre(gap);",
+                     .stop = 0.35);
+    EXPECT_LAST(r, "last", 0.3);
+    EXPECT_LAST(r, "gap", 0.1);
+}
+
+/* The shaft has the inertia 1, and the brakes hold 1 and 2 - w^2 / 100. The torque 6 t exceeds
+ * both at t = 0.5, and then w' = 6 t - 3 + w^2 / 100, whose series gives 0.75 + 0.09 / 160 + ... */
+Test(events, two_brakes_on_one_shaft_slip_together) {
+    findings r =
+        RUN("model Brake input Real w, a, limit; Real s, f; Boolean starts, slips(start = false, "
+            "fixed = true), locked; equation starts = not pre(slips) and s > limit; "
+            "locked = not (starts or pre(slips)); a = if locked then 0 else s - limit; "
+            "f = if locked then s else limit; slips = not locked and w > 1e-9; end Brake; "
+            "Real w(start = 0, fixed = true); Brake a(w = w, a = der(w), limit = 1), "
+            "b(w = w, a = der(w), limit = 1); equation der(w) = 6 * time - a.f - (2 - w ^ 2 / 100) "
+            "* b.f;");
+    EXPECT_LAST(r, "w", 0.75 + 0.09 / 160 + 6 * 0.09 / 500 / 100 / 256);
+}

@@ -225,7 +225,8 @@ Test(index, sources_in_parallel_are_named) {
     const char *body = BRANCH
         "Source a, b; Ground g; equation connect(a.p, b.p); connect(a.n, b.n); connect(a.n, g.p);";
     EXPECT_REFUSED("sources in parallel", body);
-    EXPECT_REFUSED("b.v, a.n.v, a.p.v, a.v", body);
+    EXPECT_REFUSED("no equation determines a.p.i", body);
+    EXPECT_REFUSED("already determine a.p.v", body);
 }
 
 Test(index, a_redundant_constraint_is_named) {
@@ -269,4 +270,35 @@ Test(index, a_kink_in_a_projected_constraint_is_one_too) {
                      "x ^ 2 + y ^ 2 = (if time > 0.5 then 1.5 - time else 1) ^ 2;");
     cr_expect_float_eq(last_of(&r, "spin"), 9, 1e-3);
     cr_expect_float_eq(last_of(&r, "x"), 0.5 * sin(13.5), 1e-3);
+}
+
+/* Both masses move at the speed 1 until one is stopped. What is a state keeps its value. */
+Test(index, a_preferred_state_keeps_its_value_at_a_reinit) {
+    static const char body[] =
+        "parameter StateSelect choice = StateSelect.default; Real a, b, gap = b - a; "
+        "Real u(start = 1, fixed = true), v(start = 1, fixed = true); "
+        "Real closing(stateSelect = choice) = der(gap); equation der(a) = u; der(b) = v; "
+        "der(u) = 0; der(v) = 0; when time > 0.5 then reinit(v, 0); end when;";
+    findings r = RUN(body);
+    EXPECT_LAST(r, "a", 1);
+    r = RUN(body, .set_on_loading = {"choice", 4});
+    EXPECT_LAST(r, "a", 0.5);
+}
+
+/* Start values in arithmetic progression would make the matrix singular. */
+Test(index, constraints_are_judged_at_a_generic_point) {
+    findings r = RUN("Real T[4, 4], x[4], f[4]; equation T = identity(4) + fill(time, 4, 4); "
+                     "T * x = fill(time, 4); der(x) = f;");
+    EXPECT_LAST(r, "x[1]", 0.2);
+}
+
+Test(index, the_zeros_of_an_array_tie_no_equations_together) {
+    qd_error error;
+    qd_system *system =
+        read_body("constant Real axis[3] = {0, 0, 1}; Real y[3]; equation for i in 1:3 loop "
+                  "y[i] = time + axis[i] * y[1] + (axis[1] + (i - 1) * 0) * sin(y[3]); end for;",
+                  &error);
+    cr_assert_not_null(system, "%s", error.message);
+    cr_expect_eq(qd_system_structure(system).largest_loop, 0);
+    qd_system_free(system);
 }

@@ -330,3 +330,23 @@ Test(initialization, semi_linear_says_what_is_carried_while_nothing_flows) {
     r = RUN("Real m, h, carried; equation m = 0; 0 = carried; carried = semiLinear(m, h, 200);");
     EXPECT_LAST(r, "h", 200);
 }
+
+/* A point 1 from the origin and sqrt(2) from (0, 1) is at x = 1 or -1. */
+Test(initialization, start_values_are_handed_on_to_unknowns_that_have_none) {
+    static const char body[] =
+        "model Rod parameter Real length; Real s(start = 0), e[2], r[2]; equation "
+        "s = sqrt(r * r); e = r / s; e * r = length; end Rod; parameter Real side = 1; "
+        "Rod a(length = 1, r(start = {0.5 * side, 0.2})), b(length = sqrt(2)); Real x = a.r[1]; "
+        "equation b.r = a.r - {0, 1};";
+    for (int side = -1; side <= 1; side += 2) {
+        findings r = RUN(body, .set = {"side", side});
+        EXPECT_FIRST(r, "x", side);
+    }
+}
+
+Test(initialization, a_brake_that_starts_at_rest_may_hold_any_force) {
+    findings r = RUN("Real v, s, x, a = der(v); Boolean locked = time < 0.5; initial equation "
+                     "a = 0; equation a = if locked then 0 else s; a + s = 2 + x; der(x) = 0;");
+    EXPECT_FIRST(r, "a", 0);
+    cr_expect_float_eq(last_of(&r, "v"), (2 + last_of(&r, "x")) / 4, 1e-6);
+}
