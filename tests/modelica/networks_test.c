@@ -108,7 +108,7 @@ Test(networks, a_matrix_is_factored_once_for_each_setting_and_a_point_solved_onc
     ring_at(&b, 0.3, 1);
     cr_expect_eq(values, rows);
     for (unsigned k = 0; k < 3 * kept; k++)
-        ring_at(&b, k, 1 + k % kept);
+        ring_at(&b, (double)k / kept, 1 + k % kept);
     cr_expect_eq(gradients, kept * rows);
 
     for (unsigned k = 0; k < kept; k++)

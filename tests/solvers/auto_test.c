@@ -29,7 +29,7 @@ Test(auto, a_fast_exchange_goes_to_an_implicit_solver) {
     expect_choice(
         "model m Real a(start = 3), b, c; equation der(a) = 1e7 * (b + c - 2 * a) - 3 * a;"
         "der(b) = 1e7 * (a + c - 2 * b); der(c) = 1e7 * (a + b - 2 * c); end m;",
-        2, "a", "cvode-bdf", exp(-2), 1e-5);
+        2, "a", "rodas5p", exp(-2), 1e-5);
 }
 
 /* The one oscillator that moves is wired to thousands of states at rest. */
