@@ -24,7 +24,8 @@ LIBRARY = (FOLDER / "libqdevs.so").resolve()
 
 version: str = _version
 ffi: Any = _ffi
-lib: Any = ffi.dlopen(str(LIBRARY))
+# It is never unloaded, since a thread may still be in it as the interpreter ends.
+lib: Any = ffi.dlopen(str(LIBRARY), os.RTLD_NOW | os.RTLD_NODELETE)
 
 
 def encode(text: str | os.PathLike[str]) -> bytes:

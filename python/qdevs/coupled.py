@@ -62,6 +62,8 @@ class Build:
     places: dict[str, tuple[CData, Component]] = field(default_factory=dict)  # by path
 
     def _add_equations(self, parent: CData, name: bytes, model: "Model") -> CData:
+        if model._system.build:
+            raise Refused(f"add the Coupled itself, not the model {model.name} loaded from it")
         loader = self.arena.keep(model._system.loader)
         system = create(lib.qd_load, None, loader, ffi.NULL, 0)
         return lib.qd_add_system(self.model, parent, name, system)

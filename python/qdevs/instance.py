@@ -22,6 +22,8 @@ class Instance:
 
     def __init__(self, job: Job) -> None:
         job.refuse("an instance", "times", "interval", "record", "accuracy", "threads", "progress")
+        if job.system.build:
+            raise Refused(f"{job.system.name} is made of a Coupled; see Model.simulation()")
         self._system, self._lock = job.system, threading.Lock()
         self._watch = job.arena.keep(watch(job.settings, lambda now: None))
         job.arena.keep(job.inputs)

@@ -143,6 +143,8 @@ def load(
         source = builder.name
     if (source is None and text is None) or (builder and text is not None):
         raise TypeError("load() needs either a source or a text")
+    if text is None and isinstance(source, str) and source.rstrip().endswith(";"):
+        raise TypeError("load() takes Modelica text as text=")
     path = _lasting(source) if source and text is None and not builder else source or "text"
     given = Source(path, text, builder, model, _paths(files), _paths(libraries))
     return _load(given.with_values(set or {}))
