@@ -281,6 +281,9 @@ static bool take_row(void *context, const qd_sheet_row *row) {
     stored_table *stored = self->stored;
     if (row->number <= self->header_row)
         return row->number < self->header_row || take_header(self, row);
+    if (row->count > self->width && !self->header_row)
+        return refuse(self, row->number,
+                      "without a header, a line must hold one time, with a decimal point");
     if (row->count > self->width)
         return refuse(self, row->number, "there are %zu cells, but the header has %zu", row->count,
                       self->width);
@@ -305,6 +308,8 @@ static bool take_row(void *context, const qd_sheet_row *row) {
 }
 
 static bool check_whole(reader *self) {
+    if (self->stored->table.row_count == 0 && !self->header_row)
+        return refuse(self, 1, "the file is empty");
     if (self->stored->table.row_count == 0)
         return refuse(self, self->header_row, "there are no rows below the header");
     if (self->comma_row && self->point_row)
@@ -354,12 +359,15 @@ static bool sort_rows(reader *self) {
     return has_room || run_out(self);
 }
 
-/* One column, whose header may be missing. A comma in it can only be a decimal one. */
+/* One column. Without a header, 1,2 might be one time or two, so a comma then parts cells. */
 static qd_status take_as_list(reader *self, const qd_bytes *text) {
     self->is_list = true;
-    self->separator = ';';
     self->width = 1;
-    return qd_sheet_scan(text, self->separator, seek_header, self, self->error);
+    for (const char *separator = ";,"; *separator && !self->header_row; separator++) {
+        self->separator = *separator;
+        QD_TRY(qd_sheet_scan(text, self->separator, seek_header, self, self->error));
+    }
+    return QD_OK;
 }
 
 /* The separator is the one under which some row reads as a header. */

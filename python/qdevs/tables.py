@@ -121,24 +121,27 @@ def _columns(given: Mapping[str, Any], system: System) -> dict[str, Array]:
     return {name: column for each in expanded for name, column in each.items()}
 
 
-def read_series(table: TableLike, system: System) -> Table:
-    if isinstance(table, str | os.PathLike):
-        return _read(lib.qd_table_read, table, system.pointer)
+def _timed(table: TableLike, system: System) -> tuple[Array, dict[str, Array], float, list[str]]:
+    """The times, the model's columns, the first date, and the other columns that hold numbers."""
     times, given = _split(table, has_times=True)
     seconds, first_date = _seconds(times)
     known = {name: column for name, column in given.items() if system.find(name)}
-    return _make(seconds, _columns(known, system), first_date)
+    strangers = [name for name in given if name not in known and _is_numeric(given[name])]
+    return seconds, _columns(known, system), first_date, strangers
+
+
+def read_series(table: TableLike, system: System) -> Table:
+    if isinstance(table, str | os.PathLike):
+        return _read(lib.qd_table_read, table, system.pointer)
+    return _make(*_timed(table, system)[:3])
 
 
 def read_measurements(table: TableLike, system: System) -> Table:
     if isinstance(table, str | os.PathLike):
         return _read(lib.qd_table_read_measurements, table, system.pointer)
-    times, given = _split(table, has_times=True)
-    seconds, first_date = _seconds(times)
-    known = {name: column for name, column in given.items() if system.find(name)}
-    if strangers := [name for name in given if name not in known and _is_numeric(given[name])]:
+    seconds, columns, first_date, strangers = _timed(table, system)
+    if strangers:
         warn(f"{system.name} has nothing named {', '.join(strangers)}, which is left out")
-    columns = _columns(known, system)
     if not np.isfinite(seconds).all() or any(np.isinf(each).any() for each in columns.values()):
         raise Refused("a measurement has no time, or is infinite")
     order = np.argsort(seconds, kind="stable")

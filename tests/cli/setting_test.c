@@ -74,6 +74,8 @@ Test(setting, takes_times_from_a_list_or_a_table) {
     cr_assert_eq(printed("rows"), 2);
     EXPECT(2, "qdevs run ball.mo --times times.csv --interval 1");
     EXPECT(2, "qdevs run ball.mo --times times.csv -o times.csv");
+    write_text("times.csv", "1,2\n");
+    EXPECT(2, "qdevs run ball.mo --times times.csv");
     write_text("times.csv", "0.1\nsoon\n");
     EXPECT(2, "qdevs run ball.mo --times times.csv");
     SAYS("err", "row 2");
