@@ -135,9 +135,10 @@ static json_t *comparison_json(const qd_comparison *comparison, const char *mode
             advice, json_pack("{sf ss sf sf}", "accuracy", comparison->advice[i].accuracy, "method",
                               trial->method, "rtol", trial->rtol, "seconds", trial->seconds));
     }
-    return json_pack("{so so so so sb}", "model", json_text(model), "reference",
+    return json_pack("{so so so so sb sb}", "model", json_text(model), "reference",
                      reference_json(&comparison->reference), "runs", runs, "advice", advice,
-                     "advice_by_mean", comparison->advice_by_mean);
+                     "advice_by_mean", comparison->advice_by_mean, "complete",
+                     !comparison->is_interrupted);
 }
 
 static qd_status present(const options *given, const qd_comparison *comparison, const char *model,
@@ -147,6 +148,9 @@ static qd_status present(const options *given, const qd_comparison *comparison, 
     else
         print_table(comparison);
     (void)fflush(stdout);
+    if (comparison->is_interrupted)
+        return fail(error, QD_INTERRUPTED, "interrupted after %zu runs%s", comparison->trial_count,
+                    given->output || given->plot ? "; no file was written" : "");
     if (given->output)
         TRY(qd_write_comparison(comparison, given->output, given->command_line, error));
     if (given->plot)

@@ -78,12 +78,15 @@ static qd_status read_experiment(fit *self, size_t index, qd_error *error) {
     *measured = qd_table_read_measurements(path, self->job.system, error);
     TRY(*measured ? QD_OK : error->status);
     self->data[index] = (qd_fit_data){path, .measurements = *measured};
+    note_table(path, *measured, references->count == 1 ? &self->job.settings : NULL);
     if (inputs->count == 0)
         return QD_OK;
     size_t own = inputs->count > 1 ? index : 0;
     qd_table **driving = &self->tables[references->count + own];
     if (!*driving && !(*driving = qd_table_read(inputs->items[own], self->job.system, error)))
         return error->status;
+    if (own == index)
+        note_table(inputs->items[own], *driving, NULL);
     self->data[index].inputs = *driving;
     return check_same_start(inputs->items[own], *driving, path, *measured, error);
 }

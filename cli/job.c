@@ -29,6 +29,15 @@ static bool find_headers(char *flag, size_t size) {
     return true;
 }
 
+void note_table(const char *path, const qd_table *table, qd_settings *settings) {
+    if (!table)
+        return;
+    if (*qd_table_note(table))
+        complain("note: %s: %s", path, qd_table_note(table));
+    if (settings && !isnan(qd_table_first_date(table)))
+        settings->first_date = qd_table_first_date(table);
+}
+
 qd_status check_same_start(const char *inputs_path, const qd_table *inputs, const char *path,
                            const qd_table *measurements, qd_error *error) {
     if (inputs && measurements &&
@@ -49,7 +58,7 @@ static qd_status read_tables(job *loaded, qd_error *error) {
                 : qd_table_read_measurements(given->reference, loaded->system, error);
         TRY(loaded->reference ? QD_OK : error->status);
     }
-    if (given->times && !(loaded->times = qd_table_read_times(given->times, error)))
+    if (given->times && !(loaded->times = qd_table_read_times(given->times, loaded->system, error)))
         return error->status;
     TRY(check_same_start(given->input, loaded->inputs, given->times, loaded->times, error));
     return check_same_start(given->input, loaded->inputs, given->reference, loaded->reference,
@@ -86,7 +95,11 @@ qd_status load_job(const options *given, job *loaded, qd_error *error) {
         !(loaded->system = qd_load(loaded->loader, NULL, 0, error)))
         return error->status;
     TRY(read_tables(loaded, error));
-    return choose_settings(loaded, error);
+    TRY(choose_settings(loaded, error));
+    note_table(given->input, loaded->inputs, &loaded->settings);
+    note_table(given->reference, loaded->reference, &loaded->settings);
+    note_table(given->times, loaded->times, &loaded->settings);
+    return QD_OK;
 }
 
 /* Those of --set, and then `more`. Its items are to be freed, and are NULL if memory is out. */

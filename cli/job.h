@@ -20,6 +20,10 @@ typedef struct job {
 qd_status load_job(const options *given, job *loaded, qd_error *error);
 void free_job(job *loaded);
 
+/* Prints the note of a table that has just been read, and gives `settings` its first date. Either
+ * may be NULL. */
+void note_table(const char *path, const qd_table *table, qd_settings *settings);
+
 /* Refuses tables whose dates count from different times. */
 qd_status check_same_start(const char *inputs_path, const qd_table *inputs, const char *path,
                            const qd_table *measurements, qd_error *error);

@@ -51,6 +51,8 @@ static qd_status simulate(run *self, qd_error *error) {
         fmax(cpu_seconds(false) + cpu_seconds(true) - self->summary.simulate_seconds, 0);
     if (*self->summary.warning)
         complain("warning: %s", self->summary.warning);
+    if (*self->summary.note && self->summary.complete)
+        complain("note: %s", self->summary.note);
     return status;
 }
 
@@ -135,6 +137,7 @@ static json_t *summary_json(const run *self, const char *failure) {
         json_object_set_new(object, "sliding", sliding_json(&summary->sliding));
     put_text(object, "terminated", summary->farewell);
     put_text(object, "warning", summary->warning);
+    put_text(object, "note", summary->note);
     put_text(object, "error", failure);
     put_text(object, "output", self->files.result.text);
     json_object_set_new(object, "seconds",

@@ -79,7 +79,7 @@ static qd_h5_scale *write_trials(qd_h5 *h5, const qd_comparison *comparison) {
 static void write_courses(qd_h5 *h5, const qd_comparison *comparison, qd_h5_scale *trial) {
     const qd_reference *reference = &comparison->reference;
     size_t length = reference->row_count, trials = comparison->trial_count;
-    qd_h5_scale *time = qd_h5_time_scale(h5, reference->times, length);
+    qd_h5_scale *time = qd_h5_time_scale(h5, reference->times, length, reference->time_unit);
     hid_t names = qd_h5_texts(h5, h5->file, "column", reference->names, reference->column_count);
     qd_h5_scale *column = qd_h5_make_scale(h5, names, "column");
     qd_h5_attach(h5,

@@ -1,8 +1,13 @@
 /* From rows of cells to a table of numbers: finding the header, and refusing what is ambiguous. */
+#include "base/settings.h"
+#include "base/units.h"
 #include "date.h"
+#include "h5/result.h"
+#include "heading.h"
 #include "sheet.h"
 #include "system/system.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <math.h>
 #include <qdevs/table.h>
@@ -10,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistr.h>
 
 enum {
     MAX_MEBIBYTES = 1024,
@@ -30,11 +36,21 @@ typedef struct stored_table {
     QD_VECTOR(double) times, values;
     qd_date first_date;
     bool is_dated;
+    char note[256];
 } stored_table;
+
+/* A column that is read, or the time. */
+typedef struct column {
+    qd_heading heading;
+    size_t cell; /* its place in a row */
+    qd_conversion conversion;
+    bool has_numbers;
+} column;
 
 typedef struct reader {
     const char *path;
     const qd_system *system;
+    const char *time_unit; /* the model's; empty if there is no model */
     table_kind kind;
     qd_error *error;
     qd_status status;
@@ -44,9 +60,9 @@ typedef struct reader {
     char separator;
     bool is_list; /* of times alone */
     size_t header_row, width;
-    size_t time_cell, *cells; /* where the time and each column are in a row */
-    const char **strangers;   /* by cell: a heading among cases that names nothing in the model */
-    bool *has_numbers;        /* by column */
+    size_t unit_row; /* the header, or the row below it; 0 until that has been seen */
+    column time, *columns;
+    const char **strangers; /* by cell: a heading among cases that names nothing in the model */
 
     /* The first rows with a decimal point, with a decimal comma, and with a comma that cannot be
      * one between thousands; 0 if there is none. */
@@ -69,60 +85,16 @@ static bool run_out(reader *self) {
     return false;
 }
 
-/* A cell of the header, such as "u", "u[2]", "u (V)" or "time [s]". */
-typedef struct heading {
-    char name[256], unit[64];
-    const qd_variable *variable;
-    bool is_time;
-} heading;
-
-static const qd_variable *variable_named(const reader *self, const char *name) {
-    qd_elements found;
-    bool exists = self->system && qd_find_elements(self->system, name, &found);
-    return exists ? &self->system->variables[found.variable] : NULL;
+static qd_heading read_heading(const reader *self, const char *cell) {
+    return qd_read_heading(self->system, cell, self->kind != CASES);
 }
 
-static void split_unit(heading *head) {
-    char *end = strchr(head->name, '\0'), *opening = NULL;
-    if (end > head->name && (end[-1] == ')' || end[-1] == ']'))
-        opening = strrchr(head->name, end[-1] == ')' ? '(' : '[');
-    if (!opening || opening[1 + strspn(opening + 1, "0123456789, ")] == ']')
-        return;
-    (void)snprintf(head->unit, sizeof head->unit, "%.*s", (int)(end - opening - 2), opening + 1);
-    while (opening > head->name && opening[-1] == ' ')
-        opening--;
-    *opening = '\0';
-}
-
-/* Also takes the unit from a name such as "time_ms" or "t/s". */
-static bool names_time(heading *head) {
-    static const char *const names[] = {"time", "t", "seconds", "timestamp", "datetime"};
-    size_t length = strcspn(head->name, "_/");
-    bool found = false;
-    for (size_t i = 0; i < QD_COUNT(names); i++)
-        found |= strlen(names[i]) == length &&
-                 (length == 1 ? strncmp : strncasecmp)(head->name, names[i], length) == 0;
-    if (found && head->name[length])
-        (void)snprintf(head->unit, sizeof head->unit, "%.60s", head->name + length + 1);
-    return found;
-}
-
-static heading read_heading(const reader *self, const char *cell) {
-    heading head = {.variable = NULL};
-    (void)snprintf(head.name, sizeof head.name, "%s", cell + strspn(cell, "# "));
-    if (!variable_named(self, head.name))
-        split_unit(&head);
-    head.variable = variable_named(self, head.name);
-    head.is_time = self->kind != CASES && !head.variable && names_time(&head);
-    return head;
-}
-
+/* A title may have a word that is a name in another case, so it takes time or an exact name. */
 static bool seek_header(void *context, const qd_sheet_row *row) {
     reader *self = context;
-    for (size_t i = 0; i < row->count && (row->count > 1 || self->kind == CASES || self->is_list);
-         i++) {
-        heading head = read_heading(self, row->cells[i]);
-        if (head.is_time || head.variable) {
+    for (size_t i = 0; i < row->count && (row->count > 1 || self->kind == CASES || self->is_list); i++) {
+        qd_heading head = read_heading(self, row->cells[i]);
+        if (head.is_time || (head.variable && (self->kind == CASES || !head.differs_in_case))) {
             self->header_row = row->number;
             return false;
         }
@@ -130,47 +102,51 @@ static bool seek_header(void *context, const qd_sheet_row *row) {
     return row->number < MAX_TITLE_ROWS;
 }
 
-static bool add_column(reader *self, const heading *head, size_t cell) {
+/* A heading in the model's own spelling displaces one in another case, such as V beside v. */
+static bool add_column(reader *self, const qd_heading *head, size_t cell) {
     stored_table *stored = self->stored;
-    const char *unit = head->variable ? head->variable->unit : "";
-    if (*head->unit && *unit && strcmp(head->unit, unit) != 0)
-        return refuse(self, self->header_row, "%s is in %s here, but in %s in the model",
-                      head->name, head->unit, unit);
-    for (size_t i = 0; i < stored->names.count; i++)
-        if (strcmp(stored->names.items[i], head->name) == 0)
+    if (head->twin)
+        return refuse(self, self->header_row,
+                      "column %zu may be %s or %s; spell it as the model does", cell + 1,
+                      head->variable->name, head->twin->name);
+    for (size_t i = 0; i < stored->names.count; i++) {
+        column *earlier = &self->columns[i];
+        if (strcmp(earlier->heading.name, head->name) != 0)
+            continue;
+        if (earlier->heading.differs_in_case == head->differs_in_case || self->kind == CASES)
             return refuse(self, self->header_row, "there are two columns named %s", head->name);
-    self->cells[stored->names.count] = cell;
+        if (!head->differs_in_case)
+            *earlier = (column){*head, .cell = cell};
+        return true;
+    }
+    self->columns[stored->names.count] = (column){*head, .cell = cell};
     const char *name = qd_arena_text(&stored->arena, head->name, strlen(head->name));
     return (name && QD_PUSH(&stored->names, name)) || run_out(self);
 }
 
+/* The first that may be it, but a date only for want of any other. */
 static bool choose_time(reader *self, const qd_sheet_row *row) {
-    for (size_t i = row->count; i-- > 0;)
-        if (read_heading(self, row->cells[i]).is_time)
-            self->time_cell = i;
-    heading head = read_heading(self, row->cells[self->time_cell]);
-    if (!head.is_time)
-        return refuse(self, row->number, "the header has no column named time");
-    if (*head.unit && strcmp(head.unit, "s") != 0 && strncmp(head.unit, "sec", 3) != 0)
-        return refuse(self, row->number,
-                      "time must be in s, not in %s; convert it or, if the model counts in %s, "
-                      "take the unit out of the header",
-                      head.unit, head.unit);
-    return true;
+    qd_heading *chosen = &self->time.heading;
+    for (size_t i = 0; i < row->count; i++) {
+        qd_heading head = read_heading(self, row->cells[i]);
+        if (head.is_time && (!chosen->is_time || strcasecmp(chosen->name, "date") == 0))
+            self->time = (column){head, .cell = i};
+    }
+    (void)snprintf(chosen->name, sizeof chosen->name, "time");
+    return chosen->is_time || refuse(self, row->number, "the header has no column named time");
 }
 
 static bool take_header(reader *self, const qd_sheet_row *row) {
     self->width = row->count;
-    self->cells = QD_NEW(&self->stored->arena, size_t, row->count);
+    self->columns = QD_NEW(&self->stored->arena, column, row->count);
     self->strangers = QD_NEW(&self->stored->arena, const char *, row->count);
-    self->has_numbers = QD_NEW(&self->stored->arena, bool, row->count);
-    if (!self->cells || !self->strangers || !self->has_numbers)
+    if (!self->columns || !self->strangers)
         return run_out(self);
     if (self->kind != CASES && !choose_time(self, row))
         return false;
     for (size_t i = 0; i < row->count; i++) {
-        heading head = read_heading(self, row->cells[i]);
-        if (!*head.name || (self->kind != CASES && i == self->time_cell))
+        qd_heading head = read_heading(self, row->cells[i]);
+        if (!*head.name || (self->kind != CASES && i == self->time.cell))
             continue;
         if (!head.variable && self->kind == CASES &&
             !(self->strangers[i] =
@@ -218,16 +194,109 @@ static const char *cell_at(const qd_sheet_row *row, size_t index) {
 }
 
 /* Without a model to name the columns, one that has had only text may be one of remarks. */
-static bool is_gap(const reader *self, const char *cell, size_t column) {
+static bool is_gap(const reader *self, const char *cell, const column *of) {
     static const char *const marks[] = {"", "-", "NA", "N/A", "#N/A", "NaN"};
-    bool found = !self->system && !self->has_numbers[column] && !is_value(cell);
+    bool found = !self->system && !of->has_numbers && !is_value(cell);
     for (size_t i = 0; i < QD_COUNT(marks); i++)
         found |= strcasecmp(cell, marks[i]) == 0;
     return found;
 }
 
-static bool read_number(reader *self, const qd_sheet_row *row, size_t index, const char *name,
-                        double *value) {
+static const char *unit_in_model(const reader *self, const column *of) {
+    if (of == &self->time)
+        return self->time_unit;
+    return of->heading.variable ? of->heading.variable->unit : "";
+}
+
+static bool names_unit(const reader *self, const column *of, const char *cell) {
+    qd_heading head;
+    qd_unit unit;
+    qd_set_heading_unit(&head, cell);
+    return *head.unit && strcmp(head.unit, "1") != 0 && strcmp(head.unit, "-") != 0 &&
+           (strcmp(head.unit, unit_in_model(self, of)) == 0 || qd_read_unit(head.unit, &unit));
+}
+
+/* It has some unit, and no number but the unit 1. */
+static bool is_row_of_units(const reader *self, const qd_sheet_row *row) {
+    const char *time = self->kind == CASES ? "" : cell_at(row, self->time.cell);
+    bool has_unit = names_unit(self, &self->time, time);
+    for (size_t i = 0; i < self->stored->names.count; i++) {
+        const char *cell = cell_at(row, self->columns[i].cell);
+        if (is_value(cell) && strcmp(cell, "1") != 0)
+            return false;
+        has_unit |= names_unit(self, &self->columns[i], cell);
+    }
+    return has_unit && !isdigit((unsigned char)*time) && !is_value(time);
+}
+
+static bool take_unit(reader *self, const qd_sheet_row *row, column *of) {
+    qd_heading *head = &of->heading, below;
+    qd_set_heading_unit(&below, cell_at(row, of->cell));
+    if (!*below.unit || strcmp(below.unit, "-") == 0)
+        return true;
+    if (*head->unit && strcmp(head->unit, below.unit) != 0)
+        return refuse(self, row->number, "%s is in %s here, but in %s in the header", head->name,
+                      below.unit, head->unit);
+    qd_set_heading_unit(head, below.unit);
+    return true;
+}
+
+static bool take_units(reader *self, const qd_sheet_row *row) {
+    self->unit_row = row->number;
+    for (size_t i = 0; i < self->stored->names.count; i++)
+        if (!take_unit(self, row, &self->columns[i]))
+            return false;
+    return self->kind == CASES || take_unit(self, row, &self->time);
+}
+
+static bool find_conversion(reader *self, column *of) {
+    const char *unit = of->heading.unit, *wanted = unit_in_model(self, of);
+    if (qd_find_conversion(unit, wanted, &of->conversion))
+        return true;
+    if (u8_check((const uint8_t *)unit, strlen(unit)))
+        return refuse(self, self->unit_row, "the unit of %s is not in UTF-8; save the file as that",
+                      of->heading.name);
+    return refuse(self, self->unit_row,
+                  "%s is in %s here, which cannot be converted to the model's %s", of->heading.name,
+                  unit, wanted);
+}
+
+/* With the first row of values, which shows whether the times are dates. */
+static bool find_conversions(reader *self, const qd_sheet_row *row) {
+    stored_table *stored = self->stored;
+    for (size_t i = 0; i < stored->names.count; i++)
+        if (!find_conversion(self, &self->columns[i]))
+            return false;
+    if (self->kind == CASES)
+        return true;
+    stored->is_dated = qd_read_date(cell_at(row, self->time.cell), &stored->first_date);
+    if (stored->is_dated)
+        qd_set_heading_unit(&self->time.heading, "s");
+    if (!find_conversion(self, &self->time))
+        return false;
+    if (self->time.conversion.factor != 1 && !stored->is_dated)
+        (void)snprintf(
+            stored->note, sizeof stored->note,
+            "its times are converted from %.20s to %s, the model's unit of time; if that "
+            "is wrong, give the model annotation(experiment(__qdevs_TimeUnit = \"%.20s\"))",
+            self->time.heading.unit, self->time_unit, self->time.heading.unit);
+    return true;
+}
+
+/* Typeset tables have a minus sign or an en dash where programs write a hyphen. */
+static void simplify_signs(char *cell) {
+    static const char *const signs[] = {"\u2212", "\u2013"};
+    for (size_t i = 0; i < QD_COUNT(signs); i++)
+        for (char *at = cell; (at = strstr(at, signs[i]));) {
+            const char *rest = at + strlen(signs[i]);
+            *at++ = '-';
+            memmove(at, rest, strlen(rest) + 1);
+        }
+}
+
+static bool read_number(reader *self, const qd_sheet_row *row, const column *of, double *value) {
+    const char *name = of->heading.name;
+    size_t index = of->cell;
     if (!*cell_at(row, index))
         return refuse(self, row->number, "there is no value for %s", name);
     char *cell = row->cells[index], *mark = strpbrk(cell, ".,"), *end = cell;
@@ -238,7 +307,9 @@ static bool read_number(reader *self, const qd_sheet_row *row, size_t index, con
     if (looks_numeric(cell) && !(mark && strpbrk(mark + 1, ".,"))) {
         if (mark)
             note_decimal_mark(self, cell, mark, row->number);
-        *value = strtod_l(cell, &end, self->plain);
+        bool is_converted = of->conversion.factor != 1 || of->conversion.offset != 0;
+        *value = is_converted ? qd_converted(of->conversion, strtold_l(cell, &end, self->plain))
+                              : strtod_l(cell, &end, self->plain);
     }
     if (*end != '\0' || !isfinite(*value))
         return refuse(self, row->number, "'%.40s' is not a number, in the column of %s", cell,
@@ -249,18 +320,16 @@ static bool read_number(reader *self, const qd_sheet_row *row, size_t index, con
 /* Dates count from the first row's. */
 static bool read_time(reader *self, const qd_sheet_row *row, double *time) {
     stored_table *stored = self->stored;
-    const char *cell = cell_at(row, self->time_cell);
+    const char *cell = cell_at(row, self->time.cell);
     qd_date date;
-    if (stored->times.count == 0)
-        stored->is_dated = qd_read_date(cell, &stored->first_date);
     if (!stored->is_dated && !strpbrk(cell, "/:"))
-        return read_number(self, row, self->time_cell, "time", time);
+        return read_number(self, row, &self->time, time);
     if (!stored->is_dated || !qd_read_date(cell, &date))
         return refuse(self, row->number,
-                      "'%.40s' is not a time; give all in seconds, or all as 2024-01-31 18:00:00",
+                      "'%.40s' is not a time; give all as numbers, or all as 2024-01-31 18:00:00",
                       cell);
-    *time = (double)(date.seconds - stored->first_date.seconds) +
-            (date.fraction - stored->first_date.fraction);
+    *time = qd_converted(self->time.conversion, (double)(date.seconds - stored->first_date.seconds) +
+                                                  (date.fraction - stored->first_date.fraction));
     return true;
 }
 
@@ -276,6 +345,29 @@ static bool take_time(reader *self, const qd_sheet_row *row) {
     return QD_PUSH(&stored->times, time) || run_out(self);
 }
 
+static bool take_values(reader *self, const qd_sheet_row *row) {
+    stored_table *stored = self->stored;
+    /* Remarks do no harm, but values under a misspelt name would be lost. */
+    for (size_t i = 0; self->kind == CASES && i < row->count; i++)
+        if (self->strangers[i] && is_value(row->cells[i]))
+            return refuse(self, self->header_row, "the model has nothing named %s",
+                          self->strangers[i]);
+    if (self->kind != CASES && !take_time(self, row))
+        return false;
+    for (size_t i = 0; i < stored->names.count; i++) {
+        double value = NAN;
+        column *of = &self->columns[i];
+        if (!(self->kind == MEASUREMENTS && is_gap(self, cell_at(row, of->cell), of)) &&
+            !read_number(self, row, of, &value))
+            return false;
+        of->has_numbers |= !isnan(value);
+        if (!QD_PUSH(&stored->values, value))
+            return run_out(self);
+    }
+    stored->table.row_count++;
+    return true;
+}
+
 static bool take_row(void *context, const qd_sheet_row *row) {
     reader *self = context;
     stored_table *stored = self->stored;
@@ -287,24 +379,12 @@ static bool take_row(void *context, const qd_sheet_row *row) {
     if (row->count > self->width)
         return refuse(self, row->number, "there are %zu cells, but the header has %zu", row->count,
                       self->width);
-    /* Remarks do no harm, but values under a misspelt name would be lost. */
-    for (size_t i = 0; self->kind == CASES && i < row->count; i++)
-        if (self->strangers[i] && is_value(row->cells[i]))
-            return refuse(self, self->header_row, "the model has nothing named %s",
-                          self->strangers[i]);
-    if (self->kind != CASES && !take_time(self, row))
-        return false;
-    for (size_t i = 0; i < stored->names.count; i++) {
-        double value = NAN;
-        if (!(self->kind == MEASUREMENTS && is_gap(self, cell_at(row, self->cells[i]), i)) &&
-            !read_number(self, row, self->cells[i], stored->names.items[i], &value))
-            return false;
-        self->has_numbers[i] |= !isnan(value);
-        if (!QD_PUSH(&stored->values, value))
-            return run_out(self);
-    }
-    stored->table.row_count++;
-    return true;
+    for (size_t i = 0; i < row->count; i++)
+        simplify_signs(row->cells[i]);
+    if (!self->unit_row && is_row_of_units(self, row))
+        return take_units(self, row);
+    note_first(&self->unit_row, self->header_row);
+    return (stored->table.row_count > 0 || find_conversions(self, row)) && take_values(self, row);
 }
 
 static bool check_whole(reader *self) {
@@ -349,7 +429,7 @@ static bool sort_rows(reader *self) {
             rows[i] = (timed_row){stored->times.items[i], i};
         qsort(rows, count, sizeof *rows, compare_rows);
         double origin = stored->is_dated ? rows[0].time : 0;
-        stored->first_date.fraction += origin;
+        stored->first_date.fraction += (double)(origin / self->time.conversion.factor);
         for (size_t i = 0; i < count; i++)
             stored->times.items[i] = rows[i].time - origin;
         for (size_t i = 0; i < count * width; i++)
@@ -363,6 +443,7 @@ static bool sort_rows(reader *self) {
 static qd_status take_as_list(reader *self, const qd_bytes *text) {
     self->is_list = true;
     self->width = 1;
+    self->time.heading = read_heading(self, "time");
     for (const char *separator = ";,"; *separator && !self->header_row; separator++) {
         self->separator = *separator;
         QD_TRY(qd_sheet_scan(text, self->separator, seek_header, self, self->error));
@@ -382,11 +463,11 @@ static qd_status read_text(reader *self, const qd_bytes *text) {
     if (!self->header_row && self->kind == TIMES)
         QD_TRY(take_as_list(self, text));
     if (!self->header_row && !self->is_list)
-        return qd_fail(self->error, QD_REFUSED,
-                       "%s has no header, such as '%s', that names the model's variables, in their "
-                       "upper and lower case; cells are "
-                       "parted by commas, semicolons or tabs, and the text is UTF-8",
-                       self->path, self->kind != CASES ? "time,u" : "a,b");
+        return qd_fail(
+            self->error, QD_REFUSED,
+            "%s has no header, such as '%s', that names the model's variables; cells are "
+            "parted by commas, semicolons or tabs, and the text is UTF-8",
+            self->path, self->kind != CASES ? "time,u" : "a,b");
     QD_TRY(qd_sheet_scan(text, self->separator, take_row, self, self->error));
     if (self->status == QD_OK && check_whole(self) &&
         (self->kind == MEASUREMENTS || self->kind == TIMES))
@@ -397,8 +478,14 @@ static qd_status read_text(reader *self, const qd_bytes *text) {
 static qd_table *read_table(const char *path, const qd_system *system, table_kind kind,
                             qd_error *error) {
     stored_table *stored = calloc(1, sizeof *stored);
-    reader self = {path,  system,           kind,
-                   error, .stored = stored, .plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
+    qd_settings defaults = qd_default_settings(system);
+    reader self = {path,
+                   system,
+                   system ? qd_time_unit(&defaults) : "",
+                   kind,
+                   error,
+                   .stored = stored,
+                   .plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
     qd_bytes text = {0};
     qd_status status = stored && self.plain
                            ? qd_read_file(path, (size_t)MAX_MEBIBYTES << 20, &text, error)
@@ -429,8 +516,19 @@ qd_table *qd_table_read_cases(const char *path, const qd_system *system, qd_erro
     return read_table(path, system, CASES, error);
 }
 
-qd_table *qd_table_read_times(const char *path, qd_error *error) {
-    return read_table(path, NULL, TIMES, error);
+qd_table *qd_table_read_times(const char *path, const qd_system *system, qd_error *error) {
+    return read_table(path, system, TIMES, error);
+}
+
+qd_table *qd_result_read_measurements(const qd_result *result, const char *path, qd_error *error) {
+    qd_system names = {.variables = result->variables,
+                       .variable_count = (uint32_t)result->contents.layout.selection_count,
+                       .settings = &result->settings};
+    return read_table(path, &names, MEASUREMENTS, error);
+}
+
+const char *qd_table_note(const qd_table *table) {
+    return ((const stored_table *)table)->note;
 }
 
 double qd_table_first_date(const qd_table *table) {

@@ -15,6 +15,10 @@ static inline qd_settings qd_plain_settings(void) {
     return (qd_settings){.method = "auto", .rtol = QD_UNNAMED_RTOL, .atol = -1, .stop = 1};
 }
 
+static inline const char *qd_time_unit(const qd_settings *settings) {
+    return settings && settings->time_unit && *settings->time_unit ? settings->time_unit : "s";
+}
+
 /* Divided as a decimal, so that 1e-6 by 1000 gives 1e-9. */
 double qd_decimal_quotient(double dividend, int divisor);
 

@@ -20,6 +20,8 @@ void qd_summary_add(qd_summary *sum, const qd_summary *more) {
         memcpy(sum->farewell, more->farewell, sizeof sum->farewell);
     if (!sum->warning[0])
         memcpy(sum->warning, more->warning, sizeof sum->warning);
+    if (!sum->note[0])
+        memcpy(sum->note, more->note, sizeof sum->note);
     if (!sum->method[0]) {
         memcpy(sum->method, more->method, sizeof sum->method);
         memcpy(sum->reason, more->reason, sizeof sum->reason);

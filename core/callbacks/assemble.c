@@ -264,7 +264,7 @@ qd_system *qd_builder_finish(qd_builder *builder, qd_error *error) {
                                             .terminal = QD_NONE,
                                             .messages = builder->messages.items,
                                             .places = &builder->name,
-                                            .experiment = {NAN, NAN, NAN, NAN, NAN, NULL, NULL, 0},
+                                            .experiment = {NAN, NAN, NAN, NAN, NAN, .method = NULL},
                                             .longest_sampled_span = builder->longest_step},
                                  .builder = builder,
                                  .lock = PTHREAD_MUTEX_INITIALIZER};

@@ -166,6 +166,13 @@ void qd_instance_count(const qd_instance *instance, qd_summary *summary) {
     const char *warning = instance->doubt ? instance->doubt : instance->warning;
     if (warning && !summary->warning[0])
         (void)snprintf(summary->warning, sizeof summary->warning, "%s", warning);
+    const char *idle =
+        instance->find_idle_when ? instance->find_idle_when(instance->iteration) : NULL;
+    if (idle && !summary->note[0])
+        (void)snprintf(summary->note, sizeof summary->note,
+                       "the when at %s is true at the start, and so has never fired; for it to "
+                       "fire there, write when {initial(), ...}",
+                       idle);
     if (instance->method && !summary->method[0]) {
         (void)snprintf(summary->method, sizeof summary->method, "%s", instance->method);
         (void)snprintf(summary->reason, sizeof summary->reason, "%s",

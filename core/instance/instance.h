@@ -154,6 +154,8 @@ struct qd_instance {
     struct qd_delays *delays;             /* NULL if there are none */
     struct qd_continuation *continuation; /* NULL unless a loop may have several roots */
     struct qd_surveyor *surveyor;         /* or NULL */
+    /* The place of a `when` that was true at the start and has not fired, if any. May be NULL. */
+    const char *(*find_idle_when)(const struct qd_iteration *iteration);
 
     QD_SAVED({
         double rtol, atol; /* as the settings have them; each leaf has its own */

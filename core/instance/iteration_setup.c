@@ -2,6 +2,7 @@
 #include "instance/iteration_setup.h"
 
 #include "instance/dependents.h"
+#include "instance/idle_whens.h"
 #include "instance/iteration_state.h"
 #include "instance/passes.h"
 
@@ -208,6 +209,7 @@ qd_status qd_iteration_start(qd_instance *instance) {
     write_recipes(iteration);
     mark_conditions(iteration);
     qd_mark_dependents(iteration);
+    qd_mark_idle_whens(iteration);
     prepare_first_event(iteration);
     return QD_OK;
 }

@@ -26,7 +26,8 @@ enum {
     /* For good: what reads it, directly or through plain assignments. */
     READ_BY_PARTIAL_FUNCTION = 2048,
     READ_BY_ASSERTION = 4096,
-    READ_BY_OTHERS = 8192
+    READ_BY_OTHERS = 8192,
+    HAS_YET_TO_FIRE = 16384 /* the pulse of a `when` that has been true at the start */
 };
 
 /* The same for a node. */

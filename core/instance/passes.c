@@ -74,6 +74,7 @@ QD_INLINE void raise_pulse(qd_iteration *iteration, qd_slot pulse) {
     if (iteration->values[pulse] != 0)
         return;
     iteration->values[pulse] = 1;
+    unmark(&iteration->slot_marks[pulse], HAS_YET_TO_FIRE);
     append(&iteration->pulses, pulse);
     tell_readers(iteration, pulse);
     iteration->has_acted = true;

@@ -1,8 +1,10 @@
 #include "system/finish.h"
 
+#include "base/units.h"
 #include "system/evaluator.h"
 #include "system/feedback.h"
 #include "system/sharing.h"
+#include <string.h>
 
 /* ---- Nodes ---- */
 
@@ -137,6 +139,24 @@ static void list_closure_readers(qd_evaluator *evaluator, qd_dependencies *graph
             add_term_reader(evaluator, term, rows);
 }
 
+/* A model counts in hours if it has a rate in 1/h or a duration in h, and none of its units is
+ * built on another unit of time. A mere flow in m3/h says too little: it is often converted. */
+static const char *implied_time_unit(const qd_system *system) {
+    const char *common = NULL, *last = "";
+    bool is_implied = false;
+    for (uint32_t i = 0; i < system->variable_count && !(common && !*common); i++) {
+        const char *text = system->variables[i].unit;
+        qd_unit unit;
+        if (strcmp(text, last) == 0 || !*text || !qd_read_unit(last = text, &unit))
+            continue;
+        if (unit.time && strcmp(unit.time, "s") == 0)
+            return NULL;
+        common = qd_common_time(common, unit.time);
+        is_implied |= qd_is_power_of_time(&unit, 1) || qd_is_power_of_time(&unit, -1);
+    }
+    return is_implied && common && *common ? common : NULL;
+}
+
 bool qd_system_finish(qd_system *system, qd_arena *arena) {
     qd_dependencies *graph = QD_NEW(arena, qd_dependencies, 1);
     if (!graph)
@@ -150,6 +170,8 @@ bool qd_system_finish(qd_system *system, qd_arena *arena) {
     list_crossings(system, graph, arena);
     list_event_readers(system, graph, arena);
     qd_index_names(system, arena);
+    if (!system->experiment.time_unit)
+        system->experiment.time_unit = implied_time_unit(system);
 
     qd_arena scratch = {0};
     qd_evaluator evaluator;

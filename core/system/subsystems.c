@@ -253,6 +253,7 @@ void qd_cut_subsystem(cutter *c, uint32_t partition, qd_system *system) {
                           .terminal = QD_NONE,
                           .messages = whole->messages,
                           .places = whole->places,
+                          .file = whole->file,
                           .longest_sampled_span = whole->longest_sampled_span,
                           .whole = whole};
     c->partition = partition;

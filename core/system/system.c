@@ -176,6 +176,7 @@ qd_settings qd_default_settings(const qd_system *system) {
     settings.method = experiment->method ? experiment->method : settings.method;
     settings.record = experiment->record;
     settings.seed = experiment->seed;
+    settings.time_unit = experiment->time_unit;
     settings.rtol = given_or(experiment->rtol, settings.rtol);
     settings.atol = given_or(experiment->atol, settings.atol);
     settings.start = given_or(experiment->start, 0);

@@ -201,6 +201,7 @@ typedef struct qd_experiment {
     double start, stop, interval, rtol, atol;
     const char *method, *record;
     uint64_t seed;
+    const char *time_unit; /* where it is silent, qd_system_finish() goes by the variables */
 } qd_experiment;
 
 typedef struct qd_slot_range {
@@ -247,6 +248,7 @@ struct qd_system {
     const char *const *messages;
     const char *const *places; /* "file.mo:line" */
     const uint32_t *node_places;
+    const char *file; /* that holds the model's own class, as places name it; or NULL */
 
     qd_experiment experiment;
     const qd_settings *settings; /* a DEVS model's own defaults, whole; or NULL */

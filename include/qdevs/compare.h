@@ -36,6 +36,7 @@ typedef struct qd_reference {
     const double *times;
     const double *values; /* row after row */
     const char *const *names, *const *units;
+    const char *time_unit;
 } qd_reference;
 
 /* The quickest way found to an error of at most `accuracy`. */
@@ -51,6 +52,7 @@ typedef struct qd_comparison {
     const qd_advice *advice; /* from loose to tight, for the accuracies that were reached */
     size_t advice_count;
     bool advice_by_mean; /* it goes by the mean error, as recorded variables jump */
+    bool is_interrupted; /* so it has only the trials up to there */
 } qd_comparison;
 
 /* All zeros is the default. */
@@ -65,8 +67,9 @@ typedef struct qd_compare_options {
 } qd_compare_options;
 
 /* Ignores the settings' method, rtol and threads. An atol that they give holds for every trial;
- * otherwise it follows rtol as usual. `options` may be NULL. Returns NULL on failure. The result
- * does not refer to any of the arguments. */
+ * otherwise it follows rtol as usual. `options` may be NULL. Returns NULL on failure, which
+ * an interruption is only until the first trial has ended. The result does not refer to any of the
+ * arguments. */
 QD_API qd_comparison *qd_compare(const qd_system *system, const qd_settings *settings,
                                  const qd_compare_options *options, qd_error *error);
 QD_API void qd_comparison_free(qd_comparison *comparison);

@@ -76,6 +76,8 @@ typedef struct qd_fit_result {
     size_t starts, starts_at_best;
     uint64_t runs, failed_runs;
     bool has_converged;
+    const char *time_unit; /* these two as in the settings */
+    double first_date;
     const char *warning; /* of the runs at the best fit; empty if there is none */
 } qd_fit_result;
 

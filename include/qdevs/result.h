@@ -26,6 +26,10 @@ QD_API void qd_result_close(qd_result *result);
 QD_API qd_status qd_result_read(const qd_result *result, const char *name, double *values,
                                 qd_error *error);
 
+/* As qd_table_read_measurements(), by the names and the units of a result. */
+QD_API qd_table *qd_result_read_measurements(const qd_result *result, const char *path,
+                                             qd_error *error);
+
 /* All zeros is the default: everything, as it is stored. */
 typedef struct qd_replay {
     const char *record; /* as in qd_settings */

@@ -54,6 +54,10 @@ typedef struct qd_settings {
     /* The check repeats a model that has side effects in a child process. A runtime that must know
      * of a fork(), as Python's must, makes it here. NULL: the system's own. */
     int (*fork)(void);
+
+    /* For the result file and its plots. */
+    const char *time_unit; /* the model's, such as "h"; NULL: "s" */
+    double first_date;     /* that time 0 stands for, in seconds since 1970; 0: none */
 } qd_settings;
 
 /* The defaults, overridden by the experiment annotation of `system` unless that is NULL. */
@@ -88,6 +92,7 @@ typedef struct qd_summary {
     bool complete;                          /* it reached the stop time or terminate() */
     qd_accuracy accuracy;
     qd_sliding sliding;
+    char note[256]; /* on what may not be meant, as a `when` that starts true and never fires */
 } qd_summary;
 
 /* The recorded elements of one variable. Their values are neighbours in a row. */

@@ -1,4 +1,5 @@
-/* Reading tables from CSV files as people and spreadsheets save them. */
+/* Reading tables from CSV files as people and spreadsheets save them. With a system, names take its
+ * spelling, and times and values are converted to its units. */
 #ifndef QDEVS_TABLE_H
 #define QDEVS_TABLE_H
 
@@ -20,12 +21,15 @@ QD_API qd_table *qd_table_read_cases(const char *path, const qd_system *system, 
 
 /* Only the times of such a table, sorted; or a list of times, one a line, with or without a header.
  */
-QD_API qd_table *qd_table_read_times(const char *path, qd_error *error);
+QD_API qd_table *qd_table_read_times(const char *path, const qd_system *system, qd_error *error);
 
 /* The rest is only for tables that these have made. */
 
 /* Times that are given as dates count from the earliest: this, in seconds since 1970. Else NaN. */
 QD_API double qd_table_first_date(const qd_table *table);
+
+/* What the user should know of how it was read, such as that times were converted. May be empty. */
+QD_API const char *qd_table_note(const qd_table *table);
 
 QD_API void qd_table_free(qd_table *table);
 

@@ -15,13 +15,10 @@
     { name, kind, offsetof(qd_summary, member), sizeof(((qd_summary *)NULL)->member) }
 
 const qd_h5_member qd_h5_settings[] = {
-    SETTING(rtol, QD_H5_REAL),
-    SETTING(atol, QD_H5_REAL),
-    SETTING(start, QD_H5_REAL),
-    SETTING(stop, QD_H5_REAL),
-    SETTING(interval, QD_H5_REAL),
-    SETTING(seed, QD_H5_COUNT),
-    {0},
+    SETTING(rtol, QD_H5_REAL),       SETTING(atol, QD_H5_REAL),
+    SETTING(start, QD_H5_REAL),      SETTING(stop, QD_H5_REAL),
+    SETTING(interval, QD_H5_REAL),   SETTING(seed, QD_H5_COUNT),
+    SETTING(first_date, QD_H5_REAL), {0},
 };
 
 const qd_h5_member qd_h5_statistics[] = {
@@ -134,9 +131,9 @@ void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *
         add_axis(field, variable->extents[axis], subscripts(h5, axis, variable->extents[axis]));
 }
 
-qd_h5_scale *qd_h5_time_scale(qd_h5 *h5, const double *times, size_t count) {
+qd_h5_scale *qd_h5_time_scale(qd_h5 *h5, const double *times, size_t count, const char *unit) {
     hid_t dataset = qd_h5_vector(h5, h5->file, "time", H5T_NATIVE_DOUBLE, times, count);
-    qd_h5_set_text(h5, dataset, "units", "s");
+    qd_h5_set_text(h5, dataset, "units", unit);
     qd_h5_set_text(h5, dataset, "long_name", "time");
     qd_h5_set_count(h5, dataset, "checksum", qd_h5_add_to_sum(0, times, count));
     return qd_h5_make_scale(h5, dataset, "time");

@@ -46,7 +46,7 @@ void qd_h5_plan_variable(qd_h5 *h5, const qd_selection *selection, qd_h5_field *
 void qd_h5_add_places(qd_h5 *h5, const char *name, uint32_t count, qd_h5_field *field);
 
 /* A dimension `time` whose coordinates are all known. */
-qd_h5_scale *qd_h5_time_scale(qd_h5 *h5, const double *times, size_t count);
+qd_h5_scale *qd_h5_time_scale(qd_h5 *h5, const double *times, size_t count, const char *unit);
 
 /* Writes the model and the settings as attributes of the root. */
 void qd_h5_describe_run(qd_h5 *h5, const qd_layout *layout, const qd_writer_options *options);

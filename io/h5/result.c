@@ -29,6 +29,7 @@ static void read_settings(qd_result *result) {
     settings->method = qd_h5_get_text(root, "method", &result->arena);
     const char *record = qd_h5_get_text(root, "record", &result->arena);
     settings->record = *record ? record : NULL;
+    settings->time_unit = qd_h5_get_text(result->times, "units", &result->arena);
     for (const qd_h5_member *member = qd_h5_settings; member->name; member++)
         qd_h5_get(root, member->name, qd_h5_member_type(member), (char *)settings + member->offset,
                   1);

@@ -1,5 +1,6 @@
 /* A run as an HDF5 file: its rows, its event log and, if asked for, its segments. */
 #include "base/hash.h"
+#include "base/settings.h"
 #include "common/format.h"
 #include "h5/alias.h"
 #include "h5/layout.h"
@@ -41,7 +42,8 @@ static void plan_rows(hdf5_run *run, const qd_layout *layout) {
     source *next = run->sources = qd_h5_allocate(h5, layout->column_count + 1, sizeof *next);
     if (!fields || !next)
         return;
-    fields[0] = (qd_h5_field){.name = "time", .type = H5T_NATIVE_DOUBLE, .unit = "s"};
+    fields[0] = (qd_h5_field){
+        .name = "time", .type = H5T_NATIVE_DOUBLE, .unit = qd_time_unit(layout->settings)};
     for (uint32_t i = 0; i < count; i++) {
         qd_h5_plan_variable(h5, &layout->selections[i], &fields[i + 1]);
         for (uint32_t element = 0; element < layout->selections[i].count; element++)
@@ -55,7 +57,10 @@ static void plan_rows(hdf5_run *run, const qd_layout *layout) {
 /* A table about single columns. Returns the two fields that are its own. */
 static qd_h5_field *plan_log(hdf5_run *run, int log, const char *name, uint64_t block_rows) {
     qd_h5_field *fields = run->log_fields[log];
-    fields[0] = (qd_h5_field){.name = "time", .type = H5T_NATIVE_DOUBLE, .unit = "s"};
+    fields[0] =
+        (qd_h5_field){.name = "time",
+                      .type = H5T_NATIVE_DOUBLE,
+                      .unit = run->tables[ROWS].fields ? run->tables[ROWS].fields->unit : ""};
     fields[1] = (qd_h5_field){.name = "source", .type = H5T_NATIVE_UINT32};
     fields[2] = (qd_h5_field){.name = "element", .type = H5T_NATIVE_UINT32};
     run->first = &run->tables[log];

@@ -184,7 +184,8 @@ static void start_file(qd_ensemble *self, const qd_writer_options *options,
     qd_h5_describe_run(h5, &self->layout, options);
     qd_h5_set_count(h5, h5->file, "cases", self->cases.count);
     qd_h5_set_text(h5, h5->file, "cases_hash", fingerprint);
-    plan_tables(self, qd_h5_time_scale(h5, self->times, self->layout.row_count));
+    plan_tables(
+        self, qd_h5_time_scale(h5, self->times, self->layout.row_count, self->settings.time_unit));
     if (h5->cause == 0)
         name_coordinates(self);
     qd_h5_table_create(&self->runs);

@@ -160,6 +160,8 @@ qd_status qd_assemble(qd_dae *model, qd_modelica_system *made) {
     system->name = flat->name;
     system->hash = flat->hash;
     system->experiment = flat->experiment;
+    const char *file = flat->place ? qd_position_of(&flat->sources, flat->place).file : NULL;
+    system->file = file ? qd_arena_text(&system->arena, file, strlen(file)) : NULL;
     if (made->externals.callees.count > 0 && !qd_declare_side_effects(system))
         return qd_out_of_memory(model->error);
     if (!qd_system_finish(system, &system->arena))

@@ -1,4 +1,5 @@
 /* The experiment annotation, with the entries that the QSS Solver adds to it. */
+#include "base/units.h"
 #include "flatten/flattener.h"
 
 #include <math.h>
@@ -43,6 +44,16 @@ static void read_method(const qd_syntax *entry, qd_experiment *experiment) {
     for (size_t i = 0; entry && entry->kind == QD_SYNTAX_NAME && i < QD_COUNT(methods); i++)
         if (strcmp(entry->parts->name, methods[i].theirs) == 0)
             experiment->method = methods[i].ours;
+}
+
+static void read_time_unit(qd_flattener *f, const qd_syntax *entry, qd_experiment *experiment) {
+    qd_unit unit;
+    if (!entry)
+        return;
+    if (entry->kind != QD_SYNTAX_STRING || !qd_read_unit(entry->text, &unit) ||
+        !qd_is_power_of_time(&unit, 1) || !*unit.time)
+        qd_refuse(f, "__qdevs_TimeUnit takes a unit of time, such as \"h\"");
+    experiment->time_unit = unit.time;
 }
 
 /* Writes the names with a comma before each, if `list` is not NULL, and returns their length. */
@@ -92,11 +103,12 @@ static void read_scope(qd_flattener *f, qd_scope *scope, qd_experiment *experime
     read_number(f, entries, "Interval", &experiment->interval);
     read_number(f, entries, "Tolerance", &experiment->rtol);
     read_number(f, entries, "AbsTolerance", &experiment->atol);
+    read_time_unit(f, entry_of(entries, "__qdevs_TimeUnit"), experiment);
     read_method(entry_of(entries, "MMO_Solver"), experiment);
     read_outputs(f, entry_of(entries, "MMO_Output"), experiment);
 }
 
 void qd_read_experiment(qd_flattener *f) {
-    f->flat->experiment = (qd_experiment){NAN, NAN, NAN, NAN, NAN, NULL, NULL, 0};
+    f->flat->experiment = (qd_experiment){NAN, NAN, NAN, NAN, NAN, .method = NULL};
     read_scope(f, f->model->scope, &f->flat->experiment);
 }

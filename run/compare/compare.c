@@ -106,6 +106,7 @@ static qd_status find_reference(job *self) {
     reference->column_count = self->study.layout.column_count;
     reference->times = truth->recording.times;
     reference->values = truth->recording.values;
+    reference->time_unit = keep_text(&result->arena, qd_time_unit(&self->study.settings));
     name_columns(reference, &self->study.layout, &result->arena);
     return QD_OK;
 }
@@ -168,9 +169,9 @@ static qd_status try_method(const job *self, const char *name, qd_trial *trials)
             trial->failure = "not tried: the model has no system of equations";
         else if (is_out_of_time || budget <= 0)
             trial->failure = "not tried: the method is out of time";
-        if (trial->failure)
-            continue;
-        QD_TRY(run_trial(self, trial, budget, &is_out_of_time));
+        if (!trial->failure)
+            QD_TRY(run_trial(self, trial, budget, &is_out_of_time));
+        self->outcome->result.trial_count++;
         if (!trial->failure && trial->seconds < noisy_seconds)
             QD_TRY(run_trial(self, trial, INFINITY, &is_out_of_time));
         left -= trial->seconds;
@@ -209,12 +210,13 @@ static qd_status conduct(job *self, const qd_system *system, qd_settings setting
     if (!trials || !self->columns)
         return qd_out_of_memory(self->error);
     QD_TRY(find_reference(self));
-    for (size_t i = 0; i < options->method_count; i++)
-        QD_TRY(try_method(self, options->methods[i], trials + i * options->tolerance_count));
     result->result.trials = trials;
-    result->result.trial_count = count;
+    qd_status status = QD_OK;
+    for (size_t i = 0; i < options->method_count && status == QD_OK; i++)
+        status = try_method(self, options->methods[i], trials + i * options->tolerance_count);
     advise(result);
-    return QD_OK;
+    result->result.is_interrupted = status == QD_INTERRUPTED;
+    return status == QD_INTERRUPTED && result->result.trial_count > 0 ? QD_OK : status;
 }
 
 qd_comparison *qd_compare(const qd_system *system, const qd_settings *settings,

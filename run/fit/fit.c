@@ -1,4 +1,5 @@
 /* A fit in outline: the search, the refinement of its best end, and what the data say of that. */
+#include "base/settings.h"
 #include "base/workers.h"
 #include "fit/starts.h"
 #include "system/system.h"
@@ -204,6 +205,8 @@ static qd_status describe_experiments(job *self, qd_error *error) {
             return qd_fail(error, run->failure.status, "%s", run->failure.message);
         if (*run->summary.warning)
             result->warning = keep_text(self, run->summary.warning);
+        else if (!*result->warning)
+            result->warning = keep_text(self, run->summary.note);
         for (size_t i = 0; i < each->series_count; i++)
             *series++ = describe_series(self, each, &each->series[i]);
     }
@@ -236,6 +239,8 @@ static qd_status conduct(job *self, const qd_system *system, const qd_settings *
                                     .experiment_count = self->problem.experiments.count,
                                     .measurement_count = self->problem.measurements.count,
                                     .starts = options->starts ? options->starts : DEFAULT_STARTS};
+    self->result->time_unit = keep_text(self, qd_time_unit(settings));
+    self->result->first_date = settings->first_date;
     self->evaluator.problem = &self->problem;
     self->evaluator.threads = system->run_lock ? 1 : qd_thread_count(settings->threads);
     QD_TRY(optimize(self, settings->accuracy, error));

@@ -5,6 +5,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 #include <qdevs/table.h>
+#include <stdio.h>
 #include <string.h>
 
 static qd_system *model;
@@ -38,6 +39,11 @@ Test(input, reads_the_same_however_it_was_saved) {
         "\"time\",\"u\",\"on[2]\"\n\"0\",\" 1.5\",\"0\"\n\"0.5\",\"-2000\",\"1\"\n",
         "Bench 3, day 2; raw\n\nTime (s), u [V], on[2],,\n,,\n0, 1.5, 0,,\n\n0.5, -2000, 1\n,,\n",
         "u,remark,t,on[2]\n1.5,\"cold, \"\"dry\"\"\",0,0\n-2000,,0.5,1\n",
+        "TIME,U,On[2]\n0,1.5,0\n0.5,\u22122000,1\n",
+        "time,u,on[2]\nms,mV,-\n0,1500,0\n500,-2e6,1\n",
+        "Time;u;on[2]\n[s];[kV];\n0;0,0015;0\n0,5;\u22122;1\n",
+        "time_ms,U,u,on[2]\n0,7,1.5,0\n500,7,-2000,1\n",
+        "Date,t / ms,u (J/(A.s)),on[2]\n2024-01-01,0,1.5,0\n2024-01-01,500,-2000,1\n",
         "# seconds,u,on[2]\n0,1.5,0\n0.5,-2000,1\n",
     };
     for (size_t i = 0; i < QD_COUNT(forms); i++) {
@@ -76,9 +82,12 @@ Test(input, refuses_a_fault_with_its_row) {
         {"time;u\n0;1.234,5\n", "row 2: '1.234,5' is not a number"},
         {"time;u\n0;1,5\n1;1.234\n", "row 2: a number has a comma, but one in row 3 has a point"},
         {"time,u\n0,\"1,234\"\n", "row 2: a comma may mark decimals or thousands"},
-        {"time (ms),u\n0,1\n", "row 1: time must be in s, not in ms"},
-        {"time_ms,u\n0,1\n", "row 1: time must be in s, not in ms"},
-        {"time,u (mV)\n0,1\n", "row 1: u is in mV here, but in V in the model"},
+        {"time (m),u\n0,1\n", "row 1: time is in m here, which cannot be converted"},
+        {"time,u\ns,mA\n0,1\n",
+         "row 2: u is in mA here, which cannot be converted to the model's V"},
+        {"time,u (V)\ns,mV\n0,1\n", "row 2: u is in mV here, but in V in the header"},
+        {"time,u (\xB5V)\n0,1\n", "row 1: the unit of u is not in UTF-8"},
+        {"time,u\n0,V\n", "row 2: 'V' is not a number"},
         {"time,u,u\n0,1,2\n", "row 1: there are two columns named u"},
         {"u,x\n0,1\n", "row 1: the header has no column named time"},
         {"sample,u\n0,1\n", "row 1: the header has no column named time"},
@@ -91,6 +100,84 @@ Test(input, refuses_a_fault_with_its_row) {
         cr_assert(error.status == QD_REFUSED && strstr(error.message, faults[i][1]), "%s",
                   error.message);
     }
+}
+
+/* What a value under `unit` comes to in a model that has its `own`; NaN if it is refused. */
+static double converted(const char *unit, const char *own, double value) {
+    char text[256];
+    (void)snprintf(text, sizeof text, "model m input Real u(unit = \"%s\"); end m;", own);
+    qd_system *system = read_model(text);
+    (void)snprintf(text, sizeof text, "time,u (%s)\n0,%g\n", unit, value);
+    write_text("in.csv", text);
+    qd_table *table = qd_table_read("in.csv", system, &error);
+    double result = table ? *table->values : NAN;
+    qd_table_free(table);
+    qd_system_free(system);
+    return result;
+}
+
+Test(input, converts_units) {
+    static const struct {
+        const char *unit, *own;
+        double value, expected;
+    } cases[] = {
+        {"°C", "degC", 21.5, 21.5},
+        {"°C", "K", 20, 293.15},
+        {"°F", "degC", 212, 100},
+        {"µg/mL", "mg/L", 3, 3},
+        {"ng/ml", "mg/L", 1500, 1.5},
+        {"km/h", "m/s", 36, 10},
+        {"m s^-2", "m/s2", 2, 2},
+        {"m³/h", "L/min", 6, 100},
+        {"rpm", "rad/s", 30, M_PI},
+        {"kWh", "J", 1, 3.6e6},
+        {"mbar", "Pa", 1013, 101300},
+        {"%", "1", 25, 0.25},
+        {"kJ/(kg·°C)", "J/(kg.K)", 4, 4000},
+        {"mM", "mol/m3", 2, 2},
+        {"Hours", "min", 2, 120},
+        {"kΩ", "Ohm", 4.7, 4700},
+        {"sheep", "sheep", 7, 7},
+    };
+    for (size_t i = 0; i < QD_COUNT(cases); i++)
+        cr_assert_float_eq(converted(cases[i].unit, cases[i].own, cases[i].value),
+                           cases[i].expected, 1e-15 * cases[i].expected, "%s", cases[i].unit);
+    cr_assert(isnan(converted("Hz", "rad/s", 1)) && isnan(converted("goats", "sheep", 1)));
+}
+
+Test(input, has_its_times_in_the_unit_of_the_model) {
+    static const struct {
+        const char *declarations;
+        double time;
+    } cases[] = {
+        {"", 7200},
+        {"parameter Real k(unit = \"1/h\") = 1;", 2},
+        {"parameter Real T(unit = \"min\") = 1, q(unit = \"L/min\") = 1;", 120},
+        {"parameter Real k(unit = \"1/h\") = 1, P(unit = \"W\") = 1;", 7200},
+        {"parameter Real q(unit = \"m3/h\") = 1;", 7200},
+        {"annotation(experiment(__qdevs_TimeUnit = \"d\"));", 1 / 12.0},
+    };
+    write_text("hours.csv", "time (h),u\n0,1\n2,1\n");
+    write_text("dates.csv", "date,u\n2024-01-01,1\n2024-01-01 02:00,1\n");
+    for (size_t i = 0; i < 2 * QD_COUNT(cases); i++) {
+        char text[256];
+        (void)snprintf(text, sizeof text, "model m input Real u; %s end m;",
+                       cases[i / 2].declarations);
+        qd_system *system = read_model(text);
+        qd_table *table = qd_table_read(i % 2 ? "dates.csv" : "hours.csv", system, &error);
+        cr_assert(table && table->times[1] == cases[i / 2].time, "%s", text);
+        cr_assert_eq(!*qd_table_note(table), i % 2 || table->times[1] == 2);
+        qd_table_free(table);
+        qd_system_free(system);
+    }
+}
+
+Test(input, refuses_a_name_that_two_variables_have_in_other_cases) {
+    qd_system *system = read_model("model m input Real ab, AB; end m;");
+    write_text("in.csv", "time,Ab\n0,1\n");
+    cr_assert_null(qd_table_read("in.csv", system, &error));
+    cr_assert(strstr(error.message, "column 2 may be ab or AB"), "%s", error.message);
+    qd_system_free(system);
 }
 
 Test(input, of_cases_has_no_time_and_no_unknown_name) {
