@@ -92,7 +92,8 @@ static qd_heading read_heading(const reader *self, const char *cell) {
 /* A title may have a word that is a name in another case, so it takes time or an exact name. */
 static bool seek_header(void *context, const qd_sheet_row *row) {
     reader *self = context;
-    for (size_t i = 0; i < row->count && (row->count > 1 || self->kind == CASES || self->is_list); i++) {
+    for (size_t i = 0; i < row->count && (row->count > 1 || self->kind == CASES || self->is_list);
+         i++) {
         qd_heading head = read_heading(self, row->cells[i]);
         if (head.is_time || (head.variable && (self->kind == CASES || !head.differs_in_case))) {
             self->header_row = row->number;
@@ -328,8 +329,9 @@ static bool read_time(reader *self, const qd_sheet_row *row, double *time) {
         return refuse(self, row->number,
                       "'%.40s' is not a time; give all as numbers, or all as 2024-01-31 18:00:00",
                       cell);
-    *time = qd_converted(self->time.conversion, (double)(date.seconds - stored->first_date.seconds) +
-                                                  (date.fraction - stored->first_date.fraction));
+    *time =
+        qd_converted(self->time.conversion, (double)(date.seconds - stored->first_date.seconds) +
+                                                (date.fraction - stored->first_date.fraction));
     return true;
 }
 

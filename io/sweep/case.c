@@ -36,8 +36,8 @@ static void copy_layout(qd_ensemble *self, const qd_layout *layout) {
                                    .record = qd_arena_string(arena, settings->record),
                                    .edition = settings->edition,
                                    .accuracy = settings->accuracy,
-.time_unit = copy_text(arena, qd_time_unit(settings)),
-.first_date = settings->first_date};
+                                   .time_unit = qd_arena_string(arena, qd_time_unit(settings)),
+                                   .first_date = settings->first_date};
     self->layout = qd_copy_layout(layout, arena);
     self->layout.settings = &self->settings;
     qd_grid grid = qd_grid_make(settings);
