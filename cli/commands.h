@@ -10,6 +10,7 @@ int sweep_command(const options *given);
 int fit_command(const options *given);
 int check_command(const options *given);
 int export_command(const options *given);
+int summary_command(const options *given);
 int plot_command(const options *given);
 int library_command(const options *given);
 

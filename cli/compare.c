@@ -162,7 +162,7 @@ static qd_status present(const options *given, const qd_comparison *comparison, 
 static qd_status compare(const options *given, job *loaded, request *asked, qd_error *error) {
     TRY(check_picture(given, error));
     if (given->output)
-        TRY(qd_writer_check_path(given->output, error));
+        TRY(qd_comparison_check_path(given->output, error));
     TRY(protect_data(given, error));
     TRY(load_job(given, loaded, error));
     TRY(read_request(given, loaded, asked, error));

@@ -41,11 +41,7 @@ static qd_status export(const options *given, const qd_result *result, qd_error 
                       contents->path, output.text);
     qd_writer_free(writer);
     if (status == QD_OK && replay.interpolated)
-        complain(
-            "note: %s has no exact segments, so it is taken as linear between the stored rows%s",
-            replay.interpolated->name,
-            contents->exact ? ", like all that is neither a state nor discrete"
-                            : "; see run --exact");
+        note_interpolation(replay.interpolated->name, contents->exact);
     if (status == QD_OK && !contents->summary.complete)
         complain("note: %s is from a run that did not finish", contents->path);
     return status;

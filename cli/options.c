@@ -32,7 +32,7 @@ typedef struct option_row {
 enum {
     SIMULATING = RUN | COMPARE | SWEEP | FIT,
     LOADING = SIMULATING | CHECK,
-    READING = EXPORT | PLOT,
+    READING = EXPORT | PLOT | SUMMARY,
     ALL = LOADING | READING,
     FIRST_ROW = 256, /* getopt's code for table[0], above those of the short options */
 };
@@ -81,6 +81,10 @@ static const option_row table[] = {
      "the times of the rows, from a table or a list"},
     {"interval", "DT", POSITIVE, EXPORT, AT(interval), "time between rows (as stored)"},
     {"run", "N", WHOLE, EXPORT, AT(run), "one run of a sweep, from 0 (a row for each run)"},
+    {"run", "N", WHOLE, SUMMARY, AT(run), "one run of a sweep, from 0 (intervals over the seeds)"},
+    {"fundamental", "F", POSITIVE, SUMMARY, AT(fundamental),
+     "give the harmonics of this frequency, over the last whole periods"},
+    {"harmonics", "N", COUNTING, SUMMARY, AT(harmonics), "how many of them (10)"},
     {"set", "NAME=VALUE", ASSIGNMENT, LOADING, AT(assignments),
      "a parameter or start value: a number, {an,array}, a literal or a text; repeatable"},
     {"record", "A,B[3],C*", TEXT, ALL & ~CHECK & ~FIT, AT(record), "the variables wanted (all)"},
@@ -89,10 +93,10 @@ static const option_row table[] = {
     {"seed", "N", WHOLE, SIMULATING, AT(seed), "seed of the random numbers (0)"},
     {"threads", "N", WHOLE, SIMULATING, AT(threads), "the most threads to use (the cores there are)"},
     {"graph", "FILE.dot", TEXT, CHECK, AT(graph), "write a .c model's couplings for Graphviz"},
-    {"output", "FILE", TEXT, RUN, AT(output), ".h5 or .csv (MODEL's name with .h5)"},
+    {"output", "FILE", TEXT, RUN, AT(output), ".h5, .csv or .mat (MODEL's name with .h5)"},
     {"output", "FILE", TEXT, COMPARE, AT(output), "also write the table, as .csv or .h5"},
     {"output", "FILE", TEXT, SWEEP, AT(output), ".h5 (MODEL's name with -sweep.h5)"},
-    {"output", "FILE", TEXT, EXPORT, AT(output), ".csv or .h5 (RESULT's name with .csv)"},
+    {"output", "FILE", TEXT, EXPORT, AT(output), ".csv, .mat or .h5 (RESULT's name with .csv)"},
     {"output", "FILE", TEXT, PLOT, AT(output),
      ".png, .svg, .pdf, or - for the terminal (RESULT's name with .png)"},
     {"exact", NULL, FLAG, RUN, AT(exact), "also store the polynomial of each step of each state"},
@@ -106,7 +110,7 @@ static const option_row table[] = {
     {"plot", "FILE", TEXT, SIMULATING, AT(plot), "draw .png, .svg, .pdf, or - for the terminal"},
     {"view", "VIEW", TEXT, RUN | PLOT, AT(view), "time, lines, heat, phase or activity (time)"},
     {"title", "TEXT", TEXT, SIMULATING | PLOT, AT(title), "above the plot (the model's name)"},
-    {"json", NULL, FLAG, LOADING, AT(json), "print the summary as one JSON object"},
+    {"json", NULL, FLAG, LOADING | SUMMARY, AT(json), "print the summary as one JSON object"},
     {"help", NULL, FLAG, ALL | LIBRARY, AT(help), "print this help"},
 };
 /* clang-format on */

@@ -17,6 +17,7 @@ typedef enum command_id {
     PLOT = 1 << 5,
     LIBRARY = 1 << 6,
     FIT = 1 << 8,
+    SUMMARY = 1 << 9,
 } command_id;
 
 #define NO_RUN UINT64_MAX
@@ -54,6 +55,8 @@ typedef struct options {
     uint64_t samples, seeds;
     text_list references, inputs, sigmas; /* of fit */
     uint64_t starts;
+    double fundamental; /* of summary; 0 if it is not given */
+    uint64_t harmonics;
     uint64_t run; /* of export; NO_RUN if it is not given */
 } options;
 

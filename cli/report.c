@@ -26,6 +26,12 @@ bool complain(const char *format, ...) {
     return false;
 }
 
+void note_interpolation(const char *name, bool has_segments) {
+    complain(
+        "note: %s has no exact segments, so it is taken as linear between the stored rows%s", name,
+        has_segments ? ", like all that is neither a state nor discrete" : "; see run --exact");
+}
+
 int conclude(qd_status status, const qd_error *error) {
     if (status == QD_OK)
         return EXIT_SUCCESS;

@@ -1,3 +1,4 @@
+#include "intervals.h"
 #include "picture.h"
 #include "progress.h"
 #include "report.h"
@@ -74,6 +75,9 @@ static void print_summary(const sweep *self) {
     printf("  result   %s\n", self->output.text);
     if (!isnan(summary->misfit))
         print_best(self);
+}
+
+static void print_statistics(const qd_ensemble_summary *summary) {
     if (summary->done > summary->failed && summary->statistic_count > 0)
         printf("  %-20s %12s %12s %12s %12s\n", "last value of", "mean", "deviation", "least",
                "greatest");
@@ -84,14 +88,30 @@ static void print_summary(const sweep *self) {
     }
 }
 
+/* Into `object`, unless that is NULL. */
+static void report_seeds(const sweep *self, json_t *object) {
+    const size_t most_lines = 60;
+    qd_error error;
+    qd_result *result = qd_result_open(self->output.text, &error);
+    interval_request request = {NULL, QD_MAX_STATISTICS, most_lines, object};
+    if (!result || report_intervals(result, request, &error) != QD_OK)
+        complain("there are no confidence intervals: %s", error.message);
+    qd_result_close(result);
+}
+
 int report_sweep(const sweep *self, qd_status status, const qd_error *error) {
     const qd_ensemble_summary *summary = &self->summary;
     if (!self->is_written)
         return conclude(status, error);
-    if (self->given->json)
-        print_json(summary_json(self));
-    else
+    json_t *object = self->given->json ? summary_json(self) : NULL;
+    if (!object)
         print_summary(self);
+    if (self->given->seeds > 1)
+        report_seeds(self, object);
+    else if (!object)
+        print_statistics(summary);
+    if (object)
+        print_json(object);
     if (summary->warned > 0)
         complain("run %" PRIu64 " is the first of %" PRIu64 " with a warning: %s",
                  summary->first_warned, summary->warned, summary->first_warning);

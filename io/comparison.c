@@ -110,9 +110,15 @@ static int write_hdf5(const qd_comparison *comparison, const qd_temp_file *temp_
     return qd_h5_close(&h5);
 }
 
+qd_status qd_comparison_check_path(const char *path, qd_error *error) {
+    if (!qd_has_extension(path, ".csv") && !qd_has_extension(path, ".h5"))
+        return qd_fail(error, QD_REFUSED, "%s: the name of a comparison ends in .h5 or .csv", path);
+    return qd_temp_file_try(path, error);
+}
+
 qd_status qd_write_comparison(const qd_comparison *comparison, const char *path,
                               const char *history, qd_error *error) {
-    QD_TRY(qd_writer_check_path(path, error));
+    QD_TRY(qd_comparison_check_path(path, error));
     qd_temp_file temp_file;
     QD_TRY(qd_temp_file_open(&temp_file, path, error));
     int cause = qd_has_extension(path, ".csv") ? write_csv(comparison, &temp_file)

@@ -177,12 +177,13 @@ static qd_status end(void *self, const qd_summary *summary, qd_error *error) {
 static const qd_format *format_for(const char *path, bool exact, qd_error *error) {
     if (qd_has_extension(path, ".h5"))
         return &qd_hdf5_format;
-    if (!qd_has_extension(path, ".csv"))
-        qd_fail(error, QD_REFUSED, "%s: the name of a result file ends in .h5 or .csv", path);
+    bool is_mat = qd_has_extension(path, ".mat");
+    if (!is_mat && !qd_has_extension(path, ".csv"))
+        qd_fail(error, QD_REFUSED, "%s: the name of a result file ends in .h5, .csv or .mat", path);
     else if (exact)
         qd_fail(error, QD_REFUSED, "%s: only an .h5 file can hold exact segments", path);
     else
-        return &qd_csv_format;
+        return is_mat ? &qd_mat_format : &qd_csv_format;
     return NULL;
 }
 
@@ -190,7 +191,10 @@ qd_status qd_writer_check_path(const char *path, qd_error *error) {
     return format_for(path, false, error) ? qd_temp_file_try(path, error) : QD_REFUSED;
 }
 
-static qd_status check_checkpoint_path(const char *path, qd_error *error) {
+static qd_status check_checkpoint_path(const qd_format *format, const char *path, qd_error *error) {
+    if (format == &qd_mat_format)
+        return qd_fail(error, QD_REFUSED,
+                       "a .mat file cannot be resumed; write .h5, and export it");
     if (!qd_has_extension(path, ".ckpt"))
         return qd_fail(error, QD_REFUSED, "%s: the name of a checkpoint ends in .ckpt", path);
     return qd_temp_file_try(path, error);
@@ -199,7 +203,8 @@ static qd_status check_checkpoint_path(const char *path, qd_error *error) {
 qd_writer *qd_writer_new(const char *path, const qd_writer_options *options, qd_error *error) {
     qd_writer_options chosen = options ? *options : (qd_writer_options){0};
     const qd_format *format = format_for(path, chosen.exact, error);
-    if (!format || (chosen.checkpoint && check_checkpoint_path(chosen.checkpoint, error) != QD_OK))
+    if (!format ||
+        (chosen.checkpoint && check_checkpoint_path(format, chosen.checkpoint, error) != QD_OK))
         return NULL;
     size_t path_size = strlen(path) + 1;
     qd_writer *writer = calloc(1, sizeof *writer + path_size);

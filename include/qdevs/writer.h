@@ -17,9 +17,9 @@ typedef struct qd_writer_options {
     size_t modifier_count;
 } qd_writer_options;
 
-/* A writer for one run, of HDF5 or CSV as `path` ends in ".h5" or ".csv". The run goes to
- * PATH.partial, which takes the place of PATH when the run ends, unless a write has failed or the
- * run has stopped before its first row. Returns NULL on failure. `options` may be NULL. */
+/* A writer for one run, of HDF5, CSV or MAT as `path` ends in ".h5", ".csv" or ".mat". The run goes
+ * to PATH.partial, which takes the place of PATH when the run ends, unless a write has failed or
+ * the run has stopped before its first row. Returns NULL on failure. `options` may be NULL. */
 QD_API qd_writer *qd_writer_new(const char *path, const qd_writer_options *options,
                                 qd_error *error);
 
@@ -46,6 +46,7 @@ QD_API void qd_writer_free(qd_writer *writer);
 
 /* Refuses a path that no result can have: worth knowing before a long job. */
 QD_API qd_status qd_writer_check_path(const char *path, qd_error *error);
+QD_API qd_status qd_comparison_check_path(const char *path, qd_error *error);
 
 /* The trials as CSV, or as HDF5 with the reference and the errors over time. `history` may be NULL.
  */

@@ -28,6 +28,6 @@ typedef struct qd_format {
     qd_status (*recall)(const void *self, const qd_recorder *recorder, qd_error *error);
 } qd_format;
 
-extern const qd_format qd_csv_format, qd_hdf5_format;
+extern const qd_format qd_csv_format, qd_hdf5_format, qd_mat_format;
 
 #endif

@@ -42,6 +42,9 @@ typedef struct qd_tally {
     double count, mean, squares, least, greatest;
 } qd_tally;
 
+void qd_tally_add(qd_tally *tally, double value);
+double qd_tally_deviation(const qd_tally *tally); /* NaN for fewer than two values */
+
 /* The runs that failed, or those that finished with a warning, and their reasons. */
 typedef struct qd_remarks {
     qd_h5_table table;

@@ -9,12 +9,16 @@ enum {
 };
 
 /* By Welford's method, which loses nothing to a large mean. */
-static void add_value(qd_tally *tally, double value) {
+void qd_tally_add(qd_tally *tally, double value) {
     double step = value - tally->mean;
     tally->mean += step / ++tally->count;
     tally->squares += step * (value - tally->mean);
     tally->least = fmin(tally->least, value);
     tally->greatest = fmax(tally->greatest, value);
+}
+
+double qd_tally_deviation(const qd_tally *tally) {
+    return tally->count > 1 ? sqrt(tally->squares / (tally->count - 1)) : NAN;
 }
 
 static void add_misfit(qd_ensemble_summary *summary, uint64_t run, double misfit) {
@@ -29,7 +33,7 @@ void qd_ensemble_tally(qd_ensemble *ensemble, uint64_t run, const qd_case_record
     const double *last = record->numbers + qd_case_scalars(ensemble);
     summary->seconds += record->seconds;
     for (size_t i = 0; i < summary->statistic_count && record->numbers[QD_CASE_STATUS] == 0; i++)
-        add_value(&ensemble->tallies[i], last[i]);
+        qd_tally_add(&ensemble->tallies[i], last[i]);
     if (ensemble->cases.reference)
         add_misfit(summary, run, last[-1]);
 }
@@ -52,7 +56,7 @@ static void recall_values(qd_ensemble *self, const qd_h5_field *field, uint32_t 
         read_runs(self, &self->runs.fields[1 + QD_CASE_STATUS], 0, first, statuses);
         for (size_t i = 0; i < size; i++)
             if (statuses[i] == 0)
-                add_value(tally, values[i]);
+                qd_tally_add(tally, values[i]);
     }
 }
 
@@ -116,7 +120,7 @@ void qd_ensemble_summarize(qd_ensemble *ensemble, qd_ensemble_summary *summary) 
         const qd_tally *tally = &ensemble->tallies[i];
         qd_statistic *found = &summary->statistics[i];
         found->mean = tally->count > 0 ? tally->mean : NAN;
-        found->deviation = tally->count > 1 ? sqrt(tally->squares / (tally->count - 1)) : NAN;
+        found->deviation = qd_tally_deviation(tally);
         found->least = tally->least;
         found->greatest = tally->greatest;
     }
