@@ -128,11 +128,11 @@ static qd_status prepare(fit *self, qd_error *error) {
 }
 
 static qd_status draw(const fit *self, qd_error *error) {
-    qd_plot_options chosen;
+    picture chosen;
     TRY(picture_options(self->given, &chosen, error));
-    chosen.title = chosen.title ? chosen.title : job_name(&self->job);
+    chosen.options.title = self->given->title ? self->given->title : job_name(&self->job);
     (void)fflush(stdout);
-    return qd_plot_fit(self->result, self->given->plot, &chosen, error);
+    return qd_plot_fit(self->result, self->given->plot, &chosen.options, error);
 }
 
 static qd_status execute(fit *self, qd_error *error) {

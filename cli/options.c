@@ -33,6 +33,7 @@ enum {
     SIMULATING = RUN | COMPARE | SWEEP | FIT,
     LOADING = SIMULATING | CHECK,
     READING = EXPORT | PLOT | SUMMARY,
+    DRAWING = RUN | SWEEP | FIT | PLOT,
     ALL = LOADING | READING,
     FIRST_ROW = 256, /* getopt's code for table[0], above those of the short options */
 };
@@ -98,7 +99,7 @@ static const option_row table[] = {
     {"output", "FILE", TEXT, SWEEP, AT(output), ".h5 (MODEL's name with -sweep.h5)"},
     {"output", "FILE", TEXT, EXPORT, AT(output), ".csv, .mat or .h5 (RESULT's name with .csv)"},
     {"output", "FILE", TEXT, PLOT, AT(output),
-     ".png, .svg, .pdf, or - for the terminal (RESULT's name with .png)"},
+     ".png, .svg, .pdf, .gif, or - for the terminal (RESULT's name with .png)"},
     {"exact", NULL, FLAG, RUN, AT(exact), "also store the polynomial of each step of each state"},
     {"verify", NULL, FLAG, RUN, AT(verify), "estimate each variable's error from a tighter run"},
     {"checkpoint", "FILE", TEXT, RUN, AT(checkpoint),
@@ -108,8 +109,16 @@ static const option_row table[] = {
     {"resume", "FILE", TEXT, RUN, AT(resume),
      "go on from a checkpoint, to the same or a later stop, adding to the result"},
     {"plot", "FILE", TEXT, SIMULATING, AT(plot), "draw .png, .svg, .pdf, or - for the terminal"},
-    {"view", "VIEW", TEXT, RUN | PLOT, AT(view), "time, lines, heat, phase or activity (time)"},
+    {"view", "VIEW", TEXT, RUN | PLOT, AT(view),
+     "time, lines, heat, phase, activity, spectrum, map or animation (time)"},
     {"title", "TEXT", TEXT, SIMULATING | PLOT, AT(title), "above the plot (the model's name)"},
+    {"log", "x|y|xy", TEXT, DRAWING, AT(log), "logarithmic axes"},
+    {"xlim", "LOW..HIGH", TEXT, DRAWING, AT(x_limits), "limits; either may be left out"},
+    {"ylim", "LOW..HIGH", TEXTS, DRAWING, AT(y_limits), "the same, or one for each panel"},
+    {"xlabel", "TEXT", TEXT, DRAWING, AT(x_label), "below the plot"},
+    {"ylabel", "TEXT", TEXTS, DRAWING, AT(y_labels), "one for each panel, from the top"},
+    {"panels", "'A,B;C'", TEXT, RUN | PLOT, AT(panels), "what each panel shows (one unit)"},
+    {"size", "WxHcm", TEXT, DRAWING, AT(size), "of the plot, in cm, mm or in"},
     {"json", NULL, FLAG, LOADING | SUMMARY, AT(json), "print the summary as one JSON object"},
     {"help", NULL, FLAG, ALL | LIBRARY, AT(help), "print this help"},
 };
@@ -216,6 +225,7 @@ static bool take_option(command_id command, int code, char **arguments, options 
             return complain("%s needs a value", given);
         return complain("%s has no option %s; see qdevs %s --help", *arguments, given, *arguments);
     }
+    parsed->describes_plot |= row->offset >= AT(view) && row->offset < AT(describes_plot);
     parsed->has_seed |= row->offset == AT(seed);
     const char *wanted = store(row, optarg, parsed);
     return !wanted || complain("--%s takes %s, not '%s'", row->name, wanted, optarg);

@@ -46,7 +46,10 @@ typedef struct options {
     bool has_seed, exact, verify, json, help;
     const char *checkpoint, *resume;
     double checkpoint_period;
-    const char *plot, *view, *title;
+    const char *plot;
+    const char *view, *title, *log, *x_limits, *x_label, *size, *panels;
+    text_list y_limits, y_labels;
+    bool describes_plot;              /* one of those two lines is given */
     const char *methods, *tolerances; /* of compare */
     const char *graph;                /* of check */
     double budget;

@@ -32,10 +32,11 @@ static qd_status add_writers(const options *given, outputs *files, qd_error *err
     qd_writer_options writing = writer_options(given);
     TRY(add_writer(files, files->result.text, &writing, error));
     TRY(qd_writer_check_path(files->result.text, error));
-    qd_plot_options picture;
-    TRY(picture_options(given, &picture, error));
+    picture chosen;
+    TRY(picture_options(given, &chosen, error));
     const qd_recorder *kept = qd_writer_recorder(files->writers[0]);
-    bool needs_segments = picture.view == QD_VIEW_ACTIVITY;
+    bool needs_segments =
+        chosen.options.view == QD_VIEW_ACTIVITY || chosen.options.view == QD_VIEW_SPECTRUM;
     if (given->plot && (!kept->jump || (needs_segments && !kept->segment)))
         return add_scratch(files, needs_segments, error);
     return QD_OK;

@@ -37,3 +37,11 @@ bool qd_read_date(const char *text, qd_date *date) {
     date->seconds = timegm(&fields) - offset;
     return *text == '\0' && fields.tm_mday == day;
 }
+
+qd_date_string qd_date_text(int64_t seconds) {
+    qd_date_string date;
+    struct tm fields;
+    bool is_whole = gmtime_r(&(time_t){seconds}, &fields) &&
+                    strftime(date.text, sizeof date.text, "%F %T", &fields) == sizeof date.text - 1;
+    return is_whole ? date : (qd_date_string){""};
+}

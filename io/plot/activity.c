@@ -74,10 +74,14 @@ static qd_status draw_source(qd_scene *scene, const qd_plotted_result *source, q
     size_t height = self.state_count < MOST_HEIGHT ? self.state_count : MOST_HEIGHT;
     bool named = height <= MOST_NAMED_ROWS;
     panel->x = scene->time;
+    panel->is_auxiliary = true;
     panel->y = qd_row_axis(named ? "" : "state", self.state_count);
     panel->image = (qd_heat_map){
-        source->name ? qd_figure_text(figure, "steps, %s", source->name) : "steps", WIDTH, height,
-        QD_NEW(&figure->arena, double, WIDTH *height), .shows_counts = true};
+        {source->name ? qd_figure_text(figure, "steps, %s", source->name) : "steps", .whole = true},
+        WIDTH,
+        height,
+        QD_NEW(&figure->arena, double, WIDTH *height),
+        .shows_counts = true};
     if (!panel->image.cells)
         return qd_out_of_memory(error);
     if (named)

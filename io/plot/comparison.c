@@ -122,8 +122,9 @@ qd_status qd_plot_comparison(const qd_comparison *comparison, const char *title,
         return qd_fail(error, QD_REFUSED, "the comparison holds nothing to plot");
     drawing self = {{.title = title, .panel_count = 1}, .comparison = comparison};
     qd_figure *figure = &self.figure;
-    self.time = qd_figure_time_axis(figure, reference->times[0],
-                                    reference->times[reference->row_count - 1], &self.origin);
+    qd_time_span span = {reference->times[0], reference->times[reference->row_count - 1],
+                         .unit = reference->time_unit ? reference->time_unit : "s"};
+    self.time = qd_figure_time_axis(figure, span, &self.origin);
     const char *measure =
         comparison->advice_by_mean ? "mean relative error" : "largest relative error";
     figure->panels->x = (qd_axis){measure, .logarithmic = true};

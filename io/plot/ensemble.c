@@ -1,17 +1,32 @@
-/* The runs of a sweep, as their median within bands. */
+/* The runs of a sweep, as their median within bands, or as a curve for each of a few cases. */
 #include "base/hash.h"
 #include "plot/views.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <qdevs/statistics.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MOST_COLUMNS = 6,
+    MOST_CASES = 10, /* that get a curve each */
     MOST_RUNS = 2000,
     MOST_TIMES = 1000,
 };
+
+/* The runs that one curve stands for. */
+typedef struct population {
+    const qd_plotted_result *source;
+    uint64_t first, count;
+    const char *name; /* NULL if it is the only one */
+    size_t colour;
+} population;
+
+typedef struct case_list {
+    qd_scene *scene;
+    population items[MOST_CASES + 1];
+    size_t count;
+} case_list;
 
 /* The values of some runs at some times: by column, then time, then run. */
 typedef struct sample {
@@ -48,10 +63,11 @@ static uint64_t chosen_run(uint64_t index, uint64_t count, uint64_t total) {
     return first + qd_hash_mix(qd_hash_mix(0, index + 1), total) % (end - first);
 }
 
-static qd_status draw_sample(qd_scene *scene, const qd_plotted_result *source, sample *self,
+static qd_status draw_sample(qd_scene *scene, const population *runs, sample *self,
                              qd_error *error) {
     qd_arena *arena = &scene->figure.arena;
-    uint64_t total = source->contents->run_count;
+    const qd_plotted_result *source = runs->source;
+    uint64_t total = runs->count;
     double rows = (scene->stop - scene->start) / source->layout.settings->interval;
     self->run_count = total < MOST_RUNS ? total : MOST_RUNS;
     self->stride = rows > MOST_TIMES && rows < 1e15 ? (size_t)ceil(rows / MOST_TIMES) : 1;
@@ -61,7 +77,7 @@ static qd_status draw_sample(qd_scene *scene, const qd_plotted_result *source, s
         return qd_out_of_memory(error);
     for (self->run = 0; self->run < self->run_count; self->run++) {
         qd_replay replay = {scene->options.record, scene->start, scene->stop,
-                            .run = chosen_run(self->run, self->run_count, total)};
+                            .run = runs->first + chosen_run(self->run, self->run_count, total)};
         self->row = self->taken = 0;
         QD_TRY(qd_result_replay(source->result, &replay, &(qd_recorder){self, .row = take_row},
                                 error));
@@ -92,38 +108,27 @@ static void trace_quantile(const qd_scene *scene, const sample *self, size_t col
     }
 }
 
-static void draw_column(qd_scene *scene, const qd_plotted_result *source, const sample *self,
+static void draw_column(qd_scene *scene, const population *runs, const sample *self,
                         size_t column) {
     static const double shares[] = {0.05, 0.25, 0.5};
     static const char *const labels[] = {"5 to 95 %", "25 to 75 %", "median"};
     for (size_t time = 0; time < self->time_count; time++)
         qsort(values_at(self, column, time), self->run_count, sizeof(double), compare_values);
-    for (size_t i = 0; i < 3; i++) {
+    /* Several that overlap would be lost among two bands each. */
+    for (size_t i = runs->count == 1 ? 2 : 0; i < 3; i += runs->name && i == 0 ? 2 : 1) {
         qd_curve *curve = qd_figure_add_curve(&scene->figure, &scene->figure.panels[column],
                                               2 * self->time_count);
         if (!curve)
             return;
         bool is_band = shares[i] < 0.5;
         curve->style = is_band ? QD_BAND : QD_LINE;
-        curve->colour = source->index;
+        curve->colour = runs->colour;
         curve->dash = is_band ? i : 0;
-        if (column == 0 && !(source->name && is_band))
-            curve->label = source->name ? source->name : labels[i];
+        if (column == 0 && !(runs->name && is_band))
+            curve->label = runs->name ? runs->name : labels[i];
         trace_quantile(scene, self, column, shares[i], curve);
         if (is_band)
             trace_quantile(scene, self, column, 1 - shares[i], curve);
-    }
-}
-
-static void add_panels(qd_scene *scene, const qd_layout *layout) {
-    qd_figure *figure = &scene->figure;
-    for (size_t i = 0; i < layout->selection_count; i++) {
-        const qd_selection *selection = &layout->selections[i];
-        for (uint32_t k = 0; k < selection->count && figure->panel_count < MOST_COLUMNS; k++) {
-            const char *name = qd_scene_element(scene, selection, k);
-            figure->panels[figure->panel_count++] = (qd_panel){
-                .x = scene->time, .y.label = qd_scene_quantity(scene, selection->variable, name)};
-        }
     }
 }
 
@@ -131,36 +136,58 @@ static void add_reference(qd_scene *scene, const qd_layout *layout) {
     qd_panel *panel = scene->figure.panels, *end = panel + scene->figure.panel_count;
     for (size_t i = 0; i < layout->selection_count; i++)
         for (uint32_t k = 0; k < layout->selections[i].count && panel < end; k++)
-            qd_scene_add_reference(scene, &layout->selections[i], k, panel++, scene->source_count);
+            qd_scene_add_reference(scene, &layout->selections[i], k, panel++, QD_GREY);
 }
 
-static bool have_same_columns(const qd_layout *a, const qd_layout *b) {
-    bool same = a->selection_count == b->selection_count && a->column_count == b->column_count;
-    for (size_t i = 0; same && i < a->selection_count; i++)
-        same = strcmp(a->selections[i].variable->name, b->selections[i].variable->name) == 0;
-    return same;
+static bool add_case(void *context, const qd_replications *runs) {
+    case_list *list = context;
+    qd_figure *figure = &list->scene->figure;
+    const char *name = NULL;
+    for (size_t i = 0; i < runs->varied_count; i++)
+        name = qd_figure_text(figure, "%s%s%s = %.6g", name ? name : "", name ? ", " : "",
+                              runs->varied[i].name, runs->varied[i].value);
+    list->items[list->count] =
+        (population){list->scene->sources, runs->first_run, runs->run_count, name, list->count};
+    return ++list->count <= MOST_CASES;
+}
+
+static qd_status draw_population(qd_scene *scene, const population *runs, bool *has_short_runs,
+                                 qd_error *error) {
+    sample self = {.column_count = scene->figure.panel_count};
+    QD_TRY(draw_sample(scene, runs, &self, error));
+    *has_short_runs |= self.has_short_runs;
+    for (size_t column = 0; column < self.column_count; column++)
+        draw_column(scene, runs, &self, column);
+    return QD_OK;
+}
+
+static const char *describe_runs(qd_figure *figure, const population *runs) {
+    if (runs->count == 1)
+        return "";
+    return qd_figure_text(
+        figure, "%s%s%" PRIu64 " runs.", runs->name ? "The median and 5 to 95 % of " : "",
+        runs->count > MOST_RUNS ? qd_figure_text(figure, "%d from ", MOST_RUNS) : "", runs->count);
 }
 
 qd_status qd_view_ensemble(qd_scene *scene, qd_error *error) {
-    qd_figure *figure = &scene->figure;
-    const qd_plotted_result *first = scene->sources;
-    add_panels(scene, &first->layout);
-    bool has_short_runs = false;
-    for (const qd_plotted_result *source = first; source < first + scene->source_count; source++) {
-        if (!have_same_columns(&first->layout, &source->layout))
-            return qd_fail(error, QD_REFUSED, "the sweeps differ in their variables; use --record");
-        sample self = {.column_count = figure->panel_count};
-        QD_TRY(draw_sample(scene, source, &self, error));
-        has_short_runs |= self.has_short_runs;
-        for (size_t column = 0; column < figure->panel_count; column++)
-            draw_column(scene, source, &self, column);
+    QD_TRY(qd_scene_add_panels(scene, error));
+    case_list cases = {.scene = scene};
+    if (scene->source_count == 1)
+        QD_TRY(qd_visit_replications(scene->sources->result, NULL, 0, add_case, &cases, error));
+    bool is_by_case = cases.count > 0 && cases.count <= MOST_CASES, has_short_runs = false;
+    const char *note = "";
+    for (size_t i = 0; i < (is_by_case ? cases.count : scene->source_count); i++) {
+        const qd_plotted_result *source = &scene->sources[is_by_case ? 0 : i];
+        population runs =
+            is_by_case ? cases.items[i]
+                       : (population){source, 0, source->contents->run_count, source->name, i};
+        QD_TRY(draw_population(scene, &runs, &has_short_runs, error));
+        note = i == 0 ? describe_runs(&scene->figure, &runs) : note;
     }
-    add_reference(scene, &first->layout);
-    uint64_t total = first->contents->run_count;
-    figure->note = qd_figure_text(
-        figure, "%s%" PRIu64 " runs.%s%s",
-        total > MOST_RUNS ? qd_figure_text(figure, "A sample of %d from ", MOST_RUNS) : "", total,
-        has_short_runs ? " Those that ended early keep their last row." : "",
-        first->layout.column_count > MOST_COLUMNS ? " Choose other variables with --record." : "");
+    add_reference(scene, &scene->sources->layout);
+    note = qd_figure_text(&scene->figure, "%s%s%s", note,
+                          has_short_runs ? " Runs that ended early keep their last row." : "",
+                          qd_scene_overflow(scene));
+    scene->figure.note = *note ? note + (*note == ' ') : NULL;
     return QD_OK;
 }

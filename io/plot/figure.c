@@ -1,6 +1,8 @@
 #include "plot/figure.h"
 
+#include "base/units.h"
 #include "common/number.h"
+#include "date.h"
 
 #include <math.h>
 #include <string.h>
@@ -31,12 +33,35 @@ const char *qd_figure_quantity(qd_figure *figure, const char *name, const char *
     return qd_figure_text(figure, "%s%s(%s)", name, *name ? " " : "", unit);
 }
 
-qd_axis qd_figure_time_axis(qd_figure *figure, double start, double stop, double *origin) {
-    double span = stop > start ? stop - start : 1;
-    *origin = fabs(start) > 1e3 * span ? start : 0;
-    qd_axis axis = {"time (s)", start - *origin, .high = start - *origin + span};
-    if (*origin != 0)
-        axis.label = qd_figure_text(figure, "time since %s (s)", qd_number_text(start).text);
+/* Dates are for spans of some seconds at least, up to the year 9999. */
+static bool show_dates(qd_figure *figure, qd_time_span span, double origin, qd_axis *axis) {
+    const double least_seconds = 5, last_date = 2.5e11;
+    qd_unit unit;
+    if (span.first_date == 0 || axis->logarithmic || !qd_read_unit(span.unit, &unit))
+        return false;
+    double seconds = (double)unit.factor, first = span.first_date + span.start * seconds;
+    double length = (axis->high - axis->low) * seconds;
+    if (!(length >= least_seconds && fabs(first) + length < last_date))
+        return false;
+    axis->label = qd_figure_text(figure, "date, from %.10s", qd_date_text((int64_t)first).text);
+    axis->date = span.first_date + origin * seconds;
+    axis->seconds_a_unit = seconds;
+    return true;
+}
+
+qd_axis qd_figure_time_axis(qd_figure *figure, qd_time_span span, double *origin) {
+    const qd_plot_axis *asked = &span.asked;
+    if (asked->low != asked->high) {
+        span.start = isfinite(asked->low) ? asked->low : span.start;
+        span.stop = isfinite(asked->high) ? asked->high : span.stop;
+    }
+    double length = span.stop > span.start ? span.stop - span.start : 1;
+    *origin = fabs(span.start) > 1e3 * length && !asked->logarithmic ? span.start : 0;
+    qd_axis axis = {qd_figure_quantity(figure, "time", span.unit), span.start - *origin,
+                    span.start - *origin + length, asked->logarithmic, .is_time = true};
+    if (!show_dates(figure, span, *origin, &axis) && *origin != 0)
+        axis.label = qd_figure_text(figure, "time since %s (%s)", qd_number_text(span.start).text,
+                                    span.unit);
     return axis;
 }
 
@@ -48,7 +73,10 @@ enum {
 };
 
 qd_thinner qd_thinner_make(qd_curve *curve, const qd_axis *x) {
-    return (qd_thinner){curve, x->low, .columns_per_x = QD_THIN_COLUMNS / (x->high - x->low)};
+    double low = x->logarithmic ? log(x->low) : x->low,
+           high = x->logarithmic ? log(x->high) : x->high;
+    return (qd_thinner){curve, low, QD_THIN_COLUMNS / (high - low),
+                        .is_logarithmic = x->logarithmic};
 }
 
 static void keep(qd_curve *curve, qd_point point) {
@@ -71,12 +99,20 @@ void qd_thinner_finish(qd_thinner *thinner) {
     thinner->started = false;
 }
 
+/* What is beyond either end of the axis makes one column. */
+static double end_of_column(const qd_thinner *thinner, double x) {
+    double place = thinner->is_logarithmic ? log(x) : x;
+    double column = fmax(floor((place - thinner->low) * thinner->columns_per_x), -1);
+    double end =
+        column < QD_THIN_COLUMNS ? thinner->low + (column + 1) / thinner->columns_per_x : INFINITY;
+    return thinner->is_logarithmic ? exp(end) : end;
+}
+
 void qd_thinner_add(qd_thinner *thinner, qd_point point) {
     qd_point *kept = thinner->kept;
     if (!thinner->started || point.x > thinner->column_end) {
         qd_thinner_finish(thinner);
-        double column = floor((point.x - thinner->low) * thinner->columns_per_x);
-        thinner->column_end = thinner->low + (column + 1) / thinner->columns_per_x;
+        thinner->column_end = end_of_column(thinner, point.x);
         thinner->started = true;
         kept[FIRST] = kept[LOWEST] = kept[HIGHEST] = point;
     } else if (point.y < kept[LOWEST].y || isnan(kept[LOWEST].y)) {

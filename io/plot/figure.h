@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 
+#include <qdevs/plot.h>
 #include <stdio.h>
 
 enum {
@@ -18,6 +19,7 @@ typedef struct qd_point {
 
 typedef struct qd_curve {
     const char *label; /* NULL: not in the key */
+    const char *unit;  /* for a view that has yet to finish the label */
     enum {
         QD_LINE,
         QD_MARKED_LINE,
@@ -30,20 +32,22 @@ typedef struct qd_curve {
     struct qd_curve *next;
 } qd_curve;
 
-/* Cells that fill their panel, from the bottom row up. NaN is blank. */
-typedef struct qd_heat_map {
+typedef struct qd_axis {
     const char *label;
+    double low, high; /* if they are equal, it fits the curves, as does one that is infinite */
+    bool logarithmic, whole;
+    bool is_time;
+    double date, seconds_a_unit; /* at 0, in seconds since 1970; the latter is 0 without dates */
+} qd_axis;
+
+/* Cells that fill their panel, from the bottom row up, and frame after frame. NaN is blank. */
+typedef struct qd_heat_map {
+    qd_axis scale; /* of the colours */
     size_t width, height;
     double *cells;
     const char **row_names; /* or NULL */
     bool shows_counts;
 } qd_heat_map;
-
-typedef struct qd_axis {
-    const char *label;
-    double low, high; /* if they are equal, it fits the curves */
-    bool logarithmic, whole;
-} qd_axis;
 
 typedef struct qd_panel {
     int column; /* 0 or 1. The panels of a column are stacked and share their x axis. */
@@ -51,6 +55,8 @@ typedef struct qd_panel {
     qd_curve *curves, *last_curve;
     size_t curve_count;
     qd_heat_map image; /* in the place of curves, if it has cells */
+    double aspect;     /* its width over its height; 0: as there is room */
+    bool is_auxiliary; /* as one of residuals is: what is asked of y axes passes it by */
 } qd_panel;
 
 /* All zeros is an empty figure. Everything in it lives in its arena. */
@@ -59,6 +65,9 @@ typedef struct qd_figure {
     const char *title, *note; /* above and below the panels, or NULL */
     qd_panel panels[QD_MAX_PANELS];
     size_t panel_count;
+    double width, height;      /* in points; 0: as the panels need */
+    size_t frame_count;        /* more than 1 in an animation */
+    const char **frame_titles; /* in the place of its title */
 } qd_figure;
 
 /* When memory is out these give "" or NULL, and qd_figure_draw() reports it. */
@@ -68,8 +77,15 @@ qd_curve *qd_figure_add_curve(qd_figure *figure, qd_panel *panel, size_t capacit
 /* "name (unit)", or the name alone. */
 const char *qd_figure_quantity(qd_figure *figure, const char *name, const char *unit);
 
+typedef struct qd_time_span {
+    double start, stop; /* on a logarithmic axis, the former is above 0 */
+    const char *unit;
+    double first_date; /* as in qd_settings */
+    qd_plot_axis asked;
+} qd_time_span;
+
 /* Its x is the time less `*origin`, which is 0 unless ticks would differ in late digits only. */
-qd_axis qd_figure_time_axis(qd_figure *figure, double start, double stop, double *origin);
+qd_axis qd_figure_time_axis(qd_figure *figure, qd_time_span span, double *origin);
 
 /* Draws the figure if `status` is QD_OK, and frees it in any case. */
 qd_status qd_figure_draw(qd_figure *figure, qd_status status, const char *path, qd_error *error);
@@ -80,7 +96,7 @@ typedef struct qd_thinner {
     qd_curve *curve;
     double low, columns_per_x, column_end;
     qd_point kept[4];
-    bool highest_first, started;
+    bool is_logarithmic, highest_first, started;
 } qd_thinner;
 
 enum {

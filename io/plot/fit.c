@@ -1,5 +1,5 @@
 /* A fit: for each variable, its curves on the measurements, and their residuals below. */
-#include "plot/figure.h"
+#include "plot/request.h"
 
 #include <math.h>
 #include <qdevs/plot.h>
@@ -69,6 +69,7 @@ static void draw_variable(drawing *self, const qd_fit_series *first) {
     figure->panel_count += 2;
     bool weighs = is_weighted(self->fit, first);
     panel[0].x = panel[1].x = self->time;
+    panel[1].is_auxiliary = true;
     panel[0].y.label = qd_figure_quantity(figure, first->name, first->unit);
     panel[1].y.label =
         weighs ? "residual / sigma" : qd_figure_quantity(figure, "residual", first->unit);
@@ -83,15 +84,28 @@ static void draw_variable(drawing *self, const qd_fit_series *first) {
             draw_series(self, series, weighs, panel);
 }
 
+/* With a margin at the end, where the last measurement would be on the frame. */
+static qd_time_span span_of(const qd_fit_result *fit, qd_plot_axis asked) {
+    qd_time_span span = {INFINITY, -INFINITY, fit->time_unit, fit->first_date, asked};
+    for (const qd_fit_series *series = fit->series; series < end_of(fit); series++) {
+        for (size_t i = 0; i < series->count + series->curve_count; i++) {
+            double time =
+                i < series->count ? series->times[i] : series->curve_times[i - series->count];
+            span.start = time > 0 || !asked.logarithmic ? fmin(span.start, time) : span.start;
+            span.stop = fmax(span.stop, time);
+        }
+    }
+    span.start = isfinite(span.start) ? span.start : 1;
+    span.stop += (span.stop - span.start) / 100;
+    return span;
+}
+
 qd_status qd_plot_fit(const qd_fit_result *fit, const char *path, const qd_plot_options *options,
                       qd_error *error) {
-    drawing self = {{.title = options ? options->title : NULL}, .fit = fit};
-    double start = INFINITY, stop = -INFINITY;
-    for (const qd_fit_series *series = fit->series; series < end_of(fit); series++) {
-        start = fmin(start, *series->curve_times);
-        stop = fmax(stop, series->curve_times[series->curve_count - 1]);
-    }
-    self.time = qd_figure_time_axis(&self.figure, start, stop, &self.origin);
+    qd_plot_options asked = options ? *options : (qd_plot_options){0};
+    QD_TRY(qd_plot_check_options(&asked, error));
+    drawing self = {{.title = asked.title}, .fit = fit};
+    self.time = qd_figure_time_axis(&self.figure, span_of(fit, asked.x), &self.origin);
     for (const qd_fit_series *series = fit->series; series < end_of(fit); series++) {
         if (!is_first_of_its_name(fit, series))
             continue;
@@ -100,5 +114,5 @@ qd_status qd_plot_fit(const qd_fit_result *fit, const char *path, const qd_plot_
         else
             self.figure.note = "There is no room for the other variables.";
     }
-    return qd_figure_draw(&self.figure, QD_OK, path, error);
+    return qd_figure_draw(&self.figure, qd_apply_request(&self.figure, &asked, error), path, error);
 }

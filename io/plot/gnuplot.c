@@ -21,15 +21,15 @@ enum {
 
 static qd_status medium_of(const char *path, qd_medium *medium, qd_error *error) {
     static const char *const extensions[] = {
-        [QD_PNG] = ".png", [QD_SVG] = ".svg", [QD_PDF] = ".pdf"};
+        [QD_PNG] = ".png", [QD_SVG] = ".svg", [QD_PDF] = ".pdf", [QD_GIF] = ".gif"};
     *medium = QD_PNG;
     while (*medium < QD_CHARACTERS && !qd_has_extension(path, extensions[*medium]))
         ++*medium;
     if (*medium < QD_CHARACTERS || strcmp(path, "-") == 0)
         return QD_OK;
-    return qd_fail(error, QD_REFUSED,
-                   "%s: the name of a plot ends in .png, .svg or .pdf, or is - for the terminal",
-                   path);
+    return qd_fail(
+        error, QD_REFUSED,
+        "%s: the name of a plot ends in .png, .svg, .pdf or .gif, or is - for the terminal", path);
 }
 
 qd_status qd_plot_check_path(const char *path, qd_error *error) {
@@ -102,6 +102,11 @@ static qd_status render(const qd_figure *figure, const char *path, const int *fi
                         qd_error *error) {
     qd_medium medium = QD_PNG;
     QD_TRY(medium_of(path, &medium, error));
+    if (figure->frame_count > 1 && medium != QD_GIF)
+        return qd_fail(error, QD_REFUSED, "%s: the name of an animation ends in .gif", path);
+    if (!qd_has_room(figure))
+        return qd_fail(error, QD_REFUSED, "the plot's %zu panels do not fit into that size",
+                       figure->panel_count);
     QD_TRY(write_script(figure, medium, files[SCRIPT], error));
     if (medium == QD_CHARACTERS)
         return run_gnuplot((int[]){files[SCRIPT], STDOUT_FILENO, files[COMPLAINTS]}, error);

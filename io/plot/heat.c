@@ -26,7 +26,9 @@ qd_heat *qd_heat_new(qd_scene *scene, const qd_plotted_result *source,
     size_t size = height * MOST_WIDTH;
     bool by_subscript = selection->variable->rank == 1 && !selection->elements;
     panel->y = qd_row_axis(by_subscript ? "subscript" : "recorded element", selection->count);
-    panel->image = (qd_heat_map){label_of(scene, source, selection->variable), MOST_WIDTH, height,
+    panel->image = (qd_heat_map){{.label = label_of(scene, source, selection->variable)},
+                                 MOST_WIDTH,
+                                 height,
                                  .cells = QD_NEW(arena, double, size)};
     qd_heat made = {scene,
                     &panel->image,

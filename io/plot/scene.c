@@ -70,7 +70,39 @@ void qd_scene_add_reference(qd_scene *scene, const qd_selection *selection, uint
     }
 }
 
+static bool have_same_columns(const qd_layout *a, const qd_layout *b) {
+    bool same = a->selection_count == b->selection_count && a->column_count == b->column_count;
+    for (size_t i = 0; same && i < a->selection_count; i++)
+        same = strcmp(a->selections[i].variable->name, b->selections[i].variable->name) == 0;
+    return same;
+}
+
+qd_status qd_scene_add_panels(qd_scene *scene, qd_error *error) {
+    const size_t most_panels = 6;
+    qd_figure *figure = &scene->figure;
+    const qd_layout *layout = &scene->sources->layout;
+    for (size_t i = 1; i < scene->source_count; i++)
+        if (!have_same_columns(layout, &scene->sources[i].layout))
+            return qd_fail(error, QD_REFUSED,
+                           "the results differ in their variables; use --record");
+    for (size_t i = 0; i < layout->selection_count; i++) {
+        const qd_selection *selection = &layout->selections[i];
+        for (uint32_t k = 0; k < selection->count && figure->panel_count < most_panels; k++) {
+            const char *name = qd_scene_element(scene, selection, k);
+            figure->panels[figure->panel_count++] = (qd_panel){
+                .x = scene->time, .y.label = qd_scene_quantity(scene, selection->variable, name)};
+        }
+    }
+    return QD_OK;
+}
+
+const char *qd_scene_overflow(const qd_scene *scene) {
+    return scene->sources->layout.column_count > scene->figure.panel_count
+               ? " Choose other variables with --record."
+               : "";
+}
+
 size_t qd_scene_bin(const qd_scene *scene, double time, size_t count) {
-    double share = (time - scene->start) / (scene->time.high - scene->time.low);
+    double share = (time - scene->origin - scene->time.low) / (scene->time.high - scene->time.low);
     return (size_t)fmin(fmax(share * (double)count, 0), (double)count - 1);
 }

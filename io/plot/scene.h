@@ -37,7 +37,12 @@ const char *qd_scene_quantity(qd_scene *scene, const qd_variable *variable, cons
 void qd_scene_add_reference(qd_scene *scene, const qd_selection *selection, uint32_t index,
                             qd_panel *panel, size_t colour);
 
-/* Which of `count` equal bins of the scene's span of time holds `time`. */
+/* Gives each of the first few columns a panel over time. Refuses results that differ in them. */
+qd_status qd_scene_add_panels(qd_scene *scene, qd_error *error);
+/* A sentence for the figure's note if those are not all columns, or else nothing. */
+const char *qd_scene_overflow(const qd_scene *scene);
+
+/* Which of `count` equal bins of the axis of time holds `time`. */
 size_t qd_scene_bin(const qd_scene *scene, double time, size_t count);
 
 #endif

@@ -1,5 +1,7 @@
 /* Variables over time: which panel each goes to, and its curves or heat map. */
+#include "h5/play.h"
 #include "plot/heat.h"
+#include "system/selection.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,7 +16,7 @@ enum {
 typedef struct kinship {
     const qd_variable *first; /* NULL for a heat map */
     const char *first_name;   /* of its first element */
-    bool one_name, one_variable;
+    bool one_name, one_variable, one_unit;
 } kinship;
 
 typedef struct trace {
@@ -29,6 +31,7 @@ typedef struct trace {
 typedef struct map {
     qd_heat *heat;
     size_t column;
+    const qd_selection *selection;
 } map;
 
 typedef struct time_view {
@@ -41,12 +44,15 @@ typedef struct time_view {
     trace *traces, **trace_of; /* the latter by column */
     map maps[QD_MAX_PANELS];
     size_t trace_count, map_count;
+    qd_layout asked[QD_MAX_PANELS]; /* what each panel is to show, if the options say */
+    size_t asked_count;
 } time_view;
 
 static bool is_heat_map(const qd_scene *scene, const qd_selection *selection) {
     if (scene->options.view == QD_VIEW_HEAT)
         return selection->count > 1;
-    return scene->options.view != QD_VIEW_LINES && selection->count >= LARGE_ARRAY;
+    return scene->options.view != QD_VIEW_LINES && !scene->options.panels &&
+           selection->count >= LARGE_ARRAY;
 }
 
 static bool belong_together(const time_view *self, const qd_variable *a, const qd_variable *b) {
@@ -63,33 +69,87 @@ static qd_panel *add_panel(time_view *self) {
     return &figure->panels[figure->panel_count++];
 }
 
-static qd_panel *panel_for(time_view *self, const qd_variable *variable, const char *name) {
+/* The first that is to show the element, or SIZE_MAX. */
+static size_t panel_asked_for(const time_view *self, const qd_variable *variable,
+                              uint32_t element) {
+    for (size_t i = 0; i < self->asked_count; i++)
+        for (size_t k = 0; k < self->asked[i].selection_count; k++) {
+            const qd_selection *selection = &self->asked[i].selections[k];
+            if (selection->variable == variable &&
+                qd_selected_position(selection, element) != UINT32_MAX)
+                return i;
+        }
+    return SIZE_MAX;
+}
+
+static qd_panel *panel_for(time_view *self, const qd_variable *variable, uint32_t element,
+                           const char *name) {
     qd_figure *figure = &self->scene->figure;
-    for (size_t i = 0; i < figure->panel_count; i++) {
-        kinship *kin = &self->kin[i];
-        if (!kin->first || !belong_together(self, kin->first, variable))
-            continue;
-        kin->one_name &= strcmp(kin->first_name, name) == 0;
-        kin->one_variable &= strcmp(kin->first->name, variable->name) == 0;
-        return &figure->panels[i];
-    }
-    qd_panel *panel = add_panel(self);
-    if (panel)
-        self->kin[panel - figure->panels] = (kinship){variable, name, true, true};
-    return panel;
+    size_t i = self->asked_count > 0 ? panel_asked_for(self, variable, element) : 0;
+    while (self->asked_count == 0 && i < figure->panel_count &&
+           !(self->kin[i].first && belong_together(self, self->kin[i].first, variable)))
+        i++;
+    if (i == SIZE_MAX || (i == figure->panel_count && !add_panel(self)))
+        return NULL;
+    kinship *kin = &self->kin[i];
+    if (!kin->first)
+        *kin = (kinship){variable, name, true, true, true};
+    kin->one_name &= strcmp(kin->first_name, name) == 0;
+    kin->one_variable &= strcmp(kin->first->name, variable->name) == 0;
+    kin->one_unit &= strcmp(kin->first->unit, variable->unit) == 0;
+    return &figure->panels[i];
+}
+
+static bool are_aliases(const qd_selection *a, const qd_selection *b) {
+    return a != b && a->trajectory != 0 && a->trajectory == b->trajectory && a->count == b->count &&
+           strcmp(a->variable->unit, b->variable->unit) == 0;
+}
+
+static const trace *find_original(const time_view *self, const qd_selection *selection,
+                                  uint32_t index) {
+    size_t asked =
+        panel_asked_for(self, selection->variable, qd_selected_element(selection, index));
+    for (const trace *line = self->traces; line < self->traces + self->trace_count; line++)
+        if (are_aliases(line->selection, selection) && line->index == index &&
+            (asked == SIZE_MAX || line->panel == &self->scene->figure.panels[asked]))
+            return line;
+    return NULL;
+}
+
+/* "a = b", or "a = ..." where more do not fit. */
+static const char *with_alias(qd_scene *scene, const char *label, const char *alias) {
+    const size_t most_letters = 22;
+    if (strstr(label, " = ..."))
+        return label;
+    return qd_figure_text(&scene->figure, "%s = %s", label,
+                          strlen(label) + strlen(alias) < most_letters ? alias : "...");
+}
+
+static void add_alias(time_view *self, const trace *original, const char *name) {
+    qd_curve *curve = original->thinner.curve;
+    kinship *kin = &self->kin[original->panel - self->scene->figure.panels];
+    curve->label = with_alias(self->scene, curve->label, name);
+    kin->one_name = kin->one_variable = false;
 }
 
 static bool add_trace(time_view *self, const qd_plotted_result *source,
                       const qd_selection *selection, uint32_t index, size_t column) {
     qd_scene *scene = self->scene;
-    if (self->trace_count >= MOST_CURVES / scene->source_count)
+    const trace *original = find_original(self, selection, index);
+    if (!original && self->trace_count >= MOST_CURVES / scene->source_count)
         return false;
     const char *name = qd_scene_element(scene, selection, index);
-    qd_panel *panel = panel_for(self, selection->variable, name);
+    if (original) {
+        add_alias(self, original, name);
+        return true;
+    }
+    qd_panel *panel =
+        panel_for(self, selection->variable, qd_selected_element(selection, index), name);
     qd_curve *curve = panel ? qd_figure_add_curve(&scene->figure, panel, QD_THIN_CAPACITY) : NULL;
     if (!curve)
         return false;
     curve->label = name;
+    curve->unit = selection->variable->unit;
     curve->dash = source->index;
     panel->y.whole &= selection->variable->type != QD_REAL;
     self->trace_of[column] = &self->traces[self->trace_count++];
@@ -104,11 +164,34 @@ static bool add_trace(time_view *self, const qd_plotted_result *source,
 
 static bool add_map(time_view *self, const qd_plotted_result *source, const qd_selection *selection,
                     size_t column) {
+    for (const map *earlier = self->maps; earlier < self->maps + self->map_count; earlier++)
+        if (are_aliases(earlier->selection, selection)) {
+            qd_axis *scale = &earlier->heat->image->scale;
+            scale->label = with_alias(self->scene, scale->label, selection->variable->name);
+            return true;
+        }
     qd_panel *panel = add_panel(self);
     qd_heat *heat = panel ? qd_heat_new(self->scene, source, selection, panel) : NULL;
     if (heat)
-        self->maps[self->map_count++] = (map){heat, column};
+        self->maps[self->map_count++] = (map){heat, column, selection};
     return heat != NULL;
+}
+
+static qd_status ask_for_panels(time_view *self, const qd_plotted_result *source, qd_error *error) {
+    qd_figure *figure = &self->scene->figure;
+    self->asked_count = 0;
+    for (const char *list = self->scene->options.panels; list && *list; list += *list == ';') {
+        size_t length = strcspn(list, ";");
+        const char *record = qd_arena_text(&figure->arena, list, length);
+        if (!record)
+            return qd_out_of_memory(error);
+        if (self->asked_count == figure->panel_count && !add_panel(self))
+            return qd_fail(error, QD_REFUSED, "a plot has up to %zu panels", self->most_panels);
+        QD_TRY(qd_result_select(source->result, record, &figure->arena,
+                                &self->asked[self->asked_count++], error));
+        list += length;
+    }
+    return QD_OK;
 }
 
 static void place(time_view *self, const qd_plotted_result *source) {
@@ -161,6 +244,13 @@ static qd_status take_segment(void *context, const qd_segment *segment, qd_error
     return QD_OK;
 }
 
+static bool has_logarithmic_axis(const qd_plot_options *options) {
+    bool found = options->x.logarithmic;
+    for (size_t i = 0; i < options->y_count; i++)
+        found |= options->y[i].logarithmic;
+    return found;
+}
+
 static qd_status draw_source(time_view *self, const qd_plotted_result *source, qd_error *error) {
     const double most_values = 2e7; /* to work out between the stored rows */
     qd_arena *arena = &self->scene->figure.arena;
@@ -169,9 +259,12 @@ static qd_status draw_source(time_view *self, const qd_plotted_result *source, q
     self->trace_count = self->map_count = 0;
     if (arena->exhausted)
         return qd_out_of_memory(error);
+    QD_TRY(ask_for_panels(self, source, error));
     place(self, source);
     qd_recorder recorder = {self, .row = take_row, .jump = take_jump, .segment = take_segment};
     double rows = fmin(2 * QD_THIN_COLUMNS, most_values / (double)source->layout.column_count);
+    if (has_logarithmic_axis(&self->scene->options)) /* on which straight lines would bend */
+        rows = source->contents->exact ? rows : 0;
     QD_TRY(qd_scene_replay(self->scene, source, rows, &recorder, error));
     for (size_t i = 0; i < self->trace_count; i++)
         qd_thinner_finish(&self->traces[i].thinner);
@@ -200,11 +293,24 @@ static void label_panel(qd_scene *scene, qd_panel *panel, const kinship *kin) {
         panel->y.label =
             qd_scene_quantity(scene, variable, kin->one_name ? kin->first_name : variable->name);
     else
-        panel->y.label = variable->unit;
+        panel->y.label = kin->one_unit ? variable->unit : "";
+    for (qd_curve *curve = panel->curves; curve && !kin->one_unit; curve = curve->next)
+        curve->label = qd_figure_quantity(&scene->figure, curve->label, curve->unit);
     if (scene->source_count > 1)
         label_overlay(scene, panel, kin->one_name);
     else if (kin->one_name && panel->curves)
         panel->curves->label = NULL;
+}
+
+/* To the curves of the last source, under any of their names. */
+static void add_references(const time_view *self, const qd_layout *layout) {
+    for (const trace *line = self->traces; line < self->traces + self->trace_count; line++)
+        for (const qd_selection *each = layout->selections;
+             each < layout->selections + layout->selection_count; each++)
+            if (each == line->selection || (are_aliases(each, line->selection) &&
+                                            find_original(self, each, line->index) == line))
+                qd_scene_add_reference(self->scene, each, line->index, line->panel,
+                                       line->thinner.curve->colour);
 }
 
 qd_status qd_view_time(qd_scene *scene, size_t most_panels, qd_error *error) {
@@ -216,9 +322,8 @@ qd_status qd_view_time(qd_scene *scene, size_t most_panels, qd_error *error) {
     for (size_t i = 0; i < figure->panel_count; i++)
         if (self.kin[i].first)
             label_panel(scene, &figure->panels[i], &self.kin[i]);
-    for (const trace *line = self.traces; line < self.traces + self.trace_count; line++)
-        qd_scene_add_reference(scene, line->selection, line->index, line->panel,
-                               line->thinner.curve->colour);
+    if (scene->options.reference)
+        add_references(&self, &scene->sources[scene->source_count - 1].layout);
     if (self.left_out > 0)
         figure->note = qd_figure_text(
             figure, "%zu more curves do not fit; choose some with --record.", self.left_out);

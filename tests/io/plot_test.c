@@ -48,7 +48,7 @@ Test(plot, comes_in_the_format_of_its_name) {
               strncmp(text_of("a.png"), "\x89PNG", 4) == 0);
     cr_assert(draw("a.pdf", (qd_plot_options){0}) == QD_OK &&
               strncmp(text_of("a.pdf"), "%PDF", 4) == 0);
-    cr_assert_eq(draw("a.gif", (qd_plot_options){0}), QD_REFUSED);
+    cr_assert_eq(draw("a.jpg", (qd_plot_options){0}), QD_REFUSED);
 }
 
 Test(plot, shows_text_as_it_is) {
