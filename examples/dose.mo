@@ -4,7 +4,7 @@ model dose "A drug that is swallowed, absorbed and eliminated"
   parameter Real ke(unit = "1/h") = 0.1 "rate of elimination";
   parameter Real V(unit = "L") = 30 "volume of distribution";
   Real gut(unit = "mg", start = D, fixed = true) "not yet absorbed";
-  Real c(unit = "mg/L", start = 0, fixed = true) "in plasma";
+  Real c(unit = "mg/L", start = 0, fixed = true) "concentration in the plasma";
 equation
   der(gut) = -ka * gut;
   der(c) = ka * gut / V - ke * c;

@@ -529,6 +529,12 @@ qd_table *qd_result_read_measurements(const qd_result *result, const char *path,
     return read_table(path, &names, MEASUREMENTS, error);
 }
 
+double qd_seconds_a_time_unit(const qd_system *system) {
+    qd_settings defaults = qd_default_settings(system);
+    qd_unit unit;
+    return qd_read_unit(qd_time_unit(&defaults), &unit) ? (double)unit.factor : 1;
+}
+
 const char *qd_table_note(const qd_table *table) {
     return ((const stored_table *)table)->note;
 }

@@ -23,6 +23,9 @@ QD_API qd_table *qd_table_read_cases(const char *path, const qd_system *system, 
  */
 QD_API qd_table *qd_table_read_times(const char *path, const qd_system *system, qd_error *error);
 
+/* The length of the system's unit of time, by which dates and durations become its times. */
+QD_API double qd_seconds_a_time_unit(const qd_system *system);
+
 /* The rest is only for tables that these have made. */
 
 /* Times that are given as dates count from the earliest: this, in seconds since 1970. Else NaN. */

@@ -152,7 +152,7 @@ static void put_number(const page *self, double value, const char *after) {
 
 static void put_ticks(const page *self, const char *name, const qd_tick_mark *ticks, size_t count,
                       bool labelled) {
-    put(self, "set %stics noenhanced (", name);
+    put(self, "set %stics (", name);
     for (size_t i = 0; i < count; i++) {
         put_text(self, i > 0 ? "," : "", labelled ? ticks[i].label : "");
         put(self, " (");
@@ -180,16 +180,31 @@ static size_t ticks_within_decades(const qd_axis *axis, int most, qd_tick_mark *
     return count;
 }
 
+/* Listed, since gnuplot would count its steps from a limit that is no power of ten. */
+static size_t ticks_at_decades(const page *self, const qd_axis *axis, int most,
+                               qd_tick_mark *ticks) {
+    int first = (int)ceil(log10(axis->low) - 1e-9), last = (int)floor(log10(axis->high) + 1e-9);
+    int step = larger((last - first + most - 1) / most, 1);
+    size_t count = 0;
+    for (int power = first; power <= last && count < QD_MAX_TICKS; power++) {
+        if (power % step != 0)
+            continue;
+        qd_tick_mark *tick = &ticks[count++];
+        tick->at = pow(10, power);
+        if (self->medium == QD_CHARACTERS)
+            (void)snprintf(tick->label, sizeof tick->label, "%g", tick->at);
+        else
+            (void)snprintf(tick->label, sizeof tick->label, "10^{%d}", power);
+    }
+    return count;
+}
+
 static void put_regular_ticks(const page *self, const char *name, const qd_axis *axis, int most,
                               bool labelled) {
     double step = tick_step(axis->high - axis->low, most);
     const char *format = "%.10g";
-    if (axis->logarithmic) {
-        step = pow(10, ceil((log10(axis->high) - log10(axis->low)) / most - 1e-9));
-        format = self->medium == QD_CHARACTERS ? "%g" : "10^{%T}";
-    } else if (step >= 1e5 || fmax(fabs(axis->low), fabs(axis->high)) < 1e-3) {
+    if (step >= 1e5 || fmax(fabs(axis->low), fabs(axis->high)) < 1e-3)
         format = self->medium == QD_CHARACTERS ? "%g" : "%h";
-    }
     put(self, "set format %s '%s'\nset %stics ", name, labelled ? format : "", name);
     put_number(self, axis->whole ? fmax(step, 1) : step, "\n");
 }
@@ -205,8 +220,11 @@ static void put_axis(const page *self, const char *name, const qd_axis *axis, in
     size_t count = 0;
     if (axis->seconds_a_unit > 0)
         count = qd_date_ticks(axis, most_ticks * 7 / 8, ticks);
-    else if (axis->logarithmic && log10(axis->high / axis->low) <= fmin(most_ticks / 3.0, 2.5))
+    else if (axis->logarithmic &&
+             log10(axis->high / axis->low) <= fmin(fmax(most_ticks / 3.0, 1), 2.5))
         count = ticks_within_decades(axis, most_ticks, ticks);
+    else if (axis->logarithmic)
+        count = ticks_at_decades(self, axis, most_ticks, ticks);
     if (count > 0)
         put_ticks(self, name, ticks, count, labelled);
     else

@@ -45,7 +45,9 @@ def _dataset(comparison: CData, model: str) -> xr.Dataset:
     coordinates = {
         "trial": np.arange(comparison.trial_count),
         "accuracy": [each.accuracy for each in advice],
-        "time": datasets.time_coordinate(view(reference.times, reference.row_count)),
+        "time": datasets.time_coordinate(
+            view(reference.times, reference.row_count), reference.time_unit
+        ),
         "column": [decode(reference.names[i]) for i in range(reference.column_count)],
         "unit": ("column", [decode(reference.units[i]) for i in range(reference.column_count)]),
     }

@@ -57,8 +57,9 @@ def columns_of(layout: CData) -> Iterator[Columns]:
         first = place.stop
 
 
-def time_coordinate(times: Array) -> xr.Variable:
-    return xr.IndexVariable("time", times.copy(), {"units": "s", "long_name": "time"})
+def time_coordinate(times: Array, unit: CData) -> xr.Variable:
+    units = decode(unit) if unit else "s"
+    return xr.IndexVariable("time", times.copy(), {"units": units, "long_name": "time"})
 
 
 def summarize(summary: CData) -> dict[str, Any]:
@@ -86,10 +87,10 @@ def summarize(summary: CData) -> dict[str, Any]:
     return {name: fact for name, fact in facts.items() if fact != ""}
 
 
-def of_run(collection: CData, summary: CData) -> xr.Dataset:
+def of_run(collection: CData, summary: CData, time_unit: CData) -> xr.Dataset:
     layout = collection.layout
     rows = view(collection.values, layout.row_count, layout.column_count)
-    coordinates = {"time": time_coordinate(view(collection.times, layout.row_count))}
+    coordinates = {"time": time_coordinate(view(collection.times, layout.row_count), time_unit)}
     data: dict[Hashable, xr.Variable] = {}
     for each in columns_of(layout):
         data[each.variable.name] = each.shaped(("time",), each.variable.typed(rows[:, each.place]))

@@ -22,7 +22,8 @@ def run(job: Job) -> xr.Dataset:
             ):
                 call(lib.qd_run, job.system.pointer, settings, recorder, summary)
         except Stopped as stop:
-            stop.result = datasets.of_run(rows, summary)
+            stop.result = datasets.of_run(rows, summary, settings.time_unit)
             raise
         warn(decode(summary.warning))
-        return datasets.of_run(rows, summary)
+        warn(decode(summary.note))
+        return datasets.of_run(rows, summary, settings.time_unit)

@@ -84,7 +84,7 @@ class Job:
             text = value if isinstance(value, str) else ",".join(value)
             setattr(choices, name, self.arena.text(text))
         elif name == "times":
-            times = self.arena.keep(tables.read_times(value))
+            times = self.arena.keep(tables.read_times(value, self.system))
             tables.check_same_start(self.inputs, times)
             choices.times, choices.time_count = times.pointer.times, times.pointer.row_count
 

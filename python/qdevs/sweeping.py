@@ -84,7 +84,7 @@ def _facts(places: CData, records: Array) -> dict[Hashable, Any]:
     }
     texts = ffi.from_buffer(records) + places.reason
     reasons = [decode(texts + start) for start in range(0, records.nbytes, records.strides[0])]
-    facts["run-end"] = ("run", column(places.end), {"units": "s"})
+    facts["run-end"] = ("run", column(places.end), {"units": decode(places.layout.settings.time_unit)})
     facts["run-reason"] = ("run", np.array(reasons, object))
     return facts
 
@@ -95,7 +95,9 @@ def _dataset(cases: CData, places: CData, records: Array) -> xr.Dataset:
     last, rows = (records[:, place // records.itemsize :] for place in (places.last, places.rows))
     coordinates: dict[Hashable, Any] = {
         "run": np.arange(count),
-        "time": datasets.time_coordinate(view(places.times, layout.row_count)),
+        "time": datasets.time_coordinate(
+            view(places.times, layout.row_count), layout.settings.time_unit
+        ),
     }
     data: dict[Hashable, Any] = {}
     for each in datasets.columns_of(layout):

@@ -11,7 +11,7 @@ import numpy.typing as npt
 import pandas as pd
 import xarray as xr
 
-from ._library import Arena, Array, CData, encode, lib, view
+from ._library import Arena, Array, CData, decode, encode, lib, view
 from .errors import Refused, create, warn
 from .system import Path, System
 
@@ -35,20 +35,22 @@ def check_same_start(inputs: Table | None, other: Table) -> None:
 
 def _read(function: CData, path: Path, *system: CData) -> Table:
     pointer = create(function, lib.qd_table_free, encode(path), *system)
+    if note := decode(lib.qd_table_note(pointer)):
+        warn(f"{os.fsdecode(path)}: {note}")
     return Table(pointer, lib.qd_table_first_date(pointer))
 
 
-def _seconds(times: object) -> tuple[Array, float]:
+def _times(times: object, system: System) -> tuple[Array, float]:
     """Dates count from the earliest, which is returned too."""
     array = np.asarray(times)
     if array.ndim != 1 or not array.size:
         raise Refused(f"the times must be a list of one or more, not of the shape {array.shape}")
     if array.dtype.kind not in "mM" and not hasattr(array[0], "isoformat"):
         return array.astype(float), math.nan
-    index = pd.Index(array)
+    index, unit = pd.Index(array), lib.qd_seconds_a_time_unit(system.pointer)
     if index.dtype.kind == "m":
-        return np.array(index.total_seconds()), math.nan
-    return np.array((index - index.min()).total_seconds()), index.min().timestamp()
+        return np.array(index.total_seconds()) / unit, math.nan
+    return np.array((index - index.min()).total_seconds()) / unit, index.min().timestamp()
 
 
 def _split(table: Any, has_times: bool) -> tuple[object, dict[str, Any]]:
@@ -124,10 +126,10 @@ def _columns(given: Mapping[str, Any], system: System) -> dict[str, Array]:
 def _timed(table: TableLike, system: System) -> tuple[Array, dict[str, Array], float, list[str]]:
     """The times, the model's columns, the first date, and the other columns that hold numbers."""
     times, given = _split(table, has_times=True)
-    seconds, first_date = _seconds(times)
+    instants, first_date = _times(times, system)
     known = {name: column for name, column in given.items() if system.find(name)}
     strangers = [name for name in given if name not in known and _is_numeric(given[name])]
-    return seconds, _columns(known, system), first_date, strangers
+    return instants, _columns(known, system), first_date, strangers
 
 
 def read_series(table: TableLike, system: System) -> Table:
@@ -139,14 +141,14 @@ def read_series(table: TableLike, system: System) -> Table:
 def read_measurements(table: TableLike, system: System) -> Table:
     if isinstance(table, str | os.PathLike):
         return _read(lib.qd_table_read_measurements, table, system.pointer)
-    seconds, columns, first_date, strangers = _timed(table, system)
+    instants, columns, first_date, strangers = _timed(table, system)
     if strangers:
         warn(f"{system.name} has nothing named {', '.join(strangers)}, which is left out")
-    if not np.isfinite(seconds).all() or any(np.isinf(each).any() for each in columns.values()):
+    if not np.isfinite(instants).all() or any(np.isinf(each).any() for each in columns.values()):
         raise Refused("a measurement has no time, or is infinite")
-    order = np.argsort(seconds, kind="stable")
+    order = np.argsort(instants, kind="stable")
     in_order = {k: v[order] if len(v) == len(order) else v for k, v in columns.items()}
-    return _make(seconds[order], in_order, first_date)
+    return _make(instants[order], in_order, first_date)
 
 
 def read_cases(table: TableLike, system: System) -> Table:
@@ -157,8 +159,8 @@ def read_cases(table: TableLike, system: System) -> Table:
     return _make(None, _columns(wanted, system), math.nan)
 
 
-def read_times(times: Path | npt.ArrayLike) -> Table:
+def read_times(times: Path | npt.ArrayLike, system: System) -> Table:
     if isinstance(times, str | os.PathLike):
-        return _read(lib.qd_table_read_times, times)
-    seconds, first_date = _seconds(times)
-    return _make(seconds, {}, first_date)
+        return _read(lib.qd_table_read_times, times, system.pointer)
+    instants, first_date = _times(times, system)
+    return _make(instants, {}, first_date)
