@@ -42,6 +42,23 @@ static bool make_features(qd_instance *instance) {
     return qd_instance_check_memory(instance) == QD_OK;
 }
 
+void qd_load_leaves(qd_instance *instance, uint32_t node, double t) {
+    qd_closure closure = qd_closure_of(&instance->evaluator, node);
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        instance->frame.values[closure.leaves[i]] =
+            qd_taylor_at(&instance->segments[closure.leaves[i]], t);
+}
+
+/* The round-off that a state gathers from the terms of its derivative. The sum of balanced currents
+ * is nothing else, and all that could be found in it would be round-off too. */
+static double noise_of(qd_instance *instance, qd_slot state, double t) {
+    qd_evaluator *evaluator = &instance->evaluator;
+    qd_load_leaves(instance, state, t);
+    double slope = qd_partial_in(evaluator, &instance->frame, state, state, t);
+    double terms = qd_size_of_terms(evaluator, &instance->frame, state, t);
+    return ROUND_OFF_UNITS * DBL_EPSILON * terms * qd_memory_of_state(instance, slope);
+}
+
 bool qd_note_feature(qd_instance *instance, qd_slot state, const qd_taylor *x, double span,
                      double tolerance) {
     /* With a coarser one, a step towards the feature could end beyond it. */
@@ -51,35 +68,18 @@ bool qd_note_feature(qd_instance *instance, qd_slot state, const qd_taylor *x, d
         DBL_EPSILON * fabs(x->c[0]) + width / span * qd_shortest_span(instance, x->origin);
     qd_feature feature = {x->c[0], relative, qd_max(relative * width, ROUND_OFF_UNITS * round_off)};
     /* A gain of less than four would not pay for the restart. */
+    if (4 * feature.least < tolerance)
+        feature.least = fmax(feature.least, noise_of(instance, state, x->origin));
     if (!(4 * feature.least < tolerance) || !make_features(instance))
         return false;
     instance->features[state] = feature;
     return true;
 }
 
-void qd_load_leaves(qd_instance *instance, uint32_t node, double t) {
-    qd_closure closure = qd_closure_of(&instance->evaluator, node);
-    for (uint32_t i = 0; i < closure.leaf_count; i++)
-        instance->frame.values[closure.leaves[i]] =
-            qd_taylor_at(&instance->segments[closure.leaves[i]], t);
-}
-
-/* As for the sum of balanced currents. All that could be found in it would be round-off too. */
-static bool is_round_off(const qd_derivative *it, double begin, double end, double tolerance) {
-    const double margin = 1e3; /* as a stiff state magnifies its own round-off */
-    qd_instance *instance = it->instance;
-    double first = qd_taylor_at(it->segment, begin), last = qd_taylor_at(it->segment, end);
-    if (qd_max(fabs(first), fabs(last)) > RESOLVED_WIDTH * tolerance)
-        return false;
-    qd_load_leaves(instance, it->state, begin);
-    double noise = margin * DBL_EPSILON *
-                   qd_size_of_terms(&instance->evaluator, &instance->frame, it->state, begin);
-    return fabs(last - first) <= noise * (end - begin) && fabs(rate_at(it, begin)) <= noise &&
-           fabs(rate_at(it, end)) <= noise;
-}
-
 double qd_find_feature(const qd_derivative *it, double begin, double end, double tolerance) {
-    if (is_round_off(it, begin, end, tolerance))
+    double first = qd_taylor_at(it->segment, begin), last = qd_taylor_at(it->segment, end);
+    if (fabs(last - first) < tolerance &&
+        qd_max(fabs(first), fabs(last)) < noise_of(it->instance, it->state, begin))
         return end;
     /* Spans of a few ticks of the clock can still be halved. */
     double t = begin, span = (end - begin) / 2, shortest = 4 * qd_shortest_span(it->instance, end);

@@ -205,6 +205,12 @@ static inline bool qd_is_very_stiff(const qd_instance *instance, double slope) {
     return -slope * instance->duration > 1e6;
 }
 
+/* For how long a state with this slope in itself gathers round-off: its time constant, or else one
+ * of about a thousand steps in a run. */
+static inline double qd_memory_of_state(const qd_instance *instance, double slope) {
+    return qd_min(1 / __builtin_fabs(slope), instance->duration / 1000);
+}
+
 /* No segment is cut shorter than this. What an enclosure cannot decide within it is stepped over.
  * It is two to four units in the last place of the time, and near time 0 that of 1e-12 of the run.
  */

@@ -252,6 +252,8 @@ static bool is_blind_to(const qd_scale *leaf, extent size, double rtol, double a
     if (leaf->findings & QD_MAY_MATTER)
         return leaf->tolerance.absolute > WORTHWHILE_REFIT * fit.absolute;
     double range = measured_extent(leaf).range;
+    if (size.magnitude <= leaf->round_off)
+        return false;
     bool is_still = range <= STILL_SHARE * size.magnitude;
     double scale = is_still ? size.magnitude : size.range;
     double share = is_still || range < size.range ? VISIBLE_SHARE : accuracy / FEW_QUANTA;

@@ -20,9 +20,6 @@ enum {
 /* A derivative this small beside its terms is taken as their balance, not as a passage. */
 #define BALANCE 1e-3
 
-/* Round-off gathers for a state's time constant, or for one of about this many steps in a run. */
-#define USUAL_STEPS 1000
-
 /* The roundings that one evaluation of a derivative and one step may add up. */
 #define ROUNDINGS 16
 
@@ -192,7 +189,7 @@ static void note_round_off(surveyor *self, qd_slot state, jacobian_row row, doub
     qd_instance *instance = self->instance;
     reading *seen = &self->readings[state];
     double magnitude = fabs(instance->frame.values[state]);
-    double terms = row.size * qd_min(1 / fabs(row.diagonal), instance->duration / USUAL_STEPS);
+    double terms = row.size * qd_memory_of_state(instance, row.diagonal);
     bool outweigh = BALANCE * terms > magnitude;
     if (outweigh &&
         !(fabs(qd_evaluate(&self->evaluator, &instance->frame, state, now)) < BALANCE * row.size))

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Round-off gathers as a random walk, of about this share of a column's terms a step, with a margin
  * for its being biased. It is taken to lie between these bounds. */
@@ -25,6 +26,9 @@
 #define SHARE_OF_GAP 0.25
 #define LEAST_SHIFT 1e-9
 
+/* Of a jump between two rows: by how much the column may move in the rows on either side. */
+#define STEADY_SHARE 0.1
+
 enum {
     COARSE,
     FINE,
@@ -43,7 +47,8 @@ typedef struct column {
     /* A disagreement at a row, which a jump of each run by the deadline would excuse. */
     double suspicion, suspected_after, deadline, step;
     bool has_jumped[SIDES];
-    bool is_whole; /* an Integer or a Boolean, which must go through the same values */
+    double landing; /* where one run has gone by that row, while the other has stayed; or NaN */
+    bool is_whole;  /* an Integer or a Boolean, which must go through the same values */
 } column;
 
 typedef struct side {
@@ -58,8 +63,10 @@ typedef struct comparison {
     qd_agreement *outcome;
     side sides[SIDES];
     column *columns;
-    double *weights; /* by column: the inverse of what a difference is relative to */
-    double last_row; /* its time */
+    double *weights;     /* by column: the inverse of what a difference is relative to */
+    double last_row;     /* its time */
+    double *last_values; /* the finer run's there */
+    bool has_landing;    /* some column, at that row */
     double longest_shift;
 } comparison;
 
@@ -126,6 +133,7 @@ static void weigh_columns(comparison *self, const qd_course runs[SIDES]) {
         for (size_t c = first; c < end; c++) {
             self->weights[c] =
                 weight_of(self->criterion, &runs[FINE], c, scale_of(self, runs, c, &array));
+            self->columns[c].landing = self->last_values[c] = NAN;
             self->columns[c].is_whole = layout->selections[i].variable->type != QD_REAL;
             for (int s = 0; s < SIDES; s++)
                 self->columns[c].sides[s] = (jumps){.last_time = -INFINITY, .gap = INFINITY};
@@ -200,14 +208,43 @@ static void suspect(comparison *self, size_t c, double time, double step, double
             excuse_by_jump(it, s);
 }
 
-static void compare_row(comparison *self, double time, const double *coarse, const double *fine) {
+/* A column may jump without an event, as an angle does that wraps around. Only the rows then show
+ * that one run has jumped just before a row, and the other just after. */
+static void note_landing(comparison *self, size_t c, double coarse, double fine) {
+    double last = self->last_values[c], leeway = STEADY_SHARE * fabs(coarse - fine);
+    self->columns[c].landing = fabs(coarse - last) < leeway ? fine
+                               : fabs(fine - last) < leeway ? coarse
+                                                            : NAN;
+    self->has_landing = true;
+}
+
+static void excuse_by_landings(comparison *self, double time, const double *coarse,
+                               const double *fine) {
     for (size_t c = 0; c < self->criterion->layout->column_count; c++) {
+        column *it = &self->columns[c];
+        double miss = qd_max(fabs(coarse[c] - it->landing), fabs(fine[c] - it->landing));
+        if (!it->is_whole && time - self->last_row <= self->longest_shift &&
+            miss < STEADY_SHARE * it->step)
+            it->suspicion = 0;
+        it->landing = NAN;
+    }
+    self->has_landing = false;
+}
+
+static void compare_row(comparison *self, double time, const double *coarse, const double *fine) {
+    size_t count = self->criterion->layout->column_count;
+    if (self->has_landing)
+        excuse_by_landings(self, time, coarse, fine);
+    for (size_t c = 0; c < count; c++) {
         double step = fabs(coarse[c] - fine[c]), difference = step * self->weights[c];
+        if (difference > PARTED && self->columns[c].suspicion == 0)
+            note_landing(self, c, coarse[c], fine[c]);
         if (difference > self->criterion->difference)
             suspect(self, c, time, step, difference);
         else if (difference > self->outcome->difference)
             note_difference(self, c, difference, self->last_row);
     }
+    memcpy(self->last_values, fine, count * sizeof *fine);
 }
 
 static void compare_travels(comparison *self, double time) {
@@ -265,6 +302,7 @@ qd_status qd_measure_agreement(qd_course coarse, qd_course fine, const qd_criter
                        .outcome = agreement,
                        .columns = calloc(count + 1, sizeof(column)),
                        .weights = calloc(count + 1, sizeof(double)),
+                       .last_values = calloc(count + 1, sizeof(double)),
                        .last_row = settings->start,
                        .longest_shift = criterion->difference * (settings->stop - settings->start)};
     for (int s = 0; s < SIDES; s++)
@@ -272,7 +310,7 @@ qd_status qd_measure_agreement(qd_course coarse, qd_course fine, const qd_criter
                                .jumps.spool = runs[s].spool,
                                .jumps_left = runs[s].jump_count};
     qd_status status = QD_OK;
-    if (self.columns && self.weights) {
+    if (self.columns && self.weights && self.last_values) {
         weigh_columns(&self, runs);
         compare_rows(&self);
     } else {
@@ -284,5 +322,6 @@ qd_status qd_measure_agreement(qd_course coarse, qd_course fine, const qd_criter
     }
     free(self.columns);
     free(self.weights);
+    free(self.last_values);
     return status;
 }

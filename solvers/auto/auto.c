@@ -23,6 +23,7 @@ enum {
     HOPELESS = 4,         /* how much worse a rival may look and still get one */
     CLASSIC_WINDOW = 12,  /* steps that tell something, and that it takes to get going */
     MOST_MATRIX_ENTRIES = 20000000, /* with their indices and factors, about a gigabyte */
+    DEAR_SERIES = 1000,             /* in those units: a loop of some eight unknowns */
     FIRST_EVENTS = 32,              /* which show most of the modes that a circuit has */
 };
 
@@ -130,6 +131,11 @@ static bool is_switched_and_very_stiff(qd_instance *instance, const qd_traits *t
                                                      state, instance->coordinator->now)))
             return true;
     return false;
+}
+
+/* Each quantized step of any state then expands a loop, which a classic step does once for all. */
+static bool has_dear_series(const qd_traits *traits) {
+    return traits->beneath > DEAR_SERIES;
 }
 
 static qd_price price_of(const supervisor *self, contender_kind kind, uint32_t states) {
@@ -444,6 +450,8 @@ static findings close_window(supervisor *self) {
 static bool flee_crowd(supervisor *self) {
     self->instance->is_crowded = false;
     contender_kind refuge = self->running == QUANTIZED ? IMPLICIT : QUANTIZED;
+    if (has_dear_series(&self->traits))
+        refuge = self->running == ONE_STEP ? IMPLICIT : ONE_STEP;
     if (self->contenders[refuge].is_ruled_out || !make_contender(self, refuge))
         return false;
     /* It is not tried again before the run has cost ten times as much. */
@@ -543,6 +551,16 @@ static void name_contenders(supervisor *self) {
     (void)snprintf(all[MIXED].name, sizeof all->name, "legqss%d+cvode-bdf", order);
 }
 
+static contender_kind first_contender(supervisor *self) {
+    qd_instance *instance = self->instance;
+    bool is_dear = has_dear_series(&self->traits);
+    if (is_mostly_at_rest(instance, &self->traits))
+        return QUANTIZED;
+    if (is_switched_and_very_stiff(instance, &self->traits))
+        return is_dear && !self->contenders[ONE_STEP].is_ruled_out ? ONE_STEP : QUANTIZED;
+    return qd_auto_starts_quantized(instance->system) && !is_dear ? QUANTIZED : EXPLICIT;
+}
+
 qd_status qd_auto_start(qd_instance *instance, qd_subset all) {
     static const qd_population_type type = {.stage = QD_ZERO_CROSSING_STAGE,
                                             .transition = review,
@@ -566,11 +584,11 @@ qd_status qd_auto_start(qd_instance *instance, qd_subset all) {
     self->contenders[IMPLICIT].is_ruled_out = self->contenders[ONE_STEP].is_ruled_out =
         self->contenders[MIXED].is_ruled_out =
             self->traits.entries * all.count > MOST_MATRIX_ENTRIES;
-    self->champion = qd_auto_starts_quantized(instance->system) ||
-                             is_mostly_at_rest(instance, &self->traits) ||
-                             is_switched_and_very_stiff(instance, &self->traits)
-                         ? QUANTIZED
-                         : EXPLICIT;
+    /* Then nothing is local, which is all that a quantizer gains by. */
+    self->contenders[QUANTIZED].is_ruled_out =
+        has_dear_series(&self->traits) && 8 * self->traits.leaves > all.count;
+    self->contenders[MIXED].is_ruled_out |= self->contenders[QUANTIZED].is_ruled_out;
+    self->champion = first_contender(self);
     if (!make_contender(self, self->champion))
         return instance->coordinator->error.status;
     launch(self, self->champion);

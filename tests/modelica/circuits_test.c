@@ -103,6 +103,7 @@ Test(circuits, a_default_run_agrees_with_the_exact_solution) {
 
 Test(circuits, so_does_a_stiff_solver) {
     try_seeds("cvode-bdf", 6);
+    try_seeds("rodas5p", 6);
 }
 
 Test(circuits, an_ideal_diode_on_its_edge_does_not_stop_the_run) {

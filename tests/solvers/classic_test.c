@@ -195,7 +195,7 @@ Test(classic, a_large_loop_is_refused_only_by_methods_with_a_dense_jacobian) {
         "  3 * y[i] - y[1 + mod(i, 6000)] - y[1 + mod(i - 2, 6000)] = x[i]; end for; end m;");
     EACH_OF (method, stiff_methods) {
         outcome run = simulate(system, settings_for(*method, 1e-6, 1, "x[1]"));
-        if (strcmp(*method, "cvode-bdf") == 0)
+        if (strncmp(*method, "gsl", 3) != 0)
             cr_expect_float_eq(last_value(&run, 0), exp(-1), 1e-5);
         else
             cr_expect(run.status == QD_REFUSED && strstr(run.error.message, "limit"), "%s",

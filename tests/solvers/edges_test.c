@@ -8,8 +8,8 @@
 #include <string.h>
 
 /* An explicit solver crawls on a stiff model, and a quantizer on an infinite slope. */
-static const char *const all_methods[] = {"tsit5",   "dop853",    "legqss3",
-                                          "legqss4", "cvode-bdf", NULL};
+static const char *const all_methods[] = {"tsit5",     "dop853",  "legqss3", "legqss4",
+                                          "cvode-bdf", "rodas5p", NULL};
 static const char *const *const stiff_methods = all_methods + 2;
 static const char *const *const bdf = all_methods + 4;
 

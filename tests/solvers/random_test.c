@@ -123,14 +123,15 @@ typedef struct contestant {
 } contestant;
 
 static const contestant contestants[] = {
-    {"auto", 1e-8, 1e-4, true},       {"liqss2", 1e-7, 1e-3, true},
-    {"qss3", 1e-8, 1e-4, false},      {"liqss3", 1e-8, 1e-4, true},
-    {"cheqss3", 1e-8, 1e-4, true},    {"legqss3", 1e-8, 1e-4, true},
-    {"legqss4", 1e-8, 1e-4, true},    {"tsit5", 1e-8, 1e-4, false},
-    {"dop853", 1e-8, 1e-4, false},    {"cvode-adams", 1e-8, 1e-4, false},
-    {"cvode-bdf", 1e-8, 1e-4, true},  {"arkode-erk", 1e-8, 1e-4, false},
-    {"gsl-rkf45", 1e-8, 1e-4, false}, {"gsl-rk8pd", 1e-8, 1e-4, false},
-    {"gsl-msbdf", 1e-8, 1e-4, true},  {"gsl-bsimp", 1e-8, 1e-4, true},
+    {"auto", 1e-8, 1e-4, true},        {"liqss2", 1e-7, 1e-3, true},
+    {"qss3", 1e-8, 1e-4, false},       {"liqss3", 1e-8, 1e-4, true},
+    {"cheqss3", 1e-8, 1e-4, true},     {"legqss3", 1e-8, 1e-4, true},
+    {"legqss4", 1e-8, 1e-4, true},     {"tsit5", 1e-8, 1e-4, false},
+    {"dop853", 1e-8, 1e-4, false},     {"cvode-adams", 1e-8, 1e-4, false},
+    {"cvode-bdf", 1e-8, 1e-4, true},   {"rodas5p", 1e-8, 1e-4, true},
+    {"arkode-erk", 1e-8, 1e-4, false}, {"gsl-rkf45", 1e-8, 1e-4, false},
+    {"gsl-rk8pd", 1e-8, 1e-4, false},  {"gsl-msbdf", 1e-8, 1e-4, true},
+    {"gsl-bsimp", 1e-8, 1e-4, true},
 };
 
 static void try_each_method(const random_model *model, const reference *truth) {

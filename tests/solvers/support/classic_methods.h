@@ -6,7 +6,7 @@
 /* The stiff ones come last. */
 static const char *const classic_methods[] = {"cvode-adams", "arkode-erk", "gsl-rkf45", "gsl-rk8pd",
                                               "tsit5",       "dopri5",     "dop853",    "cvode-bdf",
-                                              "gsl-msbdf",   "gsl-bsimp",  NULL};
+                                              "rodas5p",     "gsl-msbdf",  "gsl-bsimp", NULL};
 static const char *const *const stiff_methods = classic_methods + 7;
 
 #endif
