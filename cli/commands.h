@@ -12,6 +12,7 @@ int check_command(const options *given);
 int export_command(const options *given);
 int summary_command(const options *given);
 int plot_command(const options *given);
+int fmu_command(const options *given);
 int library_command(const options *given);
 
 #endif

@@ -65,22 +65,25 @@ static qd_status read_tables(job *loaded, qd_error *error) {
                             error);
 }
 
+qd_choices choices_of(const options *given) {
+    return (qd_choices){.method = given->method,
+                        .record = given->record,
+                        .accuracy = given->accuracy,
+                        .rtol = given->rtol,
+                        .atol = given->atol,
+                        .start = given->start,
+                        .stop = given->stop,
+                        .interval = given->interval,
+                        .seed = given->seed,
+                        .has_seed = given->has_seed,
+                        .threads = given->threads};
+}
+
 static qd_status choose_settings(job *loaded, qd_error *error) {
-    const options *given = loaded->given;
-    qd_choices choices = {.method = given->method,
-                          .record = given->record,
-                          .accuracy = given->accuracy,
-                          .rtol = given->rtol,
-                          .atol = given->atol,
-                          .start = given->start,
-                          .stop = given->stop,
-                          .interval = given->interval,
-                          .times = loaded->times ? loaded->times->times : NULL,
-                          .time_count = loaded->times ? loaded->times->row_count : 0,
-                          .inputs = loaded->inputs,
-                          .seed = given->seed,
-                          .has_seed = given->has_seed,
-                          .threads = given->threads};
+    qd_choices choices = choices_of(loaded->given);
+    choices.times = loaded->times ? loaded->times->times : NULL;
+    choices.time_count = loaded->times ? loaded->times->row_count : 0;
+    choices.inputs = loaded->inputs;
     return qd_choose_settings(loaded->loader, loaded->system, &choices, &loaded->settings, error);
 }
 

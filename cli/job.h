@@ -34,6 +34,7 @@ void note_inputs(const job *loaded, const qd_assignment *varied, size_t count);
 
 const char *job_name(const job *loaded);
 
+qd_choices choices_of(const options *given); /* but for its tables */
 qd_modelica_options reading_options(const options *given);
 qd_writer_options writer_options(const options *given);
 

@@ -27,6 +27,7 @@ static const command commands[] = {
     {"summary", "RESULT.h5", "give means, extremes and harmonics, or intervals over seeds", SUMMARY,
      summary_command},
     {"plot", "RESULT.h5...", "draw one result, or several over each other", PLOT, plot_command},
+    {"fmu", "MODEL", "write a model as a co-simulation FMU, to hand over", FMU, fmu_command},
     {"library", "add|list", "fetch a Modelica library with git, or list those found", LIBRARY,
      library_command},
 };
@@ -47,15 +48,16 @@ static void print_help(const command *chosen) {
             "\nqdevs library add URL [TAG] clones a repository into your own folder of libraries.\n"
             "qdevs library list shows each library's version and file, in the order of search.");
     if (chosen->id & (RUN | COMPARE | SWEEP | FIT | CHECK))
-        puts("\nMODEL is a .mo or .c file, a package folder, or the full name of a library's "
+        puts("\nMODEL is a .mo, .c or .fmu file, a package folder, or the full name of a library's "
              "class.");
     if (chosen->id == CHECK)
         puts("Of a package with several models, and without --model, the models are listed.");
-    if (!(chosen->id & (RUN | COMPARE | SWEEP | FIT)))
+    if (!(chosen->id & (RUN | COMPARE | SWEEP | FIT | FMU)))
         return;
     printf("\nDefaults are in brackets; a model's experiment annotation overrides them.\nMethods:");
-    for (size_t i = 0; qd_method_name(i); i++)
-        printf("%s%s", i % 8 == 0 ? "\n  " : " ", qd_method_name(i));
+    for (size_t i = 0, shown = 0; qd_method_name(i); i++)
+        if (chosen->id != FMU || !strstr(qd_method_name(i), "gsl"))
+            printf("%s%s", shown++ % 8 == 0 ? "\n  " : " ", qd_method_name(i));
     putchar('\n');
 }
 

@@ -18,6 +18,7 @@ typedef enum command_id {
     LIBRARY = 1 << 6,
     FIT = 1 << 8,
     SUMMARY = 1 << 9,
+    FMU = 1 << 10,
 } command_id;
 
 #define NO_RUN UINT64_MAX
@@ -60,6 +61,7 @@ typedef struct options {
     uint64_t starts;
     double fundamental; /* of summary; 0 if it is not given */
     uint64_t harmonics;
+    uint64_t fmi; /* of fmu */
     uint64_t run; /* of export; NO_RUN if it is not given */
 } options;
 

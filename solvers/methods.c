@@ -28,10 +28,12 @@ static const qd_method methods[] = {
     {.name = "cvode-bdf", .stepper = &qd_cvode_bdf},
     {.name = "cvode-adams", .stepper = &qd_cvode_adams},
     {.name = "arkode-erk", .stepper = &qd_arkode_erk},
+#ifndef QD_WITHOUT_GSL /* as in an exported FMU */
     {.name = "gsl-rkf45", .stepper = &qd_gsl_rkf45},
     {.name = "gsl-rk8pd", .stepper = &qd_gsl_rk8pd},
     {.name = "gsl-msbdf", .stepper = &qd_gsl_msbdf},
     {.name = "gsl-bsimp", .stepper = &qd_gsl_bsimp},
+#endif
     {.name = "tsit5", .stepper = &qd_tsit5},
     {.name = "dopri5", .stepper = &qd_dopri5},
     {.name = "dop853", .stepper = &qd_dop853},

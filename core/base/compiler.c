@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/includes.h"
 #include "base/linkage.h"
+#include "base/recording.h"
 #include "base/vector.h"
 
 #include <dlfcn.h>
@@ -127,7 +128,10 @@ static qd_status prepare(invocation *job, const char *const *flags, qd_error *er
         add_words(job, (const char *[]){word, NULL});
     if (!job->word_count)
         add_words(job, (const char *[]){"cc", NULL});
-    add_words(job, (const char *[]){"-shared", "-fPIC", "-pipe", "-O2", NATIVE, "-x", "c",
+    /* Recorded code must find its libraries where the program that loads it says. */
+    add_words(job, qd_has_recording() ? (const char *[]){"-Wl,--disable-new-dtags", NULL}
+                                      : (const char *[]){NATIVE, NULL});
+    add_words(job, (const char *[]){"-shared", "-fPIC", "-pipe", "-O2", "-x", "c",
                                     job->file ? job->file : "-", "-x", "none", NULL});
     job->first_flag = job->word_count;
     for (; flags && *flags; flags++)
@@ -377,7 +381,8 @@ static qd_image read_entry(const char *entry) {
 static bool name_note(uint64_t key, qd_file_name *folder, qd_file_name *entry) {
     char name[32];
     (void)snprintf(name, sizeof name, "%016llx.note", (unsigned long long)key);
-    return qd_cache_folder(folder) && qd_join_names(entry, folder->text, name);
+    return !qd_has_recording() && qd_cache_folder(folder) &&
+           qd_join_names(entry, folder->text, name);
 }
 
 void qd_keep_note(uint64_t key, qd_image note) {
@@ -456,12 +461,19 @@ qd_image qd_compile_image(const char *source, const qd_support *support, const c
     if (delegate.compile)
         return delegate.compile(delegate.context, (qd_compilation){source, support, flags}, error);
     qd_image image = {0};
+    uint64_t key = support ? QD_EXTERNAL_CODE : with_text(0, source);
+    if (qd_is_replaying()) {
+        image.bytes = qd_replay(key, &image.size, error);
+        return image;
+    }
     invocation job = {.source = source, .support = support};
     if (!support || compile_objects(&job, flags, error) == QD_OK)
         image = image_of(&job, flags, error);
     for (size_t i = 0; i < job.objects.count; i++)
         free(job.objects.items[i].image.bytes);
     free(job.objects.items);
+    if (image.bytes)
+        qd_record(key, image.bytes, image.size);
     return image;
 }
 
@@ -506,6 +518,8 @@ qd_module *qd_compile_private(const char *source, const char *const *flags, qd_e
 }
 
 qd_module *qd_compile_cached(const char *source, const char *const *flags, qd_error *error) {
+    if (qd_has_recording())
+        return qd_compile_private(source, flags, error);
     invocation job = {.source = source};
     qd_file_name folder, entry, temp_file;
     if (prepare(&job, flags, error) != QD_OK)
@@ -534,8 +548,8 @@ qd_module *qd_compile_cached(const char *source, const char *const *flags, qd_er
 qd_image qd_compile_for_another(qd_compilation what, qd_error *error) {
     invocation job = {.source = what.source};
     qd_file_name folder, entry;
-    if (!what.support && prepare(&job, what.flags, error) == QD_OK && qd_cache_folder(&folder) &&
-        name_entry(&job, folder.text, &entry)) {
+    if (!what.support && !qd_has_recording() && prepare(&job, what.flags, error) == QD_OK &&
+        qd_cache_folder(&folder) && name_entry(&job, folder.text, &entry)) {
         qd_image image = read_entry(entry.text);
         if (image.bytes)
             return image;

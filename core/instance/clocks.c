@@ -63,7 +63,9 @@ static qd_status wind(qd_clocks *clocks, uint32_t member) {
                        instance->system->places[clock->place], period);
     clock_state *state = &clocks->members[member];
     state->ticks = qd_ticks_make(first, period, instance->frame.start);
-    state->count = qd_ticks_reaching(&state->ticks, instance->coordinator->now);
+    double now = instance->coordinator->now;
+    state->count =
+        qd_ticks_reaching(&state->ticks, instance->primer.present ? nextafter(now, INFINITY) : now);
     set(clocks, member);
     return QD_OK;
 }

@@ -108,6 +108,9 @@ enum {
 typedef struct qd_primer {
     void (*give)(const void *context, double *values); /* may be NULL */
     const void *context;
+    /* May be NULL. The values by slot of an instance with other parameters, which has run all that
+     * is due at present. The new one goes on from them. They are read only as it starts. */
+    const double *present;
 } qd_primer;
 
 struct qd_instance {

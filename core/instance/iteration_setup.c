@@ -160,6 +160,23 @@ static void prepare_first_event(qd_iteration *iteration) {
     qd_schedule(&iteration->population, 0, iteration->instance->coordinator->now);
 }
 
+/* An instance that takes over with other parameters has its first event run what reads those. */
+static void review_parameters(qd_iteration *iteration, const double *before, bool *is_new) {
+    const qd_system *system = iteration->system;
+    for (qd_slot slot = system->discrete_end; slot < system->slot_count; slot++)
+        is_new[slot] = iteration->values[slot] != before[slot];
+    for (uint32_t node = system->state_count; node < system->node_count; node++) {
+        const qd_shape *shape = qd_shape_of(system, node);
+        bool reads_new = false;
+        for (uint32_t k = 0; k < shape->operand_count; k++)
+            reads_new |= is_new[qd_operands_of(system, node)[k]];
+        for (uint32_t k = 0; node < system->first_action && k < shape->results; k++)
+            is_new[system->nodes[node].target + k] = reads_new;
+        if (reads_new && node >= system->first_action)
+            qd_ordered_set_add(&iteration->agenda, node);
+    }
+}
+
 static void archive_list(list *it, qd_archive *archive) {
     uint32_t length = length_of(it);
     QD_ARCHIVE(archive, length);
@@ -211,5 +228,9 @@ qd_status qd_iteration_start(qd_instance *instance) {
     qd_mark_dependents(iteration);
     qd_mark_idle_whens(iteration);
     prepare_first_event(iteration);
-    return QD_OK;
+    const double *present = instance->primer.present;
+    bool *is_new = present ? QD_NEW(&instance->arena, bool, instance->system->slot_count) : NULL;
+    if (is_new)
+        review_parameters(iteration, present, is_new);
+    return qd_instance_check_memory(instance);
 }

@@ -16,6 +16,7 @@
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Code that we cannot see into is looked at in at least this many spans of a run. */
 enum {
@@ -54,9 +55,11 @@ static qd_status initialize(qd_instance *instance, const qd_settings *settings) 
     if (instance->primer.give)
         instance->primer.give(instance->primer.context, values);
     qd_settings at_present = *settings;
-    at_present.start += instance->coordinator->now;
+    at_present.start += instance->primer.present ? 0 : instance->coordinator->now;
     QD_TRY(system->maker->initialize(system, instance->program, &at_present, &instance->frame,
                                      instance->nominals, &instance->coordinator->error));
+    if (instance->primer.present)
+        memcpy(values, instance->primer.present, system->discrete_end * sizeof *values);
     instance->first_values = qd_hash_bytes(values, system->slot_count * sizeof *values);
     for (qd_slot leaf = 0; leaf < system->leaves_end; leaf++) {
         qd_instance_hold(instance, leaf, instance->coordinator->now);

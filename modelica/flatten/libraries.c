@@ -1,5 +1,7 @@
 #include "flatten/libraries.h"
 
+#include "base/recording.h"
+
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
@@ -235,6 +237,8 @@ void qd_find_libraries(qd_flattener *f) {
             qd_require(&f->reader,
                        qd_fail(f->reader.error, QD_REFUSED, "there is no folder of libraries '%s'",
                                f->options->library_folders[rank]));
+    if (qd_is_replaying()) /* an exported model has brought its libraries */
+        return;
     rank = search_list(f, rank + 1, getenv("MODELICAPATH")); /* one is for qd_find_library_in */
     char own[PATH_MAX];
     if (qd_modelica_library_folder(own, sizeof own))

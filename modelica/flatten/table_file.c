@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/recording.h"
 #include "flatten/foreign.h"
 
 #include <locale.h>
@@ -62,10 +63,29 @@ static qd_status read_data(qd_table_source source, qd_table_data *data, qd_error
     return status;
 }
 
+/* A table is recorded as its extents and its numbers. */
+static void record_data(const qd_table_data *data) {
+    qd_record(QD_TABLE_DATA, (size_t[]){data->rows, data->columns}, 2 * sizeof(size_t));
+    qd_record(QD_TABLE_DATA, data->numbers.items, data->numbers.count * sizeof(double));
+}
+
+static qd_status replay_data(qd_table_data *data, qd_error *error) {
+    size_t size = 0, *extents = qd_replay(QD_TABLE_DATA, &size, error);
+    if (!extents)
+        return error->status;
+    *data = (qd_table_data){extents[0], extents[1], {qd_replay(QD_TABLE_DATA, &size, error), 0, 0}};
+    free(extents);
+    data->numbers.count = size / sizeof(double);
+    return data->numbers.items ? QD_OK : error->status;
+}
+
 static qd_table_data kept_data(qd_flattener *f, qd_table_source source) {
     qd_table_data data = {0};
     qd_error error;
-    qd_status status = read_data(source, &data, &error);
+    qd_status status =
+        qd_is_replaying() ? replay_data(&data, &error) : read_data(source, &data, &error);
+    if (status == QD_OK)
+        record_data(&data);
     double *read = data.numbers.items;
     if (status == QD_OK && read)
         data.numbers.items =

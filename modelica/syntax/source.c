@@ -1,6 +1,7 @@
 #include "syntax/source.h"
 
 #include "base/file.h"
+#include "base/recording.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,6 +66,8 @@ qd_status qd_sources_read(qd_sources *sources, const char *path, qd_error *error
     if (status == QD_OK)
         status = qd_sources_add(sources, path, text.items, text.count, error);
     free(text.items);
+    if (status == QD_OK)
+        qd_record_source(path);
     return status;
 }
 

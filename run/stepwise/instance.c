@@ -108,7 +108,7 @@ static qd_status failure_of(const qd_system_instance *self, qd_error *error) {
     return failure->status;
 }
 
-qd_status qd_make(qd_system_instance *self, qd_error *error) {
+qd_status qd_make_from(qd_system_instance *self, const double *present, qd_error *error) {
     static const qd_population_type inlet = {.stage = QD_SOURCE_STAGE,
                                              .transition = pass_changes_on,
                                              .describe = describe,
@@ -116,6 +116,8 @@ qd_status qd_make(qd_system_instance *self, qd_error *error) {
     assert(!self->is_made);
     self->is_made = true;
     self->coordinator = (qd_coordinator){.agenda.recycler = &self->recycler};
+    self->coordinator.now = present ? self->now : 0;
+    self->instance.primer.present = present;
     qd_arena scratch = {.recycler = &self->recycler};
     qd_settings settings = settings_with_starts(self, &scratch);
     if (scratch.exhausted)
@@ -130,6 +132,10 @@ qd_status qd_make(qd_system_instance *self, qd_error *error) {
     return status;
 }
 
+qd_status qd_make(qd_system_instance *self, qd_error *error) {
+    return qd_make_from(self, NULL, error);
+}
+
 void qd_unmake(qd_system_instance *self) {
     if (!self->is_made)
         return;
@@ -141,6 +147,10 @@ void qd_unmake(qd_system_instance *self) {
 }
 
 /* ---- Advancing ---- */
+
+double qd_latest_time(const qd_settings *settings) {
+    return settings->stop + STOP_ROUND_OFF * (settings->stop - settings->start);
+}
 
 /* Changes wait for the first advance, since the system may yet be initialized again. */
 qd_status qd_catch_up(qd_system_instance *self, qd_error *error) {
@@ -187,7 +197,7 @@ qd_status qd_advance(qd_system_instance *instance, double time, qd_error *error)
     if (!instance)
         return qd_fail(error, QD_REFUSED, "qd_advance needs an instance");
     double stop = instance->settings.stop;
-    if (time > stop + STOP_ROUND_OFF * (stop - instance->settings.start))
+    if (time > qd_latest_time(&instance->settings))
         return qd_fail(error, QD_REFUSED,
                        "cannot advance to t = %.12g: the instance has the stop time %.12g", time,
                        stop);

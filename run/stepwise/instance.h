@@ -60,4 +60,10 @@ void qd_unmake(qd_system_instance *self);
 qd_status qd_make(qd_system_instance *self, qd_error *error);
 qd_status qd_catch_up(qd_system_instance *self, qd_error *error);
 
+/* As qd_make(), but at the present time if there are `present` values, as in qd_primer. */
+qd_status qd_make_from(qd_system_instance *self, const double *present, qd_error *error);
+
+/* The last that counts as the stop time. */
+double qd_latest_time(const qd_settings *settings);
+
 #endif
