@@ -5,7 +5,7 @@ pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 set(environment XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache MODELICAPATH= OPENMODELICALIBRARY=)
 
 # One program a folder, which may look into that folder's own headers.
-foreach(folder core qss solvers models io modelica cli)
+foreach(folder core qss solvers models io modelica fmi cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.c)
   file(GLOB support CONFIGURE_DEPENDS ${folder}/support/*.c support/*.c)
   if(NOT sources)
@@ -31,6 +31,18 @@ foreach(folder core qss solvers models io modelica cli)
 endforeach()
 
 target_include_directories(test-modelica SYSTEM PRIVATE ${KLU_INCLUDE_DIR})
+
+# An FMU of our own, in both versions.
+foreach(version 2 3)
+  add_library(toy${version} MODULE fmi/toy/toy.c)
+  target_compile_definitions(toy${version} PRIVATE VERSION=${version})
+  target_include_directories(toy${version} PRIVATE ${PROJECT_SOURCE_DIR}/fmi)
+  target_link_libraries(toy${version} PRIVATE m)
+  add_dependencies(test-fmi toy${version})
+  target_compile_definitions(test-fmi PRIVATE QD_TOY${version}="$<TARGET_FILE:toy${version}>")
+endforeach()
+target_include_directories(test-fmi PRIVATE ${PROJECT_SOURCE_DIR}/fmi)
+target_link_libraries(test-fmi PRIVATE PkgConfig::libzip)
 
 # The reference for the random models drives CVODE itself.
 find_package(SUNDIALS CONFIG REQUIRED)

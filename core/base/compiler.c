@@ -5,8 +5,8 @@
 #include "base/elf_stack.h"
 #include "base/error.h"
 #include "base/includes.h"
+#include "base/journal.h"
 #include "base/linkage.h"
-#include "base/recording.h"
 #include "base/vector.h"
 
 #include <dlfcn.h>
@@ -128,9 +128,9 @@ static qd_status prepare(invocation *job, const char *const *flags, qd_error *er
         add_words(job, (const char *[]){word, NULL});
     if (!job->word_count)
         add_words(job, (const char *[]){"cc", NULL});
-    /* Recorded code must find its libraries where the program that loads it says. */
-    add_words(job, qd_has_recording() ? (const char *[]){"-Wl,--disable-new-dtags", NULL}
-                                      : (const char *[]){NATIVE, NULL});
+    /* Code for a journal must find its libraries where the program that loads it says. */
+    add_words(job, qd_has_journal() ? (const char *[]){"-Wl,--disable-new-dtags", NULL}
+                                    : (const char *[]){NATIVE, NULL});
     add_words(job, (const char *[]){"-shared", "-fPIC", "-pipe", "-O2", "-x", "c",
                                     job->file ? job->file : "-", "-x", "none", NULL});
     job->first_flag = job->word_count;
@@ -381,8 +381,7 @@ static qd_image read_entry(const char *entry) {
 static bool name_note(uint64_t key, qd_file_name *folder, qd_file_name *entry) {
     char name[32];
     (void)snprintf(name, sizeof name, "%016llx.note", (unsigned long long)key);
-    return !qd_has_recording() && qd_cache_folder(folder) &&
-           qd_join_names(entry, folder->text, name);
+    return !qd_has_journal() && qd_cache_folder(folder) && qd_join_names(entry, folder->text, name);
 }
 
 void qd_keep_note(uint64_t key, qd_image note) {
@@ -473,7 +472,7 @@ qd_image qd_compile_image(const char *source, const qd_support *support, const c
         free(job.objects.items[i].image.bytes);
     free(job.objects.items);
     if (image.bytes)
-        qd_record(key, image.bytes, image.size);
+        qd_journal_add(key, image.bytes, image.size);
     return image;
 }
 
@@ -518,7 +517,7 @@ qd_module *qd_compile_private(const char *source, const char *const *flags, qd_e
 }
 
 qd_module *qd_compile_cached(const char *source, const char *const *flags, qd_error *error) {
-    if (qd_has_recording())
+    if (qd_has_journal())
         return qd_compile_private(source, flags, error);
     invocation job = {.source = source};
     qd_file_name folder, entry, temp_file;
@@ -548,7 +547,7 @@ qd_module *qd_compile_cached(const char *source, const char *const *flags, qd_er
 qd_image qd_compile_for_another(qd_compilation what, qd_error *error) {
     invocation job = {.source = what.source};
     qd_file_name folder, entry;
-    if (!what.support && !qd_has_recording() && prepare(&job, what.flags, error) == QD_OK &&
+    if (!what.support && !qd_has_journal() && prepare(&job, what.flags, error) == QD_OK &&
         qd_cache_folder(&folder) && name_entry(&job, folder.text, &entry)) {
         qd_image image = read_entry(entry.text);
         if (image.bytes)

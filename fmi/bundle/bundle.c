@@ -39,7 +39,7 @@ static void archive_options(qd_modelica_options *options, qd_archive *archive, q
 }
 
 void qd_bundle_archive(qd_bundle *bundle, qd_archive *archive) {
-    qd_arena *arena = &bundle->recording.arena;
+    qd_arena *arena = &bundle->journal.arena;
     qd_settings *settings = &bundle->settings;
     const char **texts[] = {&bundle->token, &bundle->path, &bundle->text, &settings->method};
     for (size_t i = 0; i < QD_COUNT(texts); i++)
@@ -54,7 +54,7 @@ void qd_bundle_archive(qd_bundle *bundle, qd_archive *archive) {
     QD_ARCHIVE(archive, bundle->scalar_count);
     qd_archive_copy(archive, (void *)&bundle->scalars, bundle->scalar_count * sizeof(qd_fmu_scalar),
                     arena);
-    qd_recording_archive(&bundle->recording, archive);
+    qd_journal_archive(&bundle->journal, archive);
     if (arena->exhausted)
         qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
 }

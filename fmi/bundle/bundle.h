@@ -3,7 +3,7 @@
 #ifndef QD_FMI_BUNDLE_BUNDLE_H
 #define QD_FMI_BUNDLE_BUNDLE_H
 
-#include "base/recording.h"
+#include "base/journal.h"
 #include "system/system.h"
 
 #include <qdevs/modelica.h>
@@ -36,13 +36,13 @@ typedef struct qd_bundle {
     uint64_t outline;     /* qd_outline_of() the system */
     const qd_fmu_scalar *scalars;
     size_t scalar_count;
-    qd_recording recording;
+    qd_journal journal;
 } qd_bundle;
 
 /* A hash of its variables and where they are kept. */
 uint64_t qd_outline_of(const qd_system *system);
 
-/* What is restored lives in the recording's arena. */
+/* What is restored lives in the journal's arena. */
 void qd_bundle_archive(qd_bundle *bundle, qd_archive *archive);
 
 #endif

@@ -87,8 +87,8 @@ qd_status qd_add_fmu_binaries(qd_exporter *self) {
     qd_add_fmu_entry(self, (qd_fmu_entry){in_binaries(self, self->identifier, ".so"), NULL,
                                           runtime.bytes, runtime.size});
     QD_TRY(add_needs_of_code(self, runtime));
-    for (size_t i = 0; i < self->bundle.recording.entries.count; i++) {
-        qd_recorded entry = self->bundle.recording.entries.items[i];
+    for (size_t i = 0; i < self->bundle.journal.entries.count; i++) {
+        qd_journal_entry entry = self->bundle.journal.entries.items[i];
         if (entry.key == QD_EXTERNAL_CODE)
             QD_TRY(add_needs_of_code(self, (qd_image){entry.bytes, entry.size}));
     }

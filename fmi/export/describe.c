@@ -14,6 +14,7 @@ typedef struct writer {
     const qd_bundle *bundle;
     const qd_system *system;
     bool is_second; /* version */
+    bool has_outputs;
     FILE *out;
 } writer;
 
@@ -104,9 +105,21 @@ static void put_experiment(const writer *self) {
 
 /* ---- Variables ---- */
 
+static bool has_outputs(const qd_system *system) {
+    for (uint32_t v = 0; v < system->variable_count; v++)
+        if (system->variables[v].causality == QD_OUTPUT)
+            return true;
+    return false;
+}
+
+/* Importers connect and record only outputs, so a model without any gives its states. */
 static bool is_output(const writer *self, const qd_fmu_scalar *scalar) {
-    return self->system->variables[scalar->variable].causality == QD_OUTPUT &&
-           (scalar->role == QD_FMU_COMPUTED || scalar->role == QD_FMU_STATE_WITH_START);
+    const qd_system *system = self->system;
+    if (scalar->role != QD_FMU_COMPUTED && scalar->role != QD_FMU_STATE_WITH_START)
+        return false;
+    return self->has_outputs
+               ? system->variables[scalar->variable].causality == QD_OUTPUT
+               : system->bindings[scalar->variable][scalar->element].slot < system->state_count;
 }
 
 static const char *causality_of(const writer *self, const qd_fmu_scalar *scalar) {
@@ -220,7 +233,8 @@ qd_status qd_add_fmu_description(qd_exporter *self) {
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return qd_out_of_memory(self->error);
-    put_all(&(writer){self, &self->bundle, self->system, self->version == 2, out});
+    put_all(&(writer){self, &self->bundle, self->system, self->version == 2,
+                      has_outputs(self->system), out});
     bool is_whole = !ferror(out);
     is_whole &= fclose(out) == 0;
     if (is_whole)

@@ -132,9 +132,9 @@ static qd_status add_bundle(qd_exporter *self) {
 static qd_status export(job *self, const qd_choices *choices, const char *path) {
     qd_exporter *exporter = &self->exporter;
     qd_bundle *bundle = &exporter->bundle;
-    qd_use_recording(&bundle->recording);
+    qd_use_journal(&bundle->journal);
     qd_status status = load(self, choices);
-    qd_use_recording(NULL);
+    qd_use_journal(NULL);
     QD_TRY(status);
     QD_TRY(list_scalars(self));
     bundle->outline = qd_outline_of(self->system);
@@ -173,7 +173,7 @@ qd_status qd_export_fmu(const qd_model_source *source, const qd_choices *choices
                              .bundle = {.path = source->path,
                                         .text = source->text,
                                         .options = source->options},
-                             .arena = &self.exporter.bundle.recording.arena,
+                             .arena = &self.exporter.bundle.journal.arena,
                              .error = &failure},
                 .loader = qd_loader_new(source, &failure)};
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), own = uselocale(plain);
@@ -185,6 +185,6 @@ qd_status qd_export_fmu(const qd_model_source *source, const qd_choices *choices
     qd_system_free(self.system);
     qd_loader_free(self.loader);
     free(self.exporter.entries.items);
-    qd_recording_free(&self.exporter.bundle.recording);
+    qd_journal_free(&self.exporter.bundle.journal);
     return status == QD_OK ? QD_OK : qd_fail(error, status, "%s", failure.message);
 }

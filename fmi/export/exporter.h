@@ -18,7 +18,7 @@ typedef struct qd_exporter {
     const char *identifier;
     qd_bundle bundle;
     const double *starts; /* by scalar */
-    qd_arena *arena;      /* the recording's */
+    qd_arena *arena;      /* the journal's */
     QD_VECTOR(qd_fmu_entry) entries;
     qd_error *error;
 } qd_exporter;

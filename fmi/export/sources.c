@@ -65,7 +65,7 @@ static qd_status place(gatherer *self, const char **given, bool is_named) {
 qd_status qd_add_fmu_sources(qd_exporter *self) {
     qd_bundle *bundle = &self->bundle;
     qd_modelica_options *options = &bundle->options;
-    size_t most = bundle->recording.sources.count + options->library_count + 1;
+    size_t most = bundle->journal.sources.count + options->library_count + 1;
     gatherer all = {self, QD_NEW(self->arena, root, most), 0};
     const char **files = QD_NEW(self->arena, const char *, most);
     const char **folders = QD_NEW(self->arena, const char *, most);
@@ -78,8 +78,8 @@ qd_status qd_add_fmu_sources(qd_exporter *self) {
         files[i] = options->libraries[i];
         QD_TRY(place(&all, &files[i], true));
     }
-    for (size_t i = 0; i < bundle->recording.sources.count; i++)
-        QD_TRY(place(&all, &bundle->recording.sources.items[i], false));
+    for (size_t i = 0; i < bundle->journal.sources.count; i++)
+        QD_TRY(place(&all, &bundle->journal.sources.items[i], false));
     options->libraries = files;
     options->library_folders = folders;
     options->library_folder_count = 0;

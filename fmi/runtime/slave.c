@@ -86,7 +86,7 @@ static const char **all_within(const char *resources, const char *const *paths, 
 
 static qd_status load_model(qd_slave *self, const char *resources) {
     qd_bundle *bundle = &self->bundle;
-    qd_arena *arena = &bundle->recording.arena;
+    qd_arena *arena = &bundle->journal.arena;
     qd_modelica_options options = bundle->options;
     options.libraries = all_within(resources, options.libraries, options.library_count, arena);
     options.library_folders =
@@ -111,9 +111,9 @@ static qd_status load(qd_slave *self, const char *token, const char *resources) 
     if (!token || strcmp(token, self->bundle.token) != 0)
         return qd_fail(&self->error, QD_REFUSED, "the description is that of another FMU");
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), own = uselocale(plain);
-    qd_use_recording(&self->bundle.recording);
+    qd_use_journal(&self->bundle.journal);
     qd_status status = load_model(self, resources);
-    qd_use_recording(NULL);
+    qd_use_journal(NULL);
     uselocale(own);
     if (plain)
         freelocale(plain);
@@ -128,7 +128,7 @@ qd_slave *qd_slave_new(const char *token, const char *resources, qd_slave_log lo
     }
     self->log = log;
     if (log.name)
-        self->log.name = qd_arena_text(&self->bundle.recording.arena, log.name, strlen(log.name));
+        self->log.name = qd_arena_text(&self->bundle.journal.arena, log.name, strlen(log.name));
     if (conclude(self, load(self, token, resources)) == QD_FMI_OK)
         return self;
     qd_slave_free(self);
@@ -140,7 +140,7 @@ void qd_slave_free(qd_slave *self) {
         return;
     qd_system_instance_free(self->instance);
     qd_system_free(self->system);
-    qd_recording_free(&self->bundle.recording);
+    qd_journal_free(&self->bundle.journal);
     free(self);
 }
 

@@ -1,6 +1,6 @@
 #include "flatten/libraries.h"
 
-#include "base/recording.h"
+#include "base/journal.h"
 
 #include <ctype.h>
 #include <dirent.h>

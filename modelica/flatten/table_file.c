@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/recording.h"
+#include "base/journal.h"
 #include "flatten/foreign.h"
 
 #include <locale.h>
@@ -63,10 +63,10 @@ static qd_status read_data(qd_table_source source, qd_table_data *data, qd_error
     return status;
 }
 
-/* A table is recorded as its extents and its numbers. */
-static void record_data(const qd_table_data *data) {
-    qd_record(QD_TABLE_DATA, (size_t[]){data->rows, data->columns}, 2 * sizeof(size_t));
-    qd_record(QD_TABLE_DATA, data->numbers.items, data->numbers.count * sizeof(double));
+/* A journal has a table as its extents and its numbers. */
+static void journal_data(const qd_table_data *data) {
+    qd_journal_add(QD_TABLE_DATA, (size_t[]){data->rows, data->columns}, 2 * sizeof(size_t));
+    qd_journal_add(QD_TABLE_DATA, data->numbers.items, data->numbers.count * sizeof(double));
 }
 
 static qd_status replay_data(qd_table_data *data, qd_error *error) {
@@ -85,7 +85,7 @@ static qd_table_data kept_data(qd_flattener *f, qd_table_source source) {
     qd_status status =
         qd_is_replaying() ? replay_data(&data, &error) : read_data(source, &data, &error);
     if (status == QD_OK)
-        record_data(&data);
+        journal_data(&data);
     double *read = data.numbers.items;
     if (status == QD_OK && read)
         data.numbers.items =

@@ -1,7 +1,7 @@
 #include "native/source_file.h"
 
 #include "base/compiler.h"
-#include "base/recording.h"
+#include "base/journal.h"
 
 #include <stdlib.h>
 
@@ -68,7 +68,7 @@ static bool has_fused_multiply_add(void) {
 /* Where code must not differ, the compiler is told no more of a function than that it is pure. It
  * would otherwise round a constant call itself, or join a sine and a cosine. */
 static void start_file(qd_emitter *file, bool may_differ) {
-    qd_put(file, "#define QD_HAS_FMA %d\n", !qd_has_recording() && has_fused_multiply_add());
+    qd_put(file, "#define QD_HAS_FMA %d\n", !qd_has_journal() && has_fused_multiply_add());
     if (!may_differ)
         qd_put_text(file, "#define QD_NEVER_FUSES\n"
                           "#define __builtin_sin sin\n#define __builtin_cos cos\n");

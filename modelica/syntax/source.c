@@ -1,7 +1,7 @@
 #include "syntax/source.h"
 
 #include "base/file.h"
-#include "base/recording.h"
+#include "base/journal.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,7 +67,7 @@ qd_status qd_sources_read(qd_sources *sources, const char *path, qd_error *error
         status = qd_sources_add(sources, path, text.items, text.count, error);
     free(text.items);
     if (status == QD_OK)
-        qd_record_source(path);
+        qd_journal_add_source(path);
     return status;
 }
 
