@@ -38,6 +38,19 @@ static void archive_options(qd_modelica_options *options, qd_archive *archive, q
     options->assignments = own;
 }
 
+/* Only the leaves' tolerances are kept, so the survey has no columns. */
+static void archive_tolerances(qd_survey **survey, qd_archive *archive) {
+    bool is_there = *survey;
+    QD_ARCHIVE(archive, is_there);
+    if (is_there && archive->is_restoring && !(*survey = qd_survey_new(0)))
+        qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
+    if (!*survey)
+        return;
+    (*survey)->term_sizes.count = 0;
+    (*survey)->gives_tolerances_only = true;
+    qd_survey_archive(*survey, archive);
+}
+
 void qd_bundle_archive(qd_bundle *bundle, qd_archive *archive) {
     qd_arena *arena = &bundle->journal.arena;
     qd_settings *settings = &bundle->settings;
@@ -50,6 +63,7 @@ void qd_bundle_archive(qd_bundle *bundle, qd_archive *archive) {
     QD_ARCHIVE(archive, settings->seed);
     QD_ARCHIVE(archive, bundle->is_file);
     QD_ARCHIVE(archive, bundle->outline);
+    archive_tolerances(&bundle->tolerances, archive);
     archive_options(&bundle->options, archive, arena);
     QD_ARCHIVE(archive, bundle->scalar_count);
     qd_archive_copy(archive, (void *)&bundle->scalars, bundle->scalar_count * sizeof(qd_fmu_scalar),
@@ -57,4 +71,9 @@ void qd_bundle_archive(qd_bundle *bundle, qd_archive *archive) {
     qd_journal_archive(&bundle->journal, archive);
     if (arena->exhausted)
         qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
+}
+
+void qd_bundle_free(qd_bundle *bundle) {
+    qd_survey_free(bundle->tolerances);
+    qd_journal_free(&bundle->journal);
 }

@@ -4,7 +4,7 @@
 #define QD_FMI_BUNDLE_BUNDLE_H
 
 #include "base/journal.h"
-#include "system/system.h"
+#include "instance/survey.h"
 
 #include <qdevs/modelica.h>
 
@@ -32,8 +32,9 @@ typedef struct qd_bundle {
     const char *path, *text;
     bool is_file;
     qd_modelica_options options;
-    qd_settings settings; /* of which the method, tolerances, times and seed are kept */
-    uint64_t outline;     /* qd_outline_of() the system */
+    qd_settings settings;  /* of which the method, tolerances, times and seed are kept */
+    qd_survey *tolerances; /* for each leaf, or NULL */
+    uint64_t outline;      /* qd_outline_of() the system */
     const qd_fmu_scalar *scalars;
     size_t scalar_count;
     qd_journal journal;
@@ -44,5 +45,6 @@ uint64_t qd_outline_of(const qd_system *system);
 
 /* What is restored lives in the journal's arena. */
 void qd_bundle_archive(qd_bundle *bundle, qd_archive *archive);
+void qd_bundle_free(qd_bundle *bundle);
 
 #endif

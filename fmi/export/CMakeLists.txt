@@ -1,5 +1,5 @@
 set(fmi ${PROJECT_SOURCE_DIR}/fmi)
-qdevs_target(fmi_bundle ${fmi}/bundle ${fmi} qdevs_system)
+qdevs_target(fmi_bundle ${fmi}/bundle ${fmi} qdevs_instance)
 
 # The binary of every exported FMU. From an archive the linker takes only what is needed, and with
 # its own table of methods that is nothing of GSL. Since no symbol may stay undefined, the link

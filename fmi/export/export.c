@@ -1,6 +1,9 @@
 #include "analysis/free_values.h"
 #include "base/hash.h"
 #include "base/settings.h"
+#include "base/summary.h"
+#include "check/checked_run.h"
+#include "equations/run.h"
 #include "export/binaries.h"
 #include "export/describe.h"
 #include "export/sources.h"
@@ -13,42 +16,76 @@
 #include <math.h>
 #include <qdevs/fmu.h>
 #include <qdevs/instance.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-/* No run of an FMU is checked, so it is a hundred times as fine as a checked run starts. */
-#define DEFAULT_RTOL 1e-8
+/* A hundred times as fine as a check starts, as a margin for other parameters and inputs. */
+#define LOOSEST_RTOL 1e-8
 
 typedef struct job {
     qd_exporter exporter;
+    const qd_fmu_options *options;
+    qd_summary *summary;
     qd_loader *loader;
     qd_system *system;
     qd_system_instance *instance;
 } job;
 
-/* ---- Loading, as the FMU will ---- */
+/* ---- Tolerances ---- */
 
-static qd_status choose_settings(job *self, const qd_choices *choices) {
+/* No run of an FMU can be checked. So the model's own experiment is, and the FMU gets the
+ * tolerances that this comes to. A run that stops may do so for want of inputs. */
+static qd_status find_tolerances(job *self, const qd_system *system, qd_settings *settings) {
     qd_error *error = self->exporter.error;
-    qd_settings *settings = &self->exporter.bundle.settings;
-    QD_TRY(qd_choose_settings(self->loader, self->system, choices, settings, error));
-    if (isnan(choices->rtol))
-        settings->rtol = fmin(settings->rtol, DEFAULT_RTOL);
-    settings->inputs = NULL;
-    QD_TRY(qd_settings_complete(settings, error));
-    if (strncasecmp(settings->method, "gsl-", strlen("gsl-")) == 0)
-        return qd_fail(error, QD_REFUSED,
-                       "an FMU holds no code of GSL, so it cannot use %s; choose another method",
-                       settings->method);
+    qd_mark_unchecked(&self->summary->accuracy, "its tolerances are named");
+    settings->accuracy = qd_accuracy_of(settings);
+    if (settings->accuracy == 0)
+        return QD_OK;
+    settings->rtol = fmin(settings->rtol, LOOSEST_RTOL);
+    qd_settings trial = *settings;
+    trial.keep_going = self->options->keep_going;
+    trial.context = self->options->context;
+    qd_status status = qd_run_for_tolerances(system, &trial, &self->exporter.bundle.tolerances,
+                                             self->summary, error);
+    if (self->exporter.bundle.tolerances)
+        settings->rtol = self->summary->accuracy.rtol;
+    if (status != QD_STOPPED)
+        return status;
+    (void)snprintf(self->summary->warning, sizeof self->summary->warning,
+                   "the model's own run stops: %.480s", error->message);
     return QD_OK;
 }
 
-static qd_status load(job *self, const qd_choices *choices) {
+static qd_status choose_settings(job *self, const qd_system *system) {
+    qd_error *error = self->exporter.error;
+    qd_settings *settings = &self->exporter.bundle.settings;
+    qd_choices choices = self->options->choices ? *self->options->choices : qd_no_choices();
+    QD_TRY(qd_choose_settings(self->loader, system, &choices, settings, error));
+    if (settings->method && strncasecmp(settings->method, "gsl-", strlen("gsl-")) == 0)
+        return qd_fail(error, QD_REFUSED,
+                       "an FMU holds no code of GSL, so it cannot use %s; choose another method",
+                       settings->method);
+    QD_TRY(find_tolerances(self, system, settings));
+    settings->inputs = NULL;
+    return qd_settings_complete(settings, error);
+}
+
+/* ---- Loading ---- */
+
+static qd_status try_model(job *self) {
+    qd_system *system = qd_load(self->loader, NULL, 0, self->exporter.error);
+    qd_status status = system ? choose_settings(self, system) : self->exporter.error->status;
+    qd_system_free(system);
+    return status;
+}
+
+/* Once more, and as the FMU will. */
+static qd_status load(job *self) {
     qd_error *error = self->exporter.error;
     if (!(self->exporter.system = self->system = qd_load(self->loader, NULL, 0, error)))
         return error->status;
-    QD_TRY(choose_settings(self, choices));
     self->system->maker->optimize(self->system);
     self->instance = qd_instantiate(self->system, &self->exporter.bundle.settings, error);
     return self->instance ? QD_OK : error->status;
@@ -129,11 +166,12 @@ static qd_status add_bundle(qd_exporter *self) {
     return archive.has_failed || self->arena->exhausted ? qd_out_of_memory(self->error) : QD_OK;
 }
 
-static qd_status export(job *self, const qd_choices *choices, const char *path) {
+static qd_status export(job *self, const char *path) {
     qd_exporter *exporter = &self->exporter;
     qd_bundle *bundle = &exporter->bundle;
+    QD_TRY(try_model(self));
     qd_use_journal(&bundle->journal);
-    qd_status status = load(self, choices);
+    qd_status status = load(self);
     qd_use_journal(NULL);
     QD_TRY(status);
     QD_TRY(list_scalars(self));
@@ -164,20 +202,26 @@ static qd_status check_arguments(const qd_model_source *source, int version, con
     return QD_OK;
 }
 
-qd_status qd_export_fmu(const qd_model_source *source, const qd_choices *choices, int version,
-                        const char *path, qd_error *error) {
+qd_status qd_export_fmu(const qd_model_source *source, const qd_fmu_options *options,
+                        const char *path, qd_summary *summary, qd_error *error) {
+    qd_fmu_options given = options ? *options : (qd_fmu_options){0};
+    int version = given.version != 0 ? given.version : 2;
+    qd_summary unwanted;
+    summary = summary ? summary : &unwanted;
+    *summary = (qd_summary){0};
     QD_TRY(check_arguments(source, version, path, error));
     qd_error failure;
-    qd_choices chosen = choices ? *choices : qd_no_choices();
     job self = {.exporter = {.version = version,
                              .bundle = {.path = source->path,
                                         .text = source->text,
                                         .options = source->options},
                              .arena = &self.exporter.bundle.journal.arena,
                              .error = &failure},
+                .options = &given,
+                .summary = summary,
                 .loader = qd_loader_new(source, &failure)};
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), own = uselocale(plain);
-    qd_status status = self.loader ? export(&self, &chosen, path) : failure.status;
+    qd_status status = self.loader ? export(&self, path) : failure.status;
     uselocale(own);
     if (plain)
         freelocale(plain);
@@ -185,6 +229,6 @@ qd_status qd_export_fmu(const qd_model_source *source, const qd_choices *choices
     qd_system_free(self.system);
     qd_loader_free(self.loader);
     free(self.exporter.entries.items);
-    qd_journal_free(&self.exporter.bundle.journal);
+    qd_bundle_free(&self.exporter.bundle);
     return status == QD_OK ? QD_OK : qd_fail(error, status, "%s", failure.message);
 }

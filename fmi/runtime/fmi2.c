@@ -62,7 +62,8 @@ QD_FMI_EXPORT void fmi2FreeInstance(qd_slave *self) {
 
 QD_FMI_EXPORT qd_fmi_status fmi2SetupExperiment(qd_slave *self, int has_tolerance, double tolerance,
                                                 double start, int has_stop, double stop) {
-    return qd_slave_set_up(self, start, has_stop ? stop : NAN, has_tolerance ? tolerance : NAN);
+    (void)has_tolerance, (void)tolerance;
+    return qd_slave_set_up(self, start, has_stop ? stop : NAN);
 }
 
 QD_FMI_EXPORT qd_fmi_status fmi2EnterInitializationMode(void) {

@@ -42,7 +42,8 @@ QD_FMI_EXPORT void fmi3FreeInstance(qd_slave *self) {
 QD_FMI_EXPORT qd_fmi_status fmi3EnterInitializationMode(qd_slave *self, bool has_tolerance,
                                                         double tolerance, double start,
                                                         bool has_stop, double stop) {
-    return qd_slave_set_up(self, start, has_stop ? stop : NAN, has_tolerance ? tolerance : NAN);
+    (void)has_tolerance, (void)tolerance;
+    return qd_slave_set_up(self, start, has_stop ? stop : NAN);
 }
 
 QD_FMI_EXPORT qd_fmi_status fmi3ExitInitializationMode(qd_slave *self) {

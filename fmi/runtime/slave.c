@@ -100,7 +100,11 @@ static qd_status load_model(qd_slave *self, const char *resources) {
         return qd_fail(&self->error, QD_REFUSED, "the model is not as it was when it was exported");
     self->system->maker->optimize(self->system);
     self->instance = qd_instantiate(self->system, &bundle->settings, &self->error);
-    return self->instance ? QD_OK : self->error.status;
+    if (!self->instance)
+        return self->error.status;
+    self->instance->tolerances = bundle->tolerances;
+    qd_unmake(self->instance);
+    return QD_OK;
 }
 
 /* The importer may have a locale that writes numbers otherwise. */
@@ -140,19 +144,19 @@ void qd_slave_free(qd_slave *self) {
         return;
     qd_system_instance_free(self->instance);
     qd_system_free(self->system);
-    qd_journal_free(&self->bundle.journal);
+    qd_bundle_free(&self->bundle);
     free(self);
 }
 
 /* ---- Starting ---- */
 
-qd_fmi_status qd_slave_set_up(qd_slave *self, double start, double stop, double tolerance) {
+qd_fmi_status qd_slave_set_up(qd_slave *self, double start, double stop) {
     if (!self || self->has_started)
         return qd_slave_refuse(self, "the FMU is initialized already");
     const qd_settings *own = &self->bundle.settings;
     if (!(stop > start))
         stop = own->stop > start ? own->stop : start + (own->stop - own->start);
-    return conclude(self, qd_set_experiment(self->instance, start, stop, tolerance, &self->error));
+    return conclude(self, qd_set_span(self->instance, start, stop, &self->error));
 }
 
 static qd_fmi_status advance(qd_slave *self, double time) {
@@ -178,10 +182,8 @@ qd_fmi_status qd_slave_reset(qd_slave *self) {
     if (!self)
         return QD_FMI_ERROR;
     qd_reset(self->instance);
-    self->instance->settings.rtol = self->bundle.settings.rtol;
-    self->instance->settings.atol = self->bundle.settings.atol;
     self->has_started = self->is_tuned = self->has_warned = self->has_failed = false;
-    return qd_slave_set_up(self, self->bundle.settings.start, NAN, NAN);
+    return qd_slave_set_up(self, self->bundle.settings.start, NAN);
 }
 
 /* ---- Values ---- */

@@ -28,8 +28,9 @@ void qd_slave_free(qd_slave *self);
 
 QD_PRINTF(2, 3) qd_fmi_status qd_slave_refuse(qd_slave *self, const char *format, ...);
 
-/* The stop time and the tolerance are NaN if they are not defined. */
-qd_fmi_status qd_slave_set_up(qd_slave *self, double start, double stop, double tolerance);
+/* The stop time is NaN if it is not defined. An importer's tolerance does not count, since one
+ * number could not stand for those that the export has found. */
+qd_fmi_status qd_slave_set_up(qd_slave *self, double start, double stop);
 qd_fmi_status qd_slave_start(qd_slave *self);
 qd_fmi_status qd_slave_reset(qd_slave *self);
 

@@ -4,10 +4,20 @@
 
 #include <qdevs/load.h>
 
-/* Writes a model in Modelica as a co-simulation FMU of FMI `version` 2 or 3. It takes the method,
- * tolerances, start, stop, interval and seed from `choices`, which may be NULL. The FMU holds the
- * model's text. `path` ends with .fmu, and is replaced only by a whole archive. */
-QD_API qd_status qd_export_fmu(const qd_model_source *source, const qd_choices *choices,
-                               int version, const char *path, qd_error *error);
+/* All zeros is the default. */
+typedef struct qd_fmu_options {
+    int version;                                    /* of FMI: 2, the default, or 3 */
+    const qd_choices *choices;                      /* the FMU's method and experiment */
+    bool (*keep_going)(void *context, double time); /* as in qd_settings */
+    void *context;
+} qd_fmu_options;
+
+/* Writes a model in Modelica as a co-simulation FMU, which holds the model's text. `path` ends with
+ * .fmu, and is replaced only by a whole archive.
+ *
+ * The FMU gets the tolerances that a checked run comes to, unless the choices rule a check out.
+ * `summary` is of that run, and warns if it stops. It may be NULL, as may `options`. */
+QD_API qd_status qd_export_fmu(const qd_model_source *source, const qd_fmu_options *options,
+                               const char *path, qd_summary *summary, qd_error *error);
 
 #endif

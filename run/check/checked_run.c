@@ -33,6 +33,9 @@ static qd_status run_checked(const qd_subject *subject, qd_settings settings,
         status = qd_check_restore(&self);
     if (status == QD_OK)
         status = qd_check_conclude(&self, qd_check_settle(&self));
+    if (subject->settled && self.candidate.is_over &&
+        !(*subject->settled = qd_survey_revise(self.candidate.survey, (qd_revision){.factor = 1})))
+        status = qd_out_of_memory(&self.timeline.error);
     qd_trial_free(&self.candidate);
     qd_trial_free(&self.rival);
     qd_trial_free(&self.real);

@@ -22,6 +22,7 @@ struct qd_subject {
     bool is_exact;                     /* nothing in it is integrated or delayed */
     bool has_signals;      /* between components, which have only the tolerances of the settings */
     bool has_side_effects; /* it may: it runs code of the user's */
+    struct qd_survey **settled; /* if not NULL, a check leaves its last tolerances there */
 };
 
 #endif

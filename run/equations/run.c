@@ -1,4 +1,6 @@
 /* The run of a system: an instance for each of its partitions. */
+#include "equations/run.h"
+
 #include "check/checked_run.h"
 #include "equations/partition.h"
 #include "equations/split.h"
@@ -95,7 +97,8 @@ static qd_status compile(const qd_subject *base, const qd_settings *settings, qd
 }
 
 static qd_status run_in_turn(const qd_system *system, const qd_settings *settings,
-                             const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
+                             const qd_recorder *recorder, qd_survey **settled, qd_summary *summary,
+                             qd_error *error) {
     qd_settings given = settings ? *settings : qd_default_settings(system);
     if (system->maker->run)
         return system->maker->run(system, &given, recorder, summary, error);
@@ -106,7 +109,8 @@ static qd_status run_in_turn(const qd_system *system, const qd_settings *setting
                      system->variable_count,
                      system->bindings,
                      .is_exact = system->state_count + system->delay_count == 0,
-                     .has_side_effects = system->has_side_effects},
+                     .has_side_effects = system->has_side_effects,
+                     .settled = settled},
                     system};
     return qd_run_subject(&self.base, &given, recorder, summary, error);
 }
@@ -116,7 +120,15 @@ qd_status qd_run(const qd_system *system, const qd_settings *settings, const qd_
     if (!system)
         return qd_fail(error, QD_REFUSED, "qd_run needs a system");
     qd_lock_runs(system->run_lock);
-    qd_status status = run_in_turn(system, settings, recorder, summary, error);
+    qd_status status = run_in_turn(system, settings, recorder, NULL, summary, error);
+    qd_unlock_runs(system->run_lock);
+    return status;
+}
+
+qd_status qd_run_for_tolerances(const qd_system *system, const qd_settings *settings,
+                                qd_survey **settled, qd_summary *summary, qd_error *error) {
+    qd_lock_runs(system->run_lock);
+    qd_status status = run_in_turn(system, settings, NULL, settled, summary, error);
     qd_unlock_runs(system->run_lock);
     return status;
 }

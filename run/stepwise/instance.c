@@ -123,7 +123,7 @@ qd_status qd_make_from(qd_system_instance *self, const double *present, qd_error
     if (scratch.exhausted)
         qd_out_of_memory(&self->coordinator.error);
     else if (qd_method_start(self->method, &self->instance, self->system, &settings,
-                             (qd_survey_site){0}, &self->coordinator) == QD_OK)
+                             (qd_survey_site){self->tolerances, 0}, &self->coordinator) == QD_OK)
         qd_instance_populate(&self->instance, &self->inlet, &inlet, 1);
     qd_arena_free(&scratch);
     qd_status status = failure_of(self, error);

@@ -27,6 +27,7 @@ struct qd_system_instance {
     const qd_system *system;
     const qd_method *method;
     qd_settings settings;
+    qd_survey *tolerances; /* for each leaf, from its next start on; or NULL */
     qd_arena arena;
     qd_recycler recycler; /* of all that is made again */
     qd_slot *slots;       /* room for those of the largest variable */

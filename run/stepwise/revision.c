@@ -4,24 +4,13 @@
 #include "instance/lifecycle.h"
 
 #include <assert.h>
-#include <math.h>
-#include <stdlib.h>
 
-qd_status qd_set_experiment(qd_system_instance *self, double start, double stop, double rtol,
-                            qd_error *error) {
+qd_status qd_set_span(qd_system_instance *self, double start, double stop, qd_error *error) {
     assert(!self->has_advanced);
-    const double finest = 1e-13;
     qd_settings settings = self->settings;
     settings.start = start;
     settings.stop = stop;
     settings.interval = 0;
-    qd_settings finer = settings;
-    finer.rtol = fmax(rtol, finest);
-    finer.atol *= finer.rtol / settings.rtol;
-    if (rtol > 0 && finer.rtol < settings.rtol &&
-        qd_is_same_request(qd_method_request(self->method, self->system, &finer),
-                           qd_method_request(self->method, self->system, &settings)))
-        settings = finer;
     QD_TRY(qd_settings_complete(&settings, error));
     qd_unmake(self);
     self->settings = settings;

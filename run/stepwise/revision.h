@@ -4,9 +4,8 @@
 
 #include "stepwise/instance.h"
 
-/* Before it has advanced. A tolerance counts if it is finer, and needs no other compiled code. */
-qd_status qd_set_experiment(qd_system_instance *self, double start, double stop, double rtol,
-                            qd_error *error);
+/* Before it has advanced. */
+qd_status qd_set_span(qd_system_instance *self, double start, double stop, qd_error *error);
 
 /* Moves the stop time to beyond `time`, unless it is there. */
 qd_status qd_prolong_past(qd_system_instance *self, double time, qd_error *error);

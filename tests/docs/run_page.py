@@ -93,7 +93,7 @@ class Page:
             if not re.search(r"\b[A-Z]{3,}\b", command):
                 run(*shlex.split(command))
         known = "".join(run("qdevs", each, "--help")
-                        for each in ["run", "compare", "sweep", "check", "export", "plot"])
+                        for each in ["run", "compare", "sweep", "check", "export", "plot", "fmu"])
         for option in re.findall(r"`(--[a-z]+)\b", text):
             require(f"{option} " in known, f"no command has the option {option}")
 

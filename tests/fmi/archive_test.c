@@ -98,7 +98,7 @@ Test(fmu_archive, a_faulty_description_is_refused_with_its_cause) {
         const char *words;
     } cases[] = {
         {{"'2.0'", "'1.0'"}, "modelDescription.xml:1: it is of FMI 1.0"},
-        {{"</ModelVariables>", ""}, "mismatched tag"},
+        {{"</ModelVariables>", "</Variables>"}, "mismatched tag"},
         {{"valueReference='1'", ""}, ":8: <ScalarVariable> lacks the attribute valueReference"},
         {{"stopTime='2.2'", "stopTime='2,2'"}, "is no number"},
         {{"index='4'", "index='40'"}, "refers to a variable 40"},

@@ -28,8 +28,9 @@ static const char lag[] = "model Lag\n"
 /* Loads the FMU where there is no compiler and no cache. */
 static qd_system *export_and_load(qd_model_source source, int version) {
     qd_error error;
-    cr_assert_eq(qd_export_fmu(&source, NULL, version, "out.fmu", &error), QD_OK, "%s",
-                 error.message);
+    cr_assert_eq(
+        qd_export_fmu(&source, &(qd_fmu_options){.version = version}, "out.fmu", NULL, &error),
+        QD_OK, "%s", error.message);
     setenv("CC", "no-such-compiler", 1);
     setenv("XDG_CACHE_HOME", "/dev/null", 1);
     qd_system *system = qd_modelica_load("out.fmu", NULL, &error);
@@ -64,6 +65,16 @@ Test(fmu_export, version_2_runs_past_its_own_stop_time_without_a_compiler) {
 
 Test(fmu_export, version_3_does_too) {
     run_lag(3);
+}
+
+Test(fmu_export, a_state_far_below_the_absolute_tolerance_is_followed) {
+    const char *text = "model Tiny Real q(start = 1e-15), p(start = 0);\n"
+                       "equation der(q) = 40 * p; der(p) = -40 * q; end Tiny;";
+    qd_system *system = export_and_load((qd_model_source){.path = "tiny.mo", .text = text}, 2);
+    outcome run = simulate_fully(system, settings_for(NULL, 1e-6, 1, "q"));
+    cr_expect_float_eq(last_value(&run, 0), 1e-15 * cos(40), 1e-20);
+    forget(&run);
+    qd_system_free(system);
 }
 
 /* The FMU of a system, called as by any importer. */
@@ -148,12 +159,19 @@ Test(fmu_export, it_brings_its_libraries_tables_and_c_and_nothing_of_gsl) {
                "end twice;");
     write_text("shelf/Parts/twice.h", "static double twice(double x) { return 2 * x; }\n");
     write_text("ramp.txt", "#1\ndouble ramp(2,2)\n0 0\n1 3\n");
-    write_text("top.mo", "model top\n"
-                         "  Modelica.Blocks.Sources.CombiTimeTable table(tableOnFile = true,\n"
-                         "    tableName = \"ramp\", fileName = \"ramp.txt\");\n"
-                         "  Real x(start = 0);\n"
-                         "equation der(x) = Parts.twice(table.y[1]);\n"
-                         "end top;");
+    write_text(
+        "top.mo",
+        "model top class Curve extends ExternalObject;\n"
+        "  function constructor input String file; input Real t[:, :] = [0, 0]; output Curve c;\n"
+        "    external \"C\" c = ModelicaStandardTables_CombiTable1D_init3(file, \"ramp\", t,\n"
+        "      1, 2, {2}, 1, 1, 2, false, \",\", 0); end constructor;\n"
+        "  function destructor input Curve c;\n"
+        "    external \"C\" ModelicaStandardTables_CombiTable1D_close(c); end destructor;\n"
+        "  end Curve;\n"
+        "  function at input Curve c; input Real u; output Real y;\n"
+        "    external \"C\" y = ModelicaStandardTables_CombiTable1D_getValue(c, 1, u); end at;\n"
+        "  Curve ramp = Curve(\"ramp.txt\"); Real x(start = 0);\n"
+        "equation der(x) = Parts.twice(at(ramp, time)); end top;");
     qd_system *system =
         export_and_load((qd_model_source){.path = "top.mo",
                                           .options = {.library_folders = (const char *[]){"shelf"},
@@ -179,11 +197,14 @@ Test(fmu_export, a_refusal_leaves_the_file_that_is_there) {
     qd_error error;
     choices.method = "gsl-rk8pd";
     write_text("out.fmu", "earlier");
-    cr_expect_eq(qd_export_fmu(&source, &choices, 2, "out.fmu", &error), QD_REFUSED);
+    cr_expect_eq(
+        qd_export_fmu(&source, &(qd_fmu_options){.choices = &choices}, "out.fmu", NULL, &error),
+        QD_REFUSED);
     cr_expect_not_null(strstr(error.message, "GSL"));
-    cr_expect_eq(qd_export_fmu(&source, NULL, 1, "out.fmu", NULL), QD_REFUSED);
-    cr_expect_eq(qd_export_fmu(&source, NULL, 2, "lag.mo", NULL), QD_REFUSED);
+    cr_expect_eq(qd_export_fmu(&source, &(qd_fmu_options){.version = 1}, "out.fmu", NULL, NULL),
+                 QD_REFUSED);
+    cr_expect_eq(qd_export_fmu(&source, NULL, "lag.mo", NULL, NULL), QD_REFUSED);
     source.text = "model M Real x; end M;";
-    cr_expect_eq(qd_export_fmu(&source, NULL, 2, "out.fmu", NULL), QD_REFUSED);
+    cr_expect_eq(qd_export_fmu(&source, NULL, "out.fmu", NULL, NULL), QD_REFUSED);
     cr_expect_str_eq(text_of("out.fmu"), "earlier");
 }

@@ -231,7 +231,7 @@ Test(fmu_import, strings_and_start_values_are_set_and_the_rest_is_refused) {
     expect_refusal("toy.fmu", &options, "y cannot be set");
     options.assignments = &(qd_assignment){"last", 3e9};
     expect_refusal("toy.fmu", &options, "is of type Int32");
-    options.assignments = &(qd_assignment){"gane", 1};
+    options.assignments = &(qd_assignment){"gaim", 1};
     expect_refusal("toy.fmu", &options, "did you mean gain?");
     options.modifiers = (const char *[]){"k={1,2}", "label="};
     expect_refusal("toy.fmu", &options, "k has 1 values, but is given 2");

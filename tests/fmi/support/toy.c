@@ -1,4 +1,4 @@
-#include "support/toy.h"
+#include "toy.h"
 
 #include "base/vector.h"
 #include "standard.h"
