@@ -125,12 +125,17 @@ static bool add_column(reader *self, const qd_heading *head, size_t cell) {
     return (name && QD_PUSH(&stored->names, name)) || run_out(self);
 }
 
-/* The first that may be it, but a date only for want of any other. */
+static bool is_second_choice(const qd_heading *time) {
+    return strcasecmp(time->name, "date") == 0 || strcmp(time->name, "t") == 0;
+}
+
+/* The first that may be it, but "date" or "t" only for want of any other. */
 static bool choose_time(reader *self, const qd_sheet_row *row) {
     qd_heading *chosen = &self->time.heading;
     for (size_t i = 0; i < row->count; i++) {
         qd_heading head = read_heading(self, row->cells[i]);
-        if (head.is_time && (!chosen->is_time || strcasecmp(chosen->name, "date") == 0))
+        if (head.is_time &&
+            (!chosen->is_time || (is_second_choice(chosen) && strcasecmp(head.name, "date") != 0)))
             self->time = (column){head, .cell = i};
     }
     (void)snprintf(chosen->name, sizeof chosen->name, "time");
@@ -146,7 +151,7 @@ static bool take_header(reader *self, const qd_sheet_row *row) {
     if (self->kind != CASES && !choose_time(self, row))
         return false;
     for (size_t i = 0; i < row->count; i++) {
-        qd_heading head = read_heading(self, row->cells[i]);
+        qd_heading head = qd_read_heading(self->system, row->cells[i], false);
         if (!*head.name || (self->kind != CASES && i == self->time.cell))
             continue;
         if (!head.variable && self->kind == CASES &&
@@ -214,7 +219,7 @@ static bool names_unit(const reader *self, const column *of, const char *cell) {
     qd_unit unit;
     qd_set_heading_unit(&head, cell);
     return *head.unit && strcmp(head.unit, "1") != 0 && strcmp(head.unit, "-") != 0 &&
-           (strcmp(head.unit, unit_in_model(self, of)) == 0 || qd_read_unit(head.unit, &unit));
+           (strcasecmp(head.unit, unit_in_model(self, of)) == 0 || qd_read_unit(head.unit, &unit));
 }
 
 /* It has some unit, and no number but the unit 1. */
@@ -250,10 +255,25 @@ static bool take_units(reader *self, const qd_sheet_row *row) {
     return self->kind == CASES || take_unit(self, row, &self->time);
 }
 
+/* A header may have been put into capitals, units and all. */
+static bool convert_in_any_case(const char *unit, const char *wanted, qd_conversion *conversion) {
+    qd_heading lower;
+    qd_set_heading_unit(&lower, unit);
+    for (char *at = lower.unit; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return qd_find_conversion(unit, wanted, conversion) ||
+           qd_find_conversion(strcasecmp(unit, wanted) == 0 ? wanted : lower.unit, wanted,
+                              conversion);
+}
+
 static bool find_conversion(reader *self, column *of) {
     const char *unit = of->heading.unit, *wanted = unit_in_model(self, of);
-    if (qd_find_conversion(unit, wanted, &of->conversion))
-        return true;
+    if (convert_in_any_case(unit, wanted, &of->conversion))
+        return of->conversion.factor == 1 || strcasecmp(unit, wanted) != 0 ||
+               refuse(self, self->unit_row,
+                      "%s is in %s here, which may be the model's %s in another case or another "
+                      "unit; give it in %s",
+                      of->heading.name, unit, wanted, wanted);
     if (u8_check((const uint8_t *)unit, strlen(unit)))
         return refuse(self, self->unit_row, "the unit of %s is not in UTF-8; save the file as that",
                       of->heading.name);

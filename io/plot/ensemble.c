@@ -30,6 +30,7 @@ typedef struct case_list {
 
 /* The values of some runs at some times: by column, then time, then run. */
 typedef struct sample {
+    qd_arena arena;
     size_t column_count, time_count, run_count;
     double *times, *values;
     size_t run, row, stride, taken;
@@ -65,7 +66,7 @@ static uint64_t chosen_run(uint64_t index, uint64_t count, uint64_t total) {
 
 static qd_status draw_sample(qd_scene *scene, const population *runs, sample *self,
                              qd_error *error) {
-    qd_arena *arena = &scene->figure.arena;
+    qd_arena *arena = &self->arena;
     const qd_plotted_result *source = runs->source;
     uint64_t total = runs->count;
     double rows = (scene->stop - scene->start) / source->layout.settings->interval;
@@ -154,11 +155,12 @@ static bool add_case(void *context, const qd_replications *runs) {
 static qd_status draw_population(qd_scene *scene, const population *runs, bool *has_short_runs,
                                  qd_error *error) {
     sample self = {.column_count = scene->figure.panel_count};
-    QD_TRY(draw_sample(scene, runs, &self, error));
+    qd_status status = draw_sample(scene, runs, &self, error);
     *has_short_runs |= self.has_short_runs;
-    for (size_t column = 0; column < self.column_count; column++)
+    for (size_t column = 0; status == QD_OK && column < self.column_count; column++)
         draw_column(scene, runs, &self, column);
-    return QD_OK;
+    qd_arena_free(&self.arena);
+    return status;
 }
 
 static const char *describe_runs(qd_figure *figure, const population *runs) {

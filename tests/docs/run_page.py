@@ -92,8 +92,8 @@ class Page:
         for command in COMMAND.findall(text):
             if not re.search(r"\b[A-Z]{3,}\b", command):
                 run(*shlex.split(command))
-        known = "".join(run("qdevs", each, "--help")
-                        for each in ["run", "compare", "sweep", "check", "export", "plot", "fmu"])
+        commands = re.findall(r"^  qdevs ([a-z]+) ", run("qdevs", "--help"), re.MULTILINE)
+        known = "".join(run("qdevs", each, "--help") for each in commands)
         for option in re.findall(r"`(--[a-z]+)\b", text):
             require(f"{option} " in known, f"no command has the option {option}")
 

@@ -138,11 +138,14 @@ Test(input, converts_units) {
         {"Hours", "min", 2, 120},
         {"kΩ", "Ohm", 4.7, 4700},
         {"sheep", "sheep", 7, 7},
+        {"UG/ML", "mg/L", 3, 3},
+        {"KPA", "kPa", 3, 3},
     };
     for (size_t i = 0; i < QD_COUNT(cases); i++)
         cr_assert_float_eq(converted(cases[i].unit, cases[i].own, cases[i].value),
                            cases[i].expected, 1e-15 * cases[i].expected, "%s", cases[i].unit);
-    cr_assert(isnan(converted("Hz", "rad/s", 1)) && isnan(converted("goats", "sheep", 1)));
+    cr_assert(isnan(converted("Hz", "rad/s", 1)) && isnan(converted("MV", "mV", 1)) &&
+              isnan(converted("goats", "sheep", 1)));
 }
 
 Test(input, has_its_times_in_the_unit_of_the_model) {
@@ -170,6 +173,15 @@ Test(input, has_its_times_in_the_unit_of_the_model) {
         qd_table_free(table);
         qd_system_free(system);
     }
+}
+
+Test(input, takes_t_for_a_temperature_if_there_is_a_time) {
+    qd_system *system = read_model("model m input Real T; end m;");
+    write_text("in.csv", "t,time\n21,0\n");
+    qd_table *table = qd_table_read("in.csv", system, &error);
+    cr_assert(table && strcmp(*table->names, "T") == 0 && *table->values == 21);
+    qd_table_free(table);
+    qd_system_free(system);
 }
 
 Test(input, refuses_a_name_that_two_variables_have_in_other_cases) {
