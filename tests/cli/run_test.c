@@ -34,11 +34,11 @@ Test(run, refuses_a_faulty_command_line_and_keeps_the_earlier_result) {
                                             {"--method euler", "euler"},
                                             {"--record w", "'w'"},
                                             {"--seed -1", "whole number"},
-                                            {"--plot a.gif", "a.gif"},
+                                            {"--plot a.jpg", "a.jpg"},
                                             {"--plot a.png --view side", "side"},
                                             {"--input none.csv", "none.csv"},
                                             {"--start 2 --stop 1", "stop"},
-                                            {"-o a.txt", ".h5 or .csv"},
+                                            {"-o a.txt", ".h5, .csv or .mat"},
                                             {"-o none/a.h5", "No such file"}};
     write_text("ball.h5", "earlier");
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
