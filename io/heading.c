@@ -28,7 +28,9 @@ static bool respell(char *name, const char *spelling) {
 }
 
 static void match_in_any_case(const qd_system *system, qd_heading *head) {
-    for (uint32_t i = 0; system && i < system->variable_count && !head->twin; i++) {
+    if (!system || !system->variables)
+        return;
+    for (uint32_t i = 0; i < system->variable_count && !head->twin; i++) {
         const qd_variable *variable = &system->variables[i];
         if (tolower((unsigned char)*variable->name) != tolower((unsigned char)*head->name))
             continue;

@@ -106,7 +106,7 @@ static bool seek_header(void *context, const qd_sheet_row *row) {
 /* A heading in the model's own spelling displaces one in another case, such as V beside v. */
 static bool add_column(reader *self, const qd_heading *head, size_t cell) {
     stored_table *stored = self->stored;
-    if (head->twin)
+    if (head->variable && head->twin)
         return refuse(self, self->header_row,
                       "column %zu may be %s or %s; spell it as the model does", cell + 1,
                       head->variable->name, head->twin->name);

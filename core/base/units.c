@@ -22,8 +22,8 @@ typedef struct known_unit {
     long double factor;
     signed char exponents[QD_BASE_UNIT_COUNT];
     bool takes_prefix;
-    long double offset;
     const char *time; /* if that is its kind */
+    long double offset;
 } known_unit;
 
 #define TIME(symbols, name, seconds)                                                               \

@@ -139,22 +139,24 @@ static void list_closure_readers(qd_evaluator *evaluator, qd_dependencies *graph
             add_term_reader(evaluator, term, rows);
 }
 
-/* A model counts in hours if it has a rate in 1/h or a duration in h, and none of its units is
- * built on another unit of time. A mere flow in m3/h says too little: it is often converted. */
+/* A model counts in hours if a parameter is a rate in 1/h or a duration in h, and none of its units
+ * is built on another unit of time. A mere flow in m3/h says too little: it is often converted. */
 static const char *implied_time_unit(const qd_system *system) {
     const char *common = NULL, *last = "";
-    bool is_implied = false;
-    for (uint32_t i = 0; i < system->variable_count && !(common && !*common); i++) {
-        const char *text = system->variables[i].unit;
-        qd_unit unit;
-        if (strcmp(text, last) == 0 || !*text || !qd_read_unit(last = text, &unit))
-            continue;
-        if (unit.time && strcmp(unit.time, "s") == 0)
+    bool is_implied = false, is_of_time = false;
+    for (uint32_t i = 0; i < system->variable_count; i++) {
+        const qd_variable *variable = &system->variables[i];
+        if (strcmp(variable->unit, last) != 0) {
+            qd_unit unit;
+            bool is_known = qd_read_unit(last = variable->unit, &unit);
+            common = qd_common_time(common, is_known ? unit.time : NULL);
+            is_of_time = is_known && (qd_is_power_of_time(&unit, 1) || qd_is_power_of_time(&unit, -1));
+        }
+        if (common && (!*common || strcmp(common, "s") == 0))
             return NULL;
-        common = qd_common_time(common, unit.time);
-        is_implied |= qd_is_power_of_time(&unit, 1) || qd_is_power_of_time(&unit, -1);
+        is_implied |= is_of_time && variable->variability <= QD_PARAMETER;
     }
-    return is_implied && common && *common ? common : NULL;
+    return is_implied ? common : NULL;
 }
 
 bool qd_system_finish(qd_system *system, qd_arena *arena) {

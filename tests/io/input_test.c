@@ -158,6 +158,7 @@ Test(input, has_its_times_in_the_unit_of_the_model) {
         {"parameter Real T(unit = \"min\") = 1, q(unit = \"L/min\") = 1;", 120},
         {"parameter Real k(unit = \"1/h\") = 1, P(unit = \"W\") = 1;", 7200},
         {"parameter Real q(unit = \"m3/h\") = 1;", 7200},
+        {"Real n(unit = \"1/min\") = 60 * time;", 7200},
         {"annotation(experiment(__qdevs_TimeUnit = \"d\"));", 1 / 12.0},
     };
     write_text("hours.csv", "time (h),u\n0,1\n2,1\n");
