@@ -150,7 +150,8 @@ static const char *implied_time_unit(const qd_system *system) {
             qd_unit unit;
             bool is_known = qd_read_unit(last = variable->unit, &unit);
             common = qd_common_time(common, is_known ? unit.time : NULL);
-            is_of_time = is_known && (qd_is_power_of_time(&unit, 1) || qd_is_power_of_time(&unit, -1));
+            is_of_time =
+                is_known && (qd_is_power_of_time(&unit, 1) || qd_is_power_of_time(&unit, -1));
         }
         if (common && (!*common || strcmp(common, "s") == 0))
             return NULL;

@@ -84,7 +84,11 @@ def _facts(places: CData, records: Array) -> dict[Hashable, Any]:
     }
     texts = ffi.from_buffer(records) + places.reason
     reasons = [decode(texts + start) for start in range(0, records.nbytes, records.strides[0])]
-    facts["run-end"] = ("run", column(places.end), {"units": decode(places.layout.settings.time_unit)})
+    facts["run-end"] = (
+        "run",
+        column(places.end),
+        {"units": decode(places.layout.settings.time_unit)},
+    )
     facts["run-reason"] = ("run", np.array(reasons, object))
     return facts
 
