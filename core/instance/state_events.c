@@ -280,7 +280,10 @@ static void cross(qd_state_events *state_events, qd_zero_crossing *crossing, dou
 
     crossing->was_late = crossing->forecast.is_late;
     double overshoot = overshoot_of(instance, crossing, now);
-    crossing->residual = QD_RESIDUAL_MARGIN * fabs(overshoot);
+    /* Opaque code may have jumped across, and that is no round-off. */
+    bool may_have_jumped =
+        crossing->was_late && qd_facts_of(instance->system, crossing->node).form == QD_OPAQUE;
+    crossing->residual = may_have_jumped ? 0 : QD_RESIDUAL_MARGIN * fabs(overshoot);
     if (overshoot < 0)
         note_earliness(state_events, -overshoot / crossing->speed, now);
     /* What would else pile up may go on swinging within the hysteresis. So that counts as crowding,

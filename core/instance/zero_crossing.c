@@ -204,11 +204,20 @@ static int edge_left_by(const qd_instance *instance, const qd_zero_crossing *cro
     return crossing->has_been_inside && is_open ? edge : 0;
 }
 
+/* Code that we cannot see into may give a mere sign, which is clear of the edge at once. */
+QD_INLINE bool has_jumped_clear(const qd_instance *instance, const qd_zero_crossing *crossing,
+                                const qd_taylor *z) {
+    return crossing->was_late &&
+           -qd_distance_outside(crossing->range, z->c[0]) >= crossing->scale &&
+           qd_facts_of(instance->system, crossing->node).form == QD_OPAQUE;
+}
+
 QD_INLINE bool has_slipped_out(qd_instance *instance, qd_zero_crossing *crossing,
                                const qd_taylor *z) {
     if (z->c[0] > crossing->range.low && z->c[0] < crossing->range.high) {
         double age = z->origin - crossing->crossings.last;
-        crossing->has_been_inside |= age >= BLURS_TO_GET_CLEAR * qd_time_blur(z->origin);
+        crossing->has_been_inside |= age >= BLURS_TO_GET_CLEAR * qd_time_blur(z->origin) ||
+                                     has_jumped_clear(instance, crossing, z);
         return false;
     }
     int edge = edge_left_by(instance, crossing, z);

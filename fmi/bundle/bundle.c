@@ -13,7 +13,7 @@ uint64_t qd_outline_of(const qd_system *system) {
 
 static void archive_texts(const char *const **texts, size_t *count, qd_archive *archive,
                           qd_arena *arena) {
-    QD_ARCHIVE(archive, *count);
+    qd_archive_bytes(archive, count, sizeof *count);
     const char **own = QD_NEW(arena, const char *, *count + 1);
     for (size_t i = 0; own && i < *count; i++) {
         own[i] = archive->is_restoring ? NULL : (*texts)[i];

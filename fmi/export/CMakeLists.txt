@@ -24,8 +24,9 @@ set_target_properties(qdevs_fmu_runtime PROPERTIES BUILD_WITH_INSTALL_RPATH ON I
 # The old kind of search path holds for the libraries' own needs too.
 target_link_options(qdevs_fmu_runtime PRIVATE LINKER:--version-script=${fmi}/runtime/exports.map
                     LINKER:--disable-new-dtags LINKER:--as-needed)
+target_link_options(qdevs_fmu_runtime PRIVATE LINKER:--strip-all)
 if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
-  target_link_options(qdevs_fmu_runtime PRIVATE LINKER:-z,defs LINKER:--strip-all)
+  target_link_options(qdevs_fmu_runtime PRIVATE LINKER:-z,defs)
 endif()
 
 qdevs_target(fmi_export ${CMAKE_CURRENT_SOURCE_DIR} ${fmi} qdevs_run qdevs_fmi_bundle)

@@ -397,7 +397,7 @@ static void parse(reader *self, FILE *file) {
 
 qd_status qd_read_description(const char *file, const char *path, qd_arena *arena,
                               qd_fmi_description *description, qd_error *error) {
-    *description = (qd_fmi_description){.experiment = {NAN, NAN, NAN, NAN, NAN, NULL, NULL, 0}};
+    *description = (qd_fmi_description){.experiment = {NAN, NAN, NAN, NAN, NAN, .method = NULL}};
     FILE *text = fopen(file, "re");
     if (!text)
         return qd_fail(error, QD_REFUSED, "%s is no FMU: modelDescription.xml at its top: %s", path,

@@ -66,11 +66,16 @@ static qd_status add_elements(reader *self, const char *name, const char *list) 
     qd_elements found;
     if (!qd_find_elements(&fmu->system, name, &found))
         return qd_fail(self->error, QD_REFUSED, "%s has no variable %s to set", fmu->path, name);
+    const qd_fmi_variable *variable = fmu->layout.signals[found.variable]->variable;
+    double value = 0;
+    if (found.count == 1 && *list && read_word(self, variable, list, strlen(list), &value)) {
+        add_element(self, &fmu->system.variables[found.variable], found.first, value);
+        return QD_OK; /* a literal may have blanks */
+    }
     uint32_t count = 0;
     for (size_t length; (length = strcspn(list += strspn(list, PUNCTUATION), PUNCTUATION));
          list += length, count++) {
-        double value = 0;
-        if (!read_word(self, fmu->layout.signals[found.variable]->variable, list, length, &value))
+        if (!read_word(self, variable, list, length, &value))
             return qd_fail(self->error, QD_REFUSED, "%s: %.*s is no value for %s", fmu->path,
                            (int)length, list, name);
         if (count < found.count)

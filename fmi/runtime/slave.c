@@ -6,6 +6,7 @@
 #include "load.h"
 #include "stepwise/revision.h"
 
+#include <float.h>
 #include <locale.h>
 #include <math.h>
 #include <stdio.h>
@@ -281,6 +282,15 @@ bool qd_slave_has_terminated(const qd_slave *self) {
            self->instance->instance.farewell;
 }
 
+/* An importer's 0.7 + 0.1 falls short of a tick at 0.8, which it means to reach. So a time that is
+ * within round-off of a short decimal is taken for that. */
+static double time_of_row(double time, double now) {
+    char digits[32];
+    (void)snprintf(digits, sizeof digits, "%.*g", DBL_DIG - 1, time);
+    double decimal = strtod(digits, NULL);
+    return fmax(fabs(decimal - time) <= 8 * DBL_EPSILON * fabs(time) ? decimal : time, now);
+}
+
 /* An importer's times may be sums of many steps, and so miss ours by round-off. */
 qd_fmi_status qd_slave_step(qd_slave *self, double from, double step) {
     const double round_off = 1e-9;
@@ -295,5 +305,5 @@ qd_fmi_status qd_slave_step(qd_slave *self, double from, double step) {
     if (conclude(self, catch_up(self)) != QD_FMI_OK ||
         conclude(self, qd_prolong_past(self->instance, to, &self->error)) != QD_FMI_OK)
         return QD_FMI_ERROR;
-    return advance(self, fmax(to, now));
+    return advance(self, time_of_row(to, now));
 }

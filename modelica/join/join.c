@@ -173,7 +173,7 @@ static double longest_sampled_span(const qd_join_plan *plan) {
 qd_system *qd_join(const qd_join_plan *plan, qd_error *error) {
     assert(plan->member_count > 0);
     qd_flat flat = {.hash = "",
-                    .experiment = {NAN, NAN, NAN, NAN, NAN, NULL, NULL, 0},
+                    .experiment = {NAN, NAN, NAN, NAN, NAN, .method = NULL},
                     .most_inlinings = MOST_INLININGS};
     qd_copier copier = {.flat = &flat, .is_under_way = plan->present != NULL};
     qd_status status = build(&copier, plan, error);

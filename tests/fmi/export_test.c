@@ -134,6 +134,9 @@ Test(fmu_export, parameters_are_tuned_between_steps_and_no_event_comes_twice) {
     step_to(&it, 3);
     cr_expect_float_eq(get(&it, "x"), 1 + (exp(-2.5) - 1) * exp(-4), 1e-7);
     cr_expect_eq(get(&it, "is_low"), 0);
+    double ticks = get(&it, "ticks");
+    step_to(&it, nextafter(3.125, 0));
+    cr_expect_eq(get(&it, "ticks"), ticks + 1);
     cr_expect_not(set(&it, "k", 1));
     cr_expect_not_null(strstr(it.instance.failure, "k cannot be set"));
     qd_fmu_free(&it.instance);

@@ -58,7 +58,7 @@ Test(fmu_import, no_bounce_is_lost_to_round_off_or_to_an_indicator_that_is_a_sig
     const char *const methods[] = {"cvode-bdf", "dop853", "qss3", "legqss4"};
     random_stream stream = open_stream(1, 0);
     qd_system *system = load_toy(2, NULL, (edit){0});
-    for (int i = 0; i < 24; i++) {
+    for (int i = 0; i < 48; i++) {
         double e = uniform(&stream, 0.7, 0.95);
         qd_assignment given[] = {{"e", e}, {"gives_signs", i / 4 % 2}};
         qd_settings settings = with(settings_for(methods[i % 4], 1e-9, 4.7, "h"), given, 2);

@@ -92,7 +92,7 @@ static double *calculate(toy *self) {
     x[DER_V] = -x[G];
     x[DER_X] = x[GAIN] * x[U] - x[K] * x[X];
     x[Y] = x[V] + 10 * x[BOUNCES];
-    x[Z] = x[GIVES_SIGNS] != 0 ? copysign(1, x[H]) : x[H];
+    x[Z] = x[GIVES_SIGNS] != 0 ? copysign(1, x[H] - (x[V] > 0 ? 1e-11 : 0)) : x[H];
     return x;
 }
 
