@@ -226,6 +226,7 @@ static bool assemble(qd_callback_system *made) {
     list_shapes(&a);
     list_variables(&a);
     take_memories_and_clocks(&a);
+    made->programs = qd_program_list_new(system);
     system->node_places = QD_NEW(a.arena, uint32_t, system->node_count);
     return !a.arena->exhausted && qd_system_finish(system, a.arena);
 }
@@ -266,8 +267,7 @@ qd_system *qd_builder_finish(qd_builder *builder, qd_error *error) {
                                             .places = &builder->name,
                                             .experiment = {NAN, NAN, NAN, NAN, NAN, .method = NULL},
                                             .longest_sampled_span = builder->longest_step},
-                                 .builder = builder,
-                                 .lock = PTHREAD_MUTEX_INITIALIZER};
+                                 .builder = builder};
     if (assemble(made))
         return &made->system;
     qd_system_free(&made->system);

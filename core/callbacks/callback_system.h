@@ -3,8 +3,7 @@
 #define QD_CALLBACKS_CALLBACK_SYSTEM_H
 
 #include "callbacks/builder.h"
-
-#include <pthread.h>
+#include "system/program_list.h"
 
 /* What the nodes of one shape do. */
 typedef struct qd_callback {
@@ -20,8 +19,7 @@ typedef struct qd_callback_system {
     qd_system system;
     qd_builder *builder;
     QD_VECTOR(qd_callback) callbacks; /* by shape */
-    pthread_mutex_t lock;
-    _Atomic(struct qd_callback_program *) programs;
+    qd_program_list *programs;
     size_t samplers_at, scratch_bytes;
 } qd_callback_system;
 

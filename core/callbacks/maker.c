@@ -7,22 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct qd_callback_program {
-    qd_program program;
-    qd_request request;
+typedef struct callback_program {
+    qd_listed_program listed;
     const qd_callback_system *made;
-    qd_arena arena;
-    struct qd_callback_program *older;
 } callback_program;
 
-/* qd_system_maker hands the system over as constant, but its list of programs grows under a lock.
- */
-static qd_callback_system *owner_of(const qd_system *system) {
-    union {
-        const qd_system *constant;
-        qd_callback_system *whole;
-    } view = {system};
-    return view.whole;
+static const qd_callback_system *owner_of(const qd_system *system) {
+    return (const qd_callback_system *)system;
 }
 
 static double call(const qd_callback *callback, const qd_frame *frame, const qd_slot *operands,
@@ -72,15 +63,14 @@ static void all_rates(const qd_program *program, const qd_frame *frame, double t
     }
 }
 
-static callback_program *make_program(const qd_callback_system *made, qd_request request) {
-    qd_arena arena = {0};
-    callback_program *program = QD_NEW(&arena, callback_program, 1);
-    qd_kernel *kernels = QD_NEW(&arena, qd_kernel, made->callbacks.count);
-    qd_sampler *samplers = QD_NEW(&arena, qd_sampler, made->callbacks.count);
-    if (arena.exhausted) {
-        qd_arena_free(&arena);
+static qd_listed_program *make_program(const qd_system *system, qd_request request,
+                                       qd_arena *arena) {
+    const qd_callback_system *made = owner_of(system);
+    callback_program *program = QD_NEW(arena, callback_program, 1);
+    qd_kernel *kernels = QD_NEW(arena, qd_kernel, made->callbacks.count);
+    qd_sampler *samplers = QD_NEW(arena, qd_sampler, made->callbacks.count);
+    if (arena->exhausted)
         return NULL;
-    }
     for (size_t s = 0; s < made->callbacks.count; s++) {
         const qd_callback *callback = &made->callbacks.items[s];
         qd_kernel inner = {.value = value, .context = callback};
@@ -89,34 +79,16 @@ static callback_program *make_program(const qd_callback_system *made, qd_request
         samplers[s] = (qd_sampler){inner, &callback->shape, request, made->samplers_at};
         kernels[s] = qd_sampling_kernel(&samplers[s]);
     }
-    *program = (callback_program){
-        {.kernels = kernels, .rates = all_rates, .scratch_bytes = made->scratch_bytes},
-        request,
-        made,
-        arena,
-        made->programs};
-    return program;
-}
-
-static callback_program *find_program(qd_callback_system *made, qd_request request) {
-    callback_program *found = made->programs;
-    while (found && !qd_is_same_request(found->request, request))
-        found = found->older;
-    return found;
+    program->listed.program =
+        (qd_program){.kernels = kernels, .rates = all_rates, .scratch_bytes = made->scratch_bytes};
+    program->made = made;
+    return &program->listed;
 }
 
 static qd_status get_program(const qd_system *system, qd_request request,
                              const qd_program **program, qd_error *error) {
-    qd_callback_system *made = owner_of(system);
-    callback_program *found = find_program(made, request);
-    if (!found) {
-        pthread_mutex_lock(&made->lock);
-        if (!(found = find_program(made, request)) && (found = make_program(made, request)))
-            made->programs = found;
-        pthread_mutex_unlock(&made->lock);
-    }
-    *program = found ? &found->program : NULL;
-    return found ? QD_OK : qd_out_of_memory(error);
+    return qd_find_or_make_program(owner_of(system)->programs, make_program, system, request,
+                                   program, error);
 }
 
 static bool is_computed(const qd_system *system, qd_slot slot) {
@@ -200,13 +172,8 @@ static qd_status initialize(const qd_system *system, const qd_program *program,
 }
 
 static void destroy(qd_system *system) {
-    qd_callback_system *made = owner_of(system);
-    while (made->programs) {
-        qd_arena arena = made->programs->arena;
-        made->programs = made->programs->older;
-        qd_arena_free(&arena);
-    }
-    pthread_mutex_destroy(&made->lock);
+    qd_callback_system *made = (qd_callback_system *)system;
+    qd_program_list_free(made->programs);
     free(made->callbacks.items);
     qd_builder_free(made->builder);
 }

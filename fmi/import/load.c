@@ -10,44 +10,18 @@
 #include <string.h>
 #include <strings.h>
 
-/* The part of an FMU that changes once it is loaded. */
-typedef struct programs {
-    pthread_mutex_t lock;
-    qd_arena arena;
-    qd_fmu_program *_Atomic newest;
-} programs;
-
 typedef struct loaded_fmu {
     qd_fmu fmu;
-    programs *programs;
+    qd_program_list *programs;
     char hash[sizeof "0123456789abcdef"];
 } loaded_fmu;
 
 /* ---- The maker ---- */
 
-static qd_fmu_program *find_program(programs *all, qd_request request) {
-    qd_fmu_program *found = all->newest;
-    while (found && !qd_is_same_request(found->request, request))
-        found = found->older;
-    return found;
-}
-
 static qd_status get_program(const qd_system *system, qd_request request,
                              const qd_program **program, qd_error *error) {
-    const loaded_fmu *self = (const loaded_fmu *)system;
-    programs *all = self->programs;
-    qd_fmu_program *found = find_program(all, request);
-    if (!found) {
-        pthread_mutex_lock(&all->lock);
-        if (!(found = find_program(all, request)) &&
-            (found = qd_make_fmu_program(&self->fmu, request, &all->arena))) {
-            found->older = all->newest;
-            all->newest = found;
-        }
-        pthread_mutex_unlock(&all->lock);
-    }
-    *program = found ? &found->program : NULL;
-    return found ? QD_OK : qd_out_of_memory(error);
+    return qd_find_or_make_program(((const loaded_fmu *)system)->programs, qd_make_fmu_program,
+                                   system, request, program, error);
 }
 
 static qd_status attach(qd_instance *instance) {
@@ -60,8 +34,7 @@ static qd_status attach(qd_instance *instance) {
 
 static void destroy(qd_system *system) {
     loaded_fmu *self = (loaded_fmu *)system;
-    if (self->programs)
-        qd_arena_free(&self->programs->arena);
+    qd_program_list_free(self->programs);
     qd_close_binary(&self->fmu.binary);
     qd_description_free(&self->fmu.description);
     qd_remove_unpacked(&self->fmu.unpacked);
@@ -105,8 +78,7 @@ static qd_status keep_arguments(loaded_fmu *self, const char *path,
     fmu->assignment_count = options->assignment_count;
     fmu->path = qd_arena_text(arena, path, strlen(path));
     fmu->instance_count = QD_NEW(arena, atomic_uint, 1);
-    self->programs =
-        qd_arena_copy(arena, &(programs){.lock = PTHREAD_MUTEX_INITIALIZER}, 1, sizeof(programs));
+    self->programs = qd_program_list_new(&fmu->system);
     return arena->exhausted ? qd_out_of_memory(error) : QD_OK;
 }
 

@@ -89,9 +89,10 @@ static void archive_run(const qd_program *program, const qd_frame *frame, qd_arc
         qd_fmu_forget_all(run);
 }
 
-qd_fmu_program *qd_make_fmu_program(const qd_fmu *fmu, qd_request request, qd_arena *arena) {
-    const qd_system *system = &fmu->system;
-    qd_fmu_program *made = QD_NEW(arena, qd_fmu_program, 1);
+qd_listed_program *qd_make_fmu_program(const qd_system *system, qd_request request,
+                                       qd_arena *arena) {
+    const qd_fmu *fmu = (const qd_fmu *)system;
+    qd_listed_program *made = QD_NEW(arena, qd_listed_program, 1);
     qd_kernel *kernels = QD_NEW(arena, qd_kernel, system->node_count);
     qd_sampler *samplers = QD_NEW(arena, qd_sampler, system->node_count);
     if (arena->exhausted)
@@ -107,7 +108,6 @@ qd_fmu_program *qd_make_fmu_program(const qd_fmu *fmu, qd_request request, qd_ar
         if (node->task == QD_FMU_DUE)
             kernels[i].exact = due_series;
     }
-    made->request = request;
     made->program = (qd_program){.kernels = kernels,
                                  .rates = qd_fmu_rates,
                                  .scratch_bytes = samplers_at + system->leaves_end * sizeof(double),

@@ -3,15 +3,9 @@
 #define QD_FMI_IMPORT_PROGRAM_H
 
 #include "import/run.h"
+#include "system/program_list.h"
 
-typedef struct qd_fmu_program {
-    qd_program program;
-    qd_request request;
-    struct qd_fmu_program *older;
-} qd_fmu_program;
-
-/* NULL if memory is out. */
-qd_fmu_program *qd_make_fmu_program(const qd_fmu *fmu, qd_request request, qd_arena *arena);
+qd_program_maker qd_make_fmu_program;
 
 /* Frees the run of a frame, if it has one. */
 void qd_fmu_release(const qd_program *program, const qd_frame *frame);

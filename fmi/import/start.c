@@ -219,6 +219,6 @@ qd_status qd_fmu_initialize(const qd_system *system, const qd_program *program,
         return qd_out_of_memory(error);
     if (!initialize(run, settings, frame->values, nominals))
         return qd_fail(error, QD_REFUSED, "%s: %s", fmu->path, run->instance.failure);
-    bool quantizes = ((const qd_fmu_program *)program)->request.rate_degree >= 0;
+    bool quantizes = ((const qd_listed_program *)program)->request.rate_degree >= 0;
     return quantizes && fmu->layout.is_sparse ? test_dependencies(run, nominals, error) : QD_OK;
 }
