@@ -41,8 +41,9 @@ static qd_status check_tolerances(const qd_settings *settings, qd_error *error) 
 
 static qd_status check_times(const qd_settings *settings, qd_error *error) {
     double duration = settings->stop - settings->start;
-    if (!(duration > 0 && isfinite(duration)))
-        return qd_fail(error, QD_REFUSED, "the stop time, %.12g, must come after the start, %.12g",
+    if (!(duration >= 0 && isfinite(duration)))
+        return qd_fail(error, QD_REFUSED,
+                       "the stop time, %.12g, must not come before the start, %.12g",
                        settings->stop, settings->start);
     if (!(settings->interval > 0 && isfinite(settings->interval)))
         return qd_fail(error, QD_REFUSED, "the interval must be positive, not %g",
@@ -68,6 +69,8 @@ qd_status qd_settings_complete(qd_settings *settings, qd_error *error) {
         settings->rtol = DEFAULT_RTOL;
     if (settings->atol < 0)
         settings->atol = qd_default_atol(settings->rtol);
+    if (settings->interval == 0 && settings->stop == settings->start)
+        settings->interval = 1; /* any gives the one row */
     if (settings->interval == 0)
         settings->interval = qd_time_since(settings->stop, settings->start) / DEFAULT_INTERVALS;
     if (!(settings->checkpoint_period > 0))

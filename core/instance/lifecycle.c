@@ -72,7 +72,7 @@ static qd_status initialize(qd_instance *instance, const qd_settings *settings) 
 qd_status qd_instance_init(qd_instance *instance, const qd_system *system,
                            const qd_settings *settings, qd_request request, qd_survey_site site,
                            qd_coordinator *coordinator) {
-    assert(settings->atol > 0 && settings->stop > settings->start && "the settings are complete");
+    assert(settings->atol > 0 && settings->stop >= settings->start && "the settings are complete");
     *instance = (qd_instance){
         .primer = instance->primer,
         .system = system,

@@ -16,6 +16,7 @@ enum {
     DEEP = 300,            /* resolutions past a threshold: ten times the band of the hysteresis */
     LANDING_DEPTH = 20,    /* resolutions: within that band, and clear of the states' errors */
     ERRORS_APART = 8,      /* two crossings, so that they are surely not simultaneous */
+    MOST_SAMPLED_LEAVES = 1000, /* beneath a sum; for more, following its tube costs less */
     /* Crowded crossings in a row, after which each remedy is tried. All refinements together must
      * leave most of QD_MOST_CROWDED for them to take effect. */
     CROWDED_TO_RESTART = 8,
@@ -205,6 +206,37 @@ static void check_neighbours(const qd_state_events *state_events, const qd_zero_
         qd_check_coincidence(instance, &state_events->members[*other], now);
 }
 
+static bool is_costly(const qd_instance *instance, uint32_t node) {
+    return qd_shape_of(instance->system, node)->calls_out ||
+           instance->program->kernels[instance->system->nodes[node].shape].predict;
+}
+
+/* A library's model has hundreds of bounds and assertions, and each would expand the nonlinear
+ * loops and the calls beneath it anew. Such a one is only evaluated at the end of each span, for as
+ * long as it holds there. Returns whether it does. */
+static bool is_sampled(qd_instance *instance, qd_zero_crossing *crossing, double now) {
+    if (!crossing->is_asserted || crossing->kind != QD_WATCH_CURVED || crossing->is_in_hysteresis ||
+        crossing->crossings.rebounds > 0 ||
+        (qd_facts_of(instance->system, crossing->node).reads_aggregate &&
+         instance->system->leaves_end > MOST_SAMPLED_LEAVES))
+        return false;
+    qd_closure closure = qd_closure_of(&instance->evaluator, crossing->node);
+    bool costs = is_costly(instance, crossing->node);
+    for (uint32_t i = 0; i < closure.node_count && !costs; i++)
+        costs = is_costly(instance, closure.nodes[i]);
+    double end = qd_min(now + instance->frame.longest_sampled_span, instance->duration);
+    for (uint32_t i = 0; i < closure.leaf_count; i++)
+        end = qd_min(end, instance->expiries[closure.leaves[i]]);
+    if (!costs || !(end > now))
+        return false;
+    double z = qd_zero_crossing_evaluate(instance, crossing, end);
+    if (!(z > crossing->range.low && z < crossing->range.high))
+        return false;
+    crossing->has_been_inside = true;
+    crossing->forecast = (qd_forecast){.time = end < instance->duration ? end : INFINITY};
+    return true;
+}
+
 static void plan(qd_state_events *state_events, uint32_t member, double now) {
     qd_zero_crossing *crossing = &state_events->members[member];
     if (qd_is_sliding(state_events->instance, crossing)) {
@@ -221,10 +253,11 @@ static void plan(qd_state_events *state_events, uint32_t member, double now) {
     /* Not as it comes due: a root that has just been judged may seem to lie ahead, by round-off. */
     if (crossing->is_in_hysteresis && state_events->population.causes[member] != QD_IMMINENT)
         qd_hysteresis_review(state_events->instance, crossing, now);
-    double speed =
-        state_events->tallies && qd_tally_forecasts(state_events->tallies, member, crossing)
-            ? -1
-            : qd_zero_crossing_look_ahead(state_events->instance, crossing, now);
+    double speed = is_sampled(state_events->instance, crossing, now) ||
+                           (state_events->tallies &&
+                            qd_tally_forecasts(state_events->tallies, member, crossing))
+                       ? -1
+                       : qd_zero_crossing_look_ahead(state_events->instance, crossing, now);
     if (crossing->crossings.rebounds > 0)
         follow_rebounds(state_events, crossing, speed, now);
     crossing->is_calm = crossing->kind == QD_WATCH_LEVEL && crossing->forecast.time == INFINITY &&

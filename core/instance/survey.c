@@ -98,6 +98,17 @@ static void list_leaves(const qd_system *whole, qd_scale *leaves) {
                 leaves[whole->bindings[v][element].slot].variable = v;
 }
 
+/* An iteration through calls, as of a medium's functions, costs as much as hundreds of nodes. */
+static size_t algebraic_work_of(const qd_system *system) {
+    const size_t iterated_call = 200;
+    size_t work = system->continuous_end - system->leaves_end;
+    for (uint32_t node = system->state_count; node < system->first_action; node++) {
+        const qd_shape *shape = qd_shape_of(system, node);
+        work += shape->is_loop && shape->calls_out ? iterated_call * shape->results : 0;
+    }
+    return work;
+}
+
 qd_scale *qd_survey_scales(qd_survey_site site, const qd_system *whole) {
     if (!make_room(site.survey, site.component + (size_t)1))
         return NULL;
@@ -106,7 +117,8 @@ qd_scale *qd_survey_scales(qd_survey_site site, const qd_system *whole) {
         scales->count = whole->leaves_end;
         list_leaves(whole, scales->leaves);
     }
-    scales->algebraic_count = whole->continuous_end - whole->leaves_end;
+    if (scales->system != whole)
+        scales->algebraic_count = algebraic_work_of(whole);
     scales->system = scales->leaves ? whole : NULL;
     return scales->leaves;
 }

@@ -101,6 +101,16 @@ static void list_rows(const qd_workspace *work, const qd_step *loop, const qd_st
     }
 }
 
+static bool has_switches(const qd_workspace *work, const solver *s, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        const qd_pattern *pattern = qd_pattern_of(work->formulas, s->rows[i]->formula);
+        for (const qd_term *it = pattern->terms; it < pattern->terms + pattern->term_count; it++)
+            if (it->op == QD_OP_IF && pattern->terms[it->inputs[0]].op == QD_OP_OPERAND)
+                return true;
+    }
+    return false;
+}
+
 /* Without a solution the cells are left with their guesses. */
 static bool solve(const solver *s, double *guesses) {
     const qd_newton *newton = &s->newton;
@@ -137,7 +147,8 @@ qd_status qd_solve_loop(const qd_workspace *work, const qd_step *loop) {
                                QD_NEW(&arena, double, size),
                                qd_arena_array(&arena, 1, qd_matrix_bytes(&sparsity)),
                                qd_arena_array(&arena, 1, qd_newton_bytes(&sparsity)),
-                               ranges};
+                               ranges,
+                               has_switches(work, &s, size)};
         if (!arena.exhausted && qd_order_sparsity(&sparsity))
             status = solve(&s, guesses) ? QD_OK : QD_REFUSED;
     }

@@ -26,12 +26,13 @@ static void add_step(qd_dae *model, qd_step_kind kind, uint32_t target, qd_formu
 
 /* The lower the priority of its start value, the sooner an initial equation determines it. Among
  * equals a dummy goes first, since the constraints are known to be regular in those. */
-static qd_need need_by_priority(const qd_dae *model, uint32_t holder) {
+static qd_need need_by_priority(const qd_dae *model, uint32_t holder, bool is_only_preferred) {
     const unsigned deepest = QD_REQUIRED / 2;
     if (holder >= model->scalar_count)
         return 2 * deepest - 1;
     qd_attributes it = model->attributes[holder];
-    return 2 * (it.priority.level < deepest ? it.priority.level : deepest) - !it.is_dummy;
+    bool goes_first = it.is_dummy || is_only_preferred;
+    return 2 * (it.priority.level < deepest ? it.priority.level : deepest) - !goes_first;
 }
 
 static bool may_be_state(const qd_dae *model, uint32_t quantity) {
@@ -49,8 +50,19 @@ static qd_need need_of(const qd_dae *model, uint32_t quantity) {
         return QD_KNOWN;
     if (it->origin == QD_REMEMBERED)
         return qd_is_continuous(model, it->partner) ? QD_REQUIRED
-                                                    : need_by_priority(model, it->partner);
-    return may_be_state(model, quantity) ? need_by_priority(model, quantity) : QD_REQUIRED;
+                                                    : need_by_priority(model, it->partner, false);
+    return may_be_state(model, quantity) ? need_by_priority(model, quantity, false) : QD_REQUIRED;
+}
+
+/* A tank integrates its mass, but says how it starts by the level that it prefers as a state. */
+static void honour_preferred_starts(const planner *p, uint8_t *needs) {
+    const qd_dae *model = p->model;
+    for (uint32_t i = 0; i < model->scalar_count; i++) {
+        uint32_t root = qd_alias_of(model, i).scalar;
+        if (model->attributes[i].state_select >= QD_SELECT_PREFER && needs[root] == QD_REQUIRED &&
+            p->default_of[root] && qd_is_continuous(model, root))
+            needs[root] = (uint8_t)need_by_priority(model, root, true);
+    }
 }
 
 static void set_defaults_aside(planner *p) {
@@ -76,6 +88,7 @@ static qd_status match(planner *p) {
     QD_TRY(qd_model_check(model));
     for (uint32_t i = 0; i < count; i++)
         needs[i] = (uint8_t)need_of(model, i);
+    honour_preferred_starts(p, needs);
     p->matching = (qd_matching){.model = model,
                                 .rows = model->start_rows.items,
                                 .row_count = posed + (uint32_t)p->defaults.count,

@@ -157,6 +157,8 @@ void qd_connect_clause(qd_flattener *f, const qd_clause *clause) {
         qd_run_graph_clause(f, clause->left);
         return;
     }
+    if (f->has_expandable && qd_joins_absent_signal(f, clause))
+        return;
     connector a = connector_of(f, clause->left), b = connector_of(f, clause->right);
     f->place = clause->place;
     connect_parts(f, a, b);

@@ -47,6 +47,8 @@ bool qd_awaits_size(qd_flattener *f, qd_class_instance *instance);
 void qd_expand_connection(qd_flattener *f, const qd_clause *clause);
 /* Gives expandable connectors the components that their connections imply. */
 void qd_expand_connectors(qd_flattener *f);
+/* Whether one end is a conditional component that is absent, so that the other was not added. */
+bool qd_joins_absent_signal(qd_flattener *f, const qd_clause *clause);
 void qd_drop_unused_signals(qd_flattener *f);
 
 /* overconstrained.c */

@@ -24,7 +24,7 @@ static qd_value chain(qd_flattener *f, const qd_syntax *syntax) {
     for (const qd_syntax *item = syntax->items->next; item; item = item->next) {
         if (is_decided(result, item->joint))
             break;
-        if (result.weight > LONGEST_CHAIN)
+        if (result.weight > LONGEST_CHAIN && !f->at.keeps_whole)
             result = qd_spill(f, result);
         qd_value operand = operand_after(f, result, item);
         f->place = item->place;

@@ -192,6 +192,12 @@ void qd_expand_connection(qd_flattener *f, const qd_clause *clause) {
         expand_end(f, ends[i], names[i], ends[!i], names[!i]);
 }
 
+bool qd_joins_absent_signal(qd_flattener *f, const qd_clause *clause) {
+    reach a = follow(f, clause->left), b = follow(f, clause->right);
+    return a.is_missing != b.is_missing && !(a.is_missing ? b : a).instance &&
+           qd_locate_connector(f, a.is_missing ? clause->right : clause->left).kind == QD_NOTHING;
+}
+
 void qd_expand_connectors(qd_flattener *f) {
     do {
         f->has_expanded = false;

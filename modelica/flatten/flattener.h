@@ -94,6 +94,7 @@ typedef struct qd_interpreter_state {
     bool in_loop;
     bool follows_reinit; /* in its section, in the dialect of the QSS Solver */
     bool is_paired;      /* equations are collected, to be paired with those of another branch */
+    bool keeps_whole; /* within a small function of one result, which gets no made-up variables */
 } qd_interpreter_state;
 
 typedef struct qd_iterator {

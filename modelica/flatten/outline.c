@@ -19,6 +19,7 @@ typedef struct job {
     const qd_clause *loop;
     const qd_iterator_range *range;
     qd_value has_returned;
+    bool is_small;
 } job;
 
 /* Apart from its caller, so that no local variable changes between setjmp and longjmp. */
@@ -133,6 +134,7 @@ static bool outline(qd_flattener *f, job *it) {
     bool is_open_recursion =
         outer && !qd_is_identical(outer->path, f->at.path) && f->at.path.variability > QD_PARAMETER;
     qd_verdict verdict = outer ? measure(f, it) : remembered_measure(f, it, census);
+    it->is_small = verdict == QD_DONE && !outer;
     if (verdict == QD_FOREIGN && census.continuous > 0 &&
         qd_derivative_annotation(f, it->arguments)) {
         it->compile = compile_with_derivative;
@@ -159,6 +161,16 @@ static void await_preparation(qd_flattener *f, qd_value variables, qd_value prep
     }
 }
 
+/* Then no two equations share the function's intermediate values. Variables for those would only
+ * be more unknowns in a loop, and ones that jump wherever the function takes another branch. */
+static bool has_one_result(const job *it) {
+    const qd_class_instance *callee = it->arguments.items->record;
+    for (uint32_t i = 0; i < callee->component_count && it->wanted == 1; i++)
+        if (callee->components[i]->prefixes.causality == QD_OUTPUT)
+            return callee->components[i]->is_primitive && !callee->components[i]->extents;
+    return false;
+}
+
 /* In a branch that the parameters rule out, a call may have been skipped. The function around it
  * must not go on either, as a loop there may wait for the result for ever. */
 static qd_value inline_function(qd_flattener *f, const job *it) {
@@ -166,7 +178,10 @@ static qd_value inline_function(qd_flattener *f, const job *it) {
     qd_value *preparation = &qd_foreign_of(f)->preparation, outer = *preparation;
     if (!f->at.activation)
         *preparation = (qd_value){0};
+    bool keeps_whole = f->at.keeps_whole;
+    f->at.keeps_whole |= it->is_small && has_one_result(it);
     qd_value variables = qd_inline(f, it->arguments, it->wanted, it->place);
+    f->at.keeps_whole = keeps_whole;
     if (!f->at.activation && preparation->kind == QD_TERM)
         await_preparation(f, variables, *preparation);
     if (!f->at.activation)

@@ -50,7 +50,15 @@ bool qd_add_optional_edge(qd_flattener *f, uint32_t a, uint32_t b) {
     return true;
 }
 
+/* As the angles of a direct current are, in a library that serves alternating ones too. */
+static bool is_empty(qd_flattener *f, const qd_syntax *name) {
+    qd_value address = name ? qd_locate(f, name) : (qd_value){0};
+    return address.kind == QD_ARRAY && qd_count_of(address) == 0;
+}
+
 void qd_run_graph_clause(qd_flattener *f, const qd_syntax *call) {
+    if (is_empty(f, call->items))
+        return;
     const char *name = qd_last_part(call);
     uint32_t first = node_named(f, call->items);
     if (strcmp(name, "branch") == 0) {
@@ -174,6 +182,8 @@ qd_value qd_ask_connection_graph(qd_flattener *f, qd_op op, const qd_syntax *cal
     (void)op;
     if (f->pass != QD_EQUATING)
         qd_refuse(f, "the connection graph can decide no size or connection");
+    if (is_empty(f, call->items))
+        return qd_truth(false);
     uint32_t asked = node_named(f, call->items);
     f->irregularities++;
     return qd_truth(strcmp(qd_last_part(call), "isRoot") == 0 ? f->nodes.items[asked].depth == 0

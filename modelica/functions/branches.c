@@ -91,6 +91,13 @@ void qd_expand_instruction(qd_branches *path, const qd_instruction *it, qd_enclo
         return;
     }
     const qd_taylor *models[] = {&a->model, &b->model, &c->model};
+    if (path->over.span == QD_INSTANT) {
+        qd_compute_mixed_series(it->op, &y->model, models, path->over);
+        y->range = (qd_interval){y->model.c[0], y->model.c[0]};
+        if (qd_has_trait(it->op, QD_STEPPING))
+            *y = qd_steady_enclosure(y->model.c[0]);
+        return;
+    }
     qd_interval ranges[] = {a->range, b->range, c->range};
     if (it->op == QD_OP_MULTIPLY && a == b)
         ranges[0] = ranges[1] = qd_interval_abs(a->range);

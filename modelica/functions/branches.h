@@ -10,6 +10,10 @@ enum {
     QD_MOST_FORKS = 32 /* each adds a path at least, and no more than this many are run */
 };
 
+/* A span in which nothing forks, and of which only the polynomials are wanted. Its powers are still
+ * normal numbers. */
+#define QD_INSTANT 0x1p-100
+
 /* A register. As in qd_compute_mixed_series(), the origin of the model says whether it varies. */
 typedef struct qd_enclosure {
     qd_taylor model;

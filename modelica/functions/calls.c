@@ -2,6 +2,8 @@
 
 #include "functions/derive.h"
 #include "functions/enclose.h"
+#include "functions/estimate.h"
+#include "functions/prune.h"
 
 #include <assert.h>
 #include <math.h>
@@ -16,6 +18,12 @@ enum {
      * thousands of calls that look for the place of the failure take less than the first. */
     RUNAWAYS_TO_HALVE = 32,
     MOST_HALVINGS = 8,
+    /* Calls that a function remembers: those of some dozens of components, in each direction. */
+    MOST_MEMOS = 512,
+    MOST_MEMO_NUMBERS = 16384, /* in all of them: a megabyte of Taylor models */
+    /* Instructions of a function whose remainders are still bounded. Its loops count once, so this
+     * is a few pages of formulas. */
+    LONGEST_ENCLOSED = 400,
     HIGHEST_ORDER = 16 /* the bits of qd_instruction.part */
 };
 
@@ -34,7 +42,11 @@ typedef struct memo {
 typedef struct qd_variant {
     qd_code code;
     unsigned shift;
-    memo memos[2]; /* of values, and of Taylor models */
+    bool is_large;
+    double *numbers; /* its registers, as are the next */
+    qd_enclosure *enclosures;
+    memo **memos[2]; /* of values, and of Taylor models; by the hash of the list */
+    uint32_t memo_count;
     struct qd_variant *derivative;
 } variant;
 
@@ -46,18 +58,31 @@ void qd_calls_free(qd_calls *calls) {
     free(calls->models.items);
 }
 
+/* Only the last call of one that needs a run can be told from a new one. */
+static uint32_t memo_count_of(const qd_function *function) {
+    size_t numbers = (size_t)function->argument_count + function->result_count;
+    uint32_t count = function->needs_run ? 1 : MOST_MEMOS;
+    while (count > 1 && count * numbers > MOST_MEMO_NUMBERS)
+        count /= 2;
+    return count;
+}
+
 /* Opaque code has its derivative within it. */
 static variant *new_variant(qd_calls *calls, const qd_callee *callee, const variant *lower) {
     variant *made = QD_NEW(&calls->arena, variant, 1);
     if (!made)
         return NULL;
     made->code = callee->function->code;
-    if (!lower || qd_is_opaque(callee))
-        return made;
-    made->shift = lower->shift + 1;
-    return made->shift <= HIGHEST_ORDER && qd_derive_code(&made->code, &lower->code, &calls->arena)
-               ? made
-               : NULL;
+    made->memo_count = memo_count_of(callee->function);
+    if (lower && !qd_is_opaque(callee)) {
+        made->shift = lower->shift + 1;
+        if (made->shift > HIGHEST_ORDER ||
+            !qd_derive_code(&made->code, &lower->code, &calls->arena))
+            return NULL;
+    }
+    made->numbers = qd_prune_code(&made->code, callee->function, made->shift, &calls->arena);
+    made->is_large = lower ? lower->is_large : made->code.count > LONGEST_ENCLOSED;
+    return made->numbers ? made : NULL;
 }
 
 static variant *variant_for(qd_calls *calls, const qd_invocation *call) {
@@ -74,6 +99,23 @@ static variant *variant_for(qd_calls *calls, const qd_invocation *call) {
             return NULL;
     }
     return found;
+}
+
+/* Makes room for a call too. NULL if memory is out. */
+static memo *memo_for(qd_calls *calls, variant *it, const qd_invocation *call, qd_horizon over) {
+    memo ***table = &it->memos[call->models != NULL];
+    if (!*table) {
+        *table = QD_NEW(&calls->arena, memo *, it->memo_count);
+        if (call->models)
+            it->enclosures = QD_NEW(&calls->arena, qd_enclosure, it->code.register_count);
+    }
+    if (calls->arena.exhausted)
+        return NULL;
+    uint64_t hash = qd_hash_mix(0, qd_bits_of(over.span));
+    for (uint32_t i = 0; i < call->listed_count && it->memo_count > 1; i++)
+        hash = qd_hash_mix(hash, qd_bits_of(call->listed[i]));
+    memo **found = &(*table)[(hash >> 32) * it->memo_count >> 32];
+    return *found ? *found : (*found = QD_NEW(&calls->arena, memo, 1));
 }
 
 static bool is_same_number(double a, double b) {
@@ -139,7 +181,7 @@ static bool compute_values(qd_execution *run, qd_taylor *results) {
     if (!qd_execute(run))
         return false;
     for (uint32_t i = 0; i < run->call->callee->result_count; i++)
-        results[i].c[0] = run->machine->numbers.items[qd_result_register(run, i)];
+        results[i].c[0] = run->machine->numbers[qd_result_register(run, i)];
     return true;
 }
 
@@ -162,18 +204,22 @@ static int64_t allowed_steps(const qd_calls *calls) {
 /* NULL if it fails. Only a call for values says why: one for Taylor models is followed by that. */
 static const qd_taylor *results_of(qd_calls *calls, const qd_invocation *call, qd_horizon over) {
     int64_t allowed = allowed_steps(calls);
-    qd_execution run = {.machine = &calls->machine, .call = call, .steps = allowed};
+    qd_execution run = {
+        .machine = &calls->machine, .call = call, .allowed = allowed, .steps = allowed};
     variant *it = variant_for(calls, call);
-    memo *last = it ? &it->memos[call->models != NULL] : NULL;
+    memo *last = it ? memo_for(calls, it, call, over) : NULL;
     if (last && still_holds(calls, last, call, over))
         return last->results;
     if (!last || !begin_memo(calls, last, call, over))
         return fail(calls, &run, "out of memory in a function");
+    calls->machine.numbers = it->numbers;
+    calls->machine.enclosures = it->enclosures;
     run.code = &it->code;
     run.shift = it->shift;
     run.readings = &last->readings;
     last->is_valid =
-        call->models ? qd_enclose(&run, over, last->results) : compute_values(&run, last->results);
+        !call->models ? compute_values(&run, last->results)
+                      : (it->is_large ? qd_estimate_models : qd_enclose)(&run, over, last->results);
     last->effects = calls->effects;
     calls->runaways += !last->is_valid && run.steps < 0;
     if (!last->is_valid)

@@ -1,5 +1,5 @@
-/* The calls of compiled functions during one run. Results are asked for one at a time, so each
- * function remembers its last call. */
+/* The calls of compiled functions during one run. Results are asked for one at a time, and
+ * by each equation and condition that reads them, so each function remembers its latest calls. */
 #ifndef QD_MODELICA_FUNCTIONS_CALLS_H
 #define QD_MODELICA_FUNCTIONS_CALLS_H
 

@@ -5,8 +5,8 @@
 
 #include "functions/code.h"
 
-/* Register r becomes 2r, with its derivative in 2r + 1. `code` calls nothing external. The
- * instructions are put in `arena`. False if memory is out. */
+/* Register r becomes 2r, with its derivative in 2r + 1. `code` has been pruned, and calls nothing
+ * external. The instructions are put in `arena`. False if memory is out. */
 bool qd_derive_code(qd_code *derived, const qd_code *code, qd_arena *arena);
 
 #endif

@@ -50,7 +50,7 @@ bool qd_enclose(qd_execution *run, qd_horizon over, qd_taylor *results) {
     path.passed = path.count = 0;
     path.is_incomplete = false;
     run->path = &path;
-    int64_t allowed = run->steps;
+    int64_t allowed = run->allowed;
     bool has_ended = qd_execute(run);
     if (has_ended) {
         for (uint32_t i = 0; i < result_count(run); i++)

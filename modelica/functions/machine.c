@@ -16,10 +16,10 @@ enum {
 #define SPECIALIZED static inline __attribute__((always_inline))
 
 void qd_machine_free(qd_machine *machine) {
-    void *blocks[] = {machine->numbers.items,       machine->saved_numbers.items,
-                      machine->passed.items,        machine->returns.items,
-                      machine->enclosures.items,    machine->saved_enclosures.items,
-                      machine->start_numbers.items, machine->start_enclosures.items};
+    void *blocks[] = {machine->saved_numbers.items, machine->passed.items,
+                      machine->returns.items,       machine->saved_enclosures.items,
+                      machine->start_numbers.items, machine->start_enclosures.items,
+                      machine->sharp_models.items,  machine->sampled.items};
     for (size_t i = 0; i < QD_COUNT(blocks); i++)
         free(blocks[i]);
 }
@@ -44,14 +44,14 @@ static bool fail_without_memory(qd_execution *run) {
 }
 
 SPECIALIZED void set(qd_machine *machine, uint32_t y, double value, bool has_models) {
-    machine->numbers.items[y] = value;
+    machine->numbers[y] = value;
     if (has_models)
-        machine->enclosures.items[y].model.origin = 0;
+        machine->enclosures[y].model.origin = 0;
 }
 
 SPECIALIZED void move(qd_machine *machine, uint32_t to, uint32_t from, bool has_models) {
-    machine->numbers.items[to] = machine->numbers.items[from];
-    qd_enclosure *enclosures = machine->enclosures.items;
+    machine->numbers[to] = machine->numbers[from];
+    qd_enclosure *enclosures = machine->enclosures;
     if (has_models && qd_varies(&enclosures[from].model))
         enclosures[to] = enclosures[from];
     else if (has_models)
@@ -71,7 +71,7 @@ SPECIALIZED void fetch_argument(qd_execution *run, uint32_t y, uint32_t number, 
     set(run->machine, y, call->listed[source - QD_LISTED], has_models);
     const qd_taylor *model = has_models ? &call->models[source - QD_LISTED] : NULL;
     if (has_models && qd_varies(model))
-        run->machine->enclosures.items[y] =
+        run->machine->enclosures[y] =
             (qd_enclosure){*model, qd_series_range(model, run->path->over)};
 }
 
@@ -96,7 +96,7 @@ SPECIALIZED void fetch(qd_execution *run, const qd_instruction *it, qd_location 
 
 SPECIALIZED bool access(qd_execution *run, const qd_instruction *it, bool has_models) {
     const qd_location *table = function_of(run)->tables + it->b;
-    double index = run->machine->numbers.items[it->a];
+    double index = run->machine->numbers[it->a];
     if (!(index >= 1 && index <= it->c))
         return fail(run, table[0]);
     qd_location entry = table[(uint32_t)index];
@@ -119,15 +119,15 @@ SPECIALIZED bool has_varying_input(const qd_instruction *it, const qd_enclosure 
 }
 
 const qd_enclosure *qd_enclosure_in(qd_machine *machine, uint32_t reg) {
-    qd_enclosure *it = &machine->enclosures.items[reg];
+    qd_enclosure *it = &machine->enclosures[reg];
     if (!qd_varies(&it->model))
-        *it = qd_steady_enclosure(machine->numbers.items[reg]);
+        *it = qd_steady_enclosure(machine->numbers[reg]);
     return it;
 }
 
 SPECIALIZED qd_interval range_in(const qd_machine *machine, uint32_t reg) {
-    const qd_enclosure *it = &machine->enclosures.items[reg];
-    double number = machine->numbers.items[reg];
+    const qd_enclosure *it = &machine->enclosures[reg];
+    double number = machine->numbers[reg];
     return qd_varies(&it->model) ? it->range : (qd_interval){number, number};
 }
 
@@ -139,15 +139,16 @@ SPECIALIZED bool is_sure_relation(const qd_machine *machine, const qd_instructio
     return a.high < b.low || b.high < a.low;
 }
 
-/* Keeps the registers as they are at the first fork, where all other paths can then start. */
+/* Keeps the registers as they are at the first fork, where all other paths can then start.
+ * Copying a register takes about a step, so a fork that comes early is reached again instead. */
 static void keep_start(qd_execution *run, const qd_instruction *it) {
     qd_machine *m = run->machine;
     size_t count = run->code->register_count;
-    if (m->returns.count > 0 || !QD_RESERVE(&m->start_numbers, count) ||
-        !QD_RESERVE(&m->start_enclosures, count))
+    if (m->returns.count > 0 || run->allowed - run->steps < (int64_t)count ||
+        !QD_RESERVE(&m->start_numbers, count) || !QD_RESERVE(&m->start_enclosures, count))
         return;
-    memcpy(m->start_numbers.items, m->numbers.items, count * sizeof(double));
-    memcpy(m->start_enclosures.items, m->enclosures.items, count * sizeof(qd_enclosure));
+    memcpy(m->start_numbers.items, m->numbers, count * sizeof(double));
+    memcpy(m->start_enclosures.items, m->enclosures, count * sizeof(qd_enclosure));
     run->start = it;
 }
 
@@ -156,27 +157,36 @@ static void expand(qd_execution *run, const qd_instruction *it) {
     const uint32_t inputs[] = {it->a, it->b, it->c};
     for (unsigned k = 0; k < input_count(it) && k < QD_COUNT(inputs); k++)
         qd_enclosure_in(machine, inputs[k]);
-    qd_expand_instruction(run->path, it, machine->enclosures.items);
-    machine->numbers.items[it->y] = machine->enclosures.items[it->y].model.c[0];
+    qd_expand_instruction(run->path, it, machine->enclosures);
+    machine->numbers[it->y] = machine->enclosures[it->y].model.c[0];
     run->steps -= STEPS_PER_SERIES;
     if (!run->has_forked && run->path->passed > 0)
         keep_start(run, it);
     run->has_forked |= run->path->passed > 0;
 }
 
-SPECIALIZED void operate(qd_execution *run, const qd_instruction *it, bool has_models) {
+/* Nine instructions in ten are arithmetic, which a call through the table would slow threefold. */
+SPECIALIZED double value_of(unsigned op, double a, double b, const double *c) {
+    switch (op) {
+    case QD_OP_ADD: return a + b;
+    case QD_OP_SUBTRACT: return a - b;
+    case QD_OP_MULTIPLY: return a * b;
+    case QD_OP_DIVIDE: return a / b;
+    case QD_DO_MASK: return b == 0 && !isfinite(a) ? 0 : a;
+    default: return qd_compute(op, a, b, *c);
+    }
+}
+
+SPECIALIZED void operate(qd_execution *run, const qd_instruction *it, unsigned op,
+                         bool has_models) {
     qd_machine *machine = run->machine;
-    double *numbers = machine->numbers.items;
-    if (has_models && has_varying_input(it, machine->enclosures.items) &&
+    double *numbers = machine->numbers;
+    if (has_models && has_varying_input(it, machine->enclosures) &&
         !is_sure_relation(machine, it)) {
         expand(run, it);
         return;
     }
-    double a = numbers[it->a], b = numbers[it->b];
-    if (it->op == QD_DO_MASK)
-        set(machine, it->y, b == 0 && !isfinite(a) ? 0 : a, has_models);
-    else
-        set(machine, it->y, qd_compute(it->op, a, b, numbers[it->c]), has_models);
+    set(machine, it->y, value_of(op, numbers[it->a], numbers[it->b], &numbers[it->c]), has_models);
 }
 
 static bool save(qd_execution *run, const qd_instruction *it) {
@@ -185,10 +195,9 @@ static bool save(qd_execution *run, const qd_instruction *it) {
     if (!QD_RESERVE(&m->saved_numbers, at + count + 1) ||
         (run->path && !QD_RESERVE(&m->saved_enclosures, at + count + 1)))
         return fail_without_memory(run);
-    memcpy(m->saved_numbers.items + at, m->numbers.items + it->a, count * sizeof(double));
+    memcpy(m->saved_numbers.items + at, m->numbers + it->a, count * sizeof(double));
     if (run->path)
-        memcpy(m->saved_enclosures.items + at, m->enclosures.items + it->a,
-               count * sizeof(qd_enclosure));
+        memcpy(m->saved_enclosures.items + at, m->enclosures + it->a, count * sizeof(qd_enclosure));
     m->saved_numbers.count += count;
     return true;
 }
@@ -198,10 +207,9 @@ static void restore(qd_execution *run, const qd_instruction *it) {
     size_t count = it->c - it->a;
     assert(m->saved_numbers.count >= count);
     size_t at = m->saved_numbers.count -= count;
-    memcpy(m->numbers.items + it->a, m->saved_numbers.items + at, count * sizeof(double));
+    memcpy(m->numbers + it->a, m->saved_numbers.items + at, count * sizeof(double));
     if (run->path)
-        memcpy(m->enclosures.items + it->a, m->saved_enclosures.items + at,
-               count * sizeof(qd_enclosure));
+        memcpy(m->enclosures + it->a, m->saved_enclosures.items + at, count * sizeof(qd_enclosure));
 }
 
 static bool enter(qd_execution *run, const qd_instruction *it) {
@@ -223,12 +231,12 @@ static bool call_external(qd_execution *run, const qd_instruction *it) {
     double *passed = machine->passed.items;
     bool is_defined = true;
     for (uint32_t i = 0; i < count; i++)
-        is_defined &= !isnan(passed[i] = machine->numbers.items[table[i] >> 2]);
+        is_defined &= !isnan(passed[i] = machine->numbers[table[i] >> 2]);
     if (is_defined &&
         !machine->call_external(machine->context, callee, passed, passed + count, run->call->t))
         return false;
     for (uint32_t i = count; i < count + callee->result_count; i++)
-        machine->numbers.items[table[i] >> 2] = is_defined ? passed[i] : NAN;
+        machine->numbers[table[i] >> 2] = is_defined ? passed[i] : NAN;
     return true;
 }
 
@@ -236,7 +244,7 @@ static bool call_external(qd_execution *run, const qd_instruction *it) {
 SPECIALIZED const qd_instruction *step(qd_execution *run, const qd_instruction *it,
                                        bool has_models) {
     qd_machine *machine = run->machine;
-    const double *numbers = machine->numbers.items;
+    const double *numbers = machine->numbers;
     const qd_instruction *first = run->code->instructions;
     bool goes_on = true;
     switch (it->op) {
@@ -265,7 +273,9 @@ SPECIALIZED const qd_instruction *step(qd_execution *run, const qd_instruction *
     case QD_DO_EXTERNAL: goes_on = call_external(run, it); break;
     case QD_DO_FAIL: goes_on = fail(run, it->a); break;
     case QD_DO_END: return NULL;
-    default: operate(run, it, has_models);
+    case QD_OP_ADD: operate(run, it, QD_OP_ADD, has_models); break;
+    case QD_OP_MULTIPLY: operate(run, it, QD_OP_MULTIPLY, has_models); break;
+    default: operate(run, it, it->op, has_models);
     }
     return goes_on ? it + 1 : NULL;
 }
@@ -282,14 +292,10 @@ bool qd_execute(qd_execution *run) {
     size_t count = run->code->register_count;
     run->failure = NULL;
     run->last = NULL;
-    if (!QD_RESERVE(&machine->numbers, count) ||
-        (run->path && !QD_RESERVE(&machine->enclosures, count)))
-        return fail_without_memory(run);
     machine->saved_numbers.count = machine->returns.count = 0;
     if (run->start) {
-        memcpy(machine->numbers.items, machine->start_numbers.items, count * sizeof(double));
-        memcpy(machine->enclosures.items, machine->start_enclosures.items,
-               count * sizeof(qd_enclosure));
+        memcpy(machine->numbers, machine->start_numbers.items, count * sizeof(double));
+        memcpy(machine->enclosures, machine->start_enclosures.items, count * sizeof(qd_enclosure));
     }
     if (run->path)
         run_code(run, true);
@@ -302,8 +308,7 @@ void qd_report_failure(const qd_execution *run) {
     qd_machine *machine = run->machine;
     double shown[QD_MAX_FIELDS] = {0};
     for (uint32_t i = 0; run->last && run->last->op == QD_DO_FAIL && i < run->last->c; i++)
-        shown[i] =
-            machine->numbers.items[function_of(run)->tables[run->last->b + i] >> 2 << run->shift];
+        shown[i] = machine->numbers[function_of(run)->tables[run->last->b + i] >> 2 << run->shift];
     machine->error.status = QD_STOPPED;
     qd_fill_message(run->failure, shown, machine->error.message, sizeof machine->error.message);
 }

@@ -34,10 +34,16 @@ typedef struct qd_machine {
     qd_external_caller *call_external;
     void *context;
 
-    QD_VECTOR(double) numbers, saved_numbers, start_numbers;
-    QD_VECTOR(double) passed; /* to an external function */
-    QD_VECTOR(qd_enclosure) enclosures, saved_enclosures, start_enclosures; /* if they vary */
+    /* The registers of the code at hand, which keep its constants from one call to the next. */
+    double *numbers;
+    qd_enclosure *enclosures;
+
+    QD_VECTOR(double) saved_numbers, start_numbers;
+    QD_VECTOR(double) passed;                                   /* to an external function */
+    QD_VECTOR(qd_enclosure) saved_enclosures, start_enclosures; /* if they vary */
     QD_VECTOR(uint32_t) returns;
+    QD_VECTOR(qd_taylor) sharp_models; /* scratch for estimate.h, as is the next */
+    QD_VECTOR(double) sampled;
     qd_error error;
 } qd_machine;
 
@@ -49,6 +55,7 @@ typedef struct qd_execution {
     unsigned shift;        /* the order of the derivative that `code` has been transformed to */
     qd_branches *path;     /* NULL for values */
     qd_readings *readings; /* takes at most as many as there are arguments */
+    int64_t allowed;       /* the steps that it began with */
     int64_t steps;         /* that are left; negative if it has been cut short */
     const char *failure;   /* if it failed for a reason of its own; see qd_report_failure() */
     const qd_instruction *last;

@@ -1,5 +1,6 @@
 #include "native/loop.h"
 
+#include "functions/code.h"
 #include "native/linearity.h"
 
 #include <stdlib.h>
@@ -57,6 +58,14 @@ static bool varies(const qd_loop *loop, uint32_t position) {
     return position < loop->shape.continuous_end || position >= loop->first_unknown;
 }
 
+static bool needs_run(const qd_pattern *pattern) {
+    for (const qd_term *it = pattern->terms; it < pattern->terms + pattern->term_count; it++)
+        if (it->op == QD_OP_RANDOM ||
+            (it->op == QD_OP_CALLEE && (!it->callee->function || it->callee->function->needs_run)))
+            return true;
+    return false;
+}
+
 static bool make_row(builder *b, qd_loop_row *row, const qd_residual *residual) {
     uint32_t count = residual->pattern.operand_count;
     uint32_t *order = QD_NEW(&b->routines->arena, uint32_t, count);
@@ -73,6 +82,7 @@ static bool make_row(builder *b, qd_loop_row *row, const qd_residual *residual) 
                                (variant){residual->pattern.terms, order, count, steady, 0});
     b->loop->partial_count += row->partial_count;
     b->loop->has_calls |= qd_pattern_calls(&residual->pattern);
+    b->loop->needs_run |= needs_run(&residual->pattern);
     if (b->loop->most_terms < residual->pattern.term_count)
         b->loop->most_terms = residual->pattern.term_count;
     return row->routine != UINT32_MAX;

@@ -18,8 +18,9 @@ typedef struct qd_loop {
     qd_shape shape;
     uint32_t first_unknown; /* its position */
     bool is_linear;         /* in its unknowns, whatever it is in its operands */
-    bool has_calls;         /* of code that may give another result for the same arguments */
-    uint32_t most_terms;    /* of any residual */
+    bool has_calls;
+    bool needs_run;      /* it calls code that may give another result for the same arguments */
+    uint32_t most_terms; /* of any residual */
     const qd_residual *residuals;
     qd_loop_row *rows;
 

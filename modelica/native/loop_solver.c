@@ -100,12 +100,14 @@ void qd_loop_begin(qd_loop_call *call, const qd_kernel *kernel, const qd_frame *
            operands[loop->shape.operand_count - 1] == target + loop->shape.results - 1);
     call->memory = scratch_at(frame, solver->memory_at);
     call->record = qd_loop_record_of(call->memory, loop, target);
-    call->newton = (qd_newton){.equations = &equations,
-                               .sparsity = &loop->sparsity,
-                               .size = loop->shape.results,
-                               .unknowns = call->frame.values + loop->first_unknown,
-                               .jacobian = qd_matrix_of(loop, call->record->settings),
-                               .work = scratch_at(frame, solver->newton_at)};
+    call->newton =
+        (qd_newton){.equations = &equations,
+                    .sparsity = &loop->sparsity,
+                    .size = loop->shape.results,
+                    .unknowns = call->frame.values + loop->first_unknown,
+                    .jacobian = qd_matrix_of(loop, call->record->settings),
+                    .work = scratch_at(frame, solver->newton_at),
+                    .has_switches = loop->shape.discrete_end > loop->shape.continuous_end};
     for (uint32_t k = 0; k < loop->shape.operand_count; k++)
         call->frame.values[k] = frame->values[operands[k]];
 }
@@ -170,7 +172,7 @@ bool qd_loop_solve(qd_loop_call *call) {
     bool is_solved = qd_loop_find_root(call);
     for (size_t i = 0; i < size; i++)
         root[i] = unknowns[i] = is_solved ? unknowns[i] : NAN;
-    last->is_known = !call->loop->has_calls;
+    last->is_known = !call->loop->needs_run;
     last->start = call->frame.start;
     last->t = call->t;
     return is_solved;

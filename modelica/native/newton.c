@@ -4,6 +4,7 @@
 #include "native/newton.h"
 
 #include "math/polynomial.h"
+#include "native/least_norm.h"
 #include "symbolic/round_off.h"
 #include "system/kernel.h"
 
@@ -352,6 +353,18 @@ static double brought_within(qd_unknown_range range, double start) {
                                                              : (range.least + range.most) / 2;
 }
 
+/* Whether the equations are singular at `start` only because switches leave an unknown open, and
+ * have a root. Rows that only set a flow to zero are left with the dust of the others. */
+static bool has_open_root(const qd_newton *newton, const double *start) {
+    double *residuals = vector_of(newton, RESIDUALS);
+    copy(newton, newton->unknowns, start);
+    if (!newton->has_switches || qd_newton_linearize(newton) ||
+        !qd_minimize_residuals(newton, residuals, vector_of(newton, ENTRIES)))
+        return false;
+    double dust = DBL_EPSILON * largest(newton->unknowns, newton->size);
+    return !qd_newton_linearize(newton) && is_round_off(newton, residuals, dust);
+}
+
 /* Where the iteration is stuck, J is singular or misleads, as at a kink, a domain's edge or a guess
  * of zero. It starts again ever further from there, on both sides: by a share of each unknown, and
  * then by a share of its nominal value, or of 1. The three sizes of each leave a kink, cross zero,
@@ -381,5 +394,5 @@ bool qd_newton_solve(const qd_newton *newton) {
     }
     if (has_strayed)
         copy(newton, y, vector_of(newton, STRAY_ROOT));
-    return has_strayed;
+    return has_strayed || has_open_root(newton, stuck);
 }

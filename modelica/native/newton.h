@@ -32,6 +32,7 @@ struct qd_newton {
     qd_matrix *jacobian;
     double *work;                   /* of qd_newton_bytes() */
     const qd_unknown_range *ranges; /* may be NULL */
+    bool has_switches; /* discrete variables, which may leave an unknown open for a while */
 };
 
 /* From 1 to 2, and all different: the golden ratio spreads its multiples most evenly. */
