@@ -69,8 +69,10 @@ qd_status qd_settings_complete(qd_settings *settings, qd_error *error) {
         settings->rtol = DEFAULT_RTOL;
     if (settings->atol < 0)
         settings->atol = qd_default_atol(settings->rtol);
-    if (settings->interval == 0 && settings->stop == settings->start)
-        settings->interval = 1; /* any gives the one row */
+    if (settings->stop == settings->start) { /* so there is one row, whatever these are */
+        settings->method = "dopri5"; /* which, unlike a quantizer, can do without a step */
+        settings->interval = settings->interval == 0 ? 1 : settings->interval;
+    }
     if (settings->interval == 0)
         settings->interval = qd_time_since(settings->stop, settings->start) / DEFAULT_INTERVALS;
     if (!(settings->checkpoint_period > 0))

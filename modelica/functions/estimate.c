@@ -81,7 +81,7 @@ bool qd_estimate_models(qd_execution *run, qd_horizon over, qd_taylor *results) 
         return false;
     for (uint32_t i = 0; i < count; i++)
         results[i].remainder = 0;
-    bool is_defined = find_remainders(run, over, results);
+    bool is_defined = over.span == QD_INSTANT || find_remainders(run, over, results);
     for (uint32_t i = 0; i < count && !is_defined; i++)
         results[i].remainder = INFINITY;
     return true;

@@ -1,5 +1,6 @@
 #include "native/loop_series.h"
 
+#include "functions/branches.h"
 #include "math/polynomial.h"
 #include "native/loop_solver.h"
 
@@ -25,7 +26,11 @@ static void find_defects(const qd_loop_call *call, const expansion *how) {
 /* Coefficient k of F(y(t), x(t)) is J y_k plus terms in lower coefficients of y. So with y_k still
  * zero it gives y_k = -J^-1 F_k (Griewank and Walther, Evaluating Derivatives, chapter 13). */
 static void find_coefficients(const qd_loop_call *call, const expansion *how, qd_taylor *unknowns) {
-    find_defects(call, how);
+    /* Only the last defects need remainders, which are dear in a call. */
+    expansion early = *how;
+    if (call->loop->has_calls && !call->loop->has_steady_matrix && call->loop->shape.form != QD_OPAQUE && how->over.degree > 0)
+        early.over.span = QD_INSTANT;
+    find_defects(call, &early);
     for (int k = 1; k <= how->over.degree; k++) {
         for (size_t i = 0; i < call->newton.size; i++)
             call->step[i] = call->defects[i].c[k];
@@ -33,7 +38,7 @@ static void find_coefficients(const qd_loop_call *call, const expansion *how, qd
         for (size_t i = 0; i < call->newton.size; i++)
             unknowns[i].c[k] = -call->step[i];
         if (!call->loop->has_steady_matrix)
-            find_defects(call, how);
+            find_defects(call, k < how->over.degree ? &early : how);
     }
 }
 
