@@ -70,7 +70,7 @@ qd_status qd_settings_complete(qd_settings *settings, qd_error *error) {
     if (settings->atol < 0)
         settings->atol = qd_default_atol(settings->rtol);
     if (settings->stop == settings->start) { /* so there is one row, whatever these are */
-        settings->method = "dopri5"; /* which, unlike a quantizer, can do without a step */
+        settings->method = "dopri5";         /* which, unlike a quantizer, can do without a step */
         settings->interval = settings->interval == 0 ? 1 : settings->interval;
     }
     if (settings->interval == 0)

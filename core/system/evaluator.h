@@ -105,7 +105,7 @@ double qd_partial_in(qd_evaluator *evaluator, const qd_frame *frame, uint32_t no
 /* No segment is cut shorter than this: two units of round-off in the time, and near the start those
  * of a time that is negligible in the run. */
 static inline double qd_least_span(double now, double duration) {
-    return 0x1p-51 * (now + 0x1p-40 * duration);
+    return 0x1p-51 * (now + 0x1p-40 * (duration > 0 ? duration : 1));
 }
 
 typedef enum qd_series_kind {

@@ -28,7 +28,8 @@ static void find_defects(const qd_loop_call *call, const expansion *how) {
 static void find_coefficients(const qd_loop_call *call, const expansion *how, qd_taylor *unknowns) {
     /* Only the last defects need remainders, which are dear in a call. */
     expansion early = *how;
-    if (call->loop->has_calls && !call->loop->has_steady_matrix && call->loop->shape.form != QD_OPAQUE && how->over.degree > 0)
+    if (call->loop->has_calls && !call->loop->has_steady_matrix &&
+        call->loop->shape.form != QD_OPAQUE && how->over.degree > 0)
         early.over.span = QD_INSTANT;
     find_defects(call, &early);
     for (int k = 1; k <= how->over.degree; k++) {
