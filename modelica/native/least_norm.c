@@ -106,8 +106,9 @@ bool qd_minimize_residuals(const qd_newton *newton, double *residuals, double *e
     double *v = calloc(n, VECTORS * sizeof *v);
     if (!v)
         return false;
-    problem p = {newton,    entries,   v,         v + n,     v + 2 * n,
+    problem p = {newton,    NULL,      v,         v + n,     v + 2 * n,
                  v + 3 * n, v + 4 * n, v + 5 * n, v + 6 * n, v + 7 * n};
+    p.a = entries;
     for (int steps = 0; steps < MOST_STEPS && take_step(&p, residuals);)
         steps++;
     free(v);

@@ -85,3 +85,13 @@ Test(fluids, an_absent_input_adds_no_signal_to_a_bus) {
                        "equation connect(s.y, b.x); connect(t.y, b.z); connect(b.w, t.y);");
     EXPECT_LAST(run, "b.x", 3);
 }
+
+Test(fluids, an_assertion_in_a_branch_holds_as_the_branch_is_entered) {
+    findings run = RUN("function soft input Real x, n; output Real y; protected Real a; algorithm"
+                       "  if abs(x) > 0.05 then y := abs(x) ^ n; else a := 0.05 ^ n;"
+                       "  for i in 1:6 loop a := (a + a) / 2; end for;"
+                       "  y := a; assert(a > 0, \"no\"); end if; end soft;"
+                       "parameter Real n = 0.24; Real x(start = 1), y = soft(x, n);"
+                       "equation der(x) = -3 * x;");
+    EXPECT_LAST(run, "y", pow(0.05, 0.24));
+}
