@@ -3,7 +3,7 @@
 #ifndef QD_MODELICA_NATIVE_LEAST_NORM_H
 #define QD_MODELICA_NATIVE_LEAST_NORM_H
 
-#include "native/newton.h"
+#include "native/newton_problem.h"
 
 /* Moves the unknowns for as long as that makes the residuals smaller, and leaves those in
  * `residuals`. `entries` is room for the Jacobian. False if memory is out. */
