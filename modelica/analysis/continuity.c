@@ -17,12 +17,17 @@ enum {
     DEEPEST_BESIDE = 4 /* where they can only show that a factor vanishes */
 };
 
+/* Six digits are no accident, and constants are often written with no more. Pieces that are joined
+ * without an event, as those of a diode's curve, are often fitted less well. */
+#define SAME_DIGITS 1e-6
+#define FITTED_PIECES 1e-2
+
 typedef struct judge {
     qd_dependence *graph;
     qd_formula z;
     qd_formula definition; /* of z if that is a variable, or else z again */
     qd_surface_point point;
-    bool is_watched;               /* the surface has conditions */
+    double leeway;                 /* the share by which branches may differ there and still meet */
     bool do_loops_jump;            /* those that are downstream */
     qd_expr zeros[4];              /* those two and their opposites, in the model's graph */
     QD_VECTOR(uint8_t) behaviours; /* by expression */
@@ -50,22 +55,6 @@ static bool differ_by_z(const judge *j, qd_expr a, qd_expr b) {
            is_z(j, qd_binary(terms, QD_OP_SUBTRACT, b, a));
 }
 
-/* Six digits are no accident, and constants are often written with no more. A relation without
- * events is meant to be continuous, so it is held to be unless the numbers show a clear jump. */
-static bool do_branches_meet(const judge *j, qd_term choice) {
-    const double same_digits = 1e-6, clear_jump = 1e-3;
-    double jump = qd_jump_at(&j->point, choice.inputs[1], choice.inputs[2]);
-    return j->is_watched ? jump <= same_digits : !(jump > clear_jump);
-}
-
-/* A branch may be continuous only where it is taken, as those of a transistor's modes are. */
-static bool is_decided_at_point(const judge *j, qd_expr condition) {
-    const qd_graph *terms = &j->graph->model->graph;
-    while (qd_arity(qd_term_of(terms, condition).op) == 1)
-        condition = qd_term_of(terms, condition).inputs[0];
-    return !j->is_watched && qd_has_trait(qd_term_of(terms, condition).op, QD_STEPPING);
-}
-
 static behaviour of_operation(const judge *j, qd_term term) {
     behaviour in[3] = {0}, worst = VANISHES;
     for (unsigned k = 0; k < qd_arity(term.op); k++) {
@@ -80,11 +69,9 @@ static behaviour of_operation(const judge *j, qd_term term) {
     case QD_OP_IF:
         if (in[1] == VANISHES && in[2] == VANISHES)
             return VANISHES;
-        if (worst == JUMPS && in[0] != JUMPS && is_decided_at_point(j, term.inputs[0]))
-            return qd_value_at(&j->point, term.inputs[0]) != 0 ? in[1] : in[2];
         return differ_by_z(j, term.inputs[1], term.inputs[2]) ||
                        (in[0] == JUMPS && in[1] != JUMPS && in[2] != JUMPS &&
-                        do_branches_meet(j, term))
+                        qd_agree_at(&j->point, term.inputs[1], term.inputs[2], j->leeway))
                    ? CONTINUOUS
                    : otherwise;
     case QD_OP_MULTIPLY: return in[0] == VANISHES || in[1] == VANISHES ? VANISHES : otherwise;
@@ -211,7 +198,7 @@ bool qd_may_jump(qd_dependence *graph, qd_formula z, size_t condition_count) {
                .z = z,
                .definition = definition_of(graph, z),
                .point = qd_find_surface_point(graph, z),
-               .is_watched = condition_count > 0};
+               .leeway = condition_count > 0 ? SAME_DIGITS : FITTED_PIECES};
     bool may_jump = false;
     begin_judgement(graph, condition_count);
     j.do_loops_jump = has_jumping_loop(&j);

@@ -9,6 +9,9 @@ enum {
     SECANT_STEPS = 8 /* most functions are linear, and take one */
 };
 
+/* Of a variable: a step that is well clear of a surface. */
+#define FAR_SHARE 0x1p-4
+
 /* Of the secant method. */
 static const double tolerance = 1e-10;
 
@@ -31,8 +34,12 @@ static double value_of(const qd_surface_point *point, uint32_t quantity, int dep
     qd_formula definition = definition_of(graph, quantity, depth);
     if (qd_is_present(definition))
         return value_of_formula(point, definition, depth + 1);
-    return quantity < graph->estimator.count ? qd_estimate_quantity(&graph->estimator, quantity)
-                                             : qd_uneven_factor(quantity);
+    double value = quantity < graph->estimator.count
+                       ? qd_estimate_quantity(&graph->estimator, quantity)
+                       : qd_uneven_factor(quantity);
+    return point->flips_booleans && qd_quantity_at(graph->model, quantity)->type == QD_BOOLEAN
+               ? value == 0
+               : value;
 }
 
 static double value_of_formula(const qd_surface_point *point, qd_formula formula, int depth) {
@@ -100,19 +107,41 @@ qd_surface_point qd_find_surface_point(qd_dependence *graph, qd_formula z) {
     return point;
 }
 
-double qd_value_at(const qd_surface_point *point, qd_expr expr) {
+static double value_of_expression(const qd_surface_point *point, qd_expr expr) {
     qd_dae *model = point->graph->model;
     qd_formula formula = qd_intern(&model->graph, model->formulas, expr);
     return qd_is_present(formula) ? value_of_formula(point, formula, 0) : NAN;
 }
 
+static qd_surface_point moved_by(qd_surface_point point, double share) {
+    point.value += share * (point.value != 0 ? fabs(point.value) : 1);
+    return point;
+}
+
 /* A step away from the surface shows how large the values are, where both vanish on it. */
-double qd_jump_at(const qd_surface_point *point, qd_expr a, qd_expr b) {
+bool qd_agree_at(const qd_surface_point *point, qd_expr a, qd_expr b, double share) {
     if (point->moved == QD_NONE)
-        return NAN;
-    qd_surface_point beside = *point;
-    beside.value += (point->value != 0 ? fabs(point->value) : 1) / 16;
-    double here = qd_value_at(point, a), there = qd_value_at(point, b);
-    double size = fabs(here) + fabs(qd_value_at(&beside, a) - qd_value_at(&beside, b));
-    return fabs(here - there) / size;
+        return false;
+    qd_surface_point beside = moved_by(*point, FAR_SHARE);
+    double here = value_of_expression(point, a), there = value_of_expression(point, b);
+    double size =
+        fabs(here) + fabs(value_of_expression(&beside, a) - value_of_expression(&beside, b));
+    return size > 0 && fabs(here - there) <= share * size;
+}
+
+static double change_across(qd_surface_point point, qd_formula formula, double share) {
+    qd_surface_point below = moved_by(point, -share), above = moved_by(point, share);
+    return fabs(value_of_formula(&above, formula, 0) - value_of_formula(&below, formula, 0));
+}
+
+/* A root changes 256 times less across the narrow gap, and all that is steeper counts as a jump. */
+bool qd_is_seen_to_jump(qd_surface_point point, qd_formula formula) {
+    const double narrow = 0x1p-16, least_share = 0.01;
+    for (int flips = 0; flips < 2 && point.moved != QD_NONE; flips++) {
+        point.flips_booleans = flips;
+        if (change_across(point, formula, narrow * FAR_SHARE) >
+            least_share * change_across(point, formula, FAR_SHARE))
+            return true;
+    }
+    return false;
 }

@@ -9,15 +9,17 @@ typedef struct qd_surface_point {
     qd_dependence *graph;
     uint32_t moved; /* the variable whose value puts it there; QD_NONE if none was found */
     double value;
+    bool flips_booleans;
 } qd_surface_point;
 
 qd_surface_point qd_find_surface_point(qd_dependence *graph, qd_formula z);
 
-/* Of an expression of the model's graph. */
-double qd_value_at(const qd_surface_point *point, qd_expr expr);
+/* Of two expressions of the model's graph, to a share of their size. False if that cannot be told.
+ */
+bool qd_agree_at(const qd_surface_point *point, qd_expr a, qd_expr b, double share);
 
-/* By what share of their size two of them differ there; NaN if that cannot
- * be told. */
-double qd_jump_at(const qd_surface_point *point, qd_expr a, qd_expr b);
+/* Whether a formula's value jumps there, with the Booleans that it follows from as they start or
+ * else all turned round. */
+bool qd_is_seen_to_jump(qd_surface_point point, qd_formula formula);
 
 #endif

@@ -3,6 +3,7 @@
 #include "analysis/coincidence.h"
 #include "analysis/continuity.h"
 #include "analysis/solve.h"
+#include "analysis/surface_point.h"
 
 /* Links that the searches may follow: for each that there is, and in any case. It keeps the time to
  * load linear where thousands of switches each reach all of a model. */
@@ -149,6 +150,8 @@ qd_status qd_try_surface(qd_dependence *graph, const qd_surfaces *surfaces, uint
 
 /* ---- Relations without events ---- */
 
+/* Such a relation is meant to be continuous, so it is held to be unless the numbers show otherwise.
+ */
 static bool has_surface(qd_dependence *graph, qd_formula formula) {
     qd_dae *model = graph->model;
     qd_graph *terms = &model->graph;
@@ -166,7 +169,9 @@ static bool has_surface(qd_dependence *graph, qd_formula formula) {
     }
     bool has_one = false;
     for (size_t i = 0; i < functions.count && !has_one; i++)
-        has_one = steers(graph, functions.items[i]) && qd_may_jump(graph, functions.items[i], 0);
+        has_one = steers(graph, functions.items[i]) &&
+                  qd_is_seen_to_jump(qd_find_surface_point(graph, functions.items[i]), formula) &&
+                  qd_may_jump(graph, functions.items[i], 0);
     free(functions.items);
     return has_one;
 }
