@@ -37,6 +37,9 @@ typedef struct qd_frame {
     double
         longest_sampled_span; /* beyond it, a series made from samples has an infinite remainder */
     struct qd_recycler *recycler; /* for what initializing and solving allocate, or NULL */
+    /* If not 0: for a later time, a loop soon gives up a guess that leads nowhere. The caller then
+     * tries a nearer time. */
+    double patient_until;
     double *expense; /* adds up what series and partials of algebraic nodes cost; or NULL */
 } qd_frame;
 

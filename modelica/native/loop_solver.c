@@ -133,9 +133,13 @@ bool qd_loop_differentiate(qd_loop_call *call) {
 
 /* ---- The root ---- */
 
+static bool is_hasty(const qd_loop_call *call) {
+    return call->frame.patient_until > 0 && call->t > call->frame.patient_until;
+}
+
 bool qd_loop_find_root(qd_loop_call *call) {
     if (!call->loop->is_linear)
-        return qd_newton_solve(&call->newton);
+        return (is_hasty(call) ? qd_newton_solve_hastily : qd_newton_solve)(&call->newton);
     memset(call->newton.unknowns, 0, call->newton.size * sizeof(double));
     return qd_solve_linear(&call->newton, qd_loop_linearize(call));
 }
@@ -172,7 +176,7 @@ bool qd_loop_solve(qd_loop_call *call) {
     bool is_solved = qd_loop_find_root(call);
     for (size_t i = 0; i < size; i++)
         root[i] = unknowns[i] = is_solved ? unknowns[i] : NAN;
-    last->is_known = !call->loop->needs_run;
+    last->is_known = !call->loop->needs_run && (is_solved || !is_hasty(call));
     last->start = call->frame.start;
     last->t = call->t;
     return is_solved;

@@ -18,6 +18,7 @@ enum {
     MAX_ITERATIONS = 300,
     HALVINGS = 10,   /* of a step, after which it is cut by 16 at a time */
     MAX_CUTS = 50,   /* in all: to 1e-51, for a cubic that starts 24 decades short of its root */
+    HASTY_CUTS = 60, /* of all steps together */
     ZERO_PERIOD = 8, /* iterations between two tries of zero as the root */
     /* From a predicted root. If more are needed, round-off may be what holds up the iteration. */
     USUAL_ITERATIONS = 3,
@@ -266,12 +267,12 @@ static double dust_of(const qd_newton *newton) {
 
 /* The fraction f of a step is cut until the correction that the same J gives after it is shorter
  * than 1 - f / 4 steps. If none is, the unknowns are left at the origin. */
-static progress take_damped_step(const qd_newton *newton) {
+static progress take_damped_step(const qd_newton *newton, int *cuts_left) {
     const double *origin = vector_of(newton, ORIGIN), *step = vector_of(newton, STEP);
     find_weights(newton, origin, step);
     const double settled = 64 * DBL_EPSILON; /* a step that changes only the last few bits */
     double length = length_of(newton, step), fraction = 1;
-    for (int cuts = 0; cuts < MAX_CUTS && isfinite(length); cuts++) {
+    for (int cuts = 0; cuts<MAX_CUTS && * cuts_left> 0 && isfinite(length); cuts++, --*cuts_left) {
         double left = try_fraction(newton, fraction), factor = 1 - fraction / 4;
         if (cuts == 0 && has_converged(newton, left / length)) {
             for (size_t i = 0; i < newton->size; i++)
@@ -295,7 +296,7 @@ static progress take_damped_step(const qd_newton *newton) {
     return length <= sqrt(DBL_EPSILON) / 16 ? SOLVED : STUCK;
 }
 
-static bool iterate(const qd_newton *newton) {
+static bool iterate(const qd_newton *newton, int cuts_left) {
     double *residuals = vector_of(newton, RESIDUALS), *step = vector_of(newton, STEP);
     copy(newton, vector_of(newton, GUESS), newton->unknowns);
     newton->equations->residuals(newton, residuals);
@@ -308,7 +309,7 @@ static bool iterate(const qd_newton *newton) {
         copy(newton, vector_of(newton, ORIGIN), newton->unknowns);
         copy(newton, step, residuals);
         qd_matrix_solve(newton->jacobian, step);
-        progress made = take_damped_step(newton);
+        progress made = take_damped_step(newton, &cuts_left);
         if (made != NEARER)
             return made == SOLVED || is_nearly_root(newton, residuals);
         copy(newton, residuals, vector_of(newton, TRIAL));
@@ -325,6 +326,10 @@ static bool iterate(const qd_newton *newton) {
     return true;
 }
 
+bool qd_newton_solve_hastily(const qd_newton *newton) {
+    return iterate(newton, HASTY_CUTS);
+}
+
 static bool is_within_ranges(const qd_newton *newton) {
     for (size_t i = 0; newton->ranges && i < newton->size; i++)
         if (newton->unknowns[i] < newton->ranges[i].least ||
@@ -334,7 +339,7 @@ static bool is_within_ranges(const qd_newton *newton) {
 }
 
 static bool iterate_within_ranges(const qd_newton *newton, bool *has_strayed) {
-    if (!iterate(newton))
+    if (!iterate(newton, MAX_ITERATIONS * MAX_CUTS))
         return false;
     if (is_within_ranges(newton))
         return true;

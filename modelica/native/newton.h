@@ -29,4 +29,7 @@ bool qd_solve_linear(const qd_newton *newton, bool is_regular);
  * outside the ranges counts only if no other is found. */
 bool qd_newton_solve(const qd_newton *newton);
 
+/* The same from that one start, and with little damping. */
+bool qd_newton_solve_hastily(const qd_newton *newton);
+
 #endif

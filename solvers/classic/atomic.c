@@ -18,6 +18,9 @@ enum {
     CALMS_AHEAD = 6
 };
 
+/* Of the run: a step that is cut to this for a while costs less than a long search for a root. */
+#define SHORT_SHARE 1e-5
+
 typedef struct classic {
     qd_integrator integrator;
     qd_ode ode;
@@ -183,7 +186,11 @@ static double try_step(classic *self, double now, double limit, double longest) 
     qd_swap_arrays(&stepper->before, &stepper->after);
     self->restarts |= self->is_restored;
     self->is_restored = false;
-    if (!qd_local_step(&self->local, stepper, now, limit, longest, &self->restarts))
+    qd_instance *instance = self->ode.instance;
+    instance->frame.patient_until = now + SHORT_SHARE * instance->duration;
+    bool has_step = qd_local_step(&self->local, stepper, now, limit, longest, &self->restarts);
+    instance->frame.patient_until = 0;
+    if (!has_step)
         return now;
     qd_stall_test(&self->stall, stepper, ++self->integrator.steps);
     self->interpolated = false;
