@@ -186,8 +186,11 @@ static extent *find_extents(const qd_system_scales *scales) {
     return extents;
 }
 
+/* Round-off is only bounded, and at times far too high. It never coarsens a tolerance that served.
+ */
 static qd_tolerance finest_of(const qd_scale *leaf) {
-    return (qd_tolerance){FINEST_RELATIVE, qd_max(leaf->round_off, QD_FINEST_ATOL)};
+    double floor = qd_min(leaf->round_off, leaf->tolerance.absolute);
+    return (qd_tolerance){FINEST_RELATIVE, qd_max(floor, QD_FINEST_ATOL)};
 }
 
 static qd_tolerance fitted(const qd_scale *leaf, extent size, qd_revision revision) {

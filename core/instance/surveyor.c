@@ -33,7 +33,8 @@ typedef struct reading {
     double low, high;
     double round_off, round_off_at; /* where it was nearest to zero, and its magnitude there */
     double held_round_off;          /* while constraints have held it near zero */
-    double growth;     /* at the last sample: the sum of its row of the Jacobian, in tolerances */
+    double
+        growth; /* at the last sample: the sum of its Jacobian's row in its loop, in tolerances */
     double resting_at; /* its value when it last moved by more than its tolerance */
     double e_folds;    /* by which a distance from there would have grown since it was least */
     double stuck_since;
@@ -164,6 +165,7 @@ static jacobian_row row_of(surveyor *self, qd_slot state, double now) {
     const qd_instance *instance = self->instance;
     const double *partials = qd_leaf_partials(&self->evaluator, &instance->frame, state, now);
     qd_closure closure = qd_closure_of(&self->evaluator, state);
+    const uint32_t *feedback = instance->system->graph->feedback;
     jacobian_row row = {0};
     for (uint32_t i = 0; i < closure.leaf_count; i++) {
         qd_slot slot = closure.leaves[i];
@@ -172,7 +174,7 @@ static jacobian_row row_of(surveyor *self, qd_slot state, double now) {
             continue;
         if (slot == state)
             row.diagonal = partials[i];
-        if (is_state)
+        if (is_state && feedback[slot] == feedback[state])
             row.growth += partials[i] * (depth_of(self, slot) / depth_of(self, state));
         row.size +=
             fabs(partials[i]) * (is_state ? fabs(instance->frame.values[slot]) : self->sizes[slot]);
