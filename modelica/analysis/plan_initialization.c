@@ -172,16 +172,20 @@ static unsigned level_of_start(const planner *p, uint32_t unknown) {
                : UINT8_MAX;
 }
 
-static bool starts_at_zero(const planner *p, uint32_t unknown) {
+static bool has_mere_default(const planner *p, uint32_t unknown) {
     if (!p->default_of[unknown])
         return false;
     qd_formula start = p->defaults.items[p->default_of[unknown] - 1].formula;
     double term;
     return qd_root_op(p->model, start) <= QD_OP_DATUM &&
-           qd_formula_value(p->model->formulas, start, NULL, 0, 0, NULL, &term) == 0;
+           (level_of_start(p, unknown) > QD_MAX_COMPONENT_DEPTH ||
+            qd_formula_value(p->model->formulas, start, NULL, 0, 0, NULL, &term) == 0);
 }
 
-/* A start of zero that a component has by default gives way to what follows from the others. */
+/* A start that comes with a type, or a zero that a component has by default, gives way to what
+ * follows from the others: the density that comes with a medium's type is not that at a pipe's
+ * p_start and T_start.
+ */
 static qd_status plan_guesses(planner *p, const qd_rows *blocks, uint32_t block) {
     bool *has_guess = QD_NEW(&p->model->scratch, bool, qd_row_length(blocks, block));
     QD_TRY(qd_model_check(p->model));
@@ -196,7 +200,7 @@ static qd_status plan_guesses(planner *p, const qd_rows *blocks, uint32_t block)
             uint32_t it = p->matching.unknowns[*row];
             has_guess[p->columns[it] - 1] |=
                 has_start(p, it) &&
-                (takes_all || level_of_start(p, it) == outermost || !starts_at_zero(p, it));
+                (takes_all || level_of_start(p, it) == outermost || !has_mere_default(p, it));
         }
         if (!p->is_linear)
             QD_TRY(qd_propagate_guesses(&p->matching, blocks, block, p->columns, has_guess));

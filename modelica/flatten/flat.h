@@ -73,6 +73,10 @@ typedef struct qd_statement {
     qd_place place;
 } qd_statement;
 
+enum {
+    QD_MAX_COMPONENT_DEPTH = 100 /* the levels of types lie beyond it, so twice this must fit */
+};
+
 /* Decides among start or nominal values that cannot all hold, as those of aliases. The lower
  * `level` prevails, and then the lower `own_level`. Both count from 1, for the model itself. */
 typedef struct qd_priority {

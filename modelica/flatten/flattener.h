@@ -20,7 +20,6 @@
 enum {
     QD_MAX_DEPTH = 2000, /* of expressions, statements and definitions within each other */
     QD_MAX_ENUMERATIONS = 10000,
-    QD_MAX_COMPONENT_DEPTH = 100, /* twice this must fit a qd_priority */
 };
 
 typedef struct qd_builtin qd_builtin;

@@ -95,3 +95,10 @@ Test(fluids, an_assertion_in_a_branch_holds_as_the_branch_is_entered) {
                        "equation der(x) = -3 * x;");
     EXPECT_LAST(run, "y", pow(0.05, 0.24));
 }
+
+/* Of the roots T = 2 and T = 4, the type's start alone would lead to the wrong one. */
+Test(fluids, the_start_of_a_type_gives_way_to_that_of_a_variable) {
+    findings run = RUN("type Density = Real(start = -50); Density d; Real T(start = 4.1);"
+                       "equation d = T + 1; d * d - 8 * d + 15 = (d - T - 1) * T;");
+    EXPECT_FIRST(run, "T", 4);
+}
