@@ -54,9 +54,9 @@ qd_status qd_propagate_guesses(const qd_matching *matching, const qd_rows *block
     propagation p = {.matching = matching,
                      .rows = blocks->items + blocks->starts[block],
                      .columns = columns,
-                     .has_guess = has_guess,
                      .lacking = QD_NEW(arena, uint32_t, size),
                      .queue = QD_NEW(arena, uint32_t, size)};
+    p.has_guess = has_guess;
     QD_TRY(qd_model_check(matching->model));
     list_readers(&p, size, arena);
     QD_TRY(qd_model_check(matching->model));

@@ -71,7 +71,7 @@ static bool is_better(const selection *s, qd_entry a, qd_entry b, double largest
     return keys[0][k] < keys[1][k];
 }
 
-static size_t choose_pivot(const selection *s) {
+static size_t least_wanted_pivot(const selection *s) {
     const qd_entries *row = &s->echelon.reduced;
     uint8_t level = UINT8_MAX;
     double largest = 0;
@@ -88,6 +88,23 @@ static size_t choose_pivot(const selection *s) {
         if (s->claims[row->items[at].column].level == level &&
             (best == SIZE_MAX || is_better(s, row->items[at], row->items[best], largest)))
             best = at;
+    return best;
+}
+
+/* A nonlinear pivot would lead to a projection, which honours no preference either. */
+static size_t choose_pivot(const selection *s) {
+    const qd_entries *row = &s->echelon.reduced;
+    size_t best = least_wanted_pivot(s);
+    if (row->items[best].kind != QD_ENTRY_NONLINEAR)
+        return best;
+    uint8_t level = QD_SELECT_ALWAYS;
+    for (size_t at = 0; at < row->count; at++) {
+        qd_entry it = row->items[at];
+        if (it.kind < QD_ENTRY_VARYING && s->claims[it.column].level < level) {
+            level = s->claims[it.column].level;
+            best = at;
+        }
+    }
     return best;
 }
 

@@ -243,14 +243,16 @@ typedef enum progress {
 } progress;
 
 /* Whether each residual has shrunk or is round-off, and one that was more has shrunk. This lets
- * unknowns converge that the length of a step cannot see beside the round-off of the others. */
+ * unknowns converge that the length of a step cannot see beside the round-off of the others. The
+ * round-off of the step reaches even those that should be zero, as across the plane of a motion. */
 static bool has_each_shrunk(const qd_newton *newton, double factor) {
     const double *before = vector_of(newton, RESIDUALS), *after = vector_of(newton, TRIAL);
+    double dust = DBL_EPSILON * largest(vector_of(newton, STEP), newton->size);
     bool has_one_shrunk = false;
     for (size_t i = 0; i < newton->size; i++) {
         if (fabs(after[i]) < factor * fabs(before[i]))
             has_one_shrunk = has_one_shrunk || !is_noise(newton, i, before[i], 0);
-        else if (!is_noise(newton, i, after[i], 0))
+        else if (!is_noise(newton, i, after[i], dust))
             return false;
     }
     return has_one_shrunk;

@@ -302,3 +302,14 @@ Test(index, the_zeros_of_an_array_tie_no_equations_together) {
     cr_expect_eq(qd_system_structure(system).largest_loop, 0);
     qd_system_free(system);
 }
+
+/* A mass on a radial damper. Its distance has the derivative, but the coordinates can give it. */
+Test(index, a_constant_pivot_spares_a_projection) {
+    static const char body[] =
+        "Real r[2](start = {3, 4}, each fixed = true, each stateSelect = StateSelect.avoid); "
+        "Real v[2](start = {0.6, 0.8}, each fixed = true), s = sqrt(r * r); "
+        "equation der(r) = v; der(v) = -der(s) * r / s;";
+    findings r = RUN(body);
+    EXPECT_LAST(r, "s", 6 - exp(-1));
+    cr_expect_eq(r.structure.states, 4);
+}
