@@ -3,6 +3,7 @@
 #include "instance/iteration_state.h"
 
 #include <assert.h>
+#include <string.h>
 
 bool qd_iteration_ignores(const qd_iteration *iteration, qd_slot slot, double value) {
     return is_ignored(iteration, slot, value);
@@ -56,4 +57,23 @@ void qd_iteration_submit_restart(qd_iteration *iteration, qd_slot leaf) {
 void qd_iteration_submit_projections(qd_iteration *iteration) {
     iteration->must_project = true;
     qd_activate(&iteration->population, 0);
+}
+
+static bool is_threshold_beside(const qd_system *system, uint32_t node, uint32_t other) {
+    const qd_shape *own = qd_shape_of(system, node), *its = qd_shape_of(system, other);
+    return other != node && (its->role == QD_POSITIVE || its->role == QD_NON_NEGATIVE) &&
+           !its->is_surface && its->continuous_end == own->continuous_end &&
+           memcmp(qd_operands_of(system, node), qd_operands_of(system, other),
+                  own->continuous_end * sizeof(qd_slot)) == 0;
+}
+
+void qd_iteration_submit_trial(qd_iteration *iteration, uint32_t node) {
+    const qd_system *system = iteration->system;
+    assert(qd_shape_of(system, node)->is_mixed);
+    for (uint32_t other = iteration->mixed_starts[node - system->first_action];
+         other < system->node_count && qd_shape_of(system, other)->is_mixed; other++) {
+        qd_slot target = system->nodes[other].target;
+        if (is_threshold_beside(system, node, other))
+            qd_iteration_submit(iteration, target, iteration->values[target] == 0);
+    }
 }

@@ -27,4 +27,8 @@ void qd_iteration_submit_projections(qd_iteration *iteration);
 /* Has the owner of a leaf start it afresh after this event, as if it had jumped. */
 void qd_iteration_submit_restart(qd_iteration *iteration, qd_slot leaf);
 
+/* Turns round the other conditions on the variables of one in a mixed system. The event turns them
+ * back unless that setting holds. */
+void qd_iteration_submit_trial(qd_iteration *iteration, uint32_t node);
+
 #endif

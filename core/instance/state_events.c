@@ -284,6 +284,10 @@ static void resist_crowding(qd_state_events *state_events, const qd_zero_crossin
     qd_closure closure = qd_closure_of(&instance->evaluator, crossing->node);
     for (uint32_t i = 0; i < closure.leaf_count; i++)
         qd_iteration_submit_restart(instance->iteration, closure.leaves[i]);
+    /* With positive feedback, as in a Schmitt trigger, the settings on both sides of an edge may
+     * end there. The solution then jumps to the far limit. */
+    if (qd_shape_of(instance->system, crossing->node)->is_mixed)
+        qd_iteration_submit_trial(instance->iteration, crossing->node);
     if (crowded % CROWDED_TO_REFINE == 0) {
         qd_instance_refine(instance, true);
         state_events->crowded = crossing;

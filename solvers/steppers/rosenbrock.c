@@ -9,6 +9,7 @@
 #include "steppers/iteration_matrix.h"
 #include "steppers/residual.h"
 
+#include <float.h>
 #include <math.h>
 
 enum {
@@ -100,12 +101,13 @@ static void combine(const rosenbrock *self, const double *base, const double *we
                self->stepper.ode->size, result);
 }
 
-/* By a difference of second order that stays within the step. Its offset is near the cube root of
- * the precision, where truncation and round-off are alike. */
+/* By a difference of second order that stays within the step. With the round-off u of the time, its
+ * truncation and its round-off are alike at an offset of cbrt(u h^2). */
 static bool find_drift(rosenbrock *self, double length) {
-    const double share = 0x1p-12;
     const qd_stepper *stepper = &self->stepper;
-    double begin = stepper->begin, offset = (begin + share * length) - begin;
+    double begin = stepper->begin, clock = begin + stepper->ode->epoch;
+    double round_off = DBL_EPSILON * (fabs(stepper->ode->instance->frame.start) + clock + length);
+    double offset = (clock + length * qd_min(cbrt(round_off / length), 0.5)) - clock;
     if (!qd_ode_finite_rates(stepper->ode, begin + offset, stepper->before, self->trial) ||
         !qd_ode_finite_rates(stepper->ode, begin + 2 * offset, stepper->before, self->scratch))
         return false;

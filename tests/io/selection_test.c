@@ -34,13 +34,13 @@ static const char *selected(const qd_variable *variables, size_t count, const ch
 
 Test(selection, leaves_out_what_components_protect_unless_it_is_named) {
     qd_system *system = read_model("model m\n"
-                                   "  record Pair Real a = time; end Pair;\n"
+                                   "  record Pair Real a; end Pair;\n"
                                    "  model Base Real inherited = time; end Base;\n"
                                    "  model Part Real open = time;\n"
                                    "  protected Real secret = time; Base base; extends Base;\n"
                                    "  end Part;\n"
                                    "  Part p[1];\n"
-                                   "protected Real own = time; Pair pair; Base helper;\n"
+                                   "protected Real own = time; Pair pair(a = time); Base helper;\n"
                                    "end m;");
     const qd_variable *variables = system->variables;
     size_t count = system->variable_count;

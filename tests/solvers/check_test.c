@@ -499,3 +499,24 @@ Test(check, holds_for_a_devs_model_whose_atomics_read_and_write_open_files) {
     forget(&run);
     qd_model_free(model);
 }
+
+/* A row falls on each wrap, where the runs' errors decide between pi and -pi. */
+Test(check, an_angle_that_wraps_around_at_a_row_is_no_disagreement) {
+    qd_settings settings = unnamed(40 * M_PI, "x,angle");
+    settings.interval = M_PI / 100;
+    outcome run = run_text("model m Real angle = atan2(v, x); " OSCILLATOR " end m;", settings);
+    cr_expect(!*run.summary.warning, "%s", run.summary.warning);
+    cr_expect_leq(error_of_cosine(&run), 1e-3);
+    forget(&run);
+}
+
+/* It comes back to zero, and what it reads rises, but nothing that it does feeds it. */
+Test(check, an_integrator_that_is_reset_needs_no_deeper_tolerance) {
+    outcome run = run_text("model m Real sum, a(start = 1); equation der(a) = 0.1 * a;"
+                           "der(sum) = if mod(time, 1) < 0.5 then 0 else a ^ 2;"
+                           "when sample(1, 1) then reinit(sum, 0); end when; end m;",
+                           unnamed(9.75, "sum"));
+    cr_expect_float_eq(last_value(&run, 0), 5 * (exp(1.95) - exp(1.9)), 1e-5);
+    cr_expect_eq(run.summary.accuracy.runs, 2);
+    forget(&run);
+}

@@ -8,10 +8,10 @@
 #include <string.h>
 
 /* An explicit solver crawls on a stiff model, and a quantizer on an infinite slope. */
-static const char *const all_methods[] = {"tsit5",     "dop853",  "legqss3", "legqss4",
-                                          "cvode-bdf", "rodas5p", NULL};
+static const char *const all_methods[] = {"tsit5",   "dop853",    "legqss3", "legqss4",
+                                          "rodas5p", "cvode-bdf", NULL};
 static const char *const *const stiff_methods = all_methods + 2;
-static const char *const *const bdf = all_methods + 4;
+static const char *const *const bdf = all_methods + 5;
 
 static const struct {
     double rtol, atol;

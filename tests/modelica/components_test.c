@@ -1,0 +1,50 @@
+/* What component libraries are full of: parts that a parameter leaves out, kinks, and limiters in
+ * loops. */
+#include "support/trial.h"
+
+#include <math.h>
+
+static const char *const filter =
+    "parameter Real C = 0; Real v(start = 0), i, capacity = if v < 5 then C * exp(v) else 2 * C;"
+    "equation i = capacity * der(v); i = 1 - v;";
+
+Test(components, a_derivative_goes_with_its_coefficient_of_zero) {
+    findings r = RUN(filter);
+    EXPECT_FIRST(r, "v", 1);
+    cr_expect_eq(r.structure.states, 0);
+    r = RUN("parameter Real L = 0; Real i(start = 0); equation L * der(i) = 1 - i;",
+            .set_on_loading = {"L", 2});
+    EXPECT_LAST(r, "i", 1 - exp(-0.5));
+}
+
+Test(components, a_run_cannot_bring_that_derivative_back) {
+    EXPECT_REFUSED("shapes the model", filter, .set = {"C", 1});
+}
+
+Test(components, a_coefficient_that_is_zero_only_at_times_keeps_its_derivative) {
+    findings r = RUN("parameter Real k = 0; Real x(start = 1), gain = if time < 2 then 1 else k;"
+                     "equation gain * der(x) = -x;",
+                     .set = {"k", 3});
+    EXPECT_LAST(r, "x", exp(-1));
+}
+
+/* Two inertias on one shaft make a loop. With 3 w' = -w |w| from -1, w = -3 / (3 + t). */
+Test(components, a_kink_that_feeds_a_loop_adds_no_sliding_mode) {
+    findings r = RUN("Real w(start = -1), inner_torque, load = if w >= 0 then w ^ 2 else -w ^ 2;"
+                     "equation der(w) = -inner_torque; 2 * der(w) = inner_torque - load;");
+    EXPECT_LAST(r, "w", -0.75);
+    cr_expect_eq(r.structure.surfaces, 0);
+}
+
+/* The comparator flips where x passes 1/2 or -1/2, so x is a triangle of period 2. */
+Test(components, a_comparator_with_positive_feedback_jumps_to_its_other_limit) {
+    static const char *const methods[] = {"auto", "qss2", "cvode-bdf", "rodas5p"};
+    for (size_t i = 0; i < sizeof methods / sizeof *methods; i++) {
+        findings r = RUN("Real x(start = 0), y(start = 1), u(start = 0.5) = y / 2 - x; equation "
+                         "y = if 1e9 * u > 1 then 1 elseif 1e9 * u < -1 then -1 else 1e9 * u;"
+                         "der(x) = y;",
+                         .method = methods[i], .stop = 5.25);
+        EXPECT_LAST(r, "x", -0.25);
+        EXPECT_LAST(r, "y", -1);
+    }
+}
