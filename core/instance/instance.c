@@ -79,7 +79,8 @@ static void hand_over(qd_instance *instance, qd_slot state, double now) {
     qd_taylor old = instance->segments[state];
     qd_instance_hold(instance, state, now);
     qd_taylor_advance(&old, QD_TAYLOR_DEGREE, now);
-    for (int k = 1; k < QD_TAYLOR_TERMS && (instance->audiences[state] & QD_WATCHED); k++)
+    bool is_watched = (instance->audiences[state] & QD_WATCHED) && instance->expiries[state] >= now;
+    for (int k = 1; k < QD_TAYLOR_TERMS && is_watched; k++)
         instance->segments[state].c[k] = old.c[k];
     instance->expiries[state] = now;
 }
@@ -95,6 +96,8 @@ void qd_instance_pause(qd_instance *instance) {
             hand_over(instance, it->subset.states[i], now);
         for (uint32_t member = 0; member < it->population.size; member++)
             qd_schedule(&it->population, member, INFINITY);
+        if (it->type->pause)
+            it->type->pause(it);
     }
 }
 

@@ -43,6 +43,8 @@ typedef struct qd_integrator_type {
     void (*follow)(qd_integrator *integrator, double now, qd_slot leaf);
     /* Starts afresh from instance->frame.values, and schedules itself. */
     void (*launch)(qd_integrator *integrator, double now);
+    /* May be NULL. It has lost its states. */
+    void (*pause)(qd_integrator *integrator);
     bool resumes_exactly; /* from an archive that was made while it was active */
 } qd_integrator_type;
 

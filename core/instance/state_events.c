@@ -36,6 +36,7 @@ struct qd_state_events {
     qd_zero_crossing *members;
     qd_rows by_leaf;
     qd_tallies *tallies;             /* may be NULL */
+    qd_crossing_screen *screen;      /* likewise */
     const qd_zero_crossing *crowded; /* the one for whose sake the quanta are finer */
     qd_hysteresis hysteresis;
 
@@ -239,6 +240,10 @@ static bool is_sampled(qd_instance *instance, qd_zero_crossing *crossing, double
 
 static void plan(qd_state_events *state_events, uint32_t member, double now) {
     qd_zero_crossing *crossing = &state_events->members[member];
+    if (crossing->is_screened) {
+        qd_schedule(&state_events->population, member, INFINITY);
+        return;
+    }
     if (qd_is_sliding(state_events->instance, crossing)) {
         if (crossing->crossings.last == now)
             check_neighbours(state_events, crossing, now);
@@ -401,8 +406,8 @@ static void plan_all(qd_population *population, const uint32_t *members, uint32_
  * either. Most news is of that kind, and needs no transition. */
 QD_INLINE bool stays_calm(qd_instance *instance, qd_zero_crossing *crossing, qd_slot leaf) {
     const qd_taylor *segment = &instance->segments[leaf];
-    if (!crossing->is_calm)
-        return false;
+    if (!crossing->is_calm || crossing->is_screened)
+        return crossing->is_screened;
     double span = qd_max(
         qd_watched_span(segment->origin, qd_min(instance->expiries[leaf], instance->duration)), 0);
     double gain = fabs(crossing->gain), margin = gain * segment->remainder;
@@ -428,11 +433,29 @@ void qd_state_events_alert(qd_state_events *state_events, qd_slot leaf) {
         qd_tubes_note(qd_tallies_tubes(state_events->tallies), leaf);
 }
 
+qd_crossing_screen *qd_state_events_screen(qd_state_events *state_events) {
+    if (!state_events->screen)
+        state_events->screen =
+            qd_crossing_screen_make(state_events->instance, state_events->members);
+    return state_events->screen;
+}
+
+static bool is_beneath_tube(const qd_state_events *state_events, qd_slot leaf) {
+    return state_events->tallies && qd_tubes_follow(qd_tallies_tubes(state_events->tallies), leaf);
+}
+
+bool qd_state_events_may_screen(const qd_state_events *state_events, qd_slot leaf) {
+    QD_EACH (member, &state_events->by_leaf, leaf)
+        if (!qd_may_be_screened(state_events->instance, state_events->members[*member].node))
+            return false;
+    return !is_beneath_tube(state_events, leaf);
+}
+
 bool qd_state_events_compare(const qd_state_events *state_events, qd_slot leaf) {
     QD_EACH (member, &state_events->by_leaf, leaf)
         if (state_events->members[*member].kind != QD_WATCH_LEVEL)
             return true;
-    return state_events->tallies && qd_tubes_follow(qd_tallies_tubes(state_events->tallies), leaf);
+    return is_beneath_tube(state_events, leaf);
 }
 
 /* What the crossing that has just been made has left of z, even if the event has rescaled that. */
@@ -522,6 +545,8 @@ double qd_state_events_judge(qd_state_events *state_events, uint32_t node, doubl
     qd_zero_crossing *crossing = &state_events->members[member];
 
     qd_activate(&state_events->population, member);
+    if (state_events->screen)
+        qd_crossing_screen_forget(state_events->screen, member);
     crossing->is_stale = true;
     crossing->has_been_inside = false;
     if (is_placed && crossing->resets < UINT16_MAX)

@@ -42,6 +42,7 @@ typedef struct qd_zero_crossing {
     bool was_late : 1;         /* its last crossing */
     bool was_held : 1;         /* likewise, by the hysteresis */
     bool is_in_hysteresis : 1; /* z is past an edge, and the range has been widened to hold it */
+    bool is_screened : 1;      /* see crossing_screen.h */
     /* For sliding.c: of the shape; its last change was a plain crossing; a slide has just ended. */
     bool is_surface : 1, has_just_crossed : 1, is_released : 1;
     qd_crossings crossings;

@@ -3,6 +3,7 @@
 #include "auto/groups.h"
 #include "auto/prices.h"
 #include "classic/classic.h"
+#include "instance/zero_crossing.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -136,6 +137,35 @@ static bool is_switched_and_very_stiff(qd_instance *instance, const qd_traits *t
 /* Each quantized step of any state then expands a loop, which a classic step does once for all. */
 static bool has_dear_series(const qd_traits *traits) {
     return traits->beneath > DEAR_SERIES;
+}
+
+/* Whether a condition picks the branch of an equation by a difference of states that is within some
+ * dozens of their quanta. */
+static bool is_fine_contact(qd_instance *instance, uint32_t node) {
+    const double quanta = 32;
+    const qd_system *system = instance->system;
+    const qd_rows *readers = &system->graph->readers;
+    bool picks_branch = false;
+    QD_EACH (reader, readers, system->nodes[node].target)
+        picks_branch |= *reader < system->first_action;
+    qd_closure closure = qd_closure_of(&instance->evaluator, node);
+    if (!picks_branch || closure.leaf_count < 2 || closure.leaf_count > FEW_STATES ||
+        qd_shape_of(system, node)->is_mixed)
+        return false;
+    double now = instance->coordinator->now;
+    double z = qd_evaluate(&instance->evaluator, &instance->frame, node, now);
+    return fabs(z) <
+           quanta * qd_zero_crossing_measure(instance, &(qd_zero_crossing){.node = node}, now);
+}
+
+/* Forces that follow such differences, as between stiff bodies, would see little but the noise of
+ * a quantizer. The states are taken from the frame. */
+static bool has_fine_contacts(qd_instance *instance) {
+    const qd_dependencies *graph = instance->system->graph;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < graph->crossing_count && count < MANY_CONDITIONS; i++)
+        count += is_fine_contact(instance, graph->crossings[i]);
+    return count == MANY_CONDITIONS;
 }
 
 static qd_price price_of(const supervisor *self, contender_kind kind, uint32_t states) {
@@ -372,6 +402,12 @@ static contender_kind best_rival(const supervisor *self, const findings *seen, d
 static contender_kind pick_rival(supervisor *self, const findings *seen) {
     double activity = is_classic(self->running) ? measure_activity(self)
                                                 : measure_participation(self, seen->step_rate);
+    /* Quantizers then wait as if they had just been tried. */
+    if (is_classic(self->running) && has_fine_contacts(self->instance))
+        for (contender_kind kind = 0; kind < CONTENDERS; kind++)
+            if (!is_classic(kind))
+                self->contenders[kind].spent_then =
+                    qd_max(self->contenders[kind].spent_then, self->spent);
     contender_kind best = best_rival(self, seen, activity);
     if (is_implicit(best) && self->factoring_cost == 0 && make_contender(self, best))
         return best_rival(self, seen, activity);
@@ -558,7 +594,9 @@ static contender_kind first_contender(supervisor *self) {
         return QUANTIZED;
     if (is_switched_and_very_stiff(instance, &self->traits))
         return is_dear && !self->contenders[ONE_STEP].is_ruled_out ? ONE_STEP : QUANTIZED;
-    return qd_auto_starts_quantized(instance->system) && !is_dear ? QUANTIZED : EXPLICIT;
+    return qd_auto_starts_quantized(instance->system) && !is_dear && !has_fine_contacts(instance)
+               ? QUANTIZED
+               : EXPLICIT;
 }
 
 qd_status qd_auto_start(qd_instance *instance, qd_subset all) {

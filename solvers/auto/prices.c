@@ -1,11 +1,13 @@
 #include "auto/prices.h"
 
+#include "instance/crossing_screen.h"
 #include "system/cost.h"
 
 enum {
     SAMPLE_SIZE = 16,
     LONG_ROW = 16,
-    CHECK_PRICE = 40 /* of looking for a zero crossing on new segments */
+    CHECK_PRICE = 40, /* of looking for a zero crossing on new segments */
+    SCREEN_PRICE = 4  /* of ruling one out, with the few that are then looked for */
 };
 
 static qd_cost cost_of_closure(const qd_system *system, qd_closure closure) {
@@ -55,7 +57,8 @@ static uint32_t count_comparisons(qd_evaluator *evaluator, qd_slot state) {
 
 qd_traits qd_traits_of(qd_instance *instance, qd_subset all) {
     const qd_system *system = instance->system;
-    qd_traits traits = {.conditions = qd_count_conditions(system)};
+    qd_traits traits = {.conditions = qd_count_conditions(system),
+                        .screened = qd_count_screenable(instance)};
     uint32_t count = system->state_count < SAMPLE_SIZE ? system->state_count : SAMPLE_SIZE;
     for (uint64_t i = 0; i < count; i++) {
         uint32_t node = (uint32_t)(i * system->state_count / count);
@@ -84,8 +87,9 @@ qd_price qd_quantized_price(const qd_traits *traits, uint32_t states) {
 
 qd_price qd_classic_price(const qd_traits *traits, uint32_t states, bool is_swept,
                           qd_classic_kind kind) {
-    double checks =
-        CHECK_PRICE * traits->conditions + 0.2 * states * traits->guarded * traits->series;
+    double screened = is_swept ? traits->screened : 0;
+    double checks = CHECK_PRICE * (traits->conditions - screened) + SCREEN_PRICE * screened +
+                    0.2 * states * traits->guarded * traits->series;
     qd_price price = {.step = 100 + checks,
                       .evaluation = traits->value + (is_swept ? 0.5 : 5) + 10.0 / states,
                       .event = 3 * states,

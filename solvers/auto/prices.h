@@ -21,6 +21,7 @@ typedef struct qd_traits {
     double guarded;       /* the share that classic steps must be checked against */
     double comparisons;   /* conditions that read a state together with other leaves */
     double conditions;    /* the system's, in all */
+    double screened;      /* those that a classic step of all states can screen */
 } qd_traits;
 
 qd_traits qd_traits_of(qd_instance *instance, qd_subset all);

@@ -66,8 +66,21 @@ static qd_dense *dense_of(classic *self) {
 }
 
 /* Conditions must see the values on which their crossings were found. */
-static bool is_watched(const classic *self, qd_slot state) {
-    return self->ode.instance->audiences[state] & QD_WATCHED;
+static bool is_watched(const classic *self, uint32_t index) {
+    return self->trace.is_traced[index] &&
+           (self->ode.instance->audiences[self->ode.states[index]] & QD_WATCHED);
+}
+
+/* All of y at a time within the step. */
+static void read_all(classic *self, double t, double *y) {
+    double weights[QD_DENSE_COLUMNS];
+    qd_combination sum = qd_dense_at(dense_of(self), qd_step_fraction(self->stepper, t), weights);
+    qd_combine(&sum, self->ode.size, y);
+    for (uint32_t i = 0; i < self->trace.count; i++) {
+        uint32_t index = self->trace.indices[i];
+        if (is_watched(self, index))
+            y[index] = qd_taylor_at(&self->ode.instance->segments[self->ode.states[index]], t);
+    }
 }
 
 static bool lists_all(const classic *self, const qd_slot *states, uint32_t count) {
@@ -86,32 +99,24 @@ static void read_states(qd_integrator *integrator, double t, const qd_slot *stat
             values[states[i]] = stepper->after[qd_ode_index(&self->ode, states[i])];
         return;
     }
-    double weights[QD_DENSE_COLUMNS];
-    qd_combination y = qd_dense_at(dense_of(self), qd_step_fraction(stepper, t), weights);
-    if (self->trace.count == 0 && lists_all(self, states, count)) {
-        qd_combine(&y, count, values);
+    if (lists_all(self, states, count)) {
+        read_all(self, t, values);
         return;
     }
-    for (uint32_t i = 0; i < count; i++)
-        values[states[i]] = is_watched(self, states[i])
+    double weights[QD_DENSE_COLUMNS];
+    qd_combination y = qd_dense_at(dense_of(self), qd_step_fraction(stepper, t), weights);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t index = qd_ode_index(&self->ode, states[i]);
+        values[states[i]] = is_watched(self, index)
                                 ? qd_taylor_at(&self->ode.instance->segments[states[i]], t)
-                                : qd_combination_at(&y, qd_ode_index(&self->ode, states[i]));
+                                : qd_combination_at(&y, index);
+    }
 }
 
 /* Gives up the step from `now` on. */
 static void drop_step(classic *self, double now) {
-    qd_stepper *stepper = self->stepper;
-    if (!self->restarts && now < stepper->end) {
-        double weights[QD_DENSE_COLUMNS];
-        qd_combination y = qd_dense_at(dense_of(self), qd_step_fraction(stepper, now), weights);
-        qd_combine(&y, self->ode.size, stepper->after);
-        for (uint32_t i = 0; i < self->trace.count; i++) {
-            qd_slot state = self->ode.states[self->trace.indices[i]];
-            if (is_watched(self, state))
-                stepper->after[self->trace.indices[i]] =
-                    qd_taylor_at(&self->ode.instance->segments[state], now);
-        }
-    }
+    if (!self->restarts && now < self->stepper->end)
+        read_all(self, now, self->stepper->after);
     self->restarts = true;
 }
 
@@ -248,10 +253,16 @@ static void advance(qd_population *population, const uint32_t *members, uint32_t
                     double now) {
     (void)members, (void)count;
     classic *self = (classic *)population;
-    if (now >= self->stands_until && now < self->stepper->end)
+    bool is_outdated = qd_trace_is_outdated(&self->trace);
+    if ((now >= self->stands_until || (is_outdated && self->is_restored)) &&
+        now < self->stepper->end)
         drop_step(self, now);
-    if ((self->restarts || now >= self->stepper->end) && !take_step(self, now))
-        return;
+    if (self->restarts || now >= self->stepper->end) {
+        if (!take_step(self, now))
+            return;
+    } else if (is_outdated) {
+        qd_trace_step(&self->trace, false);
+    }
     double until = qd_trace_piece(&self->trace, now);
     qd_schedule(population, 0, until);
     qd_integrator_report(&self->integrator);
@@ -263,6 +274,12 @@ static void launch(qd_integrator *integrator, double now) {
         self->stepper->after[i] = integrator->instance->frame.values[self->ode.states[i]];
     self->restarts = true;
     qd_schedule(&integrator->population, 0, now);
+}
+
+static void pause(qd_integrator *integrator) {
+    classic *self = (classic *)integrator;
+    if (self->trace.screen)
+        qd_crossing_screen_lift(self->trace.screen);
 }
 
 static void archive_step(classic *self, qd_archive *archive) {
@@ -343,8 +360,8 @@ qd_status qd_classic_make(qd_instance *instance, const qd_stepper_type *type, qd
                                                        .describe = describe,
                                                        .archive = archive_state,
                                                        .destroy = destroy};
-    static const qd_integrator_type integrator_type = {read_states, disturb, follow, launch,
-                                                       .resumes_exactly = false};
+    static const qd_integrator_type integrator_type = {
+        read_states, disturb, follow, launch, pause, .resumes_exactly = false};
     classic *self = make_classic(instance, type, subset, scale);
     if (!self)
         return qd_instance_check_memory(instance);

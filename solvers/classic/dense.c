@@ -3,6 +3,7 @@
 #include "math/polynomial.h"
 
 #include <math.h>
+#include <string.h>
 
 double qd_curve_at(const qd_dense_output *curve, int degree, double s) {
     return qd_polynomial_at(curve->c, degree, s);
@@ -55,6 +56,35 @@ void qd_dense_curve(const qd_dense *dense, size_t index, qd_dense_output *curve)
         sum_curves(dense, index, MIDDLE_DEGREE, curve);
     else
         sum_curves(dense, index, HIGHEST_DEGREE, curve);
+}
+
+/* Bernstein coefficient k of a curve less that of its chord. The former is the sum of c[i] C(k, i)
+ * / C(degree, i). */
+static double control_point(const qd_dense_output *curve, int degree, int k) {
+    double share = (double)k / degree, ratio = share, sum = 0;
+    for (int i = 2; i <= degree; i++) {
+        ratio *= i > k ? 0 : (double)(k - i + 1) / (degree - i + 1);
+        sum += curve->c[i] * (ratio - share);
+    }
+    return sum;
+}
+
+/* A polynomial lies within the hull of its Bernstein coefficients. The first and last are zero. */
+void qd_dense_deviations(const qd_dense *dense, size_t first, size_t count, double *deviations,
+                         double *room) {
+    double weights[QD_DENSE_COLUMNS];
+    const double *columns[QD_DENSE_COLUMNS];
+    for (int j = 0; j < dense->count; j++)
+        columns[j] = dense->columns[j] + first;
+    qd_combination point = {NULL, dense->factor, weights, columns, dense->count};
+    memset(deviations + first, 0, count * sizeof *deviations);
+    for (int k = 1; k < dense->degree; k++) {
+        weights[0] = control_point(&dense->weights[0], dense->degree, k);
+        for (int j = 1; j < dense->count; j++)
+            weights[0] -= weights[j] = control_point(&dense->weights[j], dense->degree, k);
+        qd_combine(&point, count, room + first);
+        qd_raise_to_magnitudes(deviations + first, room + first, count);
+    }
 }
 
 /* Makes `c` a polynomial in u, which goes from 0 to 1 across the window. */

@@ -34,6 +34,11 @@ qd_combination qd_dense_at(const qd_dense *dense, double s, double *weights);
 /* The curve of one state. Terms above the degree are zero as far as qd_fit_segment() reads them. */
 void qd_dense_curve(const qd_dense *dense, size_t index, qd_dense_output *curve);
 
+/* For each of `count` states from `first` on, a bound of how far its curve is from the line between
+ * its ends. `room` is for as many numbers; both arrays are by state. */
+void qd_dense_deviations(const qd_dense *dense, size_t first, size_t count, double *deviations,
+                         double *room);
+
 /* A stretch of a step, from s = from on. */
 typedef struct qd_window {
     double from, width;

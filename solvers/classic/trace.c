@@ -1,6 +1,7 @@
 #include "classic/trace.h"
 
 #include "instance/publish.h"
+#include "instance/state_events.h"
 #include "math/polynomial.h"
 
 #include <math.h>
@@ -12,6 +13,19 @@ enum {
 /* The part of the tolerance that a segment may stray from the dense output. */
 static const double segment_tolerance = 0.25;
 
+static void start_screening(qd_trace *trace) {
+    const qd_ode *ode = trace->stepper->ode;
+    qd_instance *instance = ode->instance;
+    trace->screen = qd_state_events_screen(instance->state_events);
+    if (!trace->screen)
+        return;
+    trace->deviations = qd_stepper_array(trace->stepper);
+    trace->room = qd_stepper_array(trace->stepper);
+    for (qd_slot state = 0; state < ode->size && !instance->arena.exhausted; state++)
+        if (qd_state_events_may_screen(instance->state_events, state))
+            trace->served[state] = QD_WATCHED | QD_WATCHED_CLOSELY;
+}
+
 void qd_trace_init(qd_trace *trace, const qd_stepper *stepper) {
     qd_arena *arena = &stepper->ode->instance->arena;
     uint32_t size = stepper->ode->size;
@@ -19,19 +33,61 @@ void qd_trace_init(qd_trace *trace, const qd_stepper *stepper) {
         .stepper = stepper,
         .indices = QD_NEW(arena, uint32_t, size),
         .is_traced = QD_NEW(arena, bool, size),
+        .served = QD_NEW(arena, uint8_t, size),
         .curves = QD_NEW(arena, qd_dense_output, size),
         .first_rates = qd_stepper_array(stepper),
     };
+    if (stepper->ode->is_whole)
+        start_screening(trace);
+}
+
+static void add(qd_trace *trace, uint32_t index) {
+    if (!trace->is_traced[index])
+        trace->indices[trace->count++] = index;
+    trace->is_traced[index] = true;
+}
+
+/* Traces these beside the lasting ones, in place of any others. With a screen, a state is its own
+ * index. */
+static void trace_for_now(qd_trace *trace, qd_subset wanted) {
+    while (trace->count > trace->lasting_count)
+        trace->is_traced[trace->indices[--trace->count]] = false;
+    for (uint32_t i = 0; i < wanted.count; i++)
+        add(trace, wanted.states[i]);
+}
+
+/* The same test as below for a stepper of all states, as a vector loop. */
+static bool has_new_audience(const qd_trace *trace) {
+    const qd_ode *ode = trace->stepper->ode;
+    const uint8_t *audiences = ode->instance->audiences;
+    uint8_t unserved = 0;
+    for (size_t i = 0; i < ode->size; i++)
+        unserved |= audiences[i] & (uint8_t)~trace->served[i];
+    return unserved != 0;
 }
 
 void qd_trace_add_audiences(qd_trace *trace) {
     const qd_ode *ode = trace->stepper->ode;
+    trace_for_now(trace, (qd_subset){0});
+    if (ode->is_whole && !has_new_audience(trace))
+        return;
     for (uint32_t i = 0; i < ode->size && trace->count < ode->size; i++) {
-        if (ode->instance->audiences[ode->states[i]] && !trace->is_traced[i]) {
-            trace->is_traced[i] = true;
-            trace->indices[trace->count++] = i;
+        if (ode->instance->audiences[ode->states[i]] & ~trace->served[i]) {
+            add(trace, i);
+            trace->served[i] = UINT8_MAX;
         }
     }
+    trace->lasting_count = trace->count;
+}
+
+static void screen_step(qd_trace *trace) {
+    const qd_stepper *stepper = trace->stepper;
+    qd_slot_range states = qd_crossing_screen_states(trace->screen);
+    qd_dense_deviations(&stepper->dense, states.first, states.count, trace->deviations,
+                        trace->room);
+    qd_chords chords = {stepper->begin, stepper->end, stepper->before, stepper->after,
+                        trace->deviations};
+    trace_for_now(trace, qd_crossing_screen_step(trace->screen, &chords));
 }
 
 /* Puts the segments over a window that starts `now` into the instance. Returns the worst misfit
@@ -83,6 +139,8 @@ static unsigned pieces_for(const qd_stepper *stepper, double misfit) {
 void qd_trace_step(qd_trace *trace, bool is_first) {
     const qd_stepper *stepper = trace->stepper;
     trace->pieces = 1;
+    if (trace->screen)
+        screen_step(trace);
     if (trace->count == 0)
         return;
     trace->degree = stepper->dense.degree > 2 ? stepper->dense.degree : 2;
@@ -136,6 +194,8 @@ double qd_trace_piece(qd_trace *trace, double now) {
 
 void qd_trace_stand_still(qd_trace *trace, double now, double until) {
     const qd_ode *ode = trace->stepper->ode;
+    if (trace->screen)
+        trace_for_now(trace, qd_crossing_screen_lift(trace->screen));
     for (uint32_t i = 0; i < trace->count; i++)
         ode->instance->segments[ode->states[trace->indices[i]]] = (qd_taylor){
             .c = {trace->stepper->after[trace->indices[i]]}, .origin = now, .remainder = INFINITY};

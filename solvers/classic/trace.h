@@ -4,15 +4,23 @@
 #define QD_SOLVERS_TRACE_H
 
 #include "classic/stepper.h"
+#include "instance/crossing_screen.h"
 
 typedef struct qd_trace {
     const qd_stepper *stepper;
     uint32_t *indices, count; /* in y */
     bool *is_traced;
+    uint8_t *served;         /* by index: the audiences that have been provided for */
     qd_dense_output *curves; /* of the present step, in the order of the indices */
     double *first_rates;
 
+    /* NULL unless the stepper has all states, and many conditions can be screened. A state that
+     * only those want is traced in the steps in which one of them is near its edge. */
+    qd_crossing_screen *screen;
+    double *deviations, *room;
+
     QD_SAVED({
+        uint32_t lasting_count; /* the first of the indices, which are traced in every step */
         int degree;
         unsigned pieces;
     });
@@ -22,6 +30,11 @@ typedef struct qd_trace {
 void qd_trace_init(qd_trace *trace, const qd_stepper *stepper);
 
 void qd_trace_add_audiences(qd_trace *trace);
+
+/* Whether an event calls for the present step to be traced again. */
+static inline bool qd_trace_is_outdated(const qd_trace *trace) {
+    return trace->screen && qd_crossing_screen_is_outdated(trace->screen);
+}
 
 /* Takes up the stepper's dense output, and gives the instance rough segments over the whole
  * step. */

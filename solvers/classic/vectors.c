@@ -60,6 +60,12 @@ QD_VECTORIZED static double error_ratio(const double *errors, const double *a, c
     return ratio;
 }
 
+QD_VECTORIZED static void raise_to_magnitudes(double *restrict bounds, const double *values,
+                                              size_t size) {
+    for (size_t i = 0; i < size; i++)
+        bounds[i] = qd_max(bounds[i], fabs(values[i]));
+}
+
 QD_VECTORIZED static double weighted_squares(const double *values, const double *weights,
                                              size_t size) {
     double total = 0;
@@ -92,6 +98,10 @@ QD_VECTORIZED static bool all_finite(const double *values, size_t size) {
 double qd_error_ratio(const double *errors, const double *a, const double *b, const double *rtols,
                       const double *atols, size_t size) {
     return error_ratio(errors, a, b, rtols, atols, size);
+}
+
+void qd_raise_to_magnitudes(double *bounds, const double *values, size_t size) {
+    raise_to_magnitudes(bounds, values, size);
 }
 
 double qd_weighted_squares(const double *values, const double *weights, size_t size) {

@@ -36,6 +36,9 @@ void qd_combine(const qd_combination *sum, size_t size, double *result);
 double qd_error_ratio(const double *errors, const double *a, const double *b, const double *rtols,
                       const double *atols, size_t size);
 
+/* Raises each bound to the magnitude of its value, if that is greater. */
+void qd_raise_to_magnitudes(double *bounds, const double *values, size_t size);
+
 /* The sum of (values[i] * weights[i])^2. */
 double qd_weighted_squares(const double *values, const double *weights, size_t size);
 
