@@ -32,6 +32,7 @@ static qd_status export(const options *given, const qd_result *result, qd_error 
                         .interval = isnan(given->interval) ? 0 : given->interval};
     times_wanted(given, &replay.start, &replay.stop);
     qd_writer_options writing = writer_options(given);
+    writing.omits_jumps = contents->omits_jumps;
     qd_writer *writer = qd_writer_new(output.text, &writing, error);
     if (!writer)
         return error->status;
@@ -41,7 +42,7 @@ static qd_status export(const options *given, const qd_result *result, qd_error 
                       contents->path, output.text);
     qd_writer_free(writer);
     if (status == QD_OK && replay.interpolated)
-        note_interpolation(replay.interpolated->name, contents->exact);
+        note_interpolation(replay.interpolated->name, contents);
     if (status == QD_OK && !contents->summary.complete)
         complain("note: %s is from a run that did not finish", contents->path);
     return status;

@@ -166,6 +166,7 @@ const char *job_name(const job *loaded) {
 
 qd_writer_options writer_options(const options *given) {
     return (qd_writer_options){.exact = given->exact,
+                               .omits_jumps = given->no_event_log,
                                .history = given->command_line,
                                .assignments = given->assignments.items,
                                .assignment_count = given->assignments.count,

@@ -104,6 +104,7 @@ static const option_row table[] = {
     {"output", "FILE", TEXT, PLOT, AT(output),
      ".png, .svg, .pdf, .gif, or - for the terminal (RESULT's name with .png)"},
     {"exact", NULL, FLAG, RUN, AT(exact), "also store the polynomial of each step of each state"},
+    {"no-event-log", NULL, FLAG, RUN, AT(no_event_log), "do not store the jumps between rows"},
     {"verify", NULL, FLAG, RUN, AT(verify), "estimate each variable's error from a tighter run"},
     {"checkpoint", "FILE", TEXT, RUN, AT(checkpoint),
      "save the run's state to this .ckpt file, periodically and when it ends"},

@@ -44,7 +44,7 @@ typedef struct options {
     assignment_list assignments;
     text_list modifiers; /* those of --set whose values are no numbers */
     uint64_t seed, threads;
-    bool has_seed, exact, verify, json, help;
+    bool has_seed, exact, no_event_log, verify, json, help;
     const char *checkpoint, *resume;
     double checkpoint_period;
     const char *plot;

@@ -26,10 +26,16 @@ bool complain(const char *format, ...) {
     return false;
 }
 
-void note_interpolation(const char *name, bool has_segments) {
-    complain(
-        "note: %s has no exact segments, so it is taken as linear between the stored rows%s", name,
-        has_segments ? ", like all that is neither a state nor discrete" : "; see run --exact");
+void note_interpolation(const char *name, const qd_contents *contents) {
+    if (contents->omits_jumps)
+        complain("note: %s has no event log, so %s is known only at the stored rows",
+                 contents->path, name);
+    else
+        complain(
+            "note: %s has no exact segments, so it is taken as linear between the stored rows%s",
+            name,
+            contents->exact ? ", like all that is neither a state nor discrete"
+                            : "; see run --exact");
 }
 
 int conclude(qd_status status, const qd_error *error) {

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <qdevs/error.h>
+#include <qdevs/result.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -33,8 +34,8 @@ static inline qd_status out_of_memory(qd_error *error) {
 /* Prints a line on standard error, and returns false. */
 __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
 
-/* Says that a variable was taken as linear, in a result with or without exact segments. */
-void note_interpolation(const char *name, bool has_segments);
+/* Says that a result does not tell a variable's course between its rows. */
+void note_interpolation(const char *name, const qd_contents *contents);
 
 /* Prints the error's message unless `status` is QD_OK, and returns the exit code. */
 int conclude(qd_status status, const qd_error *error);

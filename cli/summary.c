@@ -78,7 +78,7 @@ static qd_status summarize_window(const options *given, const qd_result *result,
     while (exact < summary->column_count && summary->columns[exact].is_exact)
         exact++;
     if (exact < summary->column_count)
-        note_interpolation(summary->columns[exact].name, contents->exact);
+        note_interpolation(summary->columns[exact].name, contents);
     qd_window_summary_free(summary);
     return QD_OK;
 }

@@ -44,6 +44,7 @@ typedef struct resampler {
     course *courses;
     double *row, *last_values, last_time;
     QD_VECTOR(happening) waiting;
+    bool omits_jumps; /* the result does */
 } resampler;
 
 static bool is_wanted(const resampler *self, double time) {
@@ -134,10 +135,11 @@ static double value_at(const resampler *self, const course *column, double time)
         return value;
     }
     knot left = column->left, right = column->right;
-    if (column->variable->variability != QD_CONTINUOUS || right.time <= left.time)
-        return left.value;
-    if (!self->replay->interpolated)
+    bool holds = column->variable->variability != QD_CONTINUOUS || right.time <= left.time;
+    if ((!holds || self->omits_jumps) && !self->replay->interpolated)
         self->replay->interpolated = column->variable;
+    if (holds)
+        return left.value;
     return left.value + (right.value - left.value) * (time - left.time) / (right.time - left.time);
 }
 
@@ -197,6 +199,7 @@ static qd_status prepare(resampler *self, const qd_result *result, qd_error *err
                        contents->run_count);
     QD_TRY(qd_result_select(result, replay->record, &self->arena, &self->layout, error));
     self->layout.settings = settings;
+    self->omits_jumps = contents->omits_jumps;
     settings->record = replay->record ? replay->record : settings->record;
     self->slack = 0x1p-51 * fmax(fabs(settings->start), fabs(settings->stop));
     if (replay->start != 0 || replay->stop != 0) {

@@ -218,7 +218,7 @@ qd_writer *qd_writer_new(const char *path, const qd_writer_options *options, qd_
     writer->recorder = (qd_recorder){.self = writer,
                                      .begin = begin,
                                      .row = row,
-                                     .jump = format->jump ? jump : NULL,
+                                     .jump = format->jump && !chosen.omits_jumps ? jump : NULL,
                                      .segment = chosen.exact ? segment : NULL,
                                      .end = end,
                                      .checkpoint = chosen.checkpoint ? checkpoint : NULL,

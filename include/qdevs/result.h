@@ -14,6 +14,7 @@ typedef struct qd_contents {
     bool exact;         /* it holds the states' polynomial segments */
     bool is_sweep;      /* it has many runs, and no event log */
     uint64_t run_count; /* 1 unless it is a sweep's */
+    bool omits_jumps;   /* its event log was turned off */
 } qd_contents;
 
 /* Returns NULL on failure, such as for a damaged file or one of a newer format. */

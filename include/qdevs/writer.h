@@ -15,6 +15,7 @@ typedef struct qd_writer_options {
     const char *checkpoint; /* a file for the run's checkpoints, each in the place of the last */
     const char *const *modifiers; /* as in qd_modelica_options, for the record */
     size_t modifier_count;
+    bool omits_jumps; /* leave the event log of an HDF5 file empty, and mark it so */
 } qd_writer_options;
 
 /* A writer for one run, of HDF5, CSV or MAT as `path` ends in ".h5", ".csv" or ".mat". The run goes

@@ -9,6 +9,7 @@
 
 /* No identifier has a hyphen, so these cannot be the names of variables. */
 #define QD_H5_EVENTS "event-log"
+#define QD_H5_OMITS_JUMPS "omits_jumps" /* an attribute of the file */
 #define QD_H5_SEGMENTS "exact-segments"
 #define QD_H5_CHECKSUMS "run-checksums"
 #define QD_H5_ELEMENTS "-element" /* after a variable's name, as is the next */

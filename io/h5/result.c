@@ -191,6 +191,7 @@ static bool read_variables(qd_result *result) {
 static bool read_counts(qd_result *result) {
     qd_contents *contents = &result->contents;
     contents->exact = H5Lexists(result->file, QD_H5_SEGMENTS, H5P_DEFAULT) > 0;
+    contents->omits_jumps = H5Aexists(result->file, QD_H5_OMITS_JUMPS) > 0;
     contents->is_sweep = H5Aexists(result->file, "cases") > 0;
     hsize_t shape[H5S_MAX_RANK];
     result->times = H5Dopen2(result->file, "time", H5P_DEFAULT);

@@ -99,12 +99,19 @@ static qd_h5_scale *make_powers(qd_h5 *h5, hid_t group) {
     return qd_h5_make_scale(h5, dataset, "power");
 }
 
+/* A log that any part of the run has left out stays marked. */
+static void describe(qd_h5 *h5, const qd_layout *layout, const qd_writer_options *options) {
+    qd_h5_describe_run(h5, layout, options);
+    if (options->omits_jumps)
+        qd_h5_set_count(h5, h5->file, QD_H5_OMITS_JUMPS, 1);
+}
+
 static int begin(void *self, const qd_temp_file *temp_file, const qd_layout *layout,
                  const qd_writer_options *options) {
     hdf5_run *run = self;
     qd_h5 *h5 = &run->h5;
     qd_h5_create(h5, temp_file);
-    qd_h5_describe_run(h5, layout, options);
+    describe(h5, layout, options);
     plan_tables(run, layout, options->exact);
     if (options->exact)
         run->log_fields[SEGMENTS][LOG_FIELDS - 1].scales[0] =
@@ -149,7 +156,7 @@ static int resume(void *self, const qd_temp_file *temp_file, const qd_layout *la
         return h5->cause != 0 ? h5->cause : ESTALE;
     if (temp_file->is_read_only)
         return 0;
-    qd_h5_describe_run(h5, layout, options);
+    describe(h5, layout, options);
     for (const qd_h5_member *member = qd_h5_statistics; member->name; member++)
         qd_h5_unset(h5, h5->file, member->name);
     for (qd_h5_table *table = run->tables + TABLES; table > run->first;)

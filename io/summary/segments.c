@@ -28,8 +28,9 @@ static void close_segment(const walker *self, course *column, double time, doubl
     qd_polynomial_shift(segment.coefficients, QD_MAX_DEGREE, from - segment.time,
                         segment.coefficients);
     segment.time = from;
+    bool has_jumps = !walk->result->contents.is_sweep && !walk->result->contents.omits_jumps;
     walk->visit(walk->context, &segment, until - from,
-                column->is_stored || (column->holds && !walk->result->contents.is_sweep));
+                column->is_stored || (column->holds && has_jumps));
 }
 
 static void take_knot(const walker *self, qd_jump knot) {

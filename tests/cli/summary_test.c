@@ -37,6 +37,14 @@ Test(summary, has_the_fourier_series_of_the_last_whole_periods) {
     SAYS("err", "no whole period");
 }
 
+Test(summary, does_not_take_a_log_that_was_turned_off_for_a_lack_of_jumps) {
+    EXPECT(0, "qdevs run m.mo --record s --no-event-log && qdevs export m.h5 -o copy.h5");
+    EXPECT(0, "qdevs summary copy.h5");
+    SAYS("err", "copy.h5 has no event log, so s is known only at the stored rows");
+    EXPECT(0, "qdevs export m.h5 --interval 0.1 -o fine.csv");
+    SAYS("err", "m.h5 has no event log");
+}
+
 Test(summary, integrates_over_random_windows_under_either_kind_of_method) {
     random_stream stream = open_stream(17, 1);
     for (int trial = 0; trial < 6; trial++) {
