@@ -62,8 +62,8 @@ static void propagate(const qd_kernel *kernel, const qd_frame *frame, const qd_s
     qd_matrix_bound_response(call.newton.jacobian, call.sizes, results);
 }
 
-/* The root has a pole only where det J vanishes. That of a loop that may be singular is taken in
- * the limit, and has none. */
+/* The root has a pole or a fold only where det J vanishes. That of a loop that may be singular is
+ * taken in the limit, and has none. */
 static unsigned gauge_determinant(qd_loop_call *call, double *readings) {
     if (call->loop->has_steady_matrix || call->loop->sparsity.may_be_singular)
         return 0;
@@ -95,11 +95,10 @@ static unsigned gauge(const qd_kernel *kernel, const qd_frame *frame, const qd_s
     return unrest;
 }
 
-/* 0 if it has no gauge. A nonlinear loop has none, as its root may jump from branch to branch. */
+/* 0 if it has no gauge. */
 static unsigned count_readings(const qd_loop_solver *solver) {
     const qd_loop *loop = solver->loop;
-    if (!solver->request.rates || !loop->is_linear || loop->has_calls ||
-        loop->shape.form <= QD_POLYNOMIAL)
+    if (!solver->request.rates || loop->has_calls || loop->shape.form <= QD_POLYNOMIAL)
         return 0;
     unsigned count = DETERMINANT_READINGS;
     for (uint32_t i = 0; i < loop->shape.results; i++)
