@@ -32,14 +32,14 @@ static double value_of(const qd_surface_point *point, uint32_t quantity, int dep
     if (quantity == point->moved)
         return point->value;
     qd_formula definition = definition_of(graph, quantity, depth);
-    if (qd_is_present(definition))
-        return value_of_formula(point, definition, depth + 1);
-    double value = quantity < graph->estimator.count
+    const qd_quantity *it = qd_quantity_at(graph->model, quantity);
+    bool is_defined = qd_is_present(definition);
+    bool is_flag = it->origin == QD_WATCHED || (!is_defined && it->type == QD_BOOLEAN);
+    double value = is_defined ? value_of_formula(point, definition, depth + 1)
+                   : quantity < graph->estimator.count
                        ? qd_estimate_quantity(&graph->estimator, quantity)
                        : qd_uneven_factor(quantity);
-    return point->flips_booleans && qd_quantity_at(graph->model, quantity)->type == QD_BOOLEAN
-               ? value == 0
-               : value;
+    return point->flips_booleans && is_flag ? value == 0 : value;
 }
 
 static double value_of_formula(const qd_surface_point *point, qd_formula formula, int depth) {

@@ -258,15 +258,30 @@ static void solve_and_refine(qd_matrix *matrix, bool is_transposed, double *vect
 
 /* ---- The inverse ---- */
 
-/* Each column is a refined solution, so A^-1 v is off by a few roundings of |A^-1| |v|. That is no
- * more than the rounding of v itself causes (Druinsky and Toledo, arXiv:1201.6035). */
+/* Adds A^-1 (e_j - A x) to x, with the defect in extended precision. That makes x right to its last
+ * digits, and not just a solution for entries that are a little off (Moler, J. ACM 14, 1967). */
+static void correct_column(qd_matrix *matrix, int j, double *x) {
+    const qd_sparsity *sparsity = matrix->sparsity;
+    double *defect = vector_of(matrix, DEFECT);
+    for (int i = 0; i < sparsity->size; i++) {
+        long double rest = i == j;
+        for (int at = sparsity->starts[i]; at < sparsity->starts[i + 1]; at++)
+            rest -= (long double)matrix->entries[at] * x[sparsity->columns[at]];
+        defect[i] = (double)rest;
+    }
+    substitute(matrix, false, defect);
+    for (int i = 0; i < sparsity->size; i++)
+        x[i] += defect[i];
+}
+
+/* With such columns, A^-1 v is off by a few roundings of |A^-1| |v|, as it is by those of v. */
 static const double *inverse_column(qd_matrix *matrix, int j) {
     size_t n = (size_t)matrix->sparsity->size, height = padded_size(matrix->sparsity);
     double *column = dense_lu_of(matrix).rows + n * n + (size_t)j * height;
     if (!(matrix->known_columns >> j & 1)) {
         memset(column, 0, height * sizeof *column);
-        column[j] = 1;
-        solve_and_refine(matrix, false, column);
+        for (int k = 0; k <= REFINEMENTS; k++)
+            correct_column(matrix, j, column);
         matrix->known_columns |= UINT64_C(1) << j;
     }
     return column;
