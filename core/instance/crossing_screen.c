@@ -138,6 +138,7 @@ static bool admit(qd_crossing_screen *screen, uint32_t place, const qd_chords *c
     screen->farthest[place] = detector->scale;
     find_clearances(screen, overhang, place, 1);
     detector->is_screened = true;
+    detector->is_calm = false;
     return screen->clearances[place] > 0;
 }
 

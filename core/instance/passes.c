@@ -2,6 +2,7 @@
 
 #include "instance/domain.h"
 #include "instance/iteration_state.h"
+#include "instance/judgement.h"
 #include "instance/jumps.h"
 #include "instance/short_circuit.h"
 #include "instance/state_events.h"

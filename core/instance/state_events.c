@@ -1,53 +1,19 @@
 #include "instance/state_events.h"
 
 #include "instance/dependents.h"
-#include "instance/hysteresis.h"
+#include "instance/rebounds.h"
 #include "instance/sliding.h"
-#include "instance/tally.h"
+#include "instance/state_events_state.h"
 #include "instance/time_events.h"
-#include "instance/zero_crossing.h"
 #include "math/polynomial.h"
 
 #include <assert.h>
 #include <math.h>
 
 enum {
-    MAX_POSTPONEMENTS = 4, /* by 15 units in the last place, within QD_COMPUTED_TIME_ERROR */
-    DEEP = 300,            /* resolutions past a threshold: ten times the band of the hysteresis */
-    LANDING_DEPTH = 20,    /* resolutions: within that band, and clear of the states' errors */
-    ERRORS_APART = 8,      /* two crossings, so that they are surely not simultaneous */
+    MAX_POSTPONEMENTS = 4,      /* by 15 units in the last place, within QD_COMPUTED_TIME_ERROR */
+    ERRORS_APART = 8,           /* two crossings, so that they are surely not simultaneous */
     MOST_SAMPLED_LEAVES = 1000, /* beneath a sum; for more, following its tube costs less */
-    /* Crowded crossings in a row, after which each remedy is tried. All refinements together must
-     * leave most of QD_MOST_CROWDED for them to take effect. */
-    CROWDED_TO_RESTART = 8,
-    CROWDED_TO_REFINE = 64
-};
-
-/* Of an exact flight, against the size of z and the time: the next, even at a restitution of 1e-3,
- * is still well above round-off. */
-#define LEAST_HEIGHT 0x1p-28
-#define LEAST_FLIGHT 0x1p-24
-
-/* A zero-crossing detector comes due earlier than its crossing by the round-off of that time. It
- * then waits for the event that it is simultaneous with (simultaneity.h). */
-struct qd_state_events {
-    qd_population population;
-    qd_instance *instance;
-    qd_zero_crossing *members;
-    qd_rows by_leaf;
-    qd_tallies *tallies;             /* may be NULL */
-    qd_crossing_screen *screen;      /* likewise */
-    const qd_zero_crossing *crowded; /* the one for whose sake the quanta are finer */
-    qd_hysteresis hysteresis;
-
-    QD_SAVED({
-        double event_time; /* that those wait for */
-        /* When the last crossings were made, and how long before its own time the earliest was. */
-        double last_crossing, earliness;
-        double last_throw, throws; /* when a switch was last thrown, and how many were then */
-        double last_reset,
-            last_switch; /* when an event last made a state jump, or changed a mode */
-    });
 };
 
 /* How far z has come past the edge that it is to cross. */
@@ -111,79 +77,6 @@ static void schedule(qd_state_events *state_events, uint32_t member, double now)
     }
     qd_schedule(&state_events->population, member,
                 crossing->forecast.is_waiting ? time_of_event(state_events, crossing) : due);
-}
-
-/* A condition that has always rebounded must not sink in for want of resolution. Mostly that shows
- * in its speed just after the crossing. A solver's errors may delay it, until the depth tells. */
-static void check_rebound(qd_state_events *state_events, qd_zero_crossing *crossing, double speed,
-                          double now) {
-    qd_crossings *crossings = &crossing->crossings;
-    double resolution = qd_zero_crossing_resolution(state_events->instance, crossing, now);
-    if (crossings->last == now) {
-        bool goes_on = speed >= 0 && crossing->forecast.time > now + qd_time_blur(now);
-        bool is_let_through = crossings->bounces && state_events->last_reset != now;
-        crossings->rebounds = goes_on && is_let_through ? 0 : crossings->rebounds;
-        if (!goes_on || is_let_through)
-            return;
-    } else {
-        double z = qd_zero_crossing_value(state_events->instance, crossing, now);
-        if (!crossings->bounces || state_events->last_switch >= crossings->last ||
-            qd_min(z - crossing->range.low, crossing->range.high - z) < DEEP * resolution)
-            return;
-        speed = crossings->impact;
-    }
-    if (qd_crossings_sink(crossings, now, speed, resolution))
-        qd_instance_stop_zeno(state_events->instance, now, crossing->node);
-}
-
-/* A bouncing state that has a mode for resting enters it once a rebound fails to get clear. So
- * when the rebounds are about to vanish in its error, the last flight ends that much late. */
-static void plan_landing(qd_state_events *state_events, qd_zero_crossing *crossing, double now) {
-    qd_instance *instance = state_events->instance;
-    /* A parabola of that length, which ends at that speed, is a quarter of their product high. */
-    double flight = crossing->forecast.time - crossing->crossings.last,
-           height = crossing->speed * flight / 4;
-    double depth = qd_landing_depth(&crossing->crossings, flight, height);
-    double resolution =
-        qd_zero_crossing_resolution(instance, crossing, now) * qd_instance_refinement(instance);
-    if (!(depth > 0 && depth < LANDING_DEPTH * resolution))
-        return;
-    bool may_go_on = depth > LEAST_HEIGHT * fabs(crossing->offset) && flight > LEAST_FLIGHT * now &&
-                     crossing->crossings.crowded < CROWDED_TO_REFINE / 2;
-    if ((may_go_on && qd_follows_model_exactly(&state_events->hysteresis, crossing, now)) ||
-        !qd_zero_crossing_has_modes(instance, crossing, state_events->hysteresis.leaves))
-        return;
-    crossing->grace = (float)(flight * sqrt(1 + depth / height));
-    crossing->range = (qd_range){crossing->range.low - depth, crossing->range.high + depth};
-    qd_zero_crossing_look_ahead(instance, crossing, now);
-}
-
-static void await_rest(qd_instance *instance, qd_zero_crossing *crossing, double now) {
-    double deadline = crossing->crossings.last + crossing->grace;
-    if (now < deadline) {
-        if (crossing->forecast.time > deadline)
-            crossing->forecast = (qd_forecast){.time = deadline};
-        return;
-    }
-    double sinking = qd_zero_crossing_value(instance, crossing, now + crossing->grace) -
-                     qd_zero_crossing_value(instance, crossing, now);
-    /* It has not come to rest if it goes on at a hundredth of its last impact. */
-    if ((isinf(crossing->range.high) ? sinking : -sinking) >
-        0.01 * crossing->crossings.impact * crossing->grace)
-        qd_instance_stop_zeno(instance, now, crossing->node);
-    crossing->grace = 0;
-}
-
-static void follow_rebounds(qd_state_events *state_events, qd_zero_crossing *crossing, double speed,
-                            double now) {
-    if (crossing->crossings.has_rebounded) {
-        if (crossing->grace == 0 && crossing->forecast.direction)
-            plan_landing(state_events, crossing, now);
-    } else if (crossing->grace > 0) {
-        await_rest(state_events->instance, crossing, now);
-    } else if (qd_crossings_converge(&crossing->crossings)) {
-        check_rebound(state_events, crossing, speed, now);
-    }
 }
 
 static double value_after_crossing(const qd_instance *instance, const qd_zero_crossing *crossing) {
@@ -264,7 +157,7 @@ static void plan(qd_state_events *state_events, uint32_t member, double now) {
                        ? -1
                        : qd_zero_crossing_look_ahead(state_events->instance, crossing, now);
     if (crossing->crossings.rebounds > 0)
-        follow_rebounds(state_events, crossing, speed, now);
+        qd_follow_rebounds(state_events, crossing, speed, now);
     crossing->is_calm = crossing->kind == QD_WATCH_LEVEL && crossing->forecast.time == INFINITY &&
                         crossing->has_been_inside && crossing->crossings.rebounds == 0 &&
                         !crossing->is_in_hysteresis;
@@ -406,7 +299,7 @@ static void plan_all(qd_population *population, const uint32_t *members, uint32_
  * either. Most news is of that kind, and needs no transition. */
 QD_INLINE bool stays_calm(qd_instance *instance, qd_zero_crossing *crossing, qd_slot leaf) {
     const qd_taylor *segment = &instance->segments[leaf];
-    if (!crossing->is_calm || crossing->is_screened)
+    if (!crossing->is_calm)
         return crossing->is_screened;
     double span = qd_max(
         qd_watched_span(segment->origin, qd_min(instance->expiries[leaf], instance->duration)), 0);
@@ -433,6 +326,11 @@ void qd_state_events_alert(qd_state_events *state_events, qd_slot leaf) {
         qd_tubes_note(qd_tallies_tubes(state_events->tallies), leaf);
 }
 
+void qd_state_events_prefetch(const qd_state_events *state_events, qd_slot leaf) {
+    QD_EACH (member, &state_events->by_leaf, leaf)
+        __builtin_prefetch(&state_events->members[*member]);
+}
+
 qd_crossing_screen *qd_state_events_screen(qd_state_events *state_events) {
     if (!state_events->screen)
         state_events->screen =
@@ -456,120 +354,6 @@ bool qd_state_events_compare(const qd_state_events *state_events, qd_slot leaf) 
         if (state_events->members[*member].kind != QD_WATCH_LEVEL)
             return true;
     return is_beneath_tube(state_events, leaf);
-}
-
-/* What the crossing that has just been made has left of z, even if the event has rescaled that. */
-static double residual_of(qd_instance *instance, const qd_zero_crossing *crossing, double now) {
-    qd_evaluator *evaluator = &instance->evaluator;
-    const double *partials = qd_leaf_partials(evaluator, &instance->frame, crossing->node, now);
-    double gain = 0;
-    for (uint32_t i = 0, count = qd_closure_of(evaluator, crossing->node).leaf_count; i < count;
-         i++)
-        gain += fabs(partials[i]);
-    return crossing->residual * (crossing->gain != 0 ? qd_max(gain / fabs(crossing->gain), 1) : 1);
-}
-
-/* How far z moves within a time. */
-static double motion_of(qd_instance *instance, const qd_zero_crossing *crossing, double now,
-                        double time) {
-    qd_taylor z = {0};
-    qd_expand(&instance->evaluator, &instance->frame, instance->segments, QD_EXACT, crossing->node,
-              now, qd_max(time, qd_shortest_span(instance, now)), &z);
-    return isfinite(z.c[1]) ? time * fabs(z.c[1]) : 0;
-}
-
-/* That within the error of the event's time. */
-static double blur_of(const qd_state_events *state_events, const qd_zero_crossing *crossing,
-                      double now) {
-    qd_instance *instance = state_events->instance;
-    return motion_of(instance, crossing, now,
-                     qd_time_blur(fabs(instance->frame.start) + now) +
-                         (state_events->last_crossing == now ? 2 * state_events->earliness : 0));
-}
-
-enum {
-    USUAL_THROWS = 16 /* of switches at one time */
-};
-
-static bool is_undecided(const qd_state_events *state_events, double now) {
-    return state_events->last_throw == now && state_events->throws >= USUAL_THROWS;
-}
-
-/* Switches that keep throwing each other are on their edges together, and see the errors of the
- * states differently in each setting. So ever more of those is allowed for, up to a resolution and
- * the largest error of a crossing's time. */
-static double indecision_of(const qd_state_events *state_events, qd_zero_crossing *crossing,
-                            double now) {
-    const double least_share = 0x1p-30;
-    if (!is_undecided(state_events, now))
-        return 0;
-    qd_instance *instance = state_events->instance;
-    return qd_min(least_share * exp2(state_events->throws - USUAL_THROWS), 1) *
-           (qd_zero_crossing_measure(instance, crossing, now) * qd_instance_refinement(instance) +
-            motion_of(instance, crossing, now, QD_LARGEST_TIME_ERROR * now));
-}
-
-/* The event that a crossing causes must not undo it by round-off. Nor may round-off throw a switch
- * of a mixed system: one that stands on its edge is left to its detector, which sees which way it
- * moves. That goes for an exact zero too once the switches keep turning, as they do where one brake
- * slips while another holds their shaft. */
-static bool has_stayed_on_edge(const qd_state_events *state_events, qd_zero_crossing *crossing,
-                               double now, double z) {
-    qd_instance *instance = state_events->instance;
-    double outside = qd_distance_outside(crossing->range, z);
-    bool is_switch = qd_shape_of(instance->system, crossing->node)->is_mixed &&
-                     (outside > 0 || qd_weighs_impulses(instance, crossing->node) ||
-                      is_undecided(state_events, now));
-    bool has_crossed =
-        crossing->crossings.has_crossed &&
-        now - crossing->crossings.last <= qd_time_blur(fabs(instance->frame.start) + now);
-    if (outside < 0 || !(has_crossed || is_switch))
-        return false;
-    double allowed = has_crossed ? residual_of(instance, crossing, now) : 0;
-    allowed += QD_COMPUTED_ERROR *
-               qd_size_of_terms(&instance->evaluator, &instance->frame, crossing->node, now);
-    if (is_switch && outside > allowed)
-        allowed +=
-            blur_of(state_events, crossing, now) + indecision_of(state_events, crossing, now);
-    if (!(outside <= allowed))
-        return false;
-    crossing->residual = qd_max(QD_RESIDUAL_MARGIN * outside, crossing->residual);
-    return true;
-}
-
-double qd_state_events_judge(qd_state_events *state_events, uint32_t node, double now, double z,
-                             bool is_placed) {
-    assert(qd_is_condition(qd_shape_of(state_events->instance->system, node)->role));
-    qd_instance *instance = state_events->instance;
-    uint32_t member = instance->member_of[node - instance->system->first_action];
-    qd_zero_crossing *crossing = &state_events->members[member];
-
-    qd_activate(&state_events->population, member);
-    if (state_events->screen)
-        qd_crossing_screen_forget(state_events->screen, member);
-    crossing->is_stale = true;
-    crossing->has_been_inside = false;
-    if (is_placed && crossing->resets < UINT16_MAX)
-        crossing->resets++;
-
-    double value = 0;
-    qd_check_weights(instance, node, now, z);
-    if (crossing->is_surface && qd_judge_slide(instance, crossing, now, z, &value))
-        return value;
-    if (crossing->is_in_hysteresis && !is_placed && qd_hysteresis_contains(instance, crossing, z))
-        return instance->frame.values[instance->system->nodes[node].target];
-    if (!(is_placed && z == floor(z)) && has_stayed_on_edge(state_events, crossing, now, z))
-        return instance->frame.values[instance->system->nodes[node].target];
-    qd_role role = qd_shape_of(instance->system, node)->role;
-    value = qd_condition_value(role, z);
-    if (qd_shape_of(instance->system, node)->is_mixed &&
-        qd_distance_outside(crossing->range, z) > 0) {
-        state_events->throws = state_events->last_throw == now ? state_events->throws + 1 : 1;
-        state_events->last_throw = now;
-    }
-    crossing->range = qd_condition_range(role, value);
-    crossing->is_in_hysteresis = false;
-    return value;
 }
 
 void qd_state_events_note_event(qd_state_events *state_events, double now, bool resets,

@@ -14,6 +14,9 @@ qd_status qd_state_events_start(qd_instance *instance);
 /* A leaf has a new segment. */
 void qd_state_events_alert(qd_state_events *state_events, qd_slot leaf);
 
+/* It is about to have one. */
+void qd_state_events_prefetch(const qd_state_events *state_events, qd_slot leaf);
+
 /* The instance's one screen, or NULL. It is made on the first call: check the arena afterwards. */
 qd_crossing_screen *qd_state_events_screen(qd_state_events *state_events);
 
@@ -22,11 +25,6 @@ bool qd_state_events_may_screen(const qd_state_events *state_events, qd_slot lea
 
 /* Whether a condition reads the leaf together with others, or with time. */
 bool qd_state_events_compare(const qd_state_events *state_events, qd_slot leaf);
-
-/* The value of a condition whose function an event has moved to `z`. A z that the model has
- * placed by setting a leaf is taken at its word, if it is exactly on the edge. */
-double qd_state_events_judge(qd_state_events *state_events, uint32_t node, double now, double z,
-                             bool is_placed);
 
 /* Whether an event has made a leaf jump, and whether it has changed a derivative's mode. */
 void qd_state_events_note_event(qd_state_events *state_events, double now, bool resets,
