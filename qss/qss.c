@@ -35,12 +35,11 @@ static bool is_switched_relay(const qd_states *states, qd_slot leaf) {
 
 static bool has_new_equation(qd_states *states, qd_slot state) {
     const struct qd_iteration *iteration = states->integrator.instance->iteration;
+    bool is_new = qd_closure_reads_change(iteration, &states->evaluator, state);
+    if (is_new || !states->members[state].reads_relay)
+        return is_new;
     qd_closure closure = qd_closure_of(&states->evaluator, state);
-    bool is_new = qd_reads_change(iteration, state);
-    for (uint32_t k = 0; k < closure.node_count && !is_new; k++)
-        is_new = qd_reads_change(iteration, closure.nodes[k]);
-    for (uint32_t k = 0; k < closure.leaf_count && !is_new && states->members[state].reads_relay;
-         k++)
+    for (uint32_t k = 0; k < closure.leaf_count && !is_new; k++)
         is_new = is_switched_relay(states, closure.leaves[k]);
     return is_new;
 }

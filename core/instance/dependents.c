@@ -57,6 +57,17 @@ bool qd_reads_change(const qd_iteration *iteration, uint32_t node) {
     return false;
 }
 
+bool qd_closure_reads_change(const qd_iteration *iteration, qd_evaluator *evaluator,
+                             uint32_t node) {
+    if (!qd_facts_of(iteration->system, node).reads_discrete)
+        return false;
+    qd_closure closure = qd_closure_of(evaluator, node);
+    bool reads = qd_reads_change(iteration, node);
+    for (uint32_t k = 0; k < closure.node_count && !reads; k++)
+        reads = qd_reads_change(iteration, closure.nodes[k]);
+    return reads;
+}
+
 static void list_readers(qd_iteration *iteration, qd_slot slot, list *found) {
     QD_EACH (reader, &iteration->readers, slot)
         if (mark(&iteration->node_marks[*reader], IS_DEPENDENT))

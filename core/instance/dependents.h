@@ -17,6 +17,9 @@ bool qd_is_only_asserted(const qd_iteration *iteration, qd_slot condition);
 /* While an event is announced: whether it has changed one of a node's own discrete operands. */
 bool qd_reads_change(const qd_iteration *iteration, uint32_t node);
 
+/* The same for a node and its closure by an evaluator. */
+bool qd_closure_reads_change(const qd_iteration *iteration, qd_evaluator *evaluator, uint32_t node);
+
 /* Lists the nodes that a slot affects in an event, through whens too, and returns their count.
  * `nodes` must have room for all of the system's. */
 uint32_t qd_list_dependents(qd_iteration *iteration, qd_slot slot, uint32_t *nodes);

@@ -4,6 +4,7 @@
 #include "auto/prices.h"
 #include "classic/classic.h"
 #include "instance/zero_crossing.h"
+#include "linear/linear.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -34,6 +35,7 @@ typedef enum contender_kind {
     IMPLICIT,
     ONE_STEP, /* implicit too */
     MIXED,
+    LINEAR, /* only ever the first */
     CONTENDERS
 } contender_kind;
 
@@ -175,13 +177,15 @@ static qd_price price_of(const supervisor *self, contender_kind kind, uint32_t s
                                 kind == IMPLICIT   ? QD_BDF
                                 : kind == ONE_STEP ? QD_ROSENBROCK
                                                    : QD_RUNGE_KUTTA);
-    return qd_quantized_price(&self->traits, states);
+    return (kind == LINEAR ? qd_linear_price : qd_quantized_price)(&self->traits, states);
 }
 
 static qd_status make_engine(supervisor *self, contender_kind kind, qd_subset subset,
                              engine *made) {
     qd_instance *instance = self->instance;
     made->price = price_of(self, kind, subset.count);
+    if (kind == LINEAR)
+        return qd_linear_make(instance, subset, &made->integrator);
     if (kind == QUANTIZED)
         return qd_qss_make(instance, (qd_qss_method){QD_LEGENDRE, instance->request.rate_degree},
                            subset, &made->integrator);
@@ -197,12 +201,12 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_subset su
 /* Only the mixed contender divides the states. */
 static bool make_engines(supervisor *self, contender_kind kind, qd_subset rest, qd_subset stiff) {
     engine *engines = self->contenders[kind].engines;
-    self->made[self->made_count++] = kind;
-    if (kind == MIXED)
-        return make_engine(self, QUANTIZED, rest, &engines[0]) == QD_OK &&
-               make_engine(self, IMPLICIT, stiff, &engines[1]) == QD_OK;
-    if (make_engine(self, kind, self->all, engines) != QD_OK)
+    bool is_made = kind == MIXED ? make_engine(self, QUANTIZED, rest, &engines[0]) == QD_OK &&
+                                       make_engine(self, IMPLICIT, stiff, &engines[1]) == QD_OK
+                                 : make_engine(self, kind, self->all, engines) == QD_OK;
+    if (!is_made || !engines->integrator)
         return false;
+    self->made[self->made_count++] = kind;
     if (is_implicit(kind))
         qd_classic_matrix_costs(engines->integrator, &self->factoring_cost, &self->solving_cost);
     return true;
@@ -326,7 +330,7 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
     double sweep = sweep_cost(self, rival);
     switch (rival) {
     case QUANTIZED:
-        if (self->running == MIXED)
+        if (self->running == MIXED || (self->running == LINEAR && !seen->is_stiff))
             return INFINITY;
         /* Events and stiffness shorten a classic solver's steps, but not a quantizer's. */
         if (seen->is_stiff || 4 * seen->event_rate > sweeps)
@@ -342,8 +346,10 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
         /* Stiffness at a kink escapes the explicit solver's test, so there is always a chance. */
         return qd_max(sweep * implicit_steps(self, rival, sweeps, seen->event_rate),
                       seen->is_stiff ? 0 : 3 * seen->rate);
+    case LINEAR: return INFINITY;
     default:
-        return seen->is_stiff && (is_quantized || EVENTS_DOMINATE * seen->event_rate > sweeps)
+        return seen->is_stiff && self->running != LINEAR &&
+                       (is_quantized || EVENTS_DOMINATE * seen->event_rate > sweeps)
                    ? seen->rate / 4
                    : INFINITY;
     }
@@ -405,7 +411,7 @@ static contender_kind pick_rival(supervisor *self, const findings *seen) {
     /* Quantizers then wait as if they had just been tried. */
     if (is_classic(self->running) && has_fine_contacts(self->instance))
         for (contender_kind kind = 0; kind < CONTENDERS; kind++)
-            if (!is_classic(kind))
+            if (kind == QUANTIZED || kind == MIXED)
                 self->contenders[kind].spent_then =
                     qd_max(self->contenders[kind].spent_then, self->spent);
     contender_kind best = best_rival(self, seen, activity);
@@ -424,6 +430,7 @@ static void explain(supervisor *self) {
         [ONE_STEP] = "the states are stiff, and events or conditions favour few steps",
         [MIXED] = ("a group of states is stiff together and goes to an implicit solver, while the "
                    "rest stay quantized"),
+        [LINEAR] = "the states fall into small blocks that are linear between events",
     };
     /* Nothing runs at the end, so this assumes that the run ends without another review. */
     contender_kind longest = self->running;
@@ -584,12 +591,15 @@ static void name_contenders(supervisor *self) {
                    self->is_high_order ? "dop853" : "tsit5");
     (void)snprintf(all[IMPLICIT].name, sizeof all->name, "cvode-bdf");
     (void)snprintf(all[ONE_STEP].name, sizeof all->name, "rodas5p");
+    (void)snprintf(all[LINEAR].name, sizeof all->name, "linear");
     (void)snprintf(all[MIXED].name, sizeof all->name, "legqss%d+cvode-bdf", order);
 }
 
 static contender_kind first_contender(supervisor *self) {
     qd_instance *instance = self->instance;
     bool is_dear = has_dear_series(&self->traits);
+    if (qd_auto_starts_quantized(instance->system) && make_contender(self, LINEAR))
+        return LINEAR;
     if (is_mostly_at_rest(instance, &self->traits))
         return QUANTIZED;
     if (is_switched_and_very_stiff(instance, &self->traits))

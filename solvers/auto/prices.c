@@ -85,6 +85,12 @@ qd_price qd_quantized_price(const qd_traits *traits, uint32_t states) {
                       .launch = 3000 + states * (60 + 5 * traits->series)};
 }
 
+qd_price qd_linear_price(const qd_traits *traits, uint32_t states) {
+    return (qd_price){.step = 60,
+                      .evaluation = 20 + CHECK_PRICE * traits->comparisons,
+                      .launch = 3000 + 100 * states};
+}
+
 qd_price qd_classic_price(const qd_traits *traits, uint32_t states, bool is_swept,
                           qd_classic_kind kind) {
     double screened = is_swept ? traits->screened : 0;

@@ -1,0 +1,308 @@
+/* A block obeys x' = A x + b, where A and b are kept until an event changes a discrete operand. Its
+ * segments are the leading terms of the exact solution, the series of exp(A t):
+ *
+ *     c[0] = x,  c[1] = A x + b,  c[k + 1] = A c[k] / (k + 1).
+ *
+ * They hold for as long as the last term is within the tolerance, as in an embedded pair of orders
+ * 5 and 4. So a jump costs five small products, with no evaluation of the model, and concerns no
+ * other block. */
+#include "linear/linear.h"
+
+#include "base/vectorized.h"
+#include "instance/dependents.h"
+#include "instance/publish.h"
+#include "instance/state_events.h"
+#include "math/span_control.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    WIDTH = 4, /* the most states in a block, which then fill a vector register */
+    /* In a step. The series of exp(-t) still falls at 2, so a decay neither rings nor grows, and a
+     * growth is followed while it is below the tolerance. */
+    MOST_TIME_CONSTANTS = 2
+};
+
+typedef double lanes __attribute__((vector_size(WIDTH * sizeof(double))));
+
+typedef struct block {
+    _Alignas(64) lanes columns[WIDTH]; /* of A, padded with zeros */
+    lanes constant;
+    double longest_step;
+    qd_slot states[WIDTH];
+    uint8_t size;
+    bool is_linearized;
+} block;
+
+typedef struct linear {
+    qd_integrator integrator;
+    block *blocks;
+    uint32_t *block_of; /* by state */
+} linear;
+
+static uint32_t place_in(const block *it, qd_slot state) {
+    uint32_t place = 0;
+    while (it->states[place] != state)
+        place++;
+    return place;
+}
+
+/* About the largest eigenvalue: the fastest rate of a cycle through one or two states. Unlike a
+ * norm it does not depend on their units. */
+static double fastest_rate(const block *it) {
+    double square = 0;
+    for (uint32_t i = 0; i < it->size; i++)
+        for (uint32_t j = 0; j <= i; j++)
+            square = qd_max(fabs(it->columns[i][j] * it->columns[j][i]), square);
+    return sqrt(square);
+}
+
+/* Has the supervisor take the states away in this cycle. */
+static void give_up(qd_instance *instance) {
+    instance->is_crowded = true;
+    qd_activate(instance->supervisor, 0);
+}
+
+__attribute__((noinline)) static void linearize(linear *self, block *it, double now) {
+    qd_instance *instance = self->integrator.instance;
+    qd_evaluator *evaluator = &instance->evaluator;
+    for (uint32_t i = 0; i < it->size; i++)
+        instance->frame.values[it->states[i]] = 0;
+    for (uint32_t i = 0; i < it->size; i++) {
+        qd_slot state = it->states[i];
+        it->constant[i] = qd_evaluate(evaluator, &instance->frame, state, now);
+        const double *partials = qd_leaf_partials(evaluator, &instance->frame, state, now);
+        qd_closure closure = qd_closure_of(evaluator, state);
+        for (uint32_t k = 0; k < closure.leaf_count; k++)
+            it->columns[place_in(it, closure.leaves[k])][i] = partials[k];
+    }
+    self->integrator.evaluations += it->size;
+    double rate = fastest_rate(it);
+    it->longest_step = MOST_TIME_CONSTANTS / rate;
+    it->is_linearized = true;
+    if (qd_is_very_stiff(instance, -rate))
+        give_up(instance);
+}
+
+/* The terms of the block's solution from `now` on, by degree. */
+QD_INLINE void expand(const qd_instance *instance, const block *it, double now, lanes *terms) {
+    const lanes *columns = it->columns;
+    double x[WIDTH] = {0};
+    QD_UNROLL
+    for (uint32_t i = 0; i < WIDTH; i++)
+        if (i < it->size)
+            x[i] = qd_taylor_at(&instance->segments[it->states[i]], now);
+    terms[0] = (lanes){x[0], x[1], x[2], x[3]};
+    QD_UNROLL
+    for (int k = 0; k < QD_TAYLOR_DEGREE; k++) {
+        lanes product = (columns[0] * terms[k][0] + columns[1] * terms[k][1]) +
+                        (columns[2] * terms[k][2] + columns[3] * terms[k][3]);
+        terms[k + 1] = k == 0 ? product + it->constant : product * (1.0 / (k + 1));
+    }
+}
+
+/* Returns how long the segments hold, which is NaN if they are not finite. */
+QD_INLINE double write_segments(qd_instance *instance, const block *it, double now,
+                                const lanes *terms) {
+    double excess = 0, zero = 0;
+    for (uint32_t i = 0; i < it->size; i++) {
+        qd_taylor *segment = &instance->segments[it->states[i]];
+        QD_UNROLL
+        for (int k = 0; k < QD_TAYLOR_TERMS; k++)
+            segment->c[k] = terms[k][i];
+        segment->origin = now;
+        double last = fabs(terms[QD_TAYLOR_DEGREE][i]);
+        excess = qd_max(last / qd_instance_quantum(instance, it->states[i], terms[0][i]), excess);
+        zero += 0 * last;
+    }
+    return zero + (excess > 0 ? qd_min(1 / qd_root(excess, QD_TAYLOR_DEGREE), it->longest_step)
+                              : INFINITY);
+}
+
+QD_INLINE void step(linear *self, uint32_t member, double now) {
+    qd_instance *instance = self->integrator.instance;
+    block *it = &self->blocks[member];
+    if (!it->is_linearized)
+        linearize(self, it, now);
+    lanes terms[QD_TAYLOR_TERMS];
+    expand(instance, it, now, terms);
+    double span = write_segments(instance, it, now, terms);
+    if (!(span >= qd_shortest_span(instance, now))) {
+        span = qd_shortest_span(instance, now);
+        for (uint32_t i = 0; i < it->size; i++)
+            instance->segments[it->states[i]] =
+                (qd_taylor){.c = {terms[0][i]}, .origin = now, .remainder = INFINITY};
+        give_up(instance);
+    }
+    self->integrator.stiff_steps += span == it->longest_step;
+    qd_schedule(&self->integrator.population, member, now + span);
+    for (uint32_t i = 0; i < it->size; i++) {
+        instance->expiries[it->states[i]] = now + span;
+        if (instance->audiences[it->states[i]])
+            qd_instance_publish(instance, it->states[i], now, true);
+    }
+}
+
+/* The targets of an event lie far apart. Each round's misses overlap, and give the next its
+ * addresses. */
+static void prefetch(qd_population *population, const uint32_t *members, uint32_t count,
+                     double now) {
+    (void)now;
+    const linear *self = (const linear *)population;
+    const qd_instance *instance = self->integrator.instance;
+    for (uint32_t i = 0; i < count; i++)
+        for (size_t offset = 0; offset < sizeof(block); offset += _Alignof(block))
+            __builtin_prefetch((const char *)&self->blocks[members[i]] + offset);
+    for (uint32_t i = 0; i < count; i++) {
+        const block *it = &self->blocks[members[i]];
+        for (const qd_slot *state = it->states; state < it->states + it->size; state++) {
+            __builtin_prefetch(&instance->segments[*state]);
+            __builtin_prefetch(&instance->tolerances[*state]);
+            __builtin_prefetch(&instance->expiries[*state]);
+            if (instance->audiences[*state] & QD_WATCHED)
+                qd_state_events_prefetch(instance->state_events, *state);
+        }
+    }
+}
+
+QD_VECTORIZED static void step_all(qd_population *population, const uint32_t *members,
+                                   uint32_t count, double now) {
+    linear *self = (linear *)population;
+    if (count > 1)
+        prefetch(population, members, count, now);
+    for (uint32_t i = 0; i < count; i++)
+        step(self, members[i], now);
+    self->integrator.steps += count;
+    self->integrator.evaluations += count;
+    qd_integrator_report(&self->integrator);
+}
+
+static void read_states(qd_integrator *integrator, double t, const qd_slot *states, uint32_t count,
+                        double *values) {
+    for (uint32_t i = 0; i < count; i++)
+        values[states[i]] = qd_taylor_at(&integrator->instance->segments[states[i]], t);
+}
+
+static void disturb(qd_integrator *integrator, double now, const qd_disturbance *disturbance) {
+    linear *self = (linear *)integrator;
+    qd_instance *instance = integrator->instance;
+    for (uint32_t i = 0; i < disturbance->jumped_count; i++) {
+        qd_slot leaf = disturbance->jumped[i];
+        if (leaf >= integrator->subset.count)
+            continue;
+        qd_instance_hold(instance, leaf, now);
+        qd_activate(&integrator->population, self->block_of[leaf]);
+    }
+    for (uint32_t i = 0; i < disturbance->discontinuous_count; i++) {
+        qd_slot state = disturbance->discontinuous[i];
+        if (!qd_closure_reads_change(instance->iteration, &instance->evaluator, state))
+            continue;
+        self->blocks[self->block_of[state]].is_linearized = false;
+        qd_activate(&integrator->population, self->block_of[state]);
+    }
+}
+
+static void launch(qd_integrator *integrator, double now) {
+    linear *self = (linear *)integrator;
+    for (uint32_t member = 0; member < integrator->population.size; member++) {
+        self->blocks[member].is_linearized = false;
+        qd_schedule(&integrator->population, member, now);
+    }
+}
+
+static void archive_state(qd_population *population, qd_archive *archive) {
+    linear *self = (linear *)population;
+    qd_integrator_archive(&self->integrator, archive);
+    QD_ARCHIVE_ITEMS(archive, self->blocks, population->size);
+}
+
+static void describe(const qd_population *population, uint32_t member, char *name,
+                     size_t capacity) {
+    const linear *self = (const linear *)population;
+    (void)snprintf(
+        name, capacity, "the linear block of %s",
+        qd_slot_name(self->integrator.instance->system, self->blocks[member].states[0]).text);
+}
+
+/* ---- Finding the blocks ---- */
+
+/* Whether a derivative is affine in a few states, and reads nothing else that is continuous. */
+static bool is_linear(qd_instance *instance, qd_slot state) {
+    qd_facts facts = qd_facts_of(instance->system, state);
+    if (facts.form != QD_AFFINE || facts.reads_time || facts.reads_aggregate || facts.reads_relay)
+        return false;
+    qd_closure closure = qd_closure_of(&instance->evaluator, state);
+    for (uint32_t k = 0; k < closure.leaf_count; k++)
+        if (closure.leaves[k] >= instance->system->state_count)
+            return false;
+    return true;
+}
+
+/* Returns false if there is no room for the state. */
+static bool enter(block *it, uint32_t number, qd_slot state, uint32_t *block_of) {
+    if (block_of[state] != QD_NONE)
+        return true;
+    if (it->size == WIDTH)
+        return false;
+    block_of[state] = number;
+    it->states[it->size++] = state;
+    return true;
+}
+
+/* Gathers all that are coupled to a state. Returns false unless they make a linear block. */
+static bool gather(qd_instance *instance, qd_slot first, block *it, uint32_t number,
+                   uint32_t *block_of) {
+    bool fits = enter(it, number, first, block_of);
+    for (uint32_t i = 0; i < it->size && fits; i++) {
+        qd_slot state = it->states[i];
+        fits = is_linear(instance, state);
+        qd_closure closure = qd_closure_of(&instance->evaluator, state);
+        for (uint32_t k = 0; k < closure.leaf_count && fits; k++)
+            fits = enter(it, number, closure.leaves[k], block_of);
+        QD_EACH (reader, &instance->system->graph->derivative_readers, state)
+            fits = fits && enter(it, number, *reader, block_of);
+    }
+    return fits;
+}
+
+/* Returns how many there are, or 0 unless each state is in one. `blocks` may be NULL. */
+static uint32_t find_blocks(qd_instance *instance, uint32_t *block_of, block *blocks) {
+    uint32_t count = 0;
+    for (qd_slot state = 0; state < instance->system->state_count; state++)
+        block_of[state] = QD_NONE;
+    for (qd_slot state = 0; state < instance->system->state_count; state++) {
+        if (block_of[state] != QD_NONE)
+            continue;
+        if (!gather(instance, state, blocks ? &blocks[count] : &(block){0}, count, block_of))
+            return 0;
+        count++;
+    }
+    return count;
+}
+
+qd_status qd_linear_make(qd_instance *instance, qd_subset all, qd_integrator **integrator) {
+    assert(all.count == instance->system->state_count && instance->supervisor);
+    static const qd_population_type population_type = {.stage = QD_INTEGRATOR_STAGE,
+                                                       .transition = step_all,
+                                                       .describe = describe,
+                                                       .archive = archive_state,
+                                                       .prefetch = prefetch};
+    static const qd_integrator_type type = {
+        .read = read_states, .disturb = disturb, .launch = launch, .resumes_exactly = true};
+    *integrator = NULL;
+    uint32_t *block_of = QD_NEW(&instance->arena, uint32_t, all.count);
+    QD_TRY(qd_instance_check_memory(instance));
+    uint32_t count = instance->constraint_count == 0 ? find_blocks(instance, block_of, NULL) : 0;
+    if (count == 0)
+        return QD_OK;
+    linear *self = QD_NEW(&instance->arena, linear, 1);
+    block *blocks = QD_NEW(&instance->arena, block, count);
+    QD_TRY(qd_instance_check_memory(instance));
+    find_blocks(instance, block_of, blocks);
+    *self = (linear){.blocks = blocks, .block_of = block_of};
+    QD_TRY(qd_instance_populate(instance, &self->integrator.population, &population_type, count));
+    qd_instance_enlist(instance, &self->integrator, &type, all);
+    *integrator = &self->integrator;
+    return QD_OK;
+}
