@@ -158,7 +158,7 @@ qd_value qd_spill(qd_flattener *f, qd_value value) {
 }
 
 qd_value qd_lighten(qd_flattener *f, qd_value value) {
-    bool stays = f->at.keeps_whole &&
+    bool stays = f->at.keeps_whole && value.weight <= HEAVY * HEAVY &&
                  (value.variability == QD_CONTINUOUS || f->at.path.variability == QD_CONTINUOUS);
     return value.weight > HEAVY && !stays ? qd_spill(f, value) : value;
 }

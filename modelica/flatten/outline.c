@@ -11,6 +11,10 @@ enum {
     OPERATIONS_PER_CALL = 4 /* so that a trial ends even if a recursion computes nothing */
 };
 
+enum {
+    FEW_ARGUMENTS = 32 /* that vary: a state of a medium, and no array that grows with the model */
+};
+
 typedef struct job {
     void (*compile)(qd_flattener *f, struct job *it);
     qd_value arguments, variables; /* of a function, and afterwards */
@@ -134,7 +138,7 @@ static bool outline(qd_flattener *f, job *it) {
     bool is_open_recursion =
         outer && !qd_is_identical(outer->path, f->at.path) && f->at.path.variability > QD_PARAMETER;
     qd_verdict verdict = outer ? measure(f, it) : remembered_measure(f, it, census);
-    it->is_small = verdict == QD_DONE && !outer;
+    it->is_small = verdict == QD_DONE && !outer && census.continuous <= FEW_ARGUMENTS;
     if (verdict == QD_FOREIGN && census.continuous > 0 &&
         qd_derivative_annotation(f, it->arguments)) {
         it->compile = compile_with_derivative;

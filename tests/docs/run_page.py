@@ -94,7 +94,7 @@ class Page:
                 run(*shlex.split(command))
         commands = re.findall(r"^  qdevs ([a-z]+) ", run("qdevs", "--help"), re.MULTILINE)
         known = "".join(run("qdevs", each, "--help") for each in commands)
-        for option in re.findall(r"`(--[a-z]+)\b", text):
+        for option in re.findall(r"`(--[a-z][a-z-]*)", text):
             require(f"{option} " in known, f"no command has the option {option}")
 
     def run_all(self) -> None:

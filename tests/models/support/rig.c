@@ -117,6 +117,8 @@ void assert_refused(const char *name, const char *cause) {
 
 void assert_stops(double by, const char *name, const char *cause) {
     qd_error error;
-    cr_assert_eq(try_to_advance(by, &error), QD_STOPPED, "%s: %s", name, cause);
+    qd_status status = try_to_advance(by, &error);
+    cr_assert_eq(status, QD_STOPPED, "%s, %s: %s", name, cause,
+                 status == QD_OK ? "it ran" : error.message);
     assert_message(&error, name, cause);
 }
