@@ -28,6 +28,14 @@ static qd_derivative derivative_of(qd_states *states, qd_slot state) {
                            states};
 }
 
+bool qd_states_stop_at_pole(qd_states *states, qd_slot state, double now) {
+    qd_derivative derivative = derivative_of(states, state);
+    if (states->pace == 1 || !qd_has_pole_at(&derivative, now))
+        return false;
+    qd_states_stop_singular(states, state, now);
+    return true;
+}
+
 /* The shortest span may pass over a jump, but not over a pole or far over an edge. */
 static void look_for_pole(qd_states *states, qd_slot state, double now, double wait) {
     qd_instance *instance = states->integrator.instance;
@@ -37,7 +45,8 @@ static void look_for_pole(qd_states *states, qd_slot state, double now, double w
         return;
     qd_taylor rate;
     qd_states_expand(states, state, now, shortest, &rate);
-    if (rate.remainder * shortest <= states->quantized[state].remainder)
+    if (rate.remainder * shortest <= states->quantized[state].remainder ||
+        (isinf(rate.remainder) && qd_states_stop_at_pole(states, state, now)))
         return;
     if (qd_has_pole_at(&derivative, now) ||
         qd_states_overshoot_edge(states, state, now + shortest) ||

@@ -24,4 +24,8 @@ double qd_states_approach_feature(qd_states *states, qd_slot state, double wait,
  * at once, or that the pace falls if it just has. Then its transition is over. */
 bool qd_states_outrun_clock(qd_states *states, qd_slot state, const qd_taylor *rate);
 
+/* A slower pace holds the states back from a pole, but not the time. Stops the run if that has come
+ * to one, and tells whether it did. */
+bool qd_states_stop_at_pole(qd_states *states, qd_slot state, double now);
+
 #endif

@@ -179,7 +179,8 @@ QD_INLINE void end_renewal(qd_states *states, int n, double now, const renewal *
         return;
     if (wait == 0) {
         if (!isfinite(qd_taylor_at(segment, now) + qd_polynomial_at(it->rate.c, n, 1))) {
-            qd_states_rescue(states, state, now);
+            if (!qd_states_stop_at_pole(states, state, now))
+                qd_states_rescue(states, state, now);
             return;
         }
         if (qd_states_outrun_clock(states, state, &it->rate))

@@ -301,7 +301,7 @@ Test(blocks, runs_without_a_solution_stop) {
     assert_stops(1.01, "log", "domain");
     integral_of(join(qd_add_function(model, QD_ROOT, "ratio", "divide"), line("a", 1, 0),
                      line("b", 0.7, -1)));
-    assert_stops(1, "integral", "singularity");
+    assert_stops(1, "integral", "singular");
 }
 
 Test(blocks, a_comparator_in_feedback_slides) {

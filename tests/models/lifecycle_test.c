@@ -35,7 +35,9 @@ static qd_id build_chain(void) {
     return feed(sampler, qd_add_statistics(model, QD_ROOT, "result", (qd_statistics){0}), "in");
 }
 
+/* A classic solver would restart. */
 Test(lifecycle, a_restored_run_goes_on_bit_for_bit) {
+    settings.method = "legqss4";
     qd_id result = build_chain();
     advance(10);
     void *bytes = NULL;
@@ -45,9 +47,10 @@ Test(lifecycle, a_restored_run_goes_on_bit_for_bit) {
     double mean = probe(result, "mean"), median = probe(result, "p50");
 
     rig_reset();
+    settings.method = "legqss4";
     build_chain();
     cr_assert_eq(qd_model_seal(model, NULL), QD_OK);
-    simulation = qd_simulation_restore(model, NULL, bytes, size, NULL);
+    simulation = qd_simulation_restore(model, &settings, bytes, size, NULL);
     free(bytes);
     cr_assert_not_null(simulation);
     advance(30);

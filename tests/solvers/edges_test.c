@@ -176,6 +176,9 @@ Test(edges, a_domain_error_stops_the_run_though_its_effect_is_hidden) {
 
 Test(edges, a_pole_stops_the_run_however_small_and_however_late) {
     expect_stop("Real x; equation der(x) = 1 + 1e-9 / (1 - time) ^ 2;", 6, 1, "x");
+    expect_stop("Real x(start = 30); equation der(x) = if time > 0.7 - 1.6e-13 then 1 / (0.7 - "
+                "time) else 0;",
+                1, 0.7, "x");
     expect_stop("Real x; equation der(x) = tan(time);", 3, M_PI / 2, "x");
     expect_stop("Real x; equation der(x) = 1 / (1 - time);", 1, 1, "x");
 }
