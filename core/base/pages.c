@@ -39,3 +39,10 @@ void qd_pages_trim(void) {
     (void)malloc_trim(0);
 #endif
 }
+
+bool qd_can_allocate(size_t bytes) {
+    void *volatile room = malloc(bytes);
+    bool has_it = room != NULL;
+    free(room);
+    return has_it;
+}

@@ -3,6 +3,8 @@
  * the gradient presses it against is held by a column of zeros. */
 #include "fit/descent.h"
 
+#include "base/pages.h"
+
 #include <assert.h>
 #include <gsl/gsl_blas.h>
 #include <gsl/gsl_multifit_nlinear.h>
@@ -146,9 +148,7 @@ static void iterate(descent *self, gsl_multifit_nlinear_workspace *solver) {
 }
 
 static void solve(descent *self, double *residuals, qd_normal_matrix *normal) {
-    gsl_multifit_nlinear_parameters parameters = gsl_multifit_nlinear_default_parameters();
-    gsl_multifit_nlinear_workspace *solver = gsl_multifit_nlinear_alloc(
-        gsl_multifit_nlinear_trust, &parameters, self->count, self->size);
+    gsl_multifit_nlinear_workspace *solver = self->evaluator->solver;
     gsl_multifit_nlinear_fdf functions = {evaluate, differentiate, .n = self->count,
                                           .p = self->size, .params = self};
     gsl_vector_view start = gsl_vector_view_array(self->point->at, self->size);
@@ -160,7 +160,6 @@ static void solve(descent *self, double *residuals, qd_normal_matrix *normal) {
             memcpy(residuals, solver->f->data, self->count * sizeof *residuals);
         }
     }
-    gsl_multifit_nlinear_free(solver);
 }
 
 static void descend(descent self, double *residuals, qd_normal_matrix *normal) {
@@ -181,6 +180,18 @@ static void descend(descent self, double *residuals, qd_normal_matrix *normal) {
         solve(&self, residuals, normal);
     }
     qd_arena_free(&arena);
+}
+
+/* GSL takes two Jacobians and nine vectors of residuals. The megabyte is for the smaller arrays,
+ * and for the steps by which the heap grows. */
+bool qd_prepare_descents(qd_evaluator *evaluator) {
+    size_t count = evaluator->problem->measurements.count;
+    size_t size = evaluator->problem->options.unknown_count;
+    gsl_multifit_nlinear_parameters parameters = gsl_multifit_nlinear_default_parameters();
+    if (qd_can_allocate((2 * size + 12) * count * sizeof(double) + (1 << 20)))
+        evaluator->solver =
+            gsl_multifit_nlinear_alloc(gsl_multifit_nlinear_trust, &parameters, count, size);
+    return evaluator->solver != NULL;
 }
 
 void qd_descend(qd_evaluator *evaluator, qd_fit_point *point) {

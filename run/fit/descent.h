@@ -15,6 +15,10 @@ typedef struct qd_fit_point {
 /* The sum of squares at a point. `residuals` has room for all. */
 double qd_fit_cost(qd_evaluator *evaluator, const double *at, double *residuals);
 
+/* Gives the evaluator its solver; false if memory is out. GSL aborts if an allocation fails, so the
+ * room is tried first, and none of the fit's threads may run meanwhile. */
+bool qd_prepare_descents(qd_evaluator *evaluator);
+
 /* Moves the point, as far as tells one minimum from another. */
 void qd_descend(qd_evaluator *evaluator, qd_fit_point *point);
 

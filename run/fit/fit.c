@@ -224,6 +224,8 @@ static qd_status optimize(job *self, double accuracy, qd_error *error) {
     evaluator->accuracy = accuracy;
     QD_TRY(qd_descend_from_starts(evaluator, self->ends, self->result->starts, error));
     choose_best(self);
+    if (!qd_prepare_descents(evaluator))
+        return qd_out_of_memory(error);
     evaluator->accuracy = accuracy == 0 ? fine_accuracy : fmin(accuracy, fine_accuracy);
     qd_refine(evaluator, &self->best, self->residuals, &self->normal);
     evaluator->accuracy = accuracy;

@@ -107,4 +107,5 @@ void qd_evaluator_free(qd_evaluator *evaluator) {
     free(evaluator->assignments.items);
     free(evaluator->times.items);
     free(evaluator->rows.items);
+    gsl_multifit_nlinear_free(evaluator->solver);
 }

@@ -4,6 +4,8 @@
 
 #include "fit/problem.h"
 
+#include <gsl/gsl_multifit_nlinear.h>
+
 /* Worse than any residual that counts, while sums of the squares of such stay finite. */
 #define QD_FAILED_RESIDUAL 1e60
 
@@ -31,6 +33,7 @@ typedef struct qd_evaluator {
     QD_VECTOR(qd_assignment) assignments;
     QD_VECTOR(double) times, rows; /* of the last run */
     size_t column_count;
+    gsl_multifit_nlinear_workspace *solver; /* see qd_prepare_descents() */
 } qd_evaluator;
 
 /* Runs one experiment with these settings in the place of its own. False if the run fails. */

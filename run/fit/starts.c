@@ -116,13 +116,17 @@ qd_status qd_descend_from_starts(qd_evaluator *total, qd_fit_point *ends, size_t
     search self = {problem, QD_NEW(&arena, qd_evaluator, threads),
                    QD_NEW(&arena, double, threads * problem->measurements.count),
                    QD_NEW(&arena, sample, SAMPLES_A_START * count), ends};
-    qd_status status = arena.exhausted ? qd_out_of_memory(error) : QD_OK;
-    if (status == QD_OK) {
-        for (unsigned i = 0; i < threads; i++)
-            self.evaluators[i] = (qd_evaluator){problem, total->accuracy, .threads = 1};
+    bool has_room = !arena.exhausted;
+    for (unsigned i = 0; i < threads && has_room; i++) {
+        self.evaluators[i] = (qd_evaluator){problem, total->accuracy, .threads = 1};
+        has_room = qd_prepare_descents(&self.evaluators[i]);
+    }
+    if (has_room)
         explore(&self, threads, count);
-        for (unsigned i = 0; i < threads; i++)
-            collect(total, &self.evaluators[i]);
+    for (unsigned i = 0; i < threads && self.evaluators; i++)
+        collect(total, &self.evaluators[i]);
+    qd_status status = has_room ? QD_OK : qd_out_of_memory(error);
+    if (has_room) {
         bool has_any = false;
         for (size_t i = 0; i < count; i++)
             has_any |= isfinite(ends[i].cost);

@@ -1,5 +1,6 @@
 #include "steppers/gsl.h"
 
+#include "base/pages.h"
 #include "math/polynomial.h"
 
 #include <stdlib.h>
@@ -17,10 +18,7 @@ static int rates_of(double t, const double *y, double *rates, void *gsl) {
 
 /* GSL cannot report a failed allocation, so the room that it will want is tried first. */
 static bool has_room(size_t size, size_t matrices) {
-    void *volatile room = malloc((MOST_ARRAYS + matrices * size) * size * sizeof(double) + 4096);
-    bool has_it = room != NULL;
-    free(room);
-    return has_it;
+    return qd_can_allocate((MOST_ARRAYS + matrices * size) * size * sizeof(double) + 4096);
 }
 
 /* GSL's control has one rtol for all states, so it gets the finest. */
