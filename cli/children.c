@@ -22,14 +22,14 @@ static pid_t parent_of(pid_t process) {
 }
 
 /* A process is stopped while its children are found, so that it neither starts others nor takes
- * their end for a failure. */
+ * their end for a failure. One in a session of its own is meant to outlive us, and tidy up. */
 static void signal_descendants(pid_t ancestor, int number) {
     DIR *processes = opendir("/proc");
     if (!processes)
         return;
     for (const struct dirent *entry; (entry = readdir(processes));) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process > 0 && parent_of(process) == ancestor) {
+        if (process > 0 && parent_of(process) == ancestor && getsid(process) == getsid(0)) {
             (void)kill(process, SIGSTOP);
             signal_descendants(process, number);
             (void)kill(process, number);

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -130,7 +129,7 @@ static qd_status write_file(const unpacker *self, const zip_stat_t *entry, const
 static qd_status unpack_entry(const unpacker *self, zip_uint64_t index) {
     zip_stat_t entry;
     qd_file_name name;
-    const char *folder = self->result->folder.text;
+    const char *folder = self->result->folder.name.text;
     if (zip_stat_index(self->zip, index, 0, &entry) != 0 ||
         !qd_join_names(&name, folder, entry.name))
         return refuse_damaged(self, "its directory", "a name is too long");
@@ -142,19 +141,9 @@ static qd_status unpack_entry(const unpacker *self, zip_uint64_t index) {
     return write_file(self, &entry, name.text);
 }
 
-static qd_status make_own_folder(const unpacker *self) {
-    const char *given = getenv("TMPDIR"), *base = given && *given ? given : "/tmp";
-    qd_file_name absolute, folder;
-    if (!realpath(base, absolute.text) ||
-        !qd_join_names(&folder, absolute.text, "qdevs-fmu-XXXXXX") || !mkdtemp(folder.text))
-        return fail_to_write(self, base);
-    self->result->folder = folder;
-    return QD_OK;
-}
-
 static qd_status unpack(const unpacker *self) {
     QD_TRY(check_entries(self));
-    QD_TRY(make_own_folder(self));
+    QD_TRY(qd_make_temp_folder(&self->result->folder, "qdevs-fmu-XXXXXX", self->error));
     for (zip_int64_t i = 0; i < zip_get_num_entries(self->zip, 0); i++)
         QD_TRY(unpack_entry(self, (zip_uint64_t)i));
     return QD_OK;
@@ -179,15 +168,4 @@ qd_status qd_unpack_fmu(const char *path, qd_unpacked *unpacked, qd_error *error
     qd_status status = unpack(&self);
     zip_discard(self.zip);
     return status;
-}
-
-static int remove_entry(const char *name, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    (void)remove(name);
-    return 0;
-}
-
-void qd_remove_unpacked(const qd_unpacked *unpacked) {
-    if (unpacked->folder.text[0])
-        (void)nftw(unpacked->folder.text, remove_entry, DEEPEST_FOLDER, FTW_DEPTH | FTW_PHYS);
 }

@@ -37,7 +37,7 @@ static void destroy(qd_system *system) {
     qd_program_list_free(self->programs);
     qd_close_binary(&self->fmu.binary);
     qd_description_free(&self->fmu.description);
-    qd_remove_unpacked(&self->fmu.unpacked);
+    qd_remove_temp_folder(&self->fmu.unpacked.folder);
 }
 
 static const qd_system_maker maker = {
@@ -107,7 +107,7 @@ static qd_status load(loaded_fmu *self, const char *path, const qd_modelica_opti
     qd_arena *arena = &fmu->system.arena;
     QD_TRY(keep_arguments(self, path, options, error));
     QD_TRY(qd_unpack_fmu(path, &fmu->unpacked, error));
-    qd_fmu_source source = {fmu->path, fmu->unpacked.folder.text, &fmu->description, 0};
+    qd_fmu_source source = {fmu->path, fmu->unpacked.folder.name.text, &fmu->description, 0};
     qd_file_name file;
     (void)qd_join_names(&file, source.folder, "modelDescription.xml");
     QD_TRY(qd_read_description(file.text, path, arena, &fmu->description, error));

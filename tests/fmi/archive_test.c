@@ -5,8 +5,10 @@
 #include "support/toy.h"
 
 #include <criterion/criterion.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void enter(void) {
@@ -144,4 +146,29 @@ Test(fmu_archive, loading_survives_each_failed_allocation) {
         if (!has_struck)
             break;
     }
+}
+
+Test(fmu_archive, is_removed_after_a_process_that_is_killed, .timeout = 60) {
+    int outcome = 0;
+    if (fork() == 0) {
+        if (qd_modelica_load("toy.fmu", NULL, NULL))
+            (void)raise(SIGKILL);
+        _exit(EXIT_FAILURE);
+    }
+    cr_assert(wait(&outcome) > 0 && WIFSIGNALED(outcome));
+    while (rmdir("unpacked") != 0) /* or else the test runs out of time */
+        usleep(1000);
+    cr_assert_eq(mkdir("unpacked", S_IRWXU), 0);
+}
+
+Test(fmu_archive, stays_when_a_fork_frees_its_copy) {
+    qd_system *system = qd_modelica_load("toy.fmu", NULL, NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        qd_system_free(system);
+        _exit(EXIT_SUCCESS);
+    }
+    cr_assert(system && waitpid(child, NULL, 0) == child);
+    cr_assert_neq(rmdir("unpacked"), 0);
+    qd_system_free(system);
 }

@@ -186,7 +186,8 @@ Test(fmu_export, it_brings_its_libraries_tables_and_c_and_nothing_of_gsl) {
     forget(&run);
     qd_file_name pattern;
     glob_t found;
-    cr_assert(qd_join_names(&pattern, ((qd_fmu *)system)->unpacked.folder.text, "binaries/*/*"));
+    cr_assert(
+        qd_join_names(&pattern, ((qd_fmu *)system)->unpacked.folder.name.text, "binaries/*/*"));
     cr_assert_eq(glob(pattern.text, 0, NULL, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++)
         cr_expect_not(holds_gsl(found.gl_pathv[i]), "%s", found.gl_pathv[i]);
