@@ -34,7 +34,8 @@ void note_interpolation(const char *name, const qd_contents *contents) {
         complain(
             "note: %s has no exact segments, so it is taken as linear between the stored rows%s",
             name,
-            contents->exact ? ", like all that is neither a state nor discrete"
+            contents->exact ? ", like all that is neither a state nor discrete; a shorter run "
+                              "--interval comes closer"
                             : "; see run --exact");
 }
 

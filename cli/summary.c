@@ -66,6 +66,8 @@ static qd_status summarize_window(const options *given, const qd_result *result,
     qd_window window = {given->record, .run = given->run == NO_RUN ? 0 : given->run,
                         .fundamental = given->fundamental, .harmonic_count = given->harmonics};
     times_wanted(given, &window.start, &window.stop);
+    if (window.start >= window.stop)
+        return fail(error, QD_REFUSED, "--start must come before --stop");
     qd_window_summary *summary = qd_summarize(result, &window, error);
     if (!summary)
         return error->status;

@@ -8,5 +8,5 @@ model dose "A drug that is swallowed, absorbed and eliminated"
 equation
   der(gut) = -ka * gut;
   der(c) = ka * gut / V - ke * c;
-  annotation(experiment(StopTime = 24));
+  annotation(experiment(StopTime = 24, __qdevs_TimeUnit = "h"));
 end dose;

@@ -36,7 +36,7 @@ typedef struct stored_table {
     QD_VECTOR(double) times, values;
     qd_date first_date;
     bool is_dated;
-    char note[256];
+    char note[512];
 } stored_table;
 
 /* A column that is read, or the time. */
@@ -48,9 +48,10 @@ typedef struct column {
 } column;
 
 typedef struct reader {
-    const char *path;
+    const char *path; /* NULL for a column in memory */
     const qd_system *system;
-    const char *time_unit; /* the model's; empty if there is no model */
+    const char *time_unit;     /* the model's; empty if there is no model */
+    bool is_time_unit_implied; /* by the model's parameters, which may mislead */
     table_kind kind;
     qd_error *error;
     qd_status status;
@@ -62,7 +63,8 @@ typedef struct reader {
     size_t header_row, width;
     size_t unit_row; /* the header, or the row below it; 0 until that has been seen */
     column time, *columns;
-    const char **strangers; /* by cell: a heading among cases that names nothing in the model */
+    const char **strangers; /* by cell: a heading that names nothing in the model */
+    bool has_left_out;      /* one of those, with numbers */
 
     /* The first rows with a decimal point, with a decimal comma, and with a comma that cannot be
      * one between thousands; 0 if there is none. */
@@ -75,8 +77,9 @@ QD_PRINTF(3, 4) static bool refuse(reader *self, size_t row, const char *format,
     va_start(arguments, format);
     qd_vfail(&fault, QD_REFUSED, format, arguments);
     va_end(arguments);
-    self->status =
-        qd_fail(self->error, QD_REFUSED, "%s, row %zu: %s", self->path, row, fault.message);
+    self->status = !self->path ? qd_fail(self->error, QD_REFUSED, "%s", fault.message)
+                               : qd_fail(self->error, QD_REFUSED, "%s, row %zu: %s", self->path,
+                                         row, fault.message);
     return false;
 }
 
@@ -154,7 +157,7 @@ static bool take_header(reader *self, const qd_sheet_row *row) {
         qd_heading head = qd_read_heading(self->system, row->cells[i], false);
         if (!*head.name || (self->kind != CASES && i == self->time.cell))
             continue;
-        if (!head.variable && self->kind == CASES &&
+        if (!head.variable && self->system && (self->kind == CASES || self->kind == MEASUREMENTS) &&
             !(self->strangers[i] =
                   qd_arena_text(&self->stored->arena, head.name, strlen(head.name))))
             return run_out(self);
@@ -282,6 +285,37 @@ static bool find_conversion(reader *self, column *of) {
                   unit, wanted);
 }
 
+/* A model with a rate in 1/h may divide it by 3600. So an implied unit is never relied on in
+ * silence, and is not set against seconds, which are Modelica's own. */
+static bool find_time_conversion(reader *self, bool is_dated, char *note, size_t size) {
+    const char *given = self->time.heading.unit, *own = self->time_unit;
+    qd_conversion to_seconds;
+    if (!find_conversion(self, &self->time))
+        return false;
+    if (!self->is_time_unit_implied) {
+        if (self->time.conversion.factor != 1 && !is_dated)
+            (void)snprintf(
+                note, size,
+                "its times are converted from %.20s to %s, the model's unit of time; if that "
+                "is wrong, give the model annotation(experiment(__qdevs_TimeUnit = \"%.20s\"))",
+                given, own, given);
+        return true;
+    }
+    if (!*given)
+        return true;
+    if (convert_in_any_case(given, "s", &to_seconds) && to_seconds.factor == 1)
+        return refuse(self, self->unit_row,
+                      "the model may count its time in s or, by its parameters, in %s; give it "
+                      "annotation(experiment(__qdevs_TimeUnit = \"%s\")) or \"s\", or give the "
+                      "times as numbers without a unit",
+                      own, own);
+    (void)snprintf(note, size,
+                   "by its parameters, the model is taken to count its time in %s; to settle that, "
+                   "give it annotation(experiment(__qdevs_TimeUnit = \"%s\")) or \"s\"",
+                   own, own);
+    return true;
+}
+
 /* With the first row of values, which shows whether the times are dates. */
 static bool find_conversions(reader *self, const qd_sheet_row *row) {
     stored_table *stored = self->stored;
@@ -293,15 +327,7 @@ static bool find_conversions(reader *self, const qd_sheet_row *row) {
     stored->is_dated = qd_read_date(cell_at(row, self->time.cell), &stored->first_date);
     if (stored->is_dated)
         qd_set_heading_unit(&self->time.heading, "s");
-    if (!find_conversion(self, &self->time))
-        return false;
-    if (self->time.conversion.factor != 1 && !stored->is_dated)
-        (void)snprintf(
-            stored->note, sizeof stored->note,
-            "its times are converted from %.20s to %s, the model's unit of time; if that "
-            "is wrong, give the model annotation(experiment(__qdevs_TimeUnit = \"%.20s\"))",
-            self->time.heading.unit, self->time_unit, self->time.heading.unit);
-    return true;
+    return find_time_conversion(self, stored->is_dated, stored->note, sizeof stored->note);
 }
 
 /* Typeset tables have a minus sign or an en dash where programs write a hyphen. */
@@ -367,13 +393,28 @@ static bool take_time(reader *self, const qd_sheet_row *row) {
     return QD_PUSH(&stored->times, time) || run_out(self);
 }
 
+static void note_stranger(reader *self, size_t cell) {
+    char *note = self->stored->note;
+    size_t used = strlen(note);
+    const char *mark = self->has_left_out ? ", " : "; ";
+    (void)snprintf(note + used, sizeof self->stored->note - used, "%s%s%s", used > 0 ? mark : "",
+                   self->has_left_out ? "" : "columns that name no variable are left out: ",
+                   self->strangers[cell]);
+    self->strangers[cell] = NULL;
+    self->has_left_out = true;
+}
+
 static bool take_values(reader *self, const qd_sheet_row *row) {
     stored_table *stored = self->stored;
     /* Remarks do no harm, but values under a misspelt name would be lost. */
-    for (size_t i = 0; self->kind == CASES && i < row->count; i++)
-        if (self->strangers[i] && is_value(row->cells[i]))
+    for (size_t i = 0; self->strangers && i < row->count; i++) {
+        if (!self->strangers[i] || !is_value(row->cells[i]))
+            continue;
+        if (self->kind == CASES)
             return refuse(self, self->header_row, "the model has nothing named %s",
                           self->strangers[i]);
+        note_stranger(self, i);
+    }
     if (self->kind != CASES && !take_time(self, row))
         return false;
     for (size_t i = 0; i < stored->names.count; i++) {
@@ -497,17 +538,23 @@ static qd_status read_text(reader *self, const qd_bytes *text) {
     return self->status;
 }
 
+static reader reader_for(const qd_system *system, qd_error *error) {
+    qd_settings defaults = qd_default_settings(system);
+    return (reader){.system = system,
+                    .time_unit = system ? qd_time_unit(&defaults) : "",
+                    .is_time_unit_implied = system && defaults.time_unit && !system->settings &&
+                                            !system->experiment.time_unit,
+                    .error = error};
+}
+
 static qd_table *read_table(const char *path, const qd_system *system, table_kind kind,
                             qd_error *error) {
     stored_table *stored = calloc(1, sizeof *stored);
-    qd_settings defaults = qd_default_settings(system);
-    reader self = {path,
-                   system,
-                   system ? qd_time_unit(&defaults) : "",
-                   kind,
-                   error,
-                   .stored = stored,
-                   .plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
+    reader self = reader_for(system, error);
+    self.path = path;
+    self.kind = kind;
+    self.stored = stored;
+    self.plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     qd_bytes text = {0};
     qd_status status = stored && self.plain
                            ? qd_read_file(path, (size_t)MAX_MEBIBYTES << 20, &text, error)
@@ -549,10 +596,33 @@ qd_table *qd_result_read_measurements(const qd_result *result, const char *path,
     return read_table(path, &names, MEASUREMENTS, error);
 }
 
-double qd_seconds_a_time_unit(const qd_system *system) {
-    qd_settings defaults = qd_default_settings(system);
-    qd_unit unit;
-    return qd_read_unit(qd_time_unit(&defaults), &unit) ? (double)unit.factor : 1;
+qd_status qd_match_heading(const qd_system *system, const char *heading, qd_column *match,
+                           qd_error *error) {
+    qd_heading head = qd_read_heading(system, heading, true);
+    if (head.variable && head.twin)
+        return qd_fail(error, QD_REFUSED,
+                       "the column %s may be %s or %s; spell it as the model does", heading,
+                       head.variable->name, head.twin->name);
+    *match = (qd_column){.is_time = head.is_time, .differs_in_case = head.differs_in_case};
+    (void)snprintf(match->name, sizeof match->name, "%s", head.variable ? head.name : "");
+    (void)snprintf(match->unit, sizeof match->unit, "%s", head.unit);
+    return QD_OK;
+}
+
+qd_status qd_convert_column(const qd_system *system, qd_column *given, double *values, size_t count,
+                            qd_error *error) {
+    reader self = reader_for(system, error);
+    column other, *of = given->is_time ? &self.time : &other;
+    *of =
+        (column){.heading = qd_read_heading(system, given->is_time ? "time" : given->name, false)};
+    qd_set_heading_unit(&of->heading, given->is_dated ? "s" : given->unit);
+    if (!(given->is_time
+              ? find_time_conversion(&self, given->is_dated, given->note, sizeof given->note)
+              : find_conversion(&self, of)))
+        return self.status;
+    for (size_t i = 0; i < count; i++)
+        values[i] = qd_converted(of->conversion, values[i]);
+    return QD_OK;
 }
 
 const char *qd_table_note(const qd_table *table) {

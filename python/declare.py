@@ -10,7 +10,19 @@ from pathlib import Path
 
 import cffi
 
-HEADERS = ["blocks", "collector", "discrete", "fit", "instance", "sweep", "table", "watch"]
+HEADERS = [
+    "blocks",
+    "collector",
+    "discrete",
+    "fit",
+    "fmu",
+    "instance",
+    "statistics",
+    "sweep",
+    "table",
+    "watch",
+    "writer",
+]
 STANDARD_HEADERS = ["stdbool", "stddef", "stdint", "stdio"]  # whose types cffi knows by itself
 STANDARD_FUNCTIONS = """
 void free(void *block);

@@ -1,10 +1,8 @@
 #include "system/finish.h"
 
-#include "base/units.h"
 #include "system/evaluator.h"
 #include "system/feedback.h"
 #include "system/sharing.h"
-#include <string.h>
 
 /* ---- Nodes ---- */
 
@@ -139,27 +137,6 @@ static void list_closure_readers(qd_evaluator *evaluator, qd_dependencies *graph
             add_term_reader(evaluator, term, rows);
 }
 
-/* A model counts in hours if a parameter is a rate in 1/h or a duration in h, and none of its units
- * is built on another unit of time. A mere flow in m3/h says too little: it is often converted. */
-static const char *implied_time_unit(const qd_system *system) {
-    const char *common = NULL, *last = "";
-    bool is_implied = false, is_of_time = false;
-    for (uint32_t i = 0; i < system->variable_count; i++) {
-        const qd_variable *variable = &system->variables[i];
-        if (strcmp(variable->unit, last) != 0) {
-            qd_unit unit;
-            bool is_known = qd_read_unit(last = variable->unit, &unit);
-            common = qd_common_time(common, is_known ? unit.time : NULL);
-            is_of_time =
-                is_known && (qd_is_power_of_time(&unit, 1) || qd_is_power_of_time(&unit, -1));
-        }
-        if (common && (!*common || strcmp(common, "s") == 0))
-            return NULL;
-        is_implied |= is_of_time && variable->variability <= QD_PARAMETER;
-    }
-    return is_implied ? common : NULL;
-}
-
 bool qd_system_finish(qd_system *system, qd_arena *arena) {
     qd_dependencies *graph = QD_NEW(arena, qd_dependencies, 1);
     if (!graph)
@@ -173,8 +150,6 @@ bool qd_system_finish(qd_system *system, qd_arena *arena) {
     list_crossings(system, graph, arena);
     list_event_readers(system, graph, arena);
     qd_index_names(system, arena);
-    if (!system->experiment.time_unit)
-        system->experiment.time_unit = implied_time_unit(system);
 
     qd_arena scratch = {0};
     qd_evaluator evaluator;

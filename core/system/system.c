@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/settings.h"
+#include "base/units.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -166,6 +167,27 @@ static double given_or(double given, double otherwise) {
     return isnan(given) ? otherwise : given;
 }
 
+/* A model counts in hours if a parameter is a rate in 1/h or a duration in h, and none of its units
+ * is built on another unit of time. A mere flow in m3/h says too little: it is often converted. */
+static const char *implied_time_unit(const qd_system *system) {
+    const char *common = NULL, *last = "";
+    bool is_implied = false, is_of_time = false;
+    for (uint32_t i = 0; i < system->variable_count; i++) {
+        const qd_variable *variable = &system->variables[i];
+        if (strcmp(variable->unit, last) != 0) {
+            qd_unit unit;
+            bool is_known = qd_read_unit(last = variable->unit, &unit);
+            common = qd_common_time(common, is_known ? unit.time : NULL);
+            is_of_time =
+                is_known && (qd_is_power_of_time(&unit, 1) || qd_is_power_of_time(&unit, -1));
+        }
+        if (common && (!*common || strcmp(common, "s") == 0))
+            return NULL;
+        is_implied |= is_of_time && variable->variability <= QD_PARAMETER;
+    }
+    return is_implied ? common : NULL;
+}
+
 qd_settings qd_default_settings(const qd_system *system) {
     if (system && system->settings)
         return *system->settings;
@@ -176,7 +198,7 @@ qd_settings qd_default_settings(const qd_system *system) {
     settings.method = experiment->method ? experiment->method : settings.method;
     settings.record = experiment->record;
     settings.seed = experiment->seed;
-    settings.time_unit = experiment->time_unit;
+    settings.time_unit = experiment->time_unit ? experiment->time_unit : implied_time_unit(system);
     settings.rtol = given_or(experiment->rtol, settings.rtol);
     settings.atol = given_or(experiment->atol, settings.atol);
     settings.start = given_or(experiment->start, 0);

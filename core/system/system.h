@@ -201,7 +201,7 @@ typedef struct qd_experiment {
     double start, stop, interval, rtol, atol;
     const char *method, *record;
     uint64_t seed;
-    const char *time_unit; /* where it is silent, qd_system_finish() goes by the variables */
+    const char *time_unit; /* where it is silent, qd_default_settings() goes by the parameters */
 } qd_experiment;
 
 typedef struct qd_slot_range {

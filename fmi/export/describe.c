@@ -80,6 +80,8 @@ static void put_units(const writer *self) {
     for (uint32_t v = 0; units && v < self->system->variable_count; v++)
         if (self->system->variables[v].unit[0])
             units[count++] = self->system->variables[v].unit;
+    if (units && self->system->experiment.time_unit)
+        units[count++] = self->system->experiment.time_unit;
     if (count == 0)
         return;
     qsort((void *)units, count, sizeof *units, compare_texts);
@@ -185,9 +187,11 @@ static void put_scalar(const writer *self, size_t index) {
 static void put_variables(const writer *self) {
     put(self,
         "  <ModelVariables>\n    <%s name=\"time\" valueReference=\"0\" "
-        "causality=\"independent\" variability=\"continuous\"%s\n",
-        self->is_second ? "ScalarVariable" : "Float64",
-        self->is_second ? "><Real/></ScalarVariable>" : "/>");
+        "causality=\"independent\" variability=\"continuous\"%s",
+        self->is_second ? "ScalarVariable" : "Float64", self->is_second ? "><Real" : "");
+    if (self->system->experiment.time_unit)
+        put_text(self, "unit", self->system->experiment.time_unit);
+    put(self, "/>%s\n", self->is_second ? "</ScalarVariable>" : "");
     for (size_t i = 0; i < self->bundle->scalar_count; i++)
         put_scalar(self, i);
     put(self, "  </ModelVariables>\n");

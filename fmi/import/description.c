@@ -1,5 +1,7 @@
 #include "import/description.h"
 
+#include "base/units.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <expat.h>
@@ -244,6 +246,13 @@ static bool find_type(const reader *self, qd_fmi_type *type) {
     return false;
 }
 
+/* NULL if it is none, as the independent variable may be an angle. */
+static const char *unit_of_time(const char *text) {
+    qd_unit unit;
+    return qd_read_unit(text, &unit) && qd_is_power_of_time(&unit, 1) && *unit.time ? unit.time
+                                                                                    : NULL;
+}
+
 static void read_type(reader *self, qd_fmi_variable *variable) {
     if (!find_type(self, &variable->type))
         return;
@@ -255,6 +264,8 @@ static void read_type(reader *self, qd_fmi_variable *variable) {
         declared->variability = QD_DISCRETE;
     declared_type type = type_in_hand(self);
     declared->unit = type.unit;
+    if (variable->is_time)
+        self->made->experiment.time_unit = unit_of_time(type.unit);
     variable->first_literal = type.first_literal;
     variable->literal_count = type.literal_count;
     const char *start = attribute(self, "start");

@@ -23,10 +23,25 @@ QD_API qd_table *qd_table_read_cases(const char *path, const qd_system *system, 
  */
 QD_API qd_table *qd_table_read_times(const char *path, const qd_system *system, qd_error *error);
 
-/* The length of the system's unit of time, by which dates and durations become its times. */
-QD_API double qd_seconds_a_time_unit(const qd_system *system);
+/* A column of a table in memory, which is to be understood as one in a file is. */
+typedef struct qd_column {
+    char name[256]; /* as the system spells it; empty if it has nothing of that name */
+    char unit[64];
+    bool differs_in_case; /* from the heading */
+    bool is_time;
+    bool is_dated;  /* its times are the seconds between dates */
+    char note[256]; /* as qd_table_note() */
+} qd_column;
 
-/* The rest is only for tables that these have made. */
+/* What a heading such as "U (mV)" or "time_ms" stands for. */
+QD_API qd_status qd_match_heading(const qd_system *system, const char *heading, qd_column *match,
+                                  qd_error *error);
+
+/* Converts the column's values to the system's unit for it, and may write its note. */
+QD_API qd_status qd_convert_column(const qd_system *system, qd_column *given, double *values,
+                                   size_t count, qd_error *error);
+
+/* The rest is only for tables that were read from files. */
 
 /* Times that are given as dates count from the earliest: this, in seconds since 1970. Else NaN. */
 QD_API double qd_table_first_date(const qd_table *table);

@@ -9,7 +9,7 @@ from typing import Any, TextIO, Unpack
 import numpy.typing as npt
 import xarray as xr
 
-from . import comparing, fitting, running, sweeping
+from . import comparing, exporting, fitting, running, summarizing, sweeping
 from ._library import decode, lib
 from .coupled import Builder, Coupled
 from .instance import Instance
@@ -49,6 +49,28 @@ class Model:
         """Simulates from start to stop, and checks the accuracy."""
         with self._system.context:
             return running.run(Job(*self._system.prepare(set), settings))
+
+    def summary(
+        self,
+        window: tuple[float, float] | None = None,
+        *,
+        fundamental: float = 0,
+        harmonics: int = 0,
+        set: Values | None = None,
+        **settings: Unpack[Settings],
+    ) -> xr.Dataset:
+        """Runs, and gives each variable's mean, RMS and extremes over the `window` of time. With a
+        `fundamental` frequency, that is cut to whole periods, and there are `harmonics` too."""
+        wanted = summarizing.plan(window, fundamental, harmonics)
+        with self._system.context:
+            return summarizing.summarize(Job(*self._system.prepare(set), settings), wanted)
+
+    def export_fmu(
+        self, path: Path, *, fmi: int = 2, set: Values | None = None, **settings: Unpack[Settings]
+    ) -> None:
+        """Writes a model in Modelica as a co-simulation FMU, which holds its text."""
+        with self._system.context:
+            exporting.export_fmu(Job(self._system.with_values(set), {}, settings), path, fmi)
 
     def sweep(
         self,

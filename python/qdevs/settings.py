@@ -52,7 +52,8 @@ class Job:
         self.display: Display = given.get("progress")
         self.inputs: tables.Table | None = None
         self.settings = self.arena.new("qd_settings *")
-        call(lib.qd_choose_settings, system.loader, system.pointer, self._choices(), self.settings)
+        self.choices = self._choices()
+        call(lib.qd_choose_settings, system.loader, system.pointer, self.choices, self.settings)
         self._values = values
         if values:
             self.settings.assignments = self.arena.assignments(values)

@@ -83,7 +83,7 @@ class Source:
         more = {k: _for_loading(_convert(k, v)) for k, v in values.items()}
         return replace(self, values=kept | more)
 
-    def loader(self) -> CData:
+    def pointer(self) -> CData:
         arena = Arena()
         numbers = {k: v for k, v in self.values.items() if not isinstance(v, str)}
         modifiers = [f"{k}={v}" for k, v in self.values.items() if isinstance(v, str)]
@@ -106,14 +106,13 @@ class Source:
             "flags": arena.texts(_COMPILER_FLAGS),
             "flag_count": len(_COMPILER_FLAGS),
         }
-        pointer = arena.lend(ffi.new("qd_model_source *", source))
-        return create(lib.qd_loader_new, lib.qd_loader_free, pointer)
+        return arena.lend(arena.new("qd_model_source *", source))
 
 
 class System:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.loader = source.loader()
+        self.loader = create(lib.qd_loader_new, lib.qd_loader_free, source.pointer())
         self.pointer = create(lib.qd_load, lib.qd_system_free, self.loader, ffi.NULL, 0)
         self.build = source.builder.take_latest() if source.builder else None
         self.context = source.context

@@ -11,8 +11,8 @@ import numpy.typing as npt
 import pandas as pd
 import xarray as xr
 
-from ._library import Arena, Array, CData, decode, encode, lib, view
-from .errors import Refused, create, warn
+from ._library import Arena, Array, CData, decode, encode, ffi, lib, view
+from .errors import Refused, call, create, warn
 from .system import Path, System
 
 TableLike: TypeAlias = Path | Mapping[str, npt.ArrayLike] | xr.Dataset | pd.DataFrame
@@ -40,21 +40,41 @@ def _read(function: CData, path: Path, *system: CData) -> Table:
     return Table(pointer, lib.qd_table_first_date(pointer))
 
 
-def _times(times: object, system: System) -> tuple[Array, float]:
+def _match(heading: str, column: object, system: System) -> CData:
+    """What the heading stands for, in the unit that it or the column's attributes give."""
+    match = ffi.new("qd_column *")
+    call(lib.qd_match_heading, system.pointer, encode(heading), match)
+    if unit := getattr(column, "attrs", {}).get("units"):
+        if decode(match.unit) not in ("", unit):
+            raise Refused(f"the column {heading} has the attribute units = {unit!r}")
+        match.unit = encode(str(unit))[: len(match.unit) - 1] + b"\0"
+    return match
+
+
+def _convert(match: CData, values: npt.ArrayLike, system: System) -> Array:
+    copy = np.array(values, float, order="C")
+    numbers = ffi.from_buffer("double[]", copy)
+    call(lib.qd_convert_column, system.pointer, match, numbers, copy.size)
+    if note := decode(match.note):
+        warn(f"the table: {note}")
+    return copy
+
+
+def _times(heading: str, times: object, system: System) -> tuple[Array, float]:
     """Dates count from the earliest, which is returned too."""
-    array = np.asarray(times)
+    array, match = np.asarray(times), _match(heading, times, system)
     if array.ndim != 1 or not array.size:
         raise Refused(f"the times must be a list of one or more, not of the shape {array.shape}")
+    match.is_time = True
     if array.dtype.kind not in "mM" and not hasattr(array[0], "isoformat"):
-        return array.astype(float), math.nan
-    index, unit = pd.Index(array), lib.qd_seconds_a_time_unit(system.pointer)
+        return _convert(match, _numbers("time", array), system), math.nan
+    index, match.is_dated = pd.Index(array), True
     if index.dtype.kind == "m":
-        return np.array(index.total_seconds()) / unit, math.nan
-    return np.array((index - index.min()).total_seconds()) / unit, index.min().timestamp()
+        return _convert(match, index.total_seconds(), system), math.nan
+    return _convert(match, (index - index.min()).total_seconds(), system), index.min().timestamp()
 
 
-def _split(table: Any, has_times: bool) -> tuple[object, dict[str, Any]]:
-    """The times and the columns."""
+def _named(table: Any) -> dict[str, Any]:
     if isinstance(table, pd.Series):
         table = table.to_frame()
     if not hasattr(table, "items"):
@@ -62,18 +82,22 @@ def _split(table: Any, has_times: bool) -> tuple[object, dict[str, Any]]:
     columns = {str(name): column for name, column in table.items()}
     if len(columns) < len(table.keys()):
         raise Refused("the table has two columns of the same name")
-    if not has_times:
-        return None, columns
+    return columns
+
+
+def _split(table: Any, system: System) -> tuple[str, object, dict[str, Any]]:
+    """The heading of the times, the times, and the other columns."""
+    columns = _named(table)
     for name in columns:
-        if name.lower() == "time":
-            return columns.pop(name), columns
+        if name.lower().startswith("time") and _match(name, None, system).is_time:
+            return name, columns.pop(name), columns
     if isinstance(table, xr.Dataset) and "time" in table.coords:
-        return table["time"], {k: v.transpose("time", ...) for k, v in columns.items()}
+        return "time", table["time"], {k: v.transpose("time", ...) for k, v in columns.items()}
     # An index that only numbers the rows is more likely a mistake than seconds.
-    if isinstance(table, pd.DataFrame) and (
+    if isinstance(table, pd.DataFrame | pd.Series) and (
         table.index.name or not table.index.equals(pd.RangeIndex(len(table)))
     ):
-        return table.index, columns
+        return str(table.index.name), table.index, columns
     raise Refused("the table has no column named time, nor an index of times")
 
 
@@ -86,12 +110,9 @@ def _numbers(name: str, column: Any) -> Array:
         raise Refused(f"the column of {name} is not all numbers: {fault}") from None
 
 
-def _expand(name: str, column: Any, system: System) -> dict[str, Array]:
+def _expand(name: str, values: Array, system: System) -> dict[str, Array]:
     """A column for each element."""
-    found, values = system.require(name), _numbers(name, column)
-    unit, wanted = getattr(column, "attrs", {}).get("units"), found.variable.unit
-    if unit and wanted and unit != wanted:
-        raise Refused(f"{name} is in {unit} here, but in {wanted} in the model")
+    found = system.require(name)
     if values.ndim == 1:
         return {name: values}
     if values.ndim == 0 or values.shape[1:] != found.shape:
@@ -118,18 +139,31 @@ def _is_numeric(column: Any) -> bool:
     return bool(pd.api.types.is_numeric_dtype(getattr(column, "dtype", np.asarray(column).dtype)))
 
 
-def _columns(given: Mapping[str, Any], system: System) -> dict[str, Array]:
-    expanded = (_expand(name, column, system) for name, column in given.items())
-    return {name: column for each in expanded for name, column in each.items()}
+def _columns(given: Mapping[str, Any], system: System) -> tuple[dict[str, Array], list[str]]:
+    """The model's columns, and the headings of the others that hold numbers. A heading in the
+    model's own spelling displaces one in another case, such as V beside v."""
+    matches = {heading: _match(heading, column, system) for heading, column in given.items()}
+    exact = {decode(match.name) for match in matches.values() if not match.differs_in_case}
+    columns: dict[str, Array] = {}
+    strangers = []
+    for heading, match in matches.items():
+        name = decode(match.name)
+        if name and not (match.differs_in_case and name in exact):
+            more = _expand(name, _convert(match, _numbers(name, given[heading]), system), system)
+            if more.keys() & columns.keys():
+                raise Refused(f"the table has two columns for {name}")
+            columns |= more
+        elif _is_numeric(given[heading]):
+            strangers.append(heading)
+    return columns, strangers
 
 
 def _timed(table: TableLike, system: System) -> tuple[Array, dict[str, Array], float, list[str]]:
     """The times, the model's columns, the first date, and the other columns that hold numbers."""
-    times, given = _split(table, has_times=True)
-    instants, first_date = _times(times, system)
-    known = {name: column for name, column in given.items() if system.find(name)}
-    strangers = [name for name in given if name not in known and _is_numeric(given[name])]
-    return instants, _columns(known, system), first_date, strangers
+    heading, times, given = _split(table, system)
+    instants, first_date = _times(heading, times, system)
+    columns, strangers = _columns(given, system)
+    return instants, columns, first_date, strangers
 
 
 def read_series(table: TableLike, system: System) -> Table:
@@ -154,13 +188,14 @@ def read_measurements(table: TableLike, system: System) -> Table:
 def read_cases(table: TableLike, system: System) -> Table:
     if isinstance(table, str | os.PathLike):
         return _read(lib.qd_table_read_cases, table, system.pointer)
-    _, given = _split(table, has_times=False)
-    wanted = {k: v for k, v in given.items() if system.find(k) or _is_numeric(v)}
-    return _make(None, _columns(wanted, system), math.nan)
+    columns, strangers = _columns(_named(table), system)
+    if strangers:
+        system.require(strangers[0])  # which says why not
+    return _make(None, columns, math.nan)
 
 
 def read_times(times: Path | npt.ArrayLike, system: System) -> Table:
     if isinstance(times, str | os.PathLike):
         return _read(lib.qd_table_read_times, times, system.pointer)
-    instants, first_date = _times(times, system)
+    instants, first_date = _times(str(getattr(times, "name", "time")), times, system)
     return _make(instants, {}, first_date)

@@ -1,5 +1,6 @@
 /* The expected optima and errors are those of SciPy's curve_fit, on the dose's closed form. */
 #include "support/command.h"
+#include "support/faults.h"
 #include "support/random_stream.h"
 
 #include <math.h>
@@ -35,6 +36,12 @@ Test(fit, finds_the_optimum_and_its_errors_at_any_number_of_threads) {
     double ka = printed("best.ka");
     EXPECT(0, DOSE "--reference plasma.csv --vary V=5..100 --threads 3");
     cr_assert_eq(printed("best.ka"), ka);
+}
+
+Test(fit, names_the_columns_of_numbers_that_it_leaves_out) {
+    write_text("doses.csv", "ID,remark,Dose,time,c\n1,a,320,1,8.1\n1,b,320,5,8.5\n2,c,160,1,4.2\n");
+    EXPECT(0, DOSE "--reference doses.csv");
+    SAYS("err", "left out: ID, Dose\n");
 }
 
 Test(fit, weighs_by_sigma) {
@@ -134,5 +141,31 @@ Test(fit, recovers_random_waves_from_unsorted_data_in_memory) {
     settings.keep_going = refuse;
     cr_assert(!fit_wave(system, &settings, times, values, &error) &&
               error.status == QD_INTERRUPTED);
+    qd_system_free(system);
+}
+
+Test(fit, survives_a_failed_allocation) {
+    qd_error error;
+    qd_system *system = qd_modelica_read(
+        "m", "model m parameter Real w = 2, a = 1e-8; Real x = a * cos(w * time); end m;", NULL,
+        &error);
+    double times[POINTS], values[POINTS];
+    for (int i = 0; i < POINTS; i++) {
+        times[i] = i / 10.0;
+        values[i] = 1e-8 * cos(2 * times[i]);
+    }
+    qd_settings settings = qd_default_settings(system);
+    settings.threads = 1;
+    qd_fit_free(fit_wave(system, &settings, times, values, &error)); /* compiles the model */
+    int refusals = 0;
+    for (long successes = 0; successes < 30; successes++) {
+        plant_fault(ALLOCATION, successes);
+        qd_fit_result *fit = fit_wave(system, &settings, times, values, &error);
+        cr_assert(fault_struck());
+        cr_assert(fit ? fabs(fit->best[0].value - 2) < 1e-5 : error.status == QD_NO_MEMORY);
+        refusals += !fit;
+        qd_fit_free(fit);
+    }
+    cr_assert_gt(refusals, 0);
     qd_system_free(system);
 }

@@ -152,14 +152,15 @@ Test(input, has_its_times_in_the_unit_of_the_model) {
     static const struct {
         const char *declarations;
         double time;
+        bool is_implied;
     } cases[] = {
-        {"", 7200},
-        {"parameter Real k(unit = \"1/h\") = 1;", 2},
-        {"parameter Real T(unit = \"min\") = 1, q(unit = \"L/min\") = 1;", 120},
-        {"parameter Real k(unit = \"1/h\") = 1, P(unit = \"W\") = 1;", 7200},
-        {"parameter Real q(unit = \"m3/h\") = 1;", 7200},
-        {"Real n(unit = \"1/min\") = 60 * time;", 7200},
-        {"annotation(experiment(__qdevs_TimeUnit = \"d\"));", 1 / 12.0},
+        {"", 7200, false},
+        {"parameter Real k(unit = \"1/h\") = 1;", 2, true},
+        {"parameter Real T(unit = \"min\") = 1, q(unit = \"L/min\") = 1;", 120, true},
+        {"parameter Real k(unit = \"1/h\") = 1, P(unit = \"W\") = 1;", 7200, false},
+        {"parameter Real q(unit = \"m3/h\") = 1;", 7200, false},
+        {"Real n(unit = \"1/min\") = 60 * time;", 7200, false},
+        {"annotation(experiment(__qdevs_TimeUnit = \"d\"));", 1 / 12.0, false},
     };
     write_text("hours.csv", "time (h),u\n0,1\n2,1\n");
     write_text("dates.csv", "date,u\n2024-01-01,1\n2024-01-01 02:00,1\n");
@@ -169,8 +170,12 @@ Test(input, has_its_times_in_the_unit_of_the_model) {
                        cases[i / 2].declarations);
         qd_system *system = read_model(text);
         qd_table *table = qd_table_read(i % 2 ? "dates.csv" : "hours.csv", system, &error);
-        cr_assert(table && table->times[1] == cases[i / 2].time, "%s", text);
-        cr_assert_eq(!*qd_table_note(table), i % 2 || table->times[1] == 2);
+        if (i % 2 && cases[i / 2].is_implied) {
+            cr_assert(!table && strstr(error.message, "may count its time in s or"), "%s", text);
+        } else {
+            cr_assert(table && table->times[1] == cases[i / 2].time, "%s", text);
+            cr_assert_eq(!*qd_table_note(table), i % 2);
+        }
         qd_table_free(table);
         qd_system_free(system);
     }
