@@ -360,12 +360,14 @@ static double known_rate(const contender *it) {
     return it->rate > 0 ? qd_min(it->rate, it->cost / it->time) : 0;
 }
 
-/* A measured rate tempers a guess, the less the more the run has cost since. */
+/* A measured rate tempers a guess, the less the more the run has cost since. But the steps of a
+ * contender that crawls say nothing of a rival that did far better, so that returns in time. */
 static double expect(const supervisor *self, contender_kind rival, const findings *seen,
                      double activity) {
     const contender *known = &self->contenders[rival];
     double guess = forecast(self, rival, seen, activity);
-    if (known->rate > 0 && guess == INFINITY)
+    bool is_overdue = known_rate(known) < seen->rate && self->spent > 2 * known->spent_then;
+    if (known->rate > 0 && (guess == INFINITY || (is_overdue && known_rate(known) < guess)))
         return known_rate(known);
     return qd_max(guess, known_rate(known) * known->spent_then / self->spent);
 }
