@@ -186,11 +186,8 @@ static extent *find_extents(const qd_system_scales *scales) {
     return extents;
 }
 
-/* Round-off is only bounded, and at times far too high. It never coarsens a tolerance that served.
- */
 static qd_tolerance finest_of(const qd_scale *leaf) {
-    double floor = qd_min(leaf->round_off, leaf->tolerance.absolute);
-    return (qd_tolerance){FINEST_RELATIVE, qd_max(floor, QD_FINEST_ATOL)};
+    return (qd_tolerance){FINEST_RELATIVE, qd_max(leaf->round_off, QD_FINEST_ATOL)};
 }
 
 static qd_tolerance fitted(const qd_scale *leaf, extent size, qd_revision revision) {
@@ -216,6 +213,8 @@ static qd_tolerance revised(const qd_scale *leaf, extent size, qd_revision revis
     if (revision.rtol == 0 || old.absolute == 0)
         return next;
     qd_tolerance fit = fitted(leaf, size, revision);
+    /* The bound on round-off is at times far too high, so it may coarsen only what does no harm. */
+    finest.absolute = qd_min(finest.absolute, qd_max(old.absolute, COARSE_SHARE * size.magnitude));
     return (qd_tolerance){qd_max(qd_min(fit.relative, next.relative), finest.relative),
                           qd_max(qd_min(fit.absolute, next.absolute), finest.absolute)};
 }
