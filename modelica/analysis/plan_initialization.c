@@ -3,8 +3,20 @@
 #include "analysis/magnitudes.h"
 #include "analysis/matching.h"
 #include "analysis/solve.h"
+#include "base/components.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEEPEST = 8 /* equations between a switch and a start value that sets it */
+};
+
+typedef enum guess_stage {
+    UNTRIED,
+    UNGUESSED,
+    GUESSED
+} guess_stage;
 
 typedef struct planner {
     qd_dae *model;
@@ -16,6 +28,8 @@ typedef struct planner {
     bool *is_stale;
     bool *is_planned;        /* by quantity */
     uint32_t *definition_of; /* by quantity in a constraint: 1 + a row that it is the target of */
+    uint8_t *guess_stages;   /* by quantity that a switch reads before it is computed */
+    bool *is_alone;          /* by row: in its block */
     const qd_magnitudes *magnitudes; /* by scalar; found for the first loop */
 } planner;
 
@@ -211,6 +225,51 @@ static qd_status plan_guesses(planner *p, const qd_rows *blocks, uint32_t block)
     return QD_OK;
 }
 
+static qd_status guess_operands(planner *p, qd_row row, int depth, bool *has_any);
+
+/* From its start value, or through its own equation from those of others. */
+static qd_status guess_ahead(planner *p, uint32_t unknown, int depth) {
+    uint32_t number = p->matching.row_of[unknown];
+    if (p->is_planned[unknown] || number == QD_NONE || p->guess_stages[unknown] != UNTRIED)
+        return QD_OK;
+    bool has_guess = !has_mere_default(p, unknown) && plan_guess(p, unknown);
+    p->guess_stages[unknown] = has_guess ? GUESSED : UNGUESSED;
+    if (has_guess || !p->is_alone[number] || depth == DEEPEST)
+        return QD_OK;
+    qd_row row = p->matching.rows[number];
+    qd_formula value = QD_NO_FORMULA;
+    QD_TRY(guess_operands(p, row, depth + 1, &has_guess));
+    if (has_guess)
+        QD_TRY(qd_solve_if_steady(p->model, row, unknown, &value));
+    if (qd_is_present(value)) {
+        add_step(p->model, QD_STEP_GUESS, unknown, value, row.place);
+        p->guess_stages[unknown] = GUESSED;
+    }
+    return QD_OK;
+}
+
+/* In y = if u + y > 0 then 1 else -1, it is the start value of y that tells the position. */
+static qd_status guess_operands(planner *p, qd_row row, int depth, bool *has_any) {
+    uint32_t count = qd_operand_count(p->model, row.formula);
+    for (uint32_t k = 0; k < count + (row.target != QD_NONE); k++) {
+        uint32_t it =
+            k < count ? qd_formula_operands(p->model->formulas, row.formula)[k] : row.target;
+        QD_TRY(guess_ahead(p, it, depth));
+        *has_any |= p->guess_stages[it] == GUESSED;
+    }
+    return QD_OK;
+}
+
+static qd_status plan_switch(planner *p, qd_row row, uint32_t unknown, qd_formula formula) {
+    bool has_own_start = plan_guess(p, unknown), reads_start = false;
+    p->is_planned[unknown] = true;
+    if (!has_own_start)
+        QD_TRY(guess_operands(p, row, 0, &reads_start));
+    add_step(p->model, has_own_start ? QD_STEP_GUESSED : QD_STEP_SWITCH, unknown, formula,
+             row.place);
+    return QD_OK;
+}
+
 static qd_status plan_residuals(planner *p, const qd_rows *blocks, uint32_t block) {
     QD_EACH (row, blocks, block)
         QD_TRY(plan_residual(p, *row));
@@ -266,7 +325,7 @@ static qd_status plan_block(planner *p, const qd_rows *blocks, uint32_t block) {
     if (!qd_is_present(formula))
         return plan_loop(p, blocks, block);
     if (p->is_stale[row])
-        kind = plan_guess(p, unknown) ? QD_STEP_GUESSED : QD_STEP_SWITCH;
+        return plan_switch(p, it, unknown, formula);
     add_step(model, kind, unknown, formula, it.place);
     return QD_OK;
 }
@@ -296,14 +355,32 @@ static bool gives_plain_parameter(const planner *p, const qd_rows *blocks, uint3
     return true;
 }
 
+/* The order of the blocks, in which those of a cycle that is cut at its switches come after all
+ * that the cycle reads. Then only the values within it need guessing. */
+static const uint32_t *order_by_cycle(const planner *p, const qd_rows *blocks) {
+    qd_arena *arena = &p->model->scratch;
+    bool is_cut = memchr(p->is_stale, true, p->matching.row_count);
+    qd_rows cycles = is_cut ? qd_find_blocks(&p->matching, NULL, arena) : *blocks, members;
+    const uint32_t *cycle_of = arena->exhausted ? NULL : qd_index_components(&cycles, arena);
+    if (!cycle_of)
+        return NULL;
+    for (qd_rows_begin(&members, cycles.count, arena); qd_rows_pass(&members, arena);)
+        for (uint32_t block = 0; block < blocks->count; block++)
+            qd_rows_add(&members, cycle_of[blocks->items[blocks->starts[block]]], block);
+    return members.items;
+}
+
 static qd_status plan(planner *p) {
     qd_dae *model = p->model;
     QD_TRY(qd_model_check(model));
     set_defaults_aside(p);
     QD_TRY(match(p));
     p->is_stale = QD_NEW(&model->scratch, bool, p->matching.row_count);
+    p->is_alone = QD_NEW(&model->scratch, bool, p->matching.row_count);
     QD_TRY(qd_model_check(model));
     qd_rows blocks = qd_find_blocks(&p->matching, p->is_stale, &model->scratch);
+    QD_TRY(qd_model_check(model));
+    const uint32_t *order = order_by_cycle(p, &blocks);
     QD_TRY(qd_model_check(model));
     add_step(model, QD_STEP_COMPUTE, model->initial, model->one, model->flat->place);
     for (uint32_t row = 0; row < p->matching.row_count; row++) {
@@ -311,12 +388,14 @@ static qd_status plan(planner *p) {
         if (target != QD_NONE && qd_quantity_at(model, target)->is_constrained)
             p->definition_of[target] = row + 1;
     }
+    for (uint32_t block = 0; block < blocks.count; block++)
+        p->is_alone[blocks.items[blocks.starts[block]]] = qd_row_length(&blocks, block) == 1;
     /* The parameters come first, as the guesses of any loop may read them. */
     for (uint32_t block = 0; block < blocks.count; block++)
         if (gives_plain_parameter(p, &blocks, block))
             QD_TRY(plan_once(p, &blocks, block));
-    for (uint32_t block = 0; block < blocks.count; block++)
-        QD_TRY(plan_once(p, &blocks, block));
+    for (uint32_t i = 0; i < blocks.count; i++)
+        QD_TRY(plan_once(p, &blocks, order[i]));
     return QD_OK;
 }
 
@@ -326,6 +405,7 @@ qd_status qd_plan_initialization(qd_dae *model) {
                  .default_of = QD_NEW(&model->scratch, uint32_t, model->planned_count),
                  .definition_of = QD_NEW(&model->scratch, uint32_t, model->planned_count),
                  .is_planned = QD_NEW(&model->scratch, bool, model->planned_count),
+                 .guess_stages = QD_NEW(&model->scratch, uint8_t, model->planned_count),
                  .columns = QD_NEW(&model->scratch, uint32_t, model->planned_count)};
     qd_status status = plan(&p);
     free(p.defaults.items);

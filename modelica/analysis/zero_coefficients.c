@@ -1,6 +1,7 @@
 /* Takes out each term c * der(x) whose coefficient the parameters make zero, as that of a capacitor
  * that a transistor's data leave out. Then x need be no state, and the equations are of another
- * structure, so those parameters become structural. */
+ * structure, so those parameters become structural. The derivative may have a name, as in a =
+ * der(v) and m * a = f. */
 #include "analysis/estimate.h"
 
 enum {
@@ -14,6 +15,11 @@ typedef enum verdict {
     FIXED_AS_ZERO /* by making its parameters structural */
 } verdict;
 
+enum {
+    NAMES_RATE = 1,    /* an equation has it on one side, and a der() on the other */
+    DIFFERENTIATED = 2 /* then it is a state, whose coefficients leave the structure alone */
+};
+
 typedef struct term_note {
     double value; /* if it is known */
     bool is_known, is_zero, has_rate;
@@ -26,7 +32,14 @@ typedef struct search {
     qd_equation *equations;
     uint32_t *definitions; /* by scalar: 1 + the first equation that has it alone on its left */
     uint8_t *verdicts;     /* by scalar */
+    uint8_t *roles;        /* by scalar */
+    uint32_t *integrals;   /* by scalar that names a rate: the one whose rate that is */
 } search;
+
+static bool is_rate(const search *s, const qd_term *term, const uint32_t *operands) {
+    return term->op == QD_OP_DER ||
+           (term->op == QD_OP_OPERAND && s->roles[operands[term->inputs[0]]] == NAMES_RATE);
+}
 
 static bool is_zero_variable(search *s, uint32_t scalar, int depth);
 
@@ -72,10 +85,10 @@ static term_note *note_terms(search *s, qd_formula formula, int depth) {
         else if (term->op == QD_OP_OPERAND)
             notes[i] = note_operand(s, operands[term->inputs[0]], depth);
         else if (qd_arity(term->op) == 0)
-            notes[i] = (term_note){term->number, .is_known = term->op == QD_OP_NUMBER,
-                                   .has_rate = term->op == QD_OP_DER};
+            notes[i] = (term_note){term->number, .is_known = term->op == QD_OP_NUMBER};
         else
             notes[i] = note_operation(term, notes);
+        notes[i].has_rate |= is_rate(s, term, operands);
         notes[i].is_zero |= notes[i].is_known && notes[i].value == 0;
     }
     return notes;
@@ -165,6 +178,15 @@ static qd_formula without_relied_terms(qd_dae *model, qd_formula formula, const 
     return qd_intern(graph, model->formulas, images[pattern->term_count - 1]);
 }
 
+/* The speed of a body without mass may jump, so those of the others say how the model starts. */
+static void avoid_as_state(search *s, const qd_term *factor, const uint32_t *operands) {
+    if (factor->op != QD_OP_OPERAND || !is_rate(s, factor, operands))
+        return;
+    qd_attributes *it = &s->model->attributes[s->integrals[operands[factor->inputs[0]]]];
+    if (it->state_select == QD_SELECT_UNSAID || it->state_select == QD_SELECT_DEFAULT)
+        it->state_select = QD_SELECT_AVOID;
+}
+
 static void take_out_terms(search *s, qd_equation *equation) {
     qd_formula formula = equation->formula;
     qd_pattern pattern = *qd_pattern_of(s->model->formulas, formula);
@@ -174,6 +196,9 @@ static void take_out_terms(search *s, qd_equation *equation) {
         notes[i].is_relied_on =
             pattern.terms[i].op == QD_OP_MULTIPLY && notes[i].is_zero && notes[i].has_rate;
         has_any |= notes[i].is_relied_on;
+        for (unsigned k = 0; notes[i].is_relied_on && k < 2; k++)
+            avoid_as_state(s, &pattern.terms[pattern.terms[i].inputs[k]],
+                           qd_formula_operands(s->model->formulas, formula));
     }
     if (has_any) {
         qd_formula rest = without_relied_terms(s->model, formula, notes);
@@ -183,10 +208,28 @@ static void take_out_terms(search *s, qd_equation *equation) {
     free(notes);
 }
 
-static bool multiplies_rate(const qd_pattern *pattern) {
+static void note_roles(search *s, qd_formula formula) {
+    const qd_pattern *pattern = qd_pattern_of(s->model->formulas, formula);
+    const uint32_t *operands = qd_formula_operands(s->model->formulas, formula);
+    const qd_term *terms = pattern->terms, *root = &terms[pattern->term_count - 1];
+    for (const qd_term *it = terms; it < root; it++)
+        if (it->op == QD_OP_DER)
+            s->roles[operands[it->inputs[0]]] |= DIFFERENTIATED;
+    for (unsigned side = 0; root->op == QD_OP_EQUATION && side < 2; side++) {
+        const qd_term *name = &terms[root->inputs[side]], *rate = &terms[root->inputs[1 - side]];
+        if (name->op != QD_OP_OPERAND || rate->op != QD_OP_DER)
+            continue;
+        s->roles[operands[name->inputs[0]]] |= NAMES_RATE;
+        s->integrals[operands[name->inputs[0]]] = operands[rate->inputs[0]];
+    }
+}
+
+static bool multiplies_rate(const search *s, qd_formula formula) {
+    const qd_pattern *pattern = qd_pattern_of(s->model->formulas, formula);
+    const uint32_t *operands = qd_formula_operands(s->model->formulas, formula);
     for (const qd_term *it = pattern->terms; it < pattern->terms + pattern->term_count; it++)
-        if (it->op == QD_OP_MULTIPLY && (pattern->terms[it->inputs[0]].op == QD_OP_DER ||
-                                         pattern->terms[it->inputs[1]].op == QD_OP_DER))
+        if (it->op == QD_OP_MULTIPLY && (is_rate(s, &pattern->terms[it->inputs[0]], operands) ||
+                                         is_rate(s, &pattern->terms[it->inputs[1]], operands)))
             return true;
     return false;
 }
@@ -207,9 +250,15 @@ static qd_status prepare(search *s) {
 }
 
 qd_status qd_drop_zero_coefficients(qd_dae *model) {
-    search s = {.model = model, .equations = model->flat->equations.items};
+    search s = {.model = model,
+                .equations = model->flat->equations.items,
+                .roles = QD_NEW(&model->scratch, uint8_t, model->scalar_count),
+                .integrals = QD_NEW(&model->scratch, uint32_t, model->scalar_count)};
+    QD_TRY(qd_model_check(model));
+    for (size_t i = 0; i < model->flat->equations.count; i++)
+        note_roles(&s, s.equations[i].formula);
     for (size_t i = 0; i < model->flat->equations.count; i++) {
-        if (!multiplies_rate(qd_pattern_of(model->formulas, s.equations[i].formula)))
+        if (!multiplies_rate(&s, s.equations[i].formula))
             continue;
         if (!s.verdicts)
             QD_TRY(prepare(&s));

@@ -17,6 +17,29 @@ Test(components, a_derivative_goes_with_its_coefficient_of_zero) {
     EXPECT_LAST(r, "i", 1 - exp(-0.5));
 }
 
+Test(components, a_mass_of_zero_goes_with_its_named_acceleration) {
+    findings r = RUN("parameter Real m = 0; Real s(start = 0), v, a; equation "
+                     "v = der(s); a = der(v); m * a = 1 - s - v;");
+    EXPECT_LAST(r, "s", 1 - exp(-1));
+    EXPECT_LAST(r, "a", -exp(-1));
+}
+
+Test(components, beside_a_mass_of_zero_it_is_the_other_that_starts_at_rest) {
+    findings r = RUN("parameter Real m = 0; Real u, v, a, f; equation "
+                     "a = der(u); m * a = 1 - f; f = u - v; der(v) = f;");
+    EXPECT_LAST(r, "v", 1);
+    r = RUN("parameter Real m = 0; Real v, u, a, f; equation "
+            "a = der(u); m * a = 1 - f; f = u - v; der(v) = f;");
+    EXPECT_LAST(r, "v", 1);
+}
+
+Test(components, a_run_may_set_the_zero_coefficient_of_a_speed_that_is_a_state) {
+    findings r = RUN("parameter Real d = 0; Real s, v(start = 1); equation "
+                     "der(s) = v; der(v) = -d * v;",
+                     .set = {"d", 2});
+    EXPECT_LAST(r, "v", exp(-2));
+}
+
 Test(components, a_run_cannot_bring_that_derivative_back) {
     EXPECT_REFUSED("shapes the model", filter, .set = {"C", 1});
 }

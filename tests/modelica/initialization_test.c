@@ -21,6 +21,22 @@ Test(initialization, a_fixed_algebraic_variable_determines_a_state) {
     EXPECT_FIRST(r, "x", 2);
 }
 
+Test(initialization, a_start_value_picks_the_position_of_a_comparator_with_feedback) {
+    findings r = RUN("Real y(start = 1); equation y = if time + y > 0 then 1 else -1;");
+    EXPECT_FIRST(r, "y", 1);
+    r = RUN("Real y(start = -1); equation y = if y < time / 2 then -1 else 1;");
+    EXPECT_FIRST(r, "y", -1);
+    r = RUN("Real y(start = 5), e; Boolean high; equation "
+            "e = y - 3 + time; high = e > 0; y = if high then 5 else 0;");
+    EXPECT_FIRST(r, "y", 5);
+    r = RUN("Real y(start = 5), e, u, w; equation "
+            "y = if e > 0 then 5 else 0; e = y - 13 + u; u = 2 * w; w = 5 + sin(time);");
+    EXPECT_FIRST(r, "y", 5);
+    r = RUN("Real y(start = 1), e; Boolean low; equation "
+            "y = if low then 1 else 5; low = e < 0; y - e = 3 + time;");
+    EXPECT_FIRST(r, "y", 1);
+}
+
 Test(initialization, a_free_parameter_and_those_bound_to_it) {
     findings r = RUN("parameter Real k(fixed = false), twice = 2 * k; "
                      "Real x(start = 4, fixed = true), y(start = twice); "
