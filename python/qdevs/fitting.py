@@ -62,6 +62,12 @@ def _present(result: CData) -> Fit:
         warn("the fit has not converged")
     if not parameters["determined"].all():
         warn(f"the data do not determine {', '.join(names[~parameters['determined']])}")
+    if parameters["at_bound"].any():
+        warn(f"the fit has ended on a bound of {', '.join(names[parameters['at_bound']])}")
+    if parameters["rival"].notna().any():
+        warn("the data cannot tell this fit from another, which is in the parameters' column rival")
+    if result.starts > 1 and result.starts_at_best == 1:
+        warn("only one start ended this low, so more starts may find a better fit")
     series = [_residuals(result.series[i]) for i in range(result.series_count)]
     return Fit(
         parameters["value"].to_dict(),

@@ -67,7 +67,7 @@ def _times(heading: str, times: object, system: System) -> tuple[Array, float]:
         raise Refused(f"the times must be a list of one or more, not of the shape {array.shape}")
     match.is_time = True
     if array.dtype.kind not in "mM" and not hasattr(array[0], "isoformat"):
-        return _convert(match, _numbers("time", array), system), math.nan
+        return _convert(match, _numbers("time", times), system), math.nan
     index, match.is_dated = pd.Index(array), True
     if index.dtype.kind == "m":
         return _convert(match, index.total_seconds(), system), math.nan
@@ -85,26 +85,44 @@ def _named(table: Any) -> dict[str, Any]:
     return columns
 
 
+def _is_index_of_times(index: pd.Index, system: System) -> bool:
+    """Whole numbers without a name are what a filter leaves of the rows' numbers."""
+    if index.dtype.kind in "mM" or index.inferred_type in ("date", "datetime"):
+        return True
+    if index.name is None:
+        return bool(index.dtype.kind == "f")
+    return bool(_match(str(index.name), None, system).is_time)
+
+
 def _split(table: Any, system: System) -> tuple[str, object, dict[str, Any]]:
-    """The heading of the times, the times, and the other columns."""
+    """The heading of the times, the times, and the other columns. "time" itself comes first, then
+    the table's own axis, and then a heading such as "t" or "time (h)"."""
     columns = _named(table)
     for name in columns:
-        if name.lower().startswith("time") and _match(name, None, system).is_time:
+        if name.lower() == "time":
             return name, columns.pop(name), columns
     if isinstance(table, xr.Dataset) and "time" in table.coords:
         return "time", table["time"], {k: v.transpose("time", ...) for k, v in columns.items()}
-    # An index that only numbers the rows is more likely a mistake than seconds.
-    if isinstance(table, pd.DataFrame | pd.Series) and (
-        table.index.name or not table.index.equals(pd.RangeIndex(len(table)))
-    ):
-        return str(table.index.name), table.index, columns
-    raise Refused("the table has no column named time, nor an index of times")
+    names = [name for name in columns if _match(name, None, system).is_time]
+    index = table.index if isinstance(table, pd.DataFrame | pd.Series) else None
+    if index is not None and (index.name or not names) and _is_index_of_times(index, system):
+        return str(index.name), index, columns
+    if len(names) > 1:
+        raise Refused(f"the times may be any of {', '.join(names)}; name one column time")
+    if not names:
+        raise Refused("the table has no column named time, nor an index of that name or of dates")
+    return names[0], columns.pop(names[0]), columns
 
 
 def _numbers(name: str, column: Any) -> Array:
+    """What is missing or masked gives NaN."""
     try:
+        if (dtype := np.asarray(column).dtype).kind in "mMc":
+            raise TypeError(f"it has {dtype}")
         if isinstance(column, pd.Series):
             return np.asarray(column.to_numpy(float, na_value=math.nan))
+        if isinstance(column, np.ma.MaskedArray):
+            return np.where(column.mask, math.nan, np.asarray(column, float))
         return np.asarray(column, float)
     except (TypeError, ValueError) as fault:
         raise Refused(f"the column of {name} is not all numbers: {fault}") from None

@@ -26,6 +26,22 @@ def test_a_table_in_memory_is_converted_as_a_file_is(lag, table):
     assert np.allclose(result.x, result.time - 1 + np.exp(-result.time), atol=1e-4)
 
 
+def test_the_numbers_of_rows_are_never_taken_for_times(lag):
+    rows = pd.DataFrame({"t": [-1, 0, 8], "u": [9, 0, 8]}).query("t >= 0")
+    assert np.allclose(lag.run(inputs=rows, times=[1, 2]).u, [1, 2])
+    for table in (rows[["u"]], rows[["u"]].rename_axis("patient")):
+        with pytest.raises(qdevs.Refused, match="no column named time"):
+            lag.run(inputs=table)
+
+
+def test_a_fit_leaves_out_what_is_masked_and_warns_of_a_bound(lag):
+    times = np.arange(1.0, 5)
+    measured = {"time": times, "x": np.ma.masked_less([*(1 - np.exp(-2 * times[:3])), -999], 0)}
+    assert abs(lag.fit(measured, {"k": (1, 9)}, set={"u": 1}).best["k"] - 2) < 1e-3
+    with pytest.warns(qdevs.SimulationWarning, match="on a bound of k"):
+        lag.fit(measured, {"k": (1, 1.9)}, set={"u": 1})
+
+
 def test_dates_are_not_converted_to_a_unit_that_is_only_implied():
     model = qdevs.load(text='model m parameter Real T(unit = "h") = 2; input Real u; end m;')
     with pytest.raises(qdevs.Refused, match="__qdevs_TimeUnit"):
