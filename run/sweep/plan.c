@@ -134,3 +134,21 @@ uint64_t qd_describe_case(const qd_case_plan *plan, uint64_t index, double *valu
         values[i] = options->cases->values[index * columns + i];
     return seed;
 }
+
+static bool has_zero(const double *values, size_t count, size_t stride) {
+    for (size_t i = 0; i < count; i++)
+        if (values[i * stride] == 0)
+            return true;
+    return false;
+}
+
+bool qd_plan_may_take_zero(const qd_case_plan *plan, size_t name) {
+    const qd_sweep_options *options = &plan->options;
+    size_t columns = plan->name_count - options->factor_count;
+    if (name < columns)
+        return has_zero(options->cases->values + name, options->cases->row_count, columns);
+    const qd_factor *factor = &options->factors[name - columns];
+    if (factor->kind == QD_LIST)
+        return has_zero(factor->values, plan->levels[name - columns], 1);
+    return factor->kind != QD_SPAN && factor->from * factor->to <= 0;
+}

@@ -20,4 +20,7 @@ qd_status qd_plan_cases(const qd_sweep_options *options, uint64_t first_seed, qd
 /* Writes a value for each name, and returns the seed. */
 uint64_t qd_describe_case(const qd_case_plan *plan, uint64_t index, double *values);
 
+/* Whether the name with this number may be given exactly zero in some case. */
+bool qd_plan_may_take_zero(const qd_case_plan *plan, size_t name);
+
 #endif

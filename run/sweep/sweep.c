@@ -14,6 +14,7 @@ struct qd_sweep {
     qd_cases cases;
     char *measured_names;
     bool loads_each_case;
+    bool is_structural_at_zero[QD_MAX_VARIED];
 };
 
 static uint64_t describe(void *context, uint64_t index, double *values) {
@@ -25,14 +26,17 @@ static qd_status run_case(void *context, const double *values, uint64_t seed,
     const qd_sweep *self = context;
     size_t count = self->plan.name_count;
     qd_assignment assignments[QD_MAX_VARIED];
-    for (size_t i = 0; i < count; i++)
+    bool loads = self->loads_each_case;
+    for (size_t i = 0; i < count; i++) {
         assignments[i] = (qd_assignment){self->plan.names[i], values[i]};
+        loads |= values[i] == 0 && self->is_structural_at_zero[i];
+    }
     qd_settings settings = self->settings;
     settings.seed = seed;
     settings.threads = 1;
     settings.assignments = assignments;
-    settings.assignment_count = self->loads_each_case ? 0 : count;
-    if (!self->loads_each_case)
+    settings.assignment_count = loads ? 0 : count;
+    if (!loads)
         return qd_run(self->system, &settings, recorder, summary, error);
     qd_system *variant = qd_load(self->loader, assignments, count, error);
     qd_status status =
@@ -71,6 +75,15 @@ static qd_status follow_reference(qd_sweep *self, const qd_sweep_options *option
     return settings->record ? QD_OK : qd_out_of_memory(error);
 }
 
+/* An inductance, say, shapes the model only when it is zero. */
+static bool is_structural_at_zero(const qd_loader *loader, const char *name) {
+    qd_error ignored;
+    qd_system *variant = qd_load(loader, &(qd_assignment){name, 0}, 1, &ignored);
+    bool is_structural = variant && qd_is_structural(variant, name);
+    qd_system_free(variant);
+    return is_structural;
+}
+
 static qd_status prepare(qd_sweep *self, const qd_sweep_options *options, qd_error *error) {
     qd_case_plan *plan = &self->plan;
     if (options->reference)
@@ -78,6 +91,9 @@ static qd_status prepare(qd_sweep *self, const qd_sweep_options *options, qd_err
     QD_TRY(qd_plan_cases(options, self->settings.seed, plan, error));
     for (size_t i = 0; i < plan->name_count; i++)
         self->loads_each_case |= qd_is_structural(self->system, plan->names[i]);
+    for (size_t i = 0; !self->loads_each_case && i < plan->name_count; i++)
+        self->is_structural_at_zero[i] =
+            qd_plan_may_take_zero(plan, i) && is_structural_at_zero(self->loader, plan->names[i]);
     self->cases = (qd_cases){plan->count, plan->names, plan->name_count,  self,
                              describe,    run_case,    options->reference};
     return QD_OK;

@@ -99,6 +99,18 @@ Test(sweep, varies_the_size_of_an_array) {
               fabs(printed("last.total.greatest") - 3) < 1e-9);
 }
 
+Test(sweep, takes_an_inductance_down_to_zero) {
+    write_text("m.mo", "model m parameter Real L = 1; Real i(start = 0);"
+                       "equation L * der(i) = 1 - i; end m;");
+    const char *const commands[] = {"qdevs sweep m.mo --vary L=1,0 --json -o list.h5",
+                                    "qdevs sweep m.mo --vary L=0:1 --json -o range.h5"};
+    for (int i = 0; i < 2; i++) {
+        EXPECT(0, "%s", commands[i]);
+        cr_assert(fabs(printed("last.i.least") - (1 - exp(-1))) < 1e-3 &&
+                  printed("last.i.greatest") == 1);
+    }
+}
+
 Test(sweep, never_takes_one_element_for_another) {
     write_text("m.mo", "model m parameter Integer n = 2; Real A[n, 5 - n];"
                        "equation A = {{10 * i + j + time for j in 1:5 - n} for i in 1:n}; end m;");
