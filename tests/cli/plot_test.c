@@ -8,7 +8,8 @@ static void prepare_model(void) {
     write_text("m.mo",
                "model m parameter Real k(unit = \"1/d\") = 1; input Real u(unit = \"mg\");\n"
                "Real x(start = 1, unit = \"mg\"), y(unit = \"mg\"), A[2, 3];\n"
-               "equation der(x) = u - k * x; y = x; A = [1, 2, 3; 4, 5, 6] * time; end m;");
+               "equation der(x) = u - k * x; y = x; A = [1, 2, 3; 4, 5, 6] * time; "
+               "annotation(experiment(__qdevs_TimeUnit = \"d\")); end m;");
 }
 
 TestSuite(plots, .init = prepare_model, .fini = leave_scratch);
