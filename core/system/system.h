@@ -163,6 +163,10 @@ struct qd_program {
     void (*narrow)(const qd_system *whole, const qd_system *const *subsystems,
                    const qd_program **programs, uint32_t count, qd_arena *arena);
     bool is_narrowed; /* it is such a copy; otherwise `rates` applies to no subsystem */
+    /* May be NULL. A copy for each row of `nodes`, whose `rates` evaluates just those derivatives
+     * and algebraic nodes of `system`. Check arena->exhausted afterwards. */
+    void (*confine)(const qd_program *program, const qd_system *system, const qd_rows *nodes,
+                    const qd_program **copies, qd_arena *arena);
     size_t scratch_bytes;
     /* Frees what kernels have hung on a frame's scratch. Call it, unless NULL, before that goes. */
     void (*release)(const qd_program *program, const qd_frame *frame);

@@ -53,8 +53,8 @@ typedef void qd_batch_function(const qd_batch *batch, const qd_frame *frame, dou
                                const double *states, double *rates);
 struct qd_batch {
     qd_batch_function *run;
-    /* A target and its operands for each node, or for the first if `run` knows the strides. */
-    const qd_slot *slots;
+    const qd_slot *slots; /* a target and its operands for each node */
+    _Bool is_strided;     /* or for just the first, since `run` is a vector loop */
     unsigned count;
     qd_slot state_count;
     const qd_kernel *kernel;

@@ -270,6 +270,21 @@ static void narrow(const qd_system *whole, const qd_system *const *subsystems,
     qd_arena_free(&scratch);
 }
 
+static void confine(const qd_program *program, const qd_system *system, const qd_rows *nodes,
+                    const qd_program **copies, qd_arena *arena) {
+    const compiled *code = (const compiled *)program;
+    qd_arena scratch = {0};
+    const qd_batch_place *places = qd_place_in_batches(&code->rates, system, &scratch);
+    arena->exhausted |= scratch.exhausted;
+    for (uint32_t i = 0; i < nodes->count && !arena->exhausted; i++) {
+        compiled copy = *code;
+        copy.rates = qd_confine_rates(&code->rates, places, system, nodes->items + nodes->starts[i],
+                                      qd_row_length(nodes, i), arena);
+        copies[i] = qd_arena_copy(arena, &copy, 1, sizeof copy);
+    }
+    qd_arena_free(&scratch);
+}
+
 qd_external_run **qd_externals_in(const qd_program *program, const qd_frame *frame) {
     return (qd_external_run **)((char *)frame->scratch + ((const compiled *)program)->externals_at);
 }
@@ -327,6 +342,7 @@ static void link_program(const qd_programs *programs, compiled *code, const memb
         qd_rates_function *straight = (qd_rates_function *)function_at(table, code->rates.straight);
         program->rates = straight ? straight : run_batches;
         program->narrow = straight ? NULL : narrow;
+        program->confine = straight ? NULL : confine;
     }
 }
 

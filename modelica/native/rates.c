@@ -239,11 +239,12 @@ static bool add_slots(const planner *p, const task *of) {
 
 static bool add_batch(const planner *p, const task *first, uint32_t count, uint32_t function) {
     qd_batch batch = {.run = run_through_kernel,
+                      .is_strided = count > 1,
                       .count = count,
                       .state_count = p->system->state_count,
                       .kernel = &p->kernels[first->shape],
                       .shape = &p->system->shapes[first->shape]};
-    qd_batch_code code = {function, p->rates->slots.count, .is_strided = count > 1};
+    qd_batch_code code = {function, p->rates->slots.count};
     return QD_PUSH(&p->rates->batches, batch) && QD_PUSH(&p->rates->codes, code);
 }
 

@@ -10,7 +10,6 @@
 typedef struct qd_batch_code {
     uint32_t function; /* QD_NONE if it runs through its kernel */
     size_t first_slot;
-    bool is_strided; /* it is a vector loop, with the slots of just its first node */
 } qd_batch_code;
 
 /* All zeros is empty. */

@@ -18,4 +18,9 @@ qd_batch_place *qd_place_in_batches(const qd_rates *rates, const qd_system *whol
 qd_rates qd_narrow_rates(const qd_rates *rates, const qd_batch_place *places,
                          const qd_system *subsystem, qd_arena *arena);
 
+/* The same for some of the nodes that the rates of `system` need. */
+qd_rates qd_confine_rates(const qd_rates *rates, const qd_batch_place *places,
+                          const qd_system *system, const uint32_t *nodes, uint32_t count,
+                          qd_arena *arena);
+
 #endif

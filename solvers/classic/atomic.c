@@ -34,6 +34,7 @@ typedef struct classic {
     bool may_be_disturbed;
 
     bool interpolated; /* stepper->dense is that of this step */
+    qd_dense_output curves[QD_MOST_CURVES];
 
     /* A step from a checkpoint, of which the stepper knows nothing, and after which it restarts. */
     bool is_restored;
@@ -48,8 +49,14 @@ typedef struct classic {
     });
 } classic;
 
+static void sum_few_curves(classic *self, qd_dense *dense) {
+    if (self->ode.size <= QD_MOST_CURVES)
+        qd_dense_sum_curves(dense, self->ode.size, self->curves);
+}
+
 static void interpolate(classic *self) {
     qd_local_interpolate(&self->local, self->stepper);
+    sum_few_curves(self, &self->stepper->dense);
     self->interpolated = true;
 }
 
@@ -73,9 +80,7 @@ static bool is_watched(const classic *self, uint32_t index) {
 
 /* All of y at a time within the step. */
 static void read_all(classic *self, double t, double *y) {
-    double weights[QD_DENSE_COLUMNS];
-    qd_combination sum = qd_dense_at(dense_of(self), qd_step_fraction(self->stepper, t), weights);
-    qd_combine(&sum, self->ode.size, y);
+    qd_dense_values(dense_of(self), qd_step_fraction(self->stepper, t), self->ode.size, y);
     for (uint32_t i = 0; i < self->trace.count; i++) {
         uint32_t index = self->trace.indices[i];
         if (is_watched(self, index))
@@ -90,6 +95,22 @@ static bool lists_all(const classic *self, const qd_slot *states, uint32_t count
     return self->ode.is_whole && count == self->ode.size && strays == 0;
 }
 
+static void read_some(classic *self, double t, const qd_slot *states, uint32_t count,
+                      double *values) {
+    const qd_dense *dense = dense_of(self);
+    double s = qd_step_fraction(self->stepper, t), weights[QD_DENSE_COLUMNS];
+    qd_combination y = dense->curves ? (qd_combination){0} : qd_dense_at(dense, s, weights);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t index = qd_ode_index(&self->ode, states[i]);
+        if (is_watched(self, index))
+            values[states[i]] = qd_taylor_at(&self->ode.instance->segments[states[i]], t);
+        else if (dense->curves)
+            values[states[i]] = qd_curve_at(&dense->curves[index], dense->degree, s);
+        else
+            values[states[i]] = qd_combination_at(&y, index);
+    }
+}
+
 static void read_states(qd_integrator *integrator, double t, const qd_slot *states, uint32_t count,
                         double *values) {
     classic *self = (classic *)integrator;
@@ -99,18 +120,10 @@ static void read_states(qd_integrator *integrator, double t, const qd_slot *stat
             values[states[i]] = stepper->after[qd_ode_index(&self->ode, states[i])];
         return;
     }
-    if (lists_all(self, states, count)) {
+    if (lists_all(self, states, count))
         read_all(self, t, values);
-        return;
-    }
-    double weights[QD_DENSE_COLUMNS];
-    qd_combination y = qd_dense_at(dense_of(self), qd_step_fraction(stepper, t), weights);
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t index = qd_ode_index(&self->ode, states[i]);
-        values[states[i]] = is_watched(self, index)
-                                ? qd_taylor_at(&self->ode.instance->segments[states[i]], t)
-                                : qd_combination_at(&y, index);
-    }
+    else
+        read_some(self, t, states, count, values);
 }
 
 /* Gives up the step from `now` on. */
@@ -294,6 +307,8 @@ static void archive_step(classic *self, qd_archive *archive) {
                     arena);
     for (int j = 0; j < dense->count; j++)
         qd_archive_copy(archive, &dense->columns[j], size, arena);
+    if (archive->is_restoring && !archive->has_failed)
+        sum_few_curves(self, dense);
 }
 
 static void archive_state(qd_population *population, qd_archive *archive) {

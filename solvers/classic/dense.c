@@ -35,27 +35,53 @@ qd_combination qd_dense_at(const qd_dense *dense, double s, double *weights) {
     return (qd_combination){dense->base, dense->factor, weights, dense->columns, dense->count};
 }
 
-QD_INLINE void sum_curves(const qd_dense *dense, size_t index, int degree, qd_dense_output *curve) {
-    double first = dense->columns[0][index], c[QD_DENSE_TERMS] = {0};
-    for (int k = 1; k <= degree; k++)
-        c[k] = first * dense->weights[0].c[k];
+QD_INLINE void sum_curve(const qd_dense *dense, size_t index, int degree, qd_dense_output *curve) {
+    double first = dense->columns[0][index];
+    qd_lanes sums[HIGHEST_DEGREE / QD_LANES];
+    for (int k = 0; k < degree / QD_LANES; k++)
+        sums[k] = first * ((const qd_lanes *)(dense->weights[0].c + 1))[k];
     for (int j = 1; j < dense->count; j++) {
         double difference = dense->columns[j][index] - first;
-        for (int k = 1; k <= degree; k++)
-            c[k] += difference * dense->weights[j].c[k];
+        for (int k = 0; k < degree / QD_LANES; k++)
+            sums[k] += difference * ((const qd_lanes *)(dense->weights[j].c + 1))[k];
     }
     curve->c[0] = dense->base[index];
-    for (int k = 1; k <= degree; k++)
-        curve->c[k] = dense->factor * c[k];
+    for (int k = 0; k < degree / QD_LANES; k++)
+        ((qd_lanes *)(curve->c + 1))[k] = dense->factor * sums[k];
+}
+
+QD_VECTORIZED static void sum_curves(const qd_dense *dense, qd_stretch states,
+                                     qd_dense_output *curves) {
+    for (size_t i = states.first; i < states.end; i++, curves++)
+        if (dense->degree <= MIDDLE_DEGREE)
+            sum_curve(dense, i, MIDDLE_DEGREE, curves);
+        else
+            sum_curve(dense, i, HIGHEST_DEGREE, curves);
+}
+
+void qd_dense_sum_curves(qd_dense *dense, size_t size, qd_dense_output *curves) {
+    sum_curves(dense, (qd_stretch){0, size}, curves);
+    dense->curves = curves;
 }
 
 void qd_dense_curve(const qd_dense *dense, size_t index, qd_dense_output *curve) {
-    if (dense->degree <= QD_TAYLOR_DEGREE)
-        sum_curves(dense, index, QD_TAYLOR_DEGREE, curve);
-    else if (dense->degree <= MIDDLE_DEGREE)
-        sum_curves(dense, index, MIDDLE_DEGREE, curve);
+    if (dense->curves)
+        *curve = dense->curves[index];
     else
-        sum_curves(dense, index, HIGHEST_DEGREE, curve);
+        sum_curves(dense, (qd_stretch){index, index + 1}, curve);
+}
+
+void qd_dense_values(const qd_dense *dense, double s, size_t size, double *y) {
+    if (dense->curves) {
+        for (size_t i = 0; i < size; i++)
+            y[i] = dense->degree <= MIDDLE_DEGREE
+                       ? qd_polynomial_at(dense->curves[i].c, MIDDLE_DEGREE, s)
+                       : qd_polynomial_at(dense->curves[i].c, HIGHEST_DEGREE, s);
+        return;
+    }
+    double weights[QD_DENSE_COLUMNS];
+    qd_combination sum = qd_dense_at(dense, s, weights);
+    qd_combine(&sum, size, y);
 }
 
 /* Bernstein coefficient k of a curve less that of its chord. The former is the sum of c[i] C(k, i)

@@ -8,7 +8,8 @@
 
 enum {
     QD_DENSE_TERMS = 13,
-    QD_DENSE_COLUMNS = 16
+    QD_DENSE_COLUMNS = 16,
+    QD_MOST_CURVES = 8 /* states, whose curves cost about as much as the weights at one time do */
 };
 
 /* A polynomial in the fraction s of a step that has passed, from the constant term up. */
@@ -24,12 +25,19 @@ typedef struct qd_dense {
     double factor;
     const double *columns[QD_DENSE_COLUMNS];
     const qd_dense_output *weights;
+    const qd_dense_output *curves; /* by state, if they have been summed; else NULL */
 
     QD_SAVED({ int count, degree; });
 } qd_dense;
 
+/* Sums the curves of all states, at most QD_MOST_CURVES, for the functions below to use. */
+void qd_dense_sum_curves(qd_dense *dense, size_t size, qd_dense_output *curves);
+
 /* y(s) as a combination, which refers to `weights`, an array of QD_DENSE_COLUMNS. */
 qd_combination qd_dense_at(const qd_dense *dense, double s, double *weights);
+
+/* All of y(s). */
+void qd_dense_values(const qd_dense *dense, double s, size_t size, double *y);
 
 /* The curve of one state. Terms above the degree are zero as far as qd_fit_segment() reads them. */
 void qd_dense_curve(const qd_dense *dense, size_t index, qd_dense_output *curve);

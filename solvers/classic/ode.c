@@ -1,6 +1,5 @@
 #include "classic/ode.h"
 
-#include "classic/vectors.h"
 #include "instance/domain.h"
 #include "math/polynomial.h"
 
@@ -102,15 +101,17 @@ void qd_ode_init(qd_ode *ode, qd_instance *instance, qd_subset subset, double sc
     for (uint32_t i = 0; i < subset.count; i++)
         qd_ode_reset_tolerance(ode, i);
     find_inputs(ode);
+    if (ode->input_count == 0 && qd_instance_sweeps(instance, ode->size))
+        ode->program = instance->program;
 }
 
-static void load_inputs(const qd_ode *ode, double t) {
+void qd_ode_load_inputs(const qd_ode *ode, double t) {
     for (uint32_t i = 0; i < ode->input_count; i++)
         ode->instance->frame.values[ode->inputs[i]] = qd_taylor_at(&ode->input_segments[i], t);
 }
 
 void qd_ode_load(const qd_ode *ode, double t, const double *y) {
-    load_inputs(ode, t);
+    qd_ode_load_inputs(ode, t);
     for (uint32_t i = 0; i < ode->size; i++)
         ode->instance->frame.values[ode->states[i]] = y[i];
 }
@@ -129,7 +130,7 @@ QD_INLINE void plain_rates(const qd_ode *ode, double t, const double *y, double 
         rates_node_by_node(ode, t, y, rates);
         return;
     }
-    load_inputs(ode, t);
+    qd_ode_load_inputs(ode, t);
     ode->instance->program->rates(ode->instance->program, &ode->instance->frame, t, y, rates);
 }
 
@@ -151,7 +152,7 @@ __attribute__((noinline)) static void continued_rates(const qd_ode *ode, double 
     }
 }
 
-void qd_ode_rates(const qd_ode *ode, double t, const double *y, double *rates) {
+void qd_ode_general_rates(const qd_ode *ode, double t, const double *y, double *rates) {
     if (ode->has_edges)
         continued_rates(ode, t + ode->epoch, y, rates);
     else
@@ -174,13 +175,4 @@ bool qd_ode_finite_rates(qd_ode *ode, double t, const double *y, double *rates) 
         memcpy(ode->fault_states, y, ode->size * sizeof *y);
     }
     return false;
-}
-
-void qd_ode_rates_or(qd_ode *ode, double t, const double *y, const double *fallback,
-                     double *rates) {
-    qd_ode_rates(ode, t, y, rates);
-    if (ode->form < QD_GENERAL || qd_all_finite(rates, ode->size))
-        return;
-    for (uint32_t i = 0; i < ode->size; i++)
-        rates[i] = isfinite(rates[i]) ? rates[i] : fallback[i];
 }

@@ -2,6 +2,7 @@
 #ifndef QD_SOLVERS_ODE_H
 #define QD_SOLVERS_ODE_H
 
+#include "classic/vectors.h"
 #include "instance/instance.h"
 
 typedef struct qd_ode {
@@ -14,6 +15,7 @@ typedef struct qd_ode {
     double scale;          /* of the tolerances as asked for */
     double *rtols, *atols; /* by state, for the present step */
     double leniency;       /* how many times its tolerance the error test lets one state be off */
+    const qd_program *program; /* if its `rates` are all there is to f; else NULL */
     uint64_t *evaluations;
     double factoring_cost, solving_cost; /* of an implicit method's matrix, as in cost.h */
 
@@ -68,15 +70,34 @@ static inline double qd_ode_shortest_step(const qd_ode *ode, double t) {
     return 0x1p-51 * (t + ode->least_time);
 }
 
-/* Puts y and the inputs at t into the instance's frame. */
+/* Puts the inputs at t into the instance's frame. */
+void qd_ode_load_inputs(const qd_ode *ode, double t);
+
+/* The same with y. */
 void qd_ode_load(const qd_ode *ode, double t, const double *y);
 
-void qd_ode_rates(const qd_ode *ode, double t, const double *y, double *rates);
+void qd_ode_general_rates(const qd_ode *ode, double t, const double *y, double *rates);
+
+static inline void qd_ode_rates(const qd_ode *ode, double t, const double *y, double *rates) {
+    if (!ode->program || ode->has_edges) {
+        qd_ode_general_rates(ode, t, y, rates);
+        return;
+    }
+    *ode->evaluations += ode->size;
+    ode->program->rates(ode->program, &ode->instance->frame, t + ode->epoch, y, rates);
+}
 
 /* The same, but false if a rate is not finite, which is noted as the fault. */
 bool qd_ode_finite_rates(qd_ode *ode, double t, const double *y, double *rates);
 
 /* For dense output, which cannot be retried: a rate that is not finite is taken from `fallback`. */
-void qd_ode_rates_or(qd_ode *ode, double t, const double *y, const double *fallback, double *rates);
+static inline void qd_ode_rates_or(const qd_ode *ode, double t, const double *y,
+                                   const double *fallback, double *rates) {
+    qd_ode_rates(ode, t, y, rates);
+    if (ode->form < QD_GENERAL || qd_all_finite(rates, ode->size))
+        return;
+    for (uint32_t i = 0; i < ode->size; i++)
+        rates[i] = __builtin_isfinite(rates[i]) ? rates[i] : fallback[i];
+}
 
 #endif

@@ -75,9 +75,8 @@ static void take_samples(const qd_screen *screen, bool is_first) {
         take_sample(screen, stepper->begin, stepper->before);
     memset(screen->unrest, 0, stepper->ode->instance->system->continuous_end);
     for (unsigned k = 1; k < screen->samples; k++) {
-        double share = (double)k / screen->samples, weights[QD_DENSE_COLUMNS];
-        qd_combination states = qd_dense_at(&stepper->dense, share, weights);
-        qd_combine(&states, stepper->ode->size, screen->states);
+        double share = (double)k / screen->samples;
+        qd_dense_values(&stepper->dense, share, stepper->ode->size, screen->states);
         take_sample(screen, stepper->begin + share * (stepper->end - stepper->begin),
                     screen->states);
     }

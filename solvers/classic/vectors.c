@@ -1,17 +1,16 @@
 #include "classic/vectors.h"
 
-#include "math/polynomial.h"
-
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
 
 #define QD_WHOLE_BLOCK _Pragma("GCC unroll 32")
 
-QD_VECTORIZED static void combine_blocks(const qd_combination *sum, size_t size, double *result) {
+QD_VECTORIZED static void combine_blocks(const qd_combination *sum, qd_stretch stretch,
+                                         double *result) {
     static const double zeros[QD_BLOCK];
     const qd_combination own = *sum; /* which the stores cannot change */
-    for (size_t first = 0; first + QD_BLOCK <= size; first += QD_BLOCK) {
+    for (size_t first = stretch.first; first + QD_BLOCK <= stretch.end; first += QD_BLOCK) {
         double total[QD_BLOCK];
         QD_WHOLE_BLOCK
         for (size_t i = 0; i < QD_BLOCK; i++)
@@ -33,10 +32,11 @@ QD_VECTORIZED static void combine_blocks(const qd_combination *sum, size_t size,
     }
 }
 
-void qd_combine(const qd_combination *sum, size_t size, double *result) {
+void qd_combine_stretch(const qd_combination *sum, qd_stretch stretch, double *result) {
+    size_t size = stretch.end - stretch.first;
     if (size >= QD_BLOCK)
-        combine_blocks(sum, size, result);
-    for (size_t i = size - size % QD_BLOCK; i < size; i++)
+        combine_blocks(sum, stretch, result);
+    for (size_t i = stretch.end - size % QD_BLOCK; i < stretch.end; i++)
         result[i] = qd_combination_at(sum, i);
 }
 
@@ -52,7 +52,7 @@ QD_VECTORIZED static double error_ratio(const double *errors, const double *a, c
                                         const double *rtols, const double *atols, size_t size) {
     int64_t highest = 0;
     for (size_t i = 0; i < size; i++) {
-        int64_t rank = rank_of(errors[i] / (atols[i] + rtols[i] * qd_max(fabs(a[i]), fabs(b[i]))));
+        int64_t rank = rank_of(qd_over_tolerance(errors[i], a[i], b[i], rtols[i], atols[i]));
         highest = rank > highest ? rank : highest;
     }
     double ratio = 0;
@@ -95,8 +95,8 @@ QD_VECTORIZED static bool all_finite(const double *values, size_t size) {
 
 /* GCC would export a cloned function from the library unless it is static. */
 
-double qd_error_ratio(const double *errors, const double *a, const double *b, const double *rtols,
-                      const double *atols, size_t size) {
+double qd_error_ratio_of_many(const double *errors, const double *a, const double *b,
+                              const double *rtols, const double *atols, size_t size) {
     return error_ratio(errors, a, b, rtols, atols, size);
 }
 

@@ -67,9 +67,8 @@ void qd_hermite_interpolate(qd_hermite *hermite, qd_stepper *stepper) {
     stepper->dense = dense_of_round(hermite, stepper, 0);
     for (int round = 1; round <= hermite->rounds; round++) {
         for (int j = 0; j < round; j++) {
-            double s = nodes[round][2 + j], weights[QD_DENSE_COLUMNS];
-            qd_combination y = qd_dense_at(&stepper->dense, s, weights);
-            qd_combine(&y, ode->size, hermite->trial);
+            double s = nodes[round][2 + j];
+            qd_dense_values(&stepper->dense, s, ode->size, hermite->trial);
             qd_ode_rates_or(ode, stepper->begin + s * length, hermite->trial, hermite->mean_rates,
                             hermite->inner_rates[round % 2][j]);
         }

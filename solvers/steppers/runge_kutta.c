@@ -1,6 +1,7 @@
 /* Our own explicit Runge-Kutta stepper: it restarts for the price of one evaluation, passes over
  * the states once a stage, and tells when a problem is stiff. */
 #include "classic/stepper.h"
+#include "classic/tiling.h"
 #include "math/polynomial.h"
 #include "steppers/tableaus.h"
 
@@ -19,6 +20,7 @@ typedef struct runge_kutta {
     const qd_tableau *tableau;
     double *rates[QD_MAX_STAGES], *trial, *errors;
     qd_dense_output weights[QD_MAX_STAGES];
+    qd_tiling tiling;
     unsigned steps;
     double last_digits; /* the last step's error over the tolerance, as a binary logarithm */
 
@@ -57,6 +59,8 @@ static qd_status create(qd_stepper *stepper) {
         self->weights[stage] = weight_of(self->tableau, stage);
     }
     self->weights[0] = (qd_dense_output){{0, 1}};
+    if (!stepper->ode->instance->arena.exhausted)
+        self->tiling = qd_tile(stepper->ode, self->tableau->last + 1);
     stepper->experience = &self->steps;
     stepper->experience_size = sizeof *self - offsetof(runge_kutta, steps);
     return qd_instance_check_memory(stepper->ode->instance);
@@ -64,24 +68,48 @@ static qd_status create(qd_stepper *stepper) {
 
 #define EACH_STAGE _Pragma("GCC unroll 16")
 
-QD_INLINE void combine_stages(const runge_kutta *self, const double *base, const double *weights,
-                              int count, double *result) {
-    const qd_stepper *stepper = &self->stepper;
-    const double *const *rates = (const double *const *)self->rates;
-    double length = stepper->end - stepper->begin;
-    size_t size = stepper->ode->size;
-    if (size >= QD_BLOCK) {
-        qd_combine(&(qd_combination){base, length, weights, rates, count}, size, result);
+/* The states that a pass goes over. */
+typedef struct pass {
+    qd_stretch states;
+    bool is_small; /* they are all, and less than a block. A constant, so the loops unroll. */
+} pass;
+
+QD_INLINE pass whole_pass(const runge_kutta *self, bool is_small) {
+    return (pass){{0, self->stepper.ode->size}, is_small};
+}
+
+/* The last stage has just been stored state by state, and a wide load of it would stall. */
+QD_INLINE void combine_lanes(const runge_kutta *self, const double *base, const double *weights,
+                             int count, size_t i, double *result) {
+    const volatile double *last = self->rates[count - 1] + i;
+    qd_lanes newest = {last[0], last[1], last[2], last[3]};
+    *(qd_lanes *)(self->rates[count - 1] + i) = newest;
+    qd_lanes total = weights[0] * *(const qd_lanes *)(self->rates[0] + i);
+    EACH_STAGE
+    for (int j = 1; j < count - 1; j++)
+        if (weights[j] != 0)
+            total += weights[j] * *(const qd_lanes *)(self->rates[j] + i);
+    if (count > 1 && weights[count - 1] != 0)
+        total += weights[count - 1] * newest;
+    total *= self->stepper.end - self->stepper.begin;
+    if (base)
+        total += *(const qd_lanes *)(base + i);
+    *(qd_lanes *)(result + i) = total;
+}
+
+/* Lanes may run on into the zeros with which qd_stepper_array() fills its last cache line. */
+QD_INLINE void combine_stages(const runge_kutta *self, pass over, const double *base,
+                              const double *weights, int count, double *result) {
+    if (!over.is_small) {
+        qd_combination sum = {base, self->stepper.end - self->stepper.begin, weights,
+                              (const double *const *)self->rates, count};
+        qd_combine_stretch(&sum, over.states, result);
         return;
     }
-    for (size_t i = 0; i < size; i++) {
-        double total = weights[0] * rates[0][i];
-        EACH_STAGE
-        for (int j = 1; j < count; j++)
-            if (weights[j] != 0)
-                total += weights[j] * rates[j][i];
-        result[i] = (base ? base[i] : 0) + length * total;
-    }
+    size_t i = 0;
+    do
+        combine_lanes(self, base, weights, count, i, result);
+    while ((i += QD_LANES) < over.states.end);
 }
 
 static double time_of(const runge_kutta *self, int stage) {
@@ -89,39 +117,102 @@ static double time_of(const runge_kutta *self, int stage) {
     return stepper->begin + self->tableau->c[stage] * (stepper->end - stepper->begin);
 }
 
-QD_INLINE double error_by(const runge_kutta *self, const double *weights, int last) {
+/* Over the tolerance; infinite if it is no number. */
+QD_INLINE double error_by(const runge_kutta *self, pass over, const double *weights, int last) {
     const qd_stepper *stepper = &self->stepper;
     const qd_ode *ode = stepper->ode;
-    combine_stages(self, NULL, weights, last + 1, self->errors);
-    return qd_error_ratio(self->errors, stepper->before, stepper->after, ode->rtols, ode->atols,
-                          ode->size);
+    size_t first = over.states.first;
+    combine_stages(self, over, NULL, weights, last + 1, self->errors);
+    double ratio =
+        qd_error_ratio(self->errors + first, stepper->before + first, stepper->after + first,
+                       ode->rtols + first, ode->atols + first, over.states.end - first);
+    return ratio < INFINITY ? ratio : INFINITY;
 }
 
-/* Returns the error over the tolerance, which is not finite if the step leaves a domain. Its loops
- * unroll for a constant tableau, which is what a small system's time goes into. */
-QD_INLINE double attempt_stages(runge_kutta *self, const qd_tableau *tableau) {
-    const int last = tableau->last;
+/* Of what the estimate of the error does not show. */
+QD_INLINE bool is_rest_finite(const runge_kutta *self, const qd_tableau *tableau, pass over) {
+    size_t first = over.states.first, size = over.states.end - first;
+    if (over.is_small) {
+        qd_lanes zeros = {0};
+        for (size_t i = 0; i < size; i += QD_LANES) {
+            zeros += 0 * *(const qd_lanes *)(self->stepper.after + i);
+            EACH_STAGE
+            for (int stage = 1; stage <= tableau->last; stage++)
+                if (tableau->error[stage] == 0)
+                    zeros += 0 * *(const qd_lanes *)(self->rates[stage] + i);
+        }
+        return (zeros[0] + zeros[1]) + (zeros[2] + zeros[3]) == 0;
+    }
+    bool is_finite = qd_all_finite(self->stepper.after + first, size);
+    for (int stage = 1; stage <= tableau->last; stage++)
+        if (tableau->error[stage] == 0)
+            is_finite &= qd_all_finite(self->rates[stage] + first, size);
+    return is_finite;
+}
+
+/* The largest errors over the tolerance so far, by the tableau's two estimates. */
+typedef struct estimates {
+    double fine, coarse;
+} estimates;
+
+QD_INLINE void estimate(const runge_kutta *self, const qd_tableau *tableau, pass over,
+                        estimates *worst) {
+    worst->fine = qd_max(error_by(self, over, tableau->error, tableau->last), worst->fine);
+    if (tableau->coarse_error[0] != 0)
+        worst->coarse =
+            qd_max(error_by(self, over, tableau->coarse_error, tableau->last), worst->coarse);
+    if (!is_rest_finite(self, tableau, over))
+        worst->fine = INFINITY;
+}
+
+/* Where a stage's argument is kept. Two arrays take turns, since some tiles still read one stage
+ * while others write the next. */
+static inline double *argument_of(const runge_kutta *self, const qd_tableau *tableau, int stage) {
+    if (stage == tableau->last)
+        return self->stepper.after;
+    return (tableau->last - stage) % 2 ? self->trial : self->errors;
+}
+
+QD_INLINE estimates take_stages(runge_kutta *self, const qd_tableau *tableau, pass all) {
     qd_stepper *stepper = &self->stepper;
     EACH_STAGE
-    for (int stage = 1; stage <= last; stage++) {
-        double *y = stage == last ? stepper->after : self->trial;
-        combine_stages(self, stepper->before, tableau->a[stage], stage, y);
+    for (int stage = 1; stage <= tableau->last; stage++) {
+        double *y = stage == tableau->last ? stepper->after : self->trial;
+        combine_stages(self, all, stepper->before, tableau->a[stage], stage, y);
         qd_ode_rates(stepper->ode, time_of(self, stage), y, self->rates[stage]);
     }
-    double error = error_by(self, tableau->error, last);
-    if (tableau->coarse_error[0] == 0 || error == 0)
-        return error;
-    /* DOP853's estimate, e5^2 / sqrt(e5^2 + 0.01 e3^2) (Hairer, Norsett and Wanner, Solving
-     * Ordinary Differential Equations I, section II.10). */
-    double ratio = 0.1 * error_by(self, tableau->coarse_error, last) / error;
-    return error / sqrt(1 + ratio * ratio);
+    estimates worst = {0};
+    estimate(self, tableau, all, &worst);
+    return worst;
+}
+
+/* A tile's turn gives its rates at one stage, and from them its argument at the next. */
+static estimates take_stages_in_tiles(runge_kutta *self) {
+    const qd_tableau *tableau = self->tableau;
+    const qd_ode *ode = self->stepper.ode;
+    estimates worst = {0};
+    for (size_t i = 0; i < self->tiling.length; i++) {
+        uint32_t tile = self->tiling.order[i].tile;
+        int stage = self->tiling.order[i].stage;
+        pass over = {qd_tile_states(ode, tile), false};
+        if (stage > 0)
+            qd_tile_rates(&self->tiling, ode, tile, time_of(self, stage),
+                          argument_of(self, tableau, stage), self->rates[stage]);
+        if (stage < tableau->last)
+            combine_stages(self, over, self->stepper.before, tableau->a[stage + 1], stage + 1,
+                           argument_of(self, tableau, stage + 1));
+        else
+            estimate(self, tableau, over, &worst);
+    }
+    return worst;
 }
 
 /* Has the ODE note the first stage that has no value. */
 static void find_fault(runge_kutta *self) {
     qd_stepper *stepper = &self->stepper;
     for (int stage = 1; stage <= self->tableau->last; stage++) {
-        combine_stages(self, stepper->before, self->tableau->a[stage], stage, self->trial);
+        combine_stages(self, whole_pass(self, false), stepper->before, self->tableau->a[stage],
+                       stage, self->trial);
         if (!qd_ode_finite_rates(stepper->ode, time_of(self, stage), self->trial,
                                  self->rates[stage]))
             return;
@@ -131,44 +222,50 @@ static void find_fault(runge_kutta *self) {
 /* A step that is long for the fast modes may end well while the interpolant, whose further stages
  * this evaluates, is a thousand times worse. Its last term, of s^4 (1 - s)^3, shows that. It peaks
  * at s = 4 / 7, and is taken as ten times the error, which the next term would give. */
-QD_INLINE double error_within(runge_kutta *self, const qd_tableau *tableau) {
+QD_INLINE double error_within(runge_kutta *self, const qd_tableau *tableau, pass all) {
     const double peak_of_term = 0.0084, term_over_error = 10;
     qd_stepper *stepper = &self->stepper;
     EACH_STAGE
     for (int stage = tableau->last + 1; stage < tableau->stages; stage++) {
-        combine_stages(self, stepper->before, tableau->a[stage], stage, self->errors);
+        combine_stages(self, all, stepper->before, tableau->a[stage], stage, self->errors);
         qd_ode_rates_or(stepper->ode, time_of(self, stage), self->errors, self->rates[0],
                         self->rates[stage]);
     }
     const double *last_term = tableau->dense[tableau->dense_rows - 1];
-    return peak_of_term / term_over_error * error_by(self, last_term, tableau->stages - 1);
+    return peak_of_term / term_over_error * error_by(self, all, last_term, tableau->stages - 1);
 }
 
-/* Of what the estimate of the error does not show. */
-QD_INLINE bool is_rest_finite(const runge_kutta *self, const qd_tableau *tableau) {
-    size_t size = self->stepper.ode->size;
-    bool is_finite = qd_all_finite(self->stepper.after, size);
-    EACH_STAGE
-    for (int stage = 1; stage <= tableau->last; stage++)
-        if (tableau->error[stage] == 0)
-            is_finite &= qd_all_finite(self->rates[stage], size);
-    return is_finite;
-}
-
-QD_INLINE double attempt_with(runge_kutta *self, const qd_tableau *tableau) {
+/* Returns the error over the tolerance, which is infinite if the step leaves a domain. */
+QD_INLINE double attempt_with(runge_kutta *self, const qd_tableau *tableau, bool is_small) {
+    pass all = whole_pass(self, is_small);
+    bool is_tiled = !is_small && self->tiling.length > 0 && !self->stepper.ode->has_edges;
+    estimates worst = is_tiled ? take_stages_in_tiles(self) : take_stages(self, tableau, all);
+    if (worst.fine + worst.coarse == INFINITY) {
+        find_fault(self);
+        return INFINITY;
+    }
+    double error = worst.fine;
+    if (tableau->coarse_error[0] != 0 && error > 0) {
+        /* DOP853's estimate, e5^2 / sqrt(e5^2 + 0.01 e3^2) (Hairer, Norsett and Wanner, Solving
+         * Ordinary Differential Equations I, section II.10). */
+        double ratio = 0.1 * worst.coarse / error;
+        error /= sqrt(1 + ratio * ratio);
+    }
     bool has_more_stages = tableau->stages > tableau->last + 1;
-    double error = attempt_stages(self, tableau);
-    if (error < INFINITY && is_rest_finite(self, tableau))
-        return !has_more_stages || error > 1 ? error : qd_max(error, error_within(self, tableau));
-    find_fault(self);
-    return INFINITY;
+    return !has_more_stages || error > 1 ? error : qd_max(error, error_within(self, tableau, all));
+}
+
+/* Its loops unroll for a constant tableau, which is what a small system's time goes into. */
+QD_VECTORIZED static double attempt_small(runge_kutta *self) {
+    if (self->tableau == &qd_dop853_tableau)
+        return attempt_with(self, &qd_dop853_tableau, true);
+    return self->tableau == &qd_tsit5_tableau ? attempt_with(self, &qd_tsit5_tableau, true)
+                                              : attempt_with(self, &qd_dopri5_tableau, true);
 }
 
 static double attempt(runge_kutta *self) {
-    if (self->tableau == &qd_dop853_tableau)
-        return attempt_with(self, &qd_dop853_tableau);
-    return self->tableau == &qd_tsit5_tableau ? attempt_with(self, &qd_tsit5_tableau)
-                                              : attempt_with(self, &qd_dopri5_tableau);
+    return self->stepper.ode->size < QD_BLOCK ? attempt_small(self)
+                                              : attempt_with(self, self->tableau, false);
 }
 
 /* To within a hundredth, which is all that the control of steps needs, at a tenth of the cost. The
