@@ -1,8 +1,10 @@
-/* The matrix I - gamma J of an implicit method, and its sparse LU factors by KLU. */
+/* The matrix I - gamma J of an implicit method, and its sparse LU factors. KLU chooses the
+ * pivots. While they last, a matrix that is one block is factored by fixed_lu.h instead. */
 #ifndef QD_SOLVERS_ITERATION_MATRIX_H
 #define QD_SOLVERS_ITERATION_MATRIX_H
 
 #include "classic/jacobian.h"
+#include "steppers/fixed_lu.h"
 
 #include <klu.h>
 
@@ -15,6 +17,11 @@ typedef struct qd_iteration_matrix {
     klu_symbolic *ordering;
     klu_numeric *factors;
     double soundness; /* of the pivots when they were chosen: the inverse of their growth */
+
+    bool may_fix;       /* the pattern suits fixed factors */
+    qd_fixed_lu *fixed; /* if not NULL, these hold, and KLU's only tell that there are factors */
+    int *fixed_pivots;  /* KLU's order of rows when they were planned */
+    qd_arena arena;     /* of those two */
 } qd_iteration_matrix;
 
 /* Fails the run if it cannot. Free it even so. */
