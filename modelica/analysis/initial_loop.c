@@ -105,7 +105,7 @@ static bool has_switches(const qd_workspace *work, const solver *s, size_t size)
     for (size_t i = 0; i < size; i++) {
         const qd_pattern *pattern = qd_pattern_of(work->formulas, s->rows[i]->formula);
         for (const qd_term *it = pattern->terms; it < pattern->terms + pattern->term_count; it++)
-            if (it->op == QD_OP_IF && pattern->terms[it->inputs[0]].op == QD_OP_OPERAND)
+            if (it->op == QD_OP_IF)
                 return true;
     }
     return false;

@@ -30,7 +30,7 @@ struct qd_newton {
     qd_matrix *jacobian;
     double *work;                   /* of qd_newton_bytes() */
     const qd_unknown_range *ranges; /* may be NULL */
-    bool has_switches; /* discrete variables, which may leave an unknown open for a while */
+    bool has_switches;              /* branches, which may leave an unknown open for a while */
 };
 
 #endif
