@@ -69,7 +69,8 @@ static qd_expr image_of(const propagation *p, qd_expr original, qd_term term) {
     qd_graph *graph = &p->model->graph;
     if (qd_arity(term.op) > 0) {
         /* 0 / n has no value where n is 0, and must keep that. */
-        bool divides_datum = term.op == QD_OP_DIVIDE && qd_term_of(graph, term.inputs[0]).op == QD_OP_DATUM;
+        bool divides_datum =
+            term.op == QD_OP_DIVIDE && qd_term_of(graph, term.inputs[0]).op == QD_OP_DATUM;
         for (unsigned k = divides_datum; k < qd_arity(term.op); k++)
             term.inputs[k] = p->images.items[term.inputs[k]];
         return qd_apply(graph, term.op, term.inputs);

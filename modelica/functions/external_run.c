@@ -27,7 +27,7 @@ struct qd_external_run {
     qd_module *module;
     qd_external_function *const *functions; /* by callee */
     memo *memos;                            /* by callee, and then by occasion */
-    double *unwanted; /* room for the results of any callee */
+    double *unwanted;                       /* room for the results of any callee */
     qd_calls calls;
     QD_VECTOR(void *) objects;
     QD_VECTOR(const qd_callee *) destructors; /* of the objects from index 1 on */

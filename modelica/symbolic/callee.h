@@ -30,7 +30,7 @@ typedef struct qd_callee {
     bool has_occasion;                  /* and the other hidden arguments */
     bool in_when;    /* so it is called each time, even with the same arguments */
     bool is_pure;    /* it has no effects, even if it has an occasion */
-    bool is_sequel; /* it calls nothing, and gives the results of the last call of its occasion */
+    bool is_sequel;  /* it calls nothing, and gives the results of the last call of its occasion */
     bool is_message; /* as print(): it cannot affect any other call */
 } qd_callee;
 

@@ -78,7 +78,8 @@ Test(components, a_junction_starts_from_rest_whatever_its_guesses) {
     findings r =
         RUN("Real flow_rate = if time < 0.5 then 0 else time - 0.5, h(start = 7), inlet(start = "
             "3), H, H1, H2;"
-            "equation H = semiLinear(flow_rate, 2, inlet); H = semiLinear(flow_rate, inlet, h);"
+            "equation H = semiLinear(flow_rate, 4 * flow_rate, inlet); H = semiLinear(flow_rate, "
+            "inlet, h);"
             "H1 = semiLinear(flow_rate / 4, h, 5); H2 = semiLinear(0.75 * flow_rate, h, 6); H = H1 "
             "+ H2;");
     EXPECT_LAST(r, "h", 2);
