@@ -95,13 +95,12 @@ QD_INLINE void find_chords(const qd_crossing_screen *screen, const qd_chords *ch
 /* How far they stay inside their ranges, as far as detectors look: by `overhang` of the step beyond
  * its end. Not positive if anything is NaN. */
 QD_INLINE void find_clearances(const qd_crossing_screen *screen, double overhang, size_t first,
-                               size_t count) {
+                               size_t count, double *restrict clearances,
+                               double *restrict farthest) {
     /* Markov's inequality: the slope of a deviation of degree n is at most 2 n^2 times its size. */
     const double steepest = 2 * 12 * 12;
     const double *firsts = screen->firsts, *lasts = screen->lasts, *lows = screen->lows,
                  *highs = screen->highs, *deviations = screen->deviations;
-    double *restrict clearances = screen->clearances, *restrict farthest = screen->farthest;
-#pragma GCC ivdep
     for (size_t i = first; i < first + count; i++) {
         double at_first = qd_min(firsts[i] - lows[i], highs[i] - firsts[i]);
         double at_last = qd_min(lasts[i] - lows[i], highs[i] - lasts[i]);
@@ -116,7 +115,7 @@ QD_VECTORIZED static void measure_all(const qd_crossing_screen *screen, const qd
     for (const uint32_t *start = screen->run_starts; start < screen->run_starts + screen->run_count;
          start++)
         find_chords(screen, chords, start[0], start[1] - start[0]);
-    find_clearances(screen, overhang, 0, screen->count);
+    find_clearances(screen, overhang, 0, screen->count, screen->clearances, screen->farthest);
 }
 
 static bool is_screened(const qd_crossing_screen *screen, uint32_t place) {
@@ -136,7 +135,7 @@ static bool admit(qd_crossing_screen *screen, uint32_t place, const qd_chords *c
     screen->lows[place] = detector->range.low;
     screen->highs[place] = detector->range.high;
     screen->farthest[place] = detector->scale;
-    find_clearances(screen, overhang, place, 1);
+    find_clearances(screen, overhang, place, 1, screen->clearances, screen->farthest);
     detector->is_screened = true;
     detector->is_calm = false;
     return screen->clearances[place] > 0;
