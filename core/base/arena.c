@@ -78,9 +78,9 @@ const char *qd_arena_string(qd_arena *arena, const char *text) {
     return text ? qd_arena_text(arena, text, strlen(text)) : NULL;
 }
 
-void qd_arena_free(qd_arena *arena) {
+static void free_blocks_after(const qd_arena *arena, const struct qd_arena_block *kept) {
     struct qd_arena_block *block = arena->blocks;
-    while (block) {
+    while (block != kept) {
         struct qd_arena_block *older = block->older;
         if (arena->recycler)
             qd_recycle(arena->recycler, block);
@@ -88,5 +88,19 @@ void qd_arena_free(qd_arena *arena) {
             qd_pages_free(block, block->size);
         block = older;
     }
+}
+
+void qd_arena_rewind(qd_arena *arena, const qd_arena *mark) {
+    size_t used = arena->blocks == mark->blocks ? mark->room - arena->room : mark->room;
+    if (used > 0)
+        memset(mark->next, 0, used);
+    free_blocks_after(arena, mark->blocks);
+    arena->blocks = mark->blocks;
+    arena->next = mark->next;
+    arena->room = mark->room;
+}
+
+void qd_arena_free(qd_arena *arena) {
+    free_blocks_after(arena, NULL);
     *arena = (qd_arena){.recycler = arena->recycler};
 }

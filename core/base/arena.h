@@ -22,6 +22,9 @@ void *qd_arena_array(qd_arena *arena, size_t count, size_t size);
 void *qd_arena_copy(qd_arena *arena, const void *items, size_t count, size_t size);
 char *qd_arena_text(qd_arena *arena, const char *text, size_t length);
 const char *qd_arena_string(qd_arena *arena, const char *text); /* NULL for NULL */
+/* Frees what has been allocated since `mark` was copied from the arena. */
+void qd_arena_rewind(qd_arena *arena, const qd_arena *mark);
+
 void qd_arena_free(qd_arena *arena);
 
 #endif

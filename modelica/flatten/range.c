@@ -167,6 +167,18 @@ qd_iterator_range qd_range_of_iterator(qd_flattener *f, const qd_syntax *range,
 }
 
 /* The last iterator is the outermost. */
+/* Outside functions and algorithms only values and quotes refer to the scratch. So all that went
+ * into a plain number can go at once, which a large table would else keep for each entry. */
+static qd_value element_of(qd_flattener *f, const qd_syntax *body) {
+    qd_arena mark = f->scratch;
+    size_t quote_count = f->quotes.count;
+    qd_value value = qd_varying(qd_value_of(f, body));
+    bool is_in_statement = f->at.activation || f->at.exits || f->first_tracked || f->open_branches;
+    if (value.kind == QD_KNOWN && !is_in_statement && f->quotes.count == quote_count)
+        qd_arena_rewind(&f->scratch, &mark);
+    return value;
+}
+
 static qd_value comprehend(qd_flattener *f, const qd_syntax *body, const qd_syntax *const *ranges,
                            uint32_t count) {
     const qd_syntax *syntax = ranges[count - 1];
@@ -177,7 +189,7 @@ static qd_value comprehend(qd_flattener *f, const qd_syntax *body, const qd_synt
     for (uint32_t i = 0; i < range.count; i++) {
         f->iterators.items[slot].value = qd_range_item(f, &range, i);
         values.items->at[i] =
-            count > 1 ? comprehend(f, body, ranges, count - 1) : qd_varying(qd_value_of(f, body));
+            count > 1 ? comprehend(f, body, ranges, count - 1) : element_of(f, body);
     }
     f->iterators.count = slot;
     return values;
