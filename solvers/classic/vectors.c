@@ -32,11 +32,30 @@ QD_VECTORIZED static void combine_blocks(const qd_combination *sum, qd_stretch s
     }
 }
 
+QD_VECTORIZED static void combine_lanes(const qd_combination *sum, qd_stretch stretch,
+                                        double *result) {
+    const qd_combination own = *sum;
+    for (size_t i = stretch.first; i + QD_LANES <= stretch.end; i += QD_LANES) {
+        qd_lanes total = own.weights[0] * *(const qd_lanes *)(own.columns[0] + i), base = {0};
+        for (int j = 1; j < own.count; j++)
+            total += own.weights[j] * *(const qd_lanes *)(own.columns[j] + i);
+        if (own.base)
+            base = *(const qd_lanes *)(own.base + i);
+        *(qd_lanes *)(result + i) = base + own.factor * total;
+    }
+}
+
 void qd_combine_stretch(const qd_combination *sum, qd_stretch stretch, double *result) {
-    size_t size = stretch.end - stretch.first;
-    if (size >= QD_BLOCK)
+    size_t rest = stretch.end - stretch.first;
+    if (rest >= QD_BLOCK) {
         combine_blocks(sum, stretch, result);
-    for (size_t i = stretch.end - size % QD_BLOCK; i < stretch.end; i++)
+        rest %= QD_BLOCK;
+    }
+    if (rest > QD_LANES) {
+        combine_lanes(sum, (qd_stretch){stretch.end - rest, stretch.end}, result);
+        rest %= QD_LANES;
+    }
+    for (size_t i = stretch.end - rest; i < stretch.end; i++)
         result[i] = qd_combination_at(sum, i);
 }
 

@@ -284,17 +284,24 @@ static double rough_exp2(double x) {
     return x;
 }
 
+/* Between two of the stepper's arrays. */
+QD_VECTORIZED static double squared_distance(const double *a, const double *b, size_t size) {
+    qd_lanes sums = {0};
+    for (size_t i = 0; i < size; i += QD_LANES) {
+        qd_lanes difference = *(const qd_lanes *)(a + i) - *(const qd_lanes *)(b + i);
+        sums += difference * difference;
+    }
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 /* The two stages at the step's end differ mostly along the fastest mode, whose rate they show. A
  * step counts as stiff near the limit of stability, and the share is averaged over about eight. */
 static void note_stiffness(runge_kutta *self) {
     qd_stepper *stepper = &self->stepper;
     const double *last = self->rates[self->tableau->last],
                  *previous = self->rates[self->tableau->last - 1];
-    double rise = 0, run = 0;
-    for (uint32_t i = 0; i < stepper->ode->size; i++) {
-        rise += (last[i] - previous[i]) * (last[i] - previous[i]);
-        run += (stepper->after[i] - self->trial[i]) * (stepper->after[i] - self->trial[i]);
-    }
+    double rise = squared_distance(last, previous, stepper->ode->size),
+           run = squared_distance(stepper->after, self->trial, stepper->ode->size);
     double bound = 0.7 * self->tableau->stable_length / (stepper->end - stepper->begin);
     stepper->stiffness += ((rise > bound * bound * run) - stepper->stiffness) / 8;
 }
