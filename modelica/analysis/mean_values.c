@@ -84,7 +84,8 @@ static qd_expr study_row(averaging *a, uint32_t unknown, qd_row row) {
     qd_expr root = qd_expand_formula(terms, model->formulas, row.formula);
     bool in_loop = qd_vertex_of(a->graph, unknown)->in_loop;
     a->notes.count = 0;
-    for (qd_expr expr = 0; expr <= root && !model->exhausted; expr++) {
+    model->exhausted |= !QD_RESERVE(&a->notes, (size_t)root + 1);
+    for (qd_expr expr = 0; expr <= root && a->notes.items && !model->exhausted; expr++) {
         qd_term term = qd_term_of(terms, expr);
         term_note note = {.sides = {QD_NONE, QD_NONE}, .mean = QD_NONE};
         if (term.op == QD_OP_OPERAND && qd_is_downstream(a->graph, term.inputs[0])) {

@@ -36,7 +36,8 @@ static void prime(const void *gateway, double *values) {
 static qd_status make_instance(const qd_gateway *gateway, const qd_settings *settings,
                                qd_survey_site site, qd_instance *instance,
                                qd_coordinator *coordinator) {
-    *instance = (qd_instance){.primer = {gateway->present.count == 0 ? prime : NULL, gateway}};
+    *instance = (qd_instance){
+        .primer = {.give = gateway->present.count == 0 ? prime : NULL, .context = gateway}};
     return qd_method_start(gateway->method, instance, gateway->system, settings, site, coordinator);
 }
 
