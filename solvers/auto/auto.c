@@ -518,7 +518,7 @@ static void hear_event(qd_listener *listener, const qd_event *event) {
 }
 
 static void review(qd_population *population, const uint32_t *members, uint32_t count, double now) {
-    (void)members, (void)count, (void)now;
+    (void)members, (void)count;
     supervisor *self = (supervisor *)population;
     if (population->coordinator->halted)
         return;
@@ -527,7 +527,7 @@ static void review(qd_population *population, const uint32_t *members, uint32_t 
     if (self->instance->is_crowded && flee_crowd(self))
         return;
     if (self->is_warming_up) {
-        self->is_warming_up = false;
+        self->is_warming_up = now == self->window.time; /* a launch may fill a window by itself */
         open_window(self,
                     window_cost(self, self->running, is_trial ? TRIALS_SO_FAR : WINDOWS_SO_FAR));
         return;
