@@ -1,5 +1,7 @@
 #include "devs/context.h"
 
+#include "devs/streams.h"
+
 #include <Random123/philox.h>
 
 void qd_stop(qd_context *context, qd_status status, const char *format, ...) {
@@ -63,6 +65,10 @@ double qd_now(const qd_context *context) {
     return context->now;
 }
 
+double qd_elapsed(const qd_context *context) {
+    return context->now - context->atomic->last;
+}
+
 const qd_settings *qd_run_settings(const qd_context *context) {
     return &context->simulation->settings;
 }
@@ -82,13 +88,8 @@ uint32_t qd_index(const qd_context *context) {
 uint64_t qd_random_bits(qd_context *context) {
     const qd_simulation *simulation = context->simulation;
     qd_atomic *atomic = context->atomic;
-    /* The numbers that follow a wrapped model's own belong to others, so its spawn take new ones.
-     */
-    uint64_t base = simulation->base;
-    bool is_spawned = context->number >= simulation->model->component_count;
     philox2x64_ctr_t counter = {{(uint64_t)atomic->draws_carry << 32 | atomic->draws,
-                                 (is_spawned ? base << 32 : base) +
-                                     qd_number_in_whole(simulation->model, context->number)}};
+                                 qd_stream_of(simulation, context->number)}};
     if (++atomic->draws == 0)
         atomic->draws_carry++;
     return philox2x64(counter, (philox2x64_key_t){{simulation->settings.seed}}).v[0];

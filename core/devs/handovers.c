@@ -32,12 +32,10 @@ bool qd_note_disconnection(qd_simulation *simulation, uint32_t number, uint32_t 
     const qd_retained *last = qd_last_sent(&simulation->retention, number, port);
     if (!last || qd_kind_of(simulation, number)->outputs.contents[port] != QD_TRAJECTORY_CONTENT)
         return true;
-    double now = simulation->coordinator.now, value = 0;
+    double now = simulation->coordinator.now, value = qd_trajectory_value(&last->value, now);
     bool is_constant = last->value.expiry == INFINITY;
-    for (int k = QD_MAX_DEGREE; k >= 0; k--) {
-        value = value * (now - last->value.origin) + last->value.coefficients[k];
-        is_constant &= k == 0 || last->value.coefficients[k] == 0;
-    }
+    for (int k = 1; k <= QD_MAX_DEGREE; k++)
+        is_constant &= last->value.coefficients[k] == 0;
     qd_retained held = {{{value}, now, INFINITY, last->value.blur}, last->sender, true};
     return is_constant || add_handover(simulation, number, port, route, held);
 }

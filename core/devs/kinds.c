@@ -1,5 +1,6 @@
 /* A model keeps one copy of each distinct atomic type. */
 #include "devs/model.h"
+#include "devs/probes.h"
 
 #include <string.h>
 
@@ -25,19 +26,6 @@ static uint64_t hash_type(const qd_atomic_type *type) {
                       type->outputs);
 }
 
-static const char *unit_of(const qd_atomic_probe *probe) {
-    return probe->unit ? probe->unit : "";
-}
-
-static bool probes_equal(const qd_atomic_probe *kept, const qd_atomic_probe *given) {
-    for (; kept->name && given && given->name; kept++, given++)
-        if (kept->read != given->read || kept->type != given->type ||
-            kept->continuous != given->continuous || strcmp(kept->name, given->name) != 0 ||
-            strcmp(kept->unit, unit_of(given)) != 0)
-            return false;
-    return !kept->name && !(given && given->name);
-}
-
 static bool is_kind_of(const void *kinds, uint32_t index, const void *key) {
     const qd_kind *kind = (const qd_kind *)kinds + index;
     const qd_atomic_type *type = key;
@@ -45,23 +33,7 @@ static bool is_kind_of(const void *kinds, uint32_t index, const void *key) {
     return memcmp(&kept, &given, offsetof(qd_atomic_type, self_contained) + 1) == 0 &&
            qd_ports_equal(&kind->inputs, type->inputs) &&
            qd_ports_equal(&kind->outputs, type->outputs) &&
-           probes_equal(kind->type.probes, type->probes);
-}
-
-static qd_status copy_probes(qd_kind *kind, const qd_atomic_probe *list, qd_arena *arena,
-                             qd_error *error) {
-    size_t count = 0;
-    for (; list && list[count].name; count++)
-        if (!list[count].read)
-            return qd_fail(error, QD_REFUSED, "probe '%s' has no read function", list[count].name);
-    qd_atomic_probe *probes = QD_NEW(arena, qd_atomic_probe, count + 1);
-    for (size_t i = 0; probes && i < count; i++) {
-        probes[i] = list[i];
-        probes[i].name = qd_arena_text(arena, list[i].name, strlen(list[i].name));
-        probes[i].unit = qd_arena_text(arena, unit_of(&list[i]), strlen(unit_of(&list[i])));
-    }
-    kind->type.probes = probes;
-    return arena->exhausted ? qd_out_of_memory(error) : QD_OK;
+           qd_probes_equal(kind->type.probes, type->probes);
 }
 
 static qd_status add_kind(qd_model *model, const qd_atomic_type *type, qd_error *error) {
@@ -71,7 +43,7 @@ static qd_status add_kind(qd_model *model, const qd_atomic_type *type, qd_error 
     qd_kind kind = {.type = without_lists(type)};
     QD_TRY(qd_ports_copy(&kind.inputs, type->inputs, &model->arena, error));
     QD_TRY(qd_ports_copy(&kind.outputs, type->outputs, &model->arena, error));
-    QD_TRY(copy_probes(&kind, type->probes, &model->arena, error));
+    QD_TRY(qd_probes_copy(&kind.type.probes, type, &model->arena, error));
     return QD_PUSH(&model->kinds, kind) ? QD_OK : qd_out_of_memory(error);
 }
 

@@ -27,8 +27,8 @@ enum {
 typedef struct qd_kind {
     qd_atomic_type type; /* its lists of ports are NULL */
     qd_ports inputs, outputs;
-    /* For an atomic whose variables are no probes: gives the value of one by its name. */
-    double (*read_variable)(void *state, const char *name, double now);
+    /* For an atomic whose variables are no probes: gives the value of one, if it has that name. */
+    bool (*read_variable)(void *state, const char *name, double *value);
     const char *optional_inputs; /* a pattern for those that need not be fed, or NULL */
     bool holds_values;           /* a number at any of its ports stands until the next */
 } qd_kind;
@@ -135,6 +135,7 @@ struct qd_model {
 
     uint32_t *row_starts;
     qd_route *routes;
+    const uint64_t *streams; /* by group, as streams.h says; NULL in a partition */
 
     /* Of the atomics that react. Ranks count from 1, and other components have 0. */
     uint32_t *ranks, *reactors;

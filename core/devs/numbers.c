@@ -15,7 +15,7 @@ static uint64_t bits_of(const qd_number *number, size_t size) {
 
 /* How many values an integer of this size has. */
 static long double modulus_of(size_t size) {
-    return ldexpl(1, (int)(size * CHAR_BIT));
+    return 2 * (long double)(UINT64_C(1) << (size < sizeof(uint64_t) ? size * CHAR_BIT - 1 : 63));
 }
 
 long double qd_read_number(const void *value, qd_arithmetic type, size_t size) {
@@ -27,6 +27,15 @@ long double qd_read_number(const void *value, qd_arithmetic type, size_t size) {
         return size == sizeof(double) ? number.real : number.extended;
     long double whole = (long double)bits_of(&number, size), modulus = modulus_of(size);
     return type == QD_SIGNED_TYPE && whole >= modulus / 2 ? whole - modulus : whole;
+}
+
+double qd_read_double(const void *value, qd_arithmetic type, size_t size) {
+    qd_number number;
+    if (size == sizeof(double) && (type == QD_FLOATING_TYPE || type == QD_UNSIGNED_TYPE)) {
+        memcpy(&number, value, sizeof(double));
+        return type == QD_FLOATING_TYPE ? number.real : (double)number.bits64;
+    }
+    return (double)qd_read_number(value, type, size);
 }
 
 static bool write_floating(long double value, size_t size, qd_number *number) {

@@ -1,6 +1,8 @@
 #include "devs/observers.h"
 
+#include "base/spelling.h"
 #include "devs/bags.h"
+#include "devs/probes.h"
 
 #include <string.h>
 
@@ -10,16 +12,37 @@ const void *qd_state(const qd_simulation *simulation, qd_id atomic) {
     return simulation->atomics[atomic.number].state;
 }
 
-double qd_probe_value(qd_simulation *simulation, qd_id component, const char *name) {
-    if (!name || !qd_state(simulation, component))
-        return NAN;
-    const qd_atomic *atomic = &simulation->atomics[component.number];
-    const qd_kind *kind = &simulation->kinds[atomic->kind];
-    double now = simulation->coordinator.now;
+qd_status qd_read_probe(qd_simulation *simulation, qd_id component, const char *name, double *value,
+                        qd_error *error) {
+    if (!name || !value || !qd_state(simulation, component))
+        return qd_fail(
+            error, QD_REFUSED,
+            "reading a probe takes an atomic of the run, a name and a place for the value");
+    void *state = simulation->atomics[component.number].state;
+    const qd_kind *kind = qd_kind_of(simulation, component.number);
+    for (const qd_atomic_probe *probe = kind->type.probes; probe->name; probe++) {
+        if (strcmp(probe->name, name) == 0) {
+            *value = qd_probe_read(probe, state, simulation->coordinator.now);
+            return QD_OK;
+        }
+    }
+    if (kind->read_variable && kind->read_variable(state, name, value))
+        return QD_OK;
+    qd_spelling spelling = qd_spelling_of(name);
     for (const qd_atomic_probe *probe = kind->type.probes; probe->name; probe++)
-        if (strcmp(probe->name, name) == 0)
-            return probe->read(atomic->state, now);
-    return kind->read_variable ? kind->read_variable(atomic->state, name, now) : NAN;
+        qd_consider_spelling(&spelling, probe->name);
+    return qd_fail(
+        error, QD_REFUSED, "%s has no %s '%s'%s", qd_name_of(simulation, component.number).text,
+        kind->read_variable ? "scalar variable" : "probe", name, qd_spelling_hint(&spelling).text);
+}
+
+double qd_probe_value(qd_simulation *simulation, qd_id component, const char *name) {
+    double value = NAN;
+    qd_error error;
+    if (qd_state(simulation, component) &&
+        qd_read_probe(simulation, component, name, &value, &error) != QD_OK)
+        qd_coordinator_fail(&simulation->coordinator, error.status, "%s", error.message);
+    return value;
 }
 
 qd_status qd_observe(qd_simulation *simulation, const qd_observer *observer, qd_error *error) {

@@ -179,20 +179,60 @@ __attribute__((cold)) static qd_status refuse_name(const qd_port_choice *choice,
     return QD_REFUSED;
 }
 
+/* Where `name` ends in `opening`, a number and `closing`, gives the number and where that starts.
+ */
+static const char *split_number(const char *name, char opening, const char *closing,
+                                unsigned long *number) {
+    const char *mark = strrchr(name, opening);
+    if (!mark || !isdigit((unsigned char)mark[1]))
+        return NULL;
+    char *rest = NULL;
+    *number = strtoul(mark + 1, &rest, 10);
+    return strcmp(rest, closing) == 0 && *number < MOST_PORTS ? mark : NULL;
+}
+
+/* Of an array whose ports are declared one by one, with subscripts in their names. */
+static candidates runs_subscripted(const qd_ports *ports, const char *name, const char *name_end,
+                                   unsigned long subscript) {
+    char whole[sizeof(qd_port_name) + 2];
+    int length =
+        snprintf(whole, sizeof whole, "%.*s[%lu]", (int)(name_end - name), name, subscript);
+    return length < (int)sizeof whole ? runs_named(ports, whole, NULL) : (candidates){0};
+}
+
+/* "name[i]" is of one declaration. "name@i", from qd_port_at(), may also be of a system's array,
+ * whose names count from 1. */
+static candidates element_named(const qd_ports *ports, const char *name) {
+    unsigned long index = 0;
+    const char *at = split_number(name, '@', "", &index);
+    const char *end = at ? at : split_number(name, '[', "]", &index);
+    if (!end)
+        return (candidates){0};
+    candidates found = runs_named(ports, name, end);
+    if (at && found.first == found.end) {
+        candidates zeroth = runs_subscripted(ports, name, end, 0);
+        return runs_subscripted(ports, name, end, index + (zeroth.first == zeroth.end));
+    }
+    return (candidates){found.first, found.end, true, index};
+}
+
+qd_port_name qd_port_at(const char *array, uint32_t index) {
+    qd_port_name name;
+    /* A name that is cut short must not be that of another port. */
+    if (snprintf(name.text, sizeof name.text, "%s@%u", array ? array : "", index) >=
+        (int)sizeof name.text)
+        memcpy(name.text + sizeof name.text - sizeof "...", "...", sizeof "...");
+    return name;
+}
+
 static qd_status find(const qd_port_choice *choice, candidates *found, qd_error *error) {
     if (!choice->name) {
         qd_fail(error, QD_REFUSED, "the name of the %s is NULL", choice->side);
         return QD_REFUSED;
     }
     *found = runs_named(choice->ports, choice->name, NULL);
-    const char *bracket = found->first == found->end ? strrchr(choice->name, '[') : NULL;
-    if (bracket && isdigit((unsigned char)bracket[1])) {
-        char *rest = NULL;
-        *found = runs_named(choice->ports, choice->name, bracket);
-        found->has_subscript = true;
-        found->subscript = strtoul(bracket + 1, &rest, 10);
-        found->end = strcmp(rest, "]") == 0 ? found->end : found->first;
-    }
+    if (found->first == found->end)
+        *found = element_named(choice->ports, choice->name);
     while (found->first < found->end && !admits(found, found->first))
         found->first++;
     if (found->first < found->end)

@@ -3,6 +3,7 @@
 #include "devs/boundary.h"
 #include "devs/opening.h"
 #include "devs/reactions.h"
+#include "devs/streams.h"
 
 #include <stdlib.h>
 
@@ -40,10 +41,15 @@ qd_model *qd_model_create(const char *name, const qd_assignment *assignments,
     return model;
 }
 
+static qd_status give_streams(qd_model *model) {
+    model->streams = qd_derive_streams(model, 0, &model->arena);
+    return model->streams ? QD_OK : qd_out_of_memory(&model->error);
+}
+
 static void seal(qd_model *model) {
     qd_check_assignments(model);
     model->is_sealed = model->error.status == QD_OK && qd_flatten_couplings(model) == QD_OK &&
-                       qd_rank_reactors(model) == QD_OK &&
+                       qd_rank_reactors(model) == QD_OK && give_streams(model) == QD_OK &&
                        (!model->extension || model->extension->seal(model) == QD_OK) &&
                        qd_plan_opening(model) == QD_OK;
 }

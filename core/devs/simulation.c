@@ -6,6 +6,7 @@
 #include "devs/opening.h"
 #include "devs/reactions.h"
 #include "devs/retention.h"
+#include "devs/streams.h"
 #include "devs/structure.h"
 #include "devs/thread_pool.h"
 #include "devs/transition.h"
@@ -109,7 +110,10 @@ qd_simulation *qd_simulation_allocate(const qd_model *model, const qd_settings *
                                   .survey = outer ? outer->survey : NULL,
                                   .horizon = INFINITY};
     qd_inlet_init(&simulation->inlet);
-    if (keep_settings(simulation, &complete) && lay_out(simulation))
+    simulation->streams =
+        outer ? qd_derive_streams(model, qd_stream_of(outer, wrapper->number), &simulation->arena)
+              : qd_whole_of(model)->streams;
+    if (simulation->streams && keep_settings(simulation, &complete) && lay_out(simulation))
         return simulation;
     qd_simulation_free(simulation);
     qd_out_of_memory(error);

@@ -54,6 +54,7 @@ typedef struct qd_coupling_link {
 typedef struct qd_life {
     uint32_t removals; /* of atomics with this number */
     uint32_t group;    /* the prototype of one that was spawned */
+    uint32_t place;    /* among the numbers of that prototype, which keeps their count here */
     uint32_t incoming; /* its first link; once it is removed, the next vacant number */
 } qd_life;
 
@@ -91,7 +92,8 @@ typedef struct qd_retention {
 
 /* What the kernel keeps of an atomic: half a cache line. */
 typedef struct qd_atomic {
-    double last; /* the time of its last transition; of its next, once it has reacted */
+    double
+        last; /* the time of its last transition; of its next, from reacting until the cycle ends */
     void *state;
     uint32_t bag;  /* its latest delivery in this cycle, or 0 */
     uint32_t rows; /* that of its first output: in the model, or with QD_REWIRED in the structure */
@@ -153,6 +155,7 @@ struct qd_simulation {
     const qd_model *model;
     const qd_kind *kinds;
     qd_atomic *atomics;
+    const uint64_t *streams; /* by group of the whole model */
     qd_value_store *values;
     QD_VECTOR(qd_delivery) deliveries; /* the first stands for none */
     qd_counts counts;

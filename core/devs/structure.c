@@ -117,6 +117,8 @@ static qd_status add_vacancy(qd_simulation *simulation, uint32_t group, qd_error
                      simulation->kinds[prototype->kind].outputs.count))
         return qd_out_of_memory(error);
     simulation->structure.lives[number].group = group;
+    simulation->structure.lives[number].place =
+        simulation->structure.lives[prototype->first].place++;
     simulation->structure.vacancies[group] = simulation->started++;
     return QD_OK;
 }

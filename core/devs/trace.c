@@ -1,5 +1,6 @@
 /* A line of text for each message and transition. */
 #include "base/glob.h"
+#include "devs/probes.h"
 #include "devs/state.h"
 
 #include <string.h>
@@ -77,7 +78,7 @@ static void write_transition(void *data, const qd_transition *transition) {
     write_bag(self->file, &kind->inputs, transition->bag);
     for (const qd_atomic_probe *probe = kind->type.probes; probe->name; probe++)
         (void)fprintf(self->file, "; %s = %.10g", probe->name,
-                      probe->read(transition->state, transition->time));
+                      qd_probe_read(probe, transition->state, transition->time));
     if (kind->type.describe) {
         char text[256] = "";
         kind->type.describe(transition->state, text, sizeof text);

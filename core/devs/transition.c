@@ -6,7 +6,7 @@ void qd_start_atomic(qd_simulation *simulation, uint32_t number) {
     qd_context *context = &simulation->context;
     qd_enter(context, number);
     const qd_atomic_type *type = qd_type_of(simulation, context->atomic);
-    context->now = simulation->coordinator.now;
+    context->now = context->atomic->last = simulation->coordinator.now;
     context->phase = QD_CHANGING;
     context->next = INFINITY;
     if (type->start)

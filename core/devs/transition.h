@@ -15,10 +15,13 @@ QD_HOT double qd_time_of_next(qd_context *context, const qd_atomic_type *type) {
  * touches nothing but the context and the atomic. */
 QD_HOT double qd_transit(qd_context *context, uint32_t number, unsigned causes) {
     qd_enter(context, number);
-    const qd_atomic *atomic = context->atomic;
+    qd_atomic *atomic = context->atomic;
     const qd_atomic_type *type = qd_type_of(context->simulation, atomic);
-    if (type->react)
-        return atomic->last;
+    if (type->react) {
+        double next = atomic->last;
+        atomic->last = context->now;
+        return next;
+    }
     if (causes == QD_HAS_INPUT) {
         context->next = -1;
         /* Routes in the model may still lead to an atomic that has been removed. */
@@ -34,8 +37,10 @@ QD_HOT double qd_transit(qd_context *context, uint32_t number, unsigned causes) 
     }
     if (type->internal)
         type->internal(atomic->state, context);
-    if (causes != QD_IMMINENT)
+    if (causes != QD_IMMINENT) {
+        atomic->last = context->now;
         type->external(atomic->state, context, 0, qd_open_full_bag(context));
+    }
     return qd_time_of_next(context, type);
 }
 

@@ -97,6 +97,15 @@ typedef struct qd_port {
 #define QD_PORTS(...) (const qd_port[]){__VA_ARGS__, {NULL, NULL, 0, 0, QD_NOT_ARITHMETIC}}
 /* clang-format on */
 
+typedef struct qd_port_name {
+    char text[128];
+} qd_port_name;
+
+/* The name of the port `index` places after the first of an array, for qd_couple() and the like. It
+ * counts from 0 for atomics and systems alike, and lasts to the end of the statement. */
+QD_API qd_port_name qd_port_at(const char *array, uint32_t index);
+#define QD_AT(array, index) (qd_port_at(array, index).text)
+
 typedef struct qd_message {
     const void *value; /* a copy of what was sent, valid until the transition returns */
     uint32_t port;     /* the input at which it arrived */
@@ -113,17 +122,32 @@ typedef struct qd_bag {
 
 /* ---- The atomic ---- */
 
-/* A quantity that runs record as "atomic.name". */
+/* A number in an atomic's state, as QD_MEMBER() describes it. */
+typedef struct qd_state_member {
+    size_t offset, size;
+    qd_arithmetic arithmetic;
+} qd_state_member;
+
+/* A quantity that runs record as "atomic.name": what `read` returns, or else a member.
+ *
+ *     .probes = QD_PROBES(QD_PROBE(tank, fills),
+ *                         {"top", .member = QD_MEMBER(tank, levels[2]), .unit = "m"},
+ *                         {"age", age_at, .continuous = true}) */
 typedef struct qd_atomic_probe {
     const char *name;
     double (*read)(const void *state, double now);
     const char *unit; /* may be NULL */
-    qd_type type;
-    bool continuous; /* it also changes between the atomic's transitions */
+    qd_type type;     /* by default real, or that of the member */
+    bool continuous;  /* it also changes between the atomic's transitions */
+    qd_state_member member;
 } qd_atomic_probe;
 
 /* clang-format off */
-#define QD_PROBES(...) (const qd_atomic_probe[]){__VA_ARGS__, {NULL, NULL, NULL, QD_REAL, false}}
+#define QD_MEMBER(type, member) \
+    {offsetof(type, member), sizeof(((type *)NULL)->member), QD_ARITHMETIC(((type *)NULL)->member)}
+#define QD_PROBE(type, member) {#member, NULL, NULL, QD_REAL, false, QD_MEMBER(type, member)}
+#define QD_PROBES(...) (const qd_atomic_probe[]){__VA_ARGS__, \
+    {NULL, NULL, NULL, QD_REAL, false, {0, 0, QD_NOT_ARITHMETIC}}}
 /* clang-format on */
 
 /* Any member may be left out, but an atomic with inputs needs external() and one with outputs needs
@@ -146,7 +170,8 @@ typedef struct qd_atomic_type {
 
     /* Direct feedthrough, in the place of the five functions above: it may both send and hold, and
      * is passive unless it holds. It is called once in a cycle in which the atomic is imminent or
-     * has messages, after all that send to it. Sealing refuses a loop of such atomics. */
+     * has messages, after all that send to it. qd_elapsed() tells the time since its last call.
+     * Sealing refuses a loop of such atomics. */
     void (*react)(void *state, qd_context *context, qd_bag bag);
 
     /* Dynamic structure: follows each transition, once the cycle is over, and may call qd_spawn(),
@@ -186,13 +211,16 @@ QD_API void qd_send_typed(qd_context *context, uint32_t port, const void *value,
     qd_send_typed(context, port, &(variable), sizeof(variable), QD_ARITHMETIC(variable))
 
 QD_API double qd_now(const qd_context *context);
+/* The time since the atomic's last transition or reaction, or since it started. */
+QD_API double qd_elapsed(const qd_context *context);
 /* With every default filled in. Results show the time `start` + qd_now(). */
 QD_API const qd_settings *qd_run_settings(const qd_context *context);
 QD_API qd_id qd_self(const qd_context *context);
 /* The atomic's place in its array; 0 for a single one. */
 QD_API uint32_t qd_index(const qd_context *context);
 
-/* Each atomic has its own random stream, which depends only on the seed and its number. */
+/* Each atomic has its own random stream, which depends only on the seed and its path. Siblings of
+ * one name, and atomics from one prototype, are told apart by their order. */
 QD_API uint64_t qd_random_bits(qd_context *context);
 QD_API double qd_random(qd_context *context); /* uniform, and neither 0 nor 1 */
 QD_API double qd_random_exponential(qd_context *context, double mean);

@@ -12,6 +12,10 @@ typedef struct qd_trajectory {
     double blur; /* how far it may be from the true signal; a jump within that is no real one */
 } qd_trajectory;
 
+/* Its value and its derivative at `time`, which counts as qd_now() does. */
+QD_API double qd_trajectory_value(const qd_trajectory *trajectory, double time);
+QD_API double qd_trajectory_slope(const qd_trajectory *trajectory, double time);
+
 /* Adds a system as one component, which runs under the method of the run's settings. The model
  * frees the system, even if this fails; the same one may be added many times.
  *

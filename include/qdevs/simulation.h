@@ -54,8 +54,12 @@ QD_API void qd_interrupt(qd_simulation *simulation);
 /* The state of an atomic, until it is removed; NULL if `atomic` is none. */
 QD_API const void *qd_state(const qd_simulation *simulation, qd_id atomic);
 
-/* The present value of an atomic's probe, or of a system's variable such as "T[2]"; NaN if there is
- * none. */
+/* The present value of an atomic's probe, or of a system's variable such as "T[2]". */
+QD_API qd_status qd_read_probe(qd_simulation *simulation, qd_id component, const char *name,
+                               double *value, qd_error *error);
+
+/* The same for use in an expression: NaN if the component is not in the run. A name that it lacks
+ * also makes the run fail, which the next step reports. */
 QD_API double qd_probe_value(qd_simulation *simulation, qd_id component, const char *name);
 
 /* Writes a component's path, such as "shop.server[2]", cutting it short as snprintf does. */

@@ -117,15 +117,15 @@ qd_id qd_add_statistics(qd_model *model, qd_id parent, const char *name, qd_stat
         statistics = (qd_statistics){statistics.over_time, statistics.warm_up, {0.5, 0.95}};
 
     /* As continuous probes they are read for each row, and not at each observation. */
-    qd_atomic_probe probes[] = {{"count", read_count, NULL, QD_INTEGER, true},
-                                {"mean", read_mean, NULL, QD_REAL, true},
-                                {"deviation", read_deviation, NULL, QD_REAL, true},
-                                {"min", read_min, NULL, QD_REAL, true},
-                                {"max", read_max, NULL, QD_REAL, true},
-                                {NULL, read_quantile0, NULL, QD_REAL, true},
-                                {NULL, read_quantile1, NULL, QD_REAL, true},
-                                {NULL, read_quantile2, NULL, QD_REAL, true},
-                                {NULL, read_quantile3, NULL, QD_REAL, true},
+    qd_atomic_probe probes[] = {{"count", read_count, .type = QD_INTEGER, .continuous = true},
+                                {"mean", read_mean, .continuous = true},
+                                {"deviation", read_deviation, .continuous = true},
+                                {"min", read_min, .continuous = true},
+                                {"max", read_max, .continuous = true},
+                                {NULL, read_quantile0, .continuous = true},
+                                {NULL, read_quantile1, .continuous = true},
+                                {NULL, read_quantile2, .continuous = true},
+                                {NULL, read_quantile3, .continuous = true},
                                 {0}};
     char labels[QD_MAX_QUANTILES][24];
     for (int i = 0; i < QD_MAX_QUANTILES && statistics.quantiles[i] != 0; i++) {

@@ -66,7 +66,7 @@ class Atomic:
         return float(lib.qd_now(self._kernel()))
 
     def draw(self, distribution: Distribution) -> float:
-        """From the atomic's own random stream, which depends only on the seed and its place."""
+        """From the atomic's own random stream, which depends only on the seed and its path."""
         return float(lib.qd_random_from(self._kernel(), distribution.value))
 
     def finish(self) -> None:

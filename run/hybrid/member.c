@@ -61,16 +61,17 @@ const qd_atomic_type qd_member_type = {.state_size = sizeof(qd_member),
                                        .external = external,
                                        .archive = archive_nothing};
 
-double qd_member_read(void *state, const char *name, double now) {
-    (void)now;
+bool qd_member_read(void *state, const char *name, double *value) {
     const qd_member *self = state;
     const qd_component *component = self->component;
     qd_elements found = {.count = 1};
     bool is_found = component->system ? qd_find_elements(component->system, name, &found)
                                       : strcmp(name, component->interface->variables->name) == 0;
     if (!is_found || found.count != 1)
-        return NAN;
-    return qd_gateway_value(self->gateway, component->first_variable + found.variable, found.first);
+        return false;
+    *value =
+        qd_gateway_value(self->gateway, component->first_variable + found.variable, found.first);
+    return true;
 }
 
 /* ---- A simulation's gateways ---- */

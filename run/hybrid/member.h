@@ -17,7 +17,7 @@ extern const qd_atomic_type qd_member_type;
 extern const qd_extension qd_continuous_extension;
 
 /* For qd_kind.read_variable. */
-double qd_member_read(void *state, const char *name, double now);
+bool qd_member_read(void *state, const char *name, double *value);
 
 /* NULL unless the group is a system or a block. */
 static inline const qd_component *qd_component_of(const qd_model *model, const qd_group *group) {

@@ -1,6 +1,7 @@
 #include "hybrid/partition.h"
 
 #include "devs/archive.h"
+#include "devs/probes.h"
 #include "devs/simulation.h"
 #include "hybrid/member.h"
 #include "instance/lifecycle.h"
@@ -12,7 +13,7 @@ typedef qd_devs_partition partition;
 static void read_gauge(const partition *self, qd_gauge *gauge, double now) {
     const qd_atomic *atomic = &self->simulation->atomics[gauge->number];
     if (gauge->probe && atomic->kind != QD_NO_KIND)
-        gauge->value = gauge->probe->read(atomic->state, now);
+        gauge->value = qd_probe_read(gauge->probe, atomic->state, now);
 }
 
 static bool sample(qd_partition *base, double t, double *row) {

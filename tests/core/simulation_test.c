@@ -36,7 +36,6 @@ Test(simulation, steps_runs_and_takes_injections_in_any_order) {
     cr_expect(qd_simulation_time(simulation) == 12.25);
     cr_expect(qd_probe_value(simulation, l.till, "sum") == 78 + 10000);
     cr_expect_eq(((const ticker *)qd_state(simulation, l.clock))->sent, 12);
-    cr_expect(isnan(qd_probe_value(simulation, l.till, "total")));
 
     qd_error error;
     cr_expect_eq(qd_run_until(simulation, 3, NULL), QD_REFUSED);

@@ -46,10 +46,7 @@ static void measure(void *state, qd_context *context, double elapsed, qd_bag bag
 
 static void command(const void *state, qd_context *context) {
     const qd_trajectory *y = &((const controller *)state)->measured;
-    double value = 0;
-    for (int k = QD_MAX_DEGREE; k >= 0; k--)
-        value = value * (qd_now(context) - y->origin) + y->coefficients[k];
-    double u = GAIN * (2 - value);
+    double u = GAIN * (2 - qd_trajectory_value(y, qd_now(context)));
     QD_SEND(context, 0, u);
 }
 

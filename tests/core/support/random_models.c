@@ -211,7 +211,7 @@ static void fill(const site *at, qd_model *model, qd_id coupled, int number) {
         if (!nodes[child].is_coupled) {
             ids[child] = add_player(at, model, coupled, child);
         } else if (at->wrapped >> child & 1) {
-            ids[child] = qd_add_model(model, coupled, "wrapped", make_model(at, child));
+            ids[child] = qd_add_model(model, coupled, "coupled", make_model(at, child));
         } else {
             ids[child] = qd_add_coupled(model, coupled, "coupled", inputs, outputs);
             fill(at, model, ids[child], child);
