@@ -88,8 +88,8 @@ uint32_t qd_index(const qd_context *context) {
 uint64_t qd_random_bits(qd_context *context) {
     const qd_simulation *simulation = context->simulation;
     qd_atomic *atomic = context->atomic;
-    philox2x64_ctr_t counter = {{(uint64_t)atomic->draws_carry << 32 | atomic->draws,
-                                 qd_stream_of(simulation, context->number)}};
+    philox2x64_ctr_t counter = {
+        {(uint64_t)atomic->draws_carry << 32 | atomic->draws, qd_stream_of(context)}};
     if (++atomic->draws == 0)
         atomic->draws_carry++;
     return philox2x64(counter, (philox2x64_key_t){{simulation->settings.seed}}).v[0];

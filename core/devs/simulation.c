@@ -88,7 +88,7 @@ static qd_status check_model(const qd_model *model, qd_settings *settings, qd_er
 }
 
 qd_simulation *qd_simulation_allocate(const qd_model *model, const qd_settings *settings,
-                                      const qd_context *wrapper, qd_error *error) {
+                                      qd_context *wrapper, qd_error *error) {
     if (qd_check_sealed(model, error) != QD_OK)
         return NULL;
     qd_settings complete = settings ? *settings : model->settings;
@@ -110,9 +110,9 @@ qd_simulation *qd_simulation_allocate(const qd_model *model, const qd_settings *
                                   .survey = outer ? outer->survey : NULL,
                                   .horizon = INFINITY};
     qd_inlet_init(&simulation->inlet);
-    simulation->streams =
-        outer ? qd_derive_streams(model, qd_stream_of(outer, wrapper->number), &simulation->arena)
-              : qd_whole_of(model)->streams;
+    simulation->streams = outer
+                              ? qd_derive_streams(model, qd_stream_of(wrapper), &simulation->arena)
+                              : qd_whole_of(model)->streams;
     if (simulation->streams && keep_settings(simulation, &complete) && lay_out(simulation))
         return simulation;
     qd_simulation_free(simulation);

@@ -7,7 +7,7 @@
 /* A simulation whose atomics have their initial states and have not started. `wrapper` is the
  * context of the atomic that holds it, if any. */
 qd_simulation *qd_simulation_allocate(const qd_model *model, const qd_settings *settings,
-                                      const qd_context *wrapper, qd_error *error);
+                                      qd_context *wrapper, qd_error *error);
 void qd_start_all(qd_simulation *simulation);
 
 /* Refuses a time that the simulation cannot run until. */

@@ -126,6 +126,12 @@ typedef enum qd_phase {
     QD_CHANGING = 2
 } qd_phase;
 
+/* The random stream of each of these numbers in the whole model is `offset` plus that number. */
+typedef struct qd_stream_range {
+    uint32_t first, count;
+    uint64_t offset;
+} qd_stream_range;
+
 /* One thread's view of a simulation, and of the atomic that it is running. */
 struct qd_context {
     qd_simulation *simulation;
@@ -138,6 +144,7 @@ struct qd_context {
     QD_VECTOR(qd_message) bag;
     qd_bag gathered; /* what that holds: in this cycle, the list from `gathered_from` */
     uint32_t gathered_from;
+    qd_stream_range streams; /* of the group that drew last */
 
     /* Of the failures in a cycle that of the lowest number counts, whatever the threads. */
     bool is_ending;

@@ -40,3 +40,18 @@ const uint64_t *qd_derive_streams(const qd_model *model, uint64_t root, qd_arena
         streams[i] -= model->groups.items[i].first;
     return streams;
 }
+
+uint64_t qd_find_stream(qd_context *context) {
+    const qd_simulation *simulation = context->simulation;
+    uint32_t number = context->number, place = 0;
+    if (number >= simulation->model->component_count) {
+        place = simulation->structure.lives[number].place;
+        number = qd_origin_of(simulation, number)->first;
+    }
+    const qd_model *whole = qd_whole_of(simulation->model);
+    number = qd_number_in_whole(simulation->model, number);
+    const qd_group *group = qd_group_of(whole, number);
+    context->streams = (qd_stream_range){group->first, group->count,
+                                         simulation->streams[group - whole->groups.items]};
+    return context->streams.offset + number + place;
+}

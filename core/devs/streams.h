@@ -9,16 +9,18 @@
  * stream of the atomic that wraps the model, or 0. NULL if memory is out. */
 const uint64_t *qd_derive_streams(const qd_model *model, uint64_t root, qd_arena *arena);
 
-/* The atomics that are spawned from a prototype count as an array. */
-static inline uint64_t qd_stream_of(const qd_simulation *simulation, uint32_t number) {
-    uint64_t place = 0;
-    if (number >= simulation->model->component_count) {
-        place = simulation->structure.lives[number].place;
-        number = qd_origin_of(simulation, number)->first;
+/* Looks up the stream of the context's atomic, and keeps its range for the next time. The atomics
+ * that are spawned from a prototype count as an array. */
+uint64_t qd_find_stream(qd_context *context);
+
+static inline uint64_t qd_stream_of(qd_context *context) {
+    const qd_model *model = context->simulation->model;
+    if (context->number < model->component_count) {
+        uint32_t number = qd_number_in_whole(model, context->number);
+        if (number - context->streams.first < context->streams.count)
+            return context->streams.offset + number;
     }
-    const qd_model *whole = qd_whole_of(simulation->model);
-    number = qd_number_in_whole(simulation->model, number);
-    return simulation->streams[qd_group_of(whole, number) - whole->groups.items] + number + place;
+    return qd_find_stream(context);
 }
 
 #endif

@@ -26,7 +26,7 @@ static void hold(const wrapper *self, qd_context *context) {
     qd_hold_until(context, qd_coordinator_next(&self->inner->coordinator));
 }
 
-static bool allocate(wrapper *self, const qd_context *context) {
+static bool allocate(wrapper *self, qd_context *context) {
     self->inner = qd_simulation_allocate(self->model, qd_run_settings(context), context, NULL);
     if (self->inner)
         self->inner->is_inside = true;
