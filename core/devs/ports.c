@@ -191,13 +191,27 @@ static const char *split_number(const char *name, char opening, const char *clos
     return strcmp(rest, closing) == 0 && *number < MOST_PORTS ? mark : NULL;
 }
 
-/* Of an array whose ports are declared one by one, with subscripts in their names. */
-static candidates runs_subscripted(const qd_ports *ports, const char *name, const char *name_end,
-                                   unsigned long subscript) {
-    char whole[sizeof(qd_port_name) + 2];
-    int length =
-        snprintf(whole, sizeof whole, "%.*s[%lu]", (int)(name_end - name), name, subscript);
-    return length < (int)sizeof whole ? runs_named(ports, whole, NULL) : (candidates){0};
+/* Of an array whose ports are declared one by one, as a system's are. `indices` is such as "@0@2",
+ * which with a `first` of 1 stands for "[1,3]". */
+static candidates runs_subscripted(const qd_ports *ports, const char *name, const char *indices,
+                                   unsigned long first) {
+    char whole[2 * sizeof(qd_port_name)];
+    size_t length = (size_t)snprintf(whole, sizeof whole, "%.*s", (int)(indices - name), name);
+    for (char *rest = NULL, opening = '['; *indices && length < sizeof whole; opening = ',') {
+        unsigned long subscript = first + strtoul(indices + 1, &rest, 10);
+        length += (size_t)snprintf(whole + length, sizeof whole - length, "%c%lu%s", opening,
+                                   subscript, *rest ? "" : "]");
+        indices = rest;
+    }
+    return length < sizeof whole ? runs_named(ports, whole, NULL) : (candidates){0};
+}
+
+/* Where the run of "@" and numbers starts that `name` ends in. */
+static const char *indices_of(const char *name) {
+    const char *start = name + strlen(name);
+    for (const char *at = start; at > name && strchr("0123456789@", at[-1]); at--)
+        start = at[-1] == '@' ? at - 1 : start;
+    return start;
 }
 
 /* "name[i]" is of one declaration. "name@i", from qd_port_at(), may also be of a system's array,
@@ -209,11 +223,13 @@ static candidates element_named(const qd_ports *ports, const char *name) {
     if (!end)
         return (candidates){0};
     candidates found = runs_named(ports, name, end);
-    if (at && found.first == found.end) {
-        candidates zeroth = runs_subscripted(ports, name, end, 0);
-        return runs_subscripted(ports, name, end, index + (zeroth.first == zeroth.end));
-    }
-    return (candidates){found.first, found.end, true, index};
+    if (!at || found.first < found.end)
+        return (candidates){found.first, found.end, true, index};
+    const char *indices = indices_of(name);
+    char zeroth[sizeof(qd_port_name) + 4];
+    (void)snprintf(zeroth, sizeof zeroth, "%.*s[0]", (int)(indices - name), name);
+    found = runs_named(ports, zeroth, NULL);
+    return runs_subscripted(ports, name, indices, found.first == found.end);
 }
 
 qd_port_name qd_port_at(const char *array, uint32_t index) {

@@ -61,7 +61,8 @@ static void note_port(void *state, qd_context *context, qd_bag bag) {
 Test(conveniences, an_index_counts_from_the_first_port_however_the_array_is_named) {
     const qd_port *ports =
         QD_PORTS(QD_PORT_ARRAY("a", int, 2), QD_PORT("b[1]", int), QD_PORT("b[2]", int),
-                 QD_PORT("c[0]", int), QD_PORT("c[1]", int), QD_PORT("d", int));
+                 QD_PORT("c[0]", int), QD_PORT("c[1]", int), QD_PORT("d", int),
+                 QD_PORT("e[1,2]", int), QD_PORT("e[2,1]", int));
     const char *const arrays[] = {"a", "b", "c"};
     qd_model *model = qd_model_create("m", NULL, 0);
     qd_set_ports(model, ports, NULL);
@@ -69,6 +70,7 @@ Test(conveniences, an_index_counts_from_the_first_port_however_the_array_is_name
                              &(qd_atomic_type){sizeof(int), ports, .react = note_port}, NULL);
     for (uint32_t i = 0; i < 6; i++)
         qd_couple(model, QD_ROOT, QD_AT(arrays[i / 2], i % 2), id, QD_AT(arrays[i / 2], i % 2));
+    qd_couple(model, QD_ROOT, "d", id, QD_AT(QD_AT("e", 1), 0));
     qd_simulation *simulation = simulation_of(model);
     for (int i = 0; i < 6; i++) {
         cr_assert_eq(qd_inject(simulation, i, QD_AT(arrays[i / 2], i % 2), &i, sizeof i, NULL),
@@ -78,6 +80,10 @@ Test(conveniences, an_index_counts_from_the_first_port_however_the_array_is_name
         cr_expect_eq(qd_inject(simulation, 9, QD_AT(arrays[i / 2], 2), &i, sizeof i, NULL),
                      QD_REFUSED);
     }
+    qd_inject(simulation, 8, "d", &(int){0}, sizeof(int), NULL);
+    qd_step(simulation, NULL);
+    cr_expect_eq(*(const int *)qd_state(simulation, id), 8);
+    cr_expect_eq(qd_inject(simulation, 9, QD_AT("e", 1), &(int){0}, sizeof(int), NULL), QD_REFUSED);
     cr_expect_eq(qd_inject(simulation, 9, QD_AT("d", 0), &(int){0}, sizeof(int), NULL), QD_REFUSED);
     qd_simulation_free(simulation);
     qd_model_free(model);
