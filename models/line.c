@@ -1,6 +1,7 @@
 #include "line.h"
 
 #include "base/vector.h"
+#include "part.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -40,6 +41,11 @@ void qd_line_join(qd_line *line, qd_context *context, double key, const void *it
 
 double qd_line_key(const qd_line *line) {
     return line->count > 0 ? entry(line, 0)->key : INFINITY;
+}
+
+void qd_line_postpone(qd_line *line, double wait) {
+    for (size_t i = 0; i < line->count; i++)
+        entry(line, i)->key = qd_time_after(entry(line, i)->key, wait);
 }
 
 const void *qd_line_first(const qd_line *line) {

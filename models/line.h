@@ -18,6 +18,9 @@ void qd_line_join(qd_line *line, qd_context *context, double key, const void *it
 /* The first key; infinite if the line is empty. */
 double qd_line_key(const qd_line *line);
 
+/* Makes each key, which is a time, that much later. */
+void qd_line_postpone(qd_line *line, double wait);
+
 /* These two need a line that is not empty. */
 const void *qd_line_first(const qd_line *line);
 void qd_line_leave(qd_line *line);

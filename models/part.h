@@ -52,6 +52,11 @@ static inline void qd_send_signal(qd_context *context, uint32_t port) {
 
 bool qd_is_fixed(qd_distribution distribution);
 
+/* Whether it is all zeros, as a member is that an initializer does not name. */
+static inline bool qd_is_left_out(qd_distribution distribution) {
+    return qd_is_fixed(distribution) && distribution.parameters[0] == 0;
+}
+
 /* Both make the model fail if the answer is no. `what` is the distribution's role in the part. */
 bool qd_check_distribution(qd_model *model, const char *name, const char *what,
                            qd_distribution distribution);

@@ -64,15 +64,52 @@ typedef struct qd_server {
     qd_distribution service;
     uint32_t count; /* of jobs that it serves at once; 0: one */
     bool by_value;  /* the service time is multiplied by the job's value */
+
+    qd_distribution uptime; /* from the start or a repair to the next failure; none if left out */
+    qd_distribution repair; /* from a failure to its repair */
+    bool fails_only_when_busy; /* the uptime does not pass while it has no job */
+    bool awaits_repair;        /* in the place of `repair`: by a job or signal at "repaired" */
 } qd_server;
 
 /* Takes jobs at "in" and sends them from "out" once served. "ready" sends a signal for each free
  * place, at the start and when a job leaves: couple it to a queue's "next". A job that finds no
- * place leaves by "dropped". "busy" sends a double at each change. Probes: "busy", "dropped". */
+ * place leaves by "dropped". "busy" sends a double at each change. Probes: "busy", "dropped".
+ *
+ * With an uptime it fails, all places at once. Its jobs then keep their places, and go on where
+ * they were after the repair. "failed" sends a job for each failure, and "down" a double, 1 or 0,
+ * at each change. Probes: "down", "failures". */
 QD_API qd_id qd_add_server(qd_model *model, qd_id parent, const char *name, qd_server server);
 
 /* A server with a place for every job, and no "ready" signals. Jobs may overtake each other. */
 QD_API qd_id qd_add_delay(qd_model *model, qd_id parent, const char *name, qd_distribution delay);
+
+typedef struct qd_resource {
+    uint32_t count; /* of units; 0: one */
+    uint32_t users; /* if not 0, "in", "out" and "release" are arrays with a port for each user */
+    const uint32_t *needs; /* by user: the units that a job seizes; NULL: one */
+    bool by_priority;      /* as in a queue */
+} qd_resource;
+
+/* Units, such as workers or pallets, that jobs hold while they pass through other parts. A job at
+ * "in" waits its turn among those of all users, seizes its units and leaves by "out". A job or
+ * signal at "release" gives them back. "busy", in units, and "waiting", in jobs, send a double at
+ * each change, and are also probes. */
+QD_API qd_id qd_add_resource(qd_model *model, qd_id parent, const char *name, qd_resource resource);
+
+typedef struct qd_batcher {
+    uint32_t size;   /* the most jobs in a batch */
+    uint32_t least;  /* a batch leaves once it has so many; 0: `size` */
+    double patience; /* or once its first job has waited this long; 0: for ever */
+    uint32_t places; /* for batches that are away and not yet done; 0: they leave for good */
+} qd_batcher;
+
+/* Gathers the jobs at "in". "out" sends each batch as one job, whose value is the number of its
+ * members, with their earliest birth, their highest priority and the kind of the first. It also
+ * sends that number as a double, and a signal. "waiting" sends a double at each change.
+ *
+ * With places, a batch waits for one and its members are kept. They leave by "jobs" when the batch
+ * comes back to "done", where a signal stands for the oldest. Probes: "waiting", "batches". */
+QD_API qd_id qd_add_batcher(qd_model *model, qd_id parent, const char *name, qd_batcher batcher);
 
 /* ---- Routing and logic ---- */
 

@@ -34,6 +34,13 @@ QD_API qd_id qd_add_system(qd_model *model, qd_id parent, const char *name, qd_s
 /* The same for Modelica text, whose faults become the model's failure. */
 QD_API qd_id qd_add_modelica(qd_model *model, qd_id parent, const char *name, const char *text);
 
+/* The same for a .mo or .fmu file, or a package folder. Unless `path` is absolute, it counts from
+ * the folder of the C file that makes this call, as the compiler was given that. */
+#define qd_add_modelica_file(model, parent, name, path)                                            \
+    qd_add_modelica_beside(model, parent, name, path, __FILE__)
+QD_API qd_id qd_add_modelica_beside(qd_model *model, qd_id parent, const char *name,
+                                    const char *path, const char *neighbour);
+
 /* As qd_run(), for a sealed model: its variables are its atomics' probes and those of its systems.
  * Assignments to the model's own parameters belong in qd_model_create(). */
 QD_API qd_status qd_run_model(const qd_model *model, const qd_settings *settings,

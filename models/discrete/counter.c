@@ -43,14 +43,12 @@ static void internal(void *state, qd_context *context) {
     ((counter *)state)->untold_multiples = 0;
 }
 
-QD_READER(read_count, counter, self->count)
-
 static const qd_atomic_type counter_type = {
     .state_size = sizeof(counter),
     .inputs =
         QD_PORTS(QD_SIGNAL("reset"), QD_PORT("in", qd_job), QD_PORT("in", double), QD_SIGNAL("in")),
     .outputs = QD_PORTS(QD_PORT("count", double), QD_SIGNAL("reached")),
-    .probes = QD_PROBES({.name = "count", .read = read_count, .type = QD_INTEGER}),
+    .probes = QD_PROBES(QD_PROBE(counter, count)),
     .external = external,
     .output = output,
     .internal = internal,

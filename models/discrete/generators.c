@@ -16,8 +16,6 @@ typedef struct source {
     qd_arrival rows[];
 } source;
 
-QD_READER(read_sent, source, self->sent)
-
 /* What takes a double or a signal, as a reset does, gets the signal unless jobs have values. */
 static const qd_port value_first[] = {
     QD_PORT("out", qd_job), QD_PORT("out", double), QD_SIGNAL("out"), {0}};
@@ -26,7 +24,7 @@ static const qd_port signal_first[] = {
 
 static const qd_atomic_type source_type = {
     .state_size = sizeof(source),
-    .probes = QD_PROBES({.name = "count", .read = read_sent, .type = QD_INTEGER}),
+    .probes = QD_PROBES({"count", .member = QD_MEMBER(source, sent)}),
     .self_contained = true,
 };
 
@@ -68,16 +66,14 @@ qd_id qd_add_generator(qd_model *model, qd_id parent, const char *name, qd_gener
     if (!qd_check_duration(model, name, "interval", generator.interval) ||
         !qd_check_distribution(model, name, "value", generator.value))
         return (qd_id){0};
-    if (qd_is_fixed(generator.interval) && generator.interval.parameters[0] == 0)
+    if (qd_is_left_out(generator.interval))
         return qd_refuse_part(model, name, "a fixed interval must be positive");
     if (!isfinite(generator.first))
         return qd_refuse_part(model, name, "the first time must be finite");
     qd_atomic_type type = source_type;
     type.start = start_generator;
     type.react = generate;
-    source self = {.generator = generator,
-                   .has_values =
-                       !qd_is_fixed(generator.value) || generator.value.parameters[0] != 0};
+    source self = {.generator = generator, .has_values = !qd_is_left_out(generator.value)};
     type.outputs = self.has_values ? value_first : signal_first;
     return qd_add_atomic(model, parent, name, &type, &self);
 }

@@ -101,14 +101,36 @@ def queue(capacity: int = 0, *, by_priority: bool = False) -> Part:
     return Part(lib.qd_add_queue, ((capacity, by_priority),))
 
 
-def server(service: Random, *, count: int = 1, by_value: bool = False) -> Part:
+def server(
+    service: Random,
+    *,
+    count: int = 1,
+    by_value: bool = False,
+    uptime: Random = 0,
+    repair: Random = 0,
+    fails_only_when_busy: bool = False,
+    awaits_repair: bool = False,
+) -> Part:
     """Serves the jobs at "in", and sends them from "out". "ready" signals each free place."""
-    return Part(lib.qd_add_server, ((_random(service), count, by_value),))
+    failures = _random(uptime), _random(repair), fails_only_when_busy, awaits_repair
+    return Part(lib.qd_add_server, ((_random(service), count, by_value, *failures),))
 
 
 def delay(duration: Random) -> Part:
     """A server with a place for every job."""
     return Part(lib.qd_add_delay, (_random(duration),))
+
+
+def resource(count: int = 1, *, needs: Sequence[int] = (), by_priority: bool = False) -> Part:
+    """Units that a job at "in" seizes until "release". With needs, each port is one per user."""
+    arena = Arena()
+    table = arena.keep(ffi.new("uint32_t[]", list(needs))) if needs else ffi.NULL
+    return Part(lib.qd_add_resource, ((count, len(needs), table, by_priority),), arena)
+
+
+def batcher(size: int, *, least: int = 0, patience: float = 0, places: int = 0) -> Part:
+    """Sends the jobs at "in" from "out" as one. With places, "done" frees them at "jobs"."""
+    return Part(lib.qd_add_batcher, ((size, least, patience, places),))
 
 
 def router(

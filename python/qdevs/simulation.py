@@ -103,4 +103,6 @@ class Simulation:
             if not owner:
                 raise Refused(f"{path} is no variable of a component")
             name = encode(path.removeprefix(f"{owner}."))
-            return lib.qd_probe_value(self._pointer, places[owner][0], name)
+            value = ffi.new("double *")
+            call(lib.qd_read_probe, self._pointer, places[owner][0], name, value)
+            return value[0]

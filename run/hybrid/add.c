@@ -101,6 +101,24 @@ qd_id qd_add_modelica(qd_model *model, qd_id parent, const char *name, const cha
     return qd_add_system(model, parent, name, system);
 }
 
+qd_id qd_add_modelica_beside(qd_model *model, qd_id parent, const char *name, const char *path,
+                             const char *neighbour) {
+    if (!qd_model_is_open(model) || !path)
+        return qd_model_fail(model, QD_REFUSED, "cannot add '%s': its path is NULL",
+                             name ? name : "");
+    const char *slash = neighbour && path[0] != '/' ? strrchr(neighbour, '/') : NULL;
+    size_t folder = slash ? (size_t)(slash + 1 - neighbour) : 0, size = folder + strlen(path) + 1;
+    char *joined = qd_model_keep(model, NULL, size);
+    if (!joined)
+        return (qd_id){0};
+    (void)snprintf(joined, size, "%.*s%s", (int)folder, slash ? neighbour : "", path);
+    qd_error error;
+    qd_system *system = qd_modelica_load(joined, NULL, &error);
+    if (!system)
+        return qd_model_fail(model, error.status, "%s", error.message);
+    return qd_add_system(model, parent, name, system);
+}
+
 /* ---- Blocks ---- */
 
 /* Until the model is sealed all templates are those of blocks, so they and the interfaces keep

@@ -4,25 +4,6 @@
 
 RIGGED_SUITE(discrete);
 
-#define TIMETABLE(name, ...)                                                                       \
-    qd_add_timetable(model, QD_ROOT, name, (qd_arrival[]){__VA_ARGS__},                            \
-                     COUNT(((qd_arrival[]){__VA_ARGS__})))
-
-static qd_id every(const char *name, qd_distribution interval) {
-    return qd_add_generator(model, QD_ROOT, name, (qd_generator){.interval = interval});
-}
-
-typedef struct line {
-    qd_id queue, server;
-} line;
-
-static line serve(qd_id source, qd_queue queue, qd_server server) {
-    line made = {feed(source, qd_add_queue(model, QD_ROOT, "queue", queue), "in"), {0}};
-    made.server = feed(made.queue, qd_add_server(model, QD_ROOT, "server", server), "in");
-    qd_couple(model, made.server, "ready", made.queue, "next");
-    return made;
-}
-
 Test(discrete, clocks_meet_at_every_shared_tick) {
     const tape *fast = record(every("fast", qd_fixed(0.1)), "out");
     const tape *slow = record(every("slow", qd_fixed(0.3)), "out");
@@ -55,7 +36,7 @@ Test(discrete, a_server_as_fast_as_its_generator_drops_nothing) {
 Test(discrete, jobs_leave_before_others_are_turned_away) {
     qd_id source = TIMETABLE("source", {.time = 0}, {.time = 0}, {.time = 0}, {.time = 0},
                              {.time = 1}, {.time = 1}, {.time = 1});
-    line l = serve(source, (qd_queue){.capacity = 1}, (qd_server){qd_fixed(1), 2, false});
+    station l = serve(source, (qd_queue){.capacity = 1}, (qd_server){qd_fixed(1), .count = 2});
     const tape *out = record(l.server, "out"), *dropped = record(l.queue, "dropped");
     advance(INFINITY);
     ASSERT_TIMES(out, 0, 1, 1, 2, 2, 3);
@@ -71,8 +52,8 @@ Test(discrete, a_priority_queue_sorts_stably) {
     unsigned seed = 1;
     for (int i = 0; i < JOBS; i++)
         rows[i] = (qd_arrival){.priority = rand_r(&seed) % 7 - 3};
-    line l = serve(qd_add_timetable(model, QD_ROOT, "source", rows, JOBS),
-                   (qd_queue){.by_priority = true}, (qd_server){.service = qd_fixed(1)});
+    station l = serve(qd_add_timetable(model, QD_ROOT, "source", rows, JOBS),
+                      (qd_queue){.by_priority = true}, (qd_server){.service = qd_fixed(1)});
     const tape *out = record(l.server, "out");
     advance(INFINITY);
     cr_assert_eq(out->count, JOBS);
@@ -84,7 +65,7 @@ Test(discrete, a_priority_queue_sorts_stably) {
 Test(discrete, departures_follow_the_recursion_of_lindley) {
     qd_generator jobs = {.interval = qd_exponential(1), .count = 2000, .value = qd_gamma(2, 0.45)};
     qd_id source = qd_add_generator(model, QD_ROOT, "source", jobs);
-    line l = serve(source, (qd_queue){0}, (qd_server){.service = qd_fixed(1), .by_value = true});
+    station l = serve(source, (qd_queue){0}, (qd_server){.service = qd_fixed(1), .by_value = true});
     const tape *in = record(source, "out"), *out = record(l.server, "out");
     advance(INFINITY);
     cr_assert_eq(out->count, 2000);

@@ -2,12 +2,13 @@
 #include "support/rig.h"
 
 #include <string.h>
+#include <unistd.h>
 
 RIGGED_SUITE(examples);
 
 typedef void builder(qd_model *);
 builder build_gpt, build_mm1, build_furnace, build_network, build_converter, build_fire,
-    build_epidemic, build_qss1;
+    build_epidemic, build_qss1, build_line;
 
 static void load(builder *build) {
     build(model);
@@ -117,6 +118,44 @@ Test(examples, the_furnace_has_the_same_departures_under_all_methods) {
 static void pendulum(const double *y, double torque, double *dy) {
     dy[0] = y[1];
     dy[1] = sin(y[0]) + torque;
+}
+
+static void oven(const double *y, double parts, double *dy) {
+    dy[0] = parts > 0 ? (y[1] - y[0]) / 4 : 0;
+    dy[1] = (500 - y[1]) / 3 - 0.2 * parts * dy[0];
+}
+
+static double heat_to_cure(point p) {
+    return 450 - p.y[0];
+}
+
+/* From the times at which parts leave the press, the rule of the rack and the oven's equations. */
+Test(examples, the_line_cures_its_parts_in_batches) {
+    const char *const methods[] = {"auto", "qss3", "cvode-bdf"};
+    cr_assert_eq(chdir(QD_PROGRAM_DIR "/.."), 0); /* where the compiler was run */
+    for (size_t m = 0; m < COUNT(methods); m++, rig_reset()) {
+        load(build_line);
+        settings.method = methods[m];
+        qd_id press = find("press");
+        const tape *in = record(press, "out"), *out = record(find("rack"), "jobs");
+        advance(480);
+        cr_assert(out->count > 70 && probe(press, "failures") > 0);
+        point p = {0, {300, 500}};
+        for (size_t first = 0, end = 0; first < out->count; first = end) {
+            double full = first + 6 <= in->count ? in->times[first + 5] : INFINITY;
+            double loaded = fmax(p.t, fmin(full, in->times[first] + 20));
+            while (end < first + 6 && end < in->count && in->times[end] <= loaded)
+                end++;
+            p = solve(oven, p, 0, 0.02, loaded, NULL);
+            p.y[0] = 300;
+            p = solve(oven, p, (double)(end - first), 0.02, INFINITY, heat_to_cure);
+            p = solve(oven, p, (double)(end - first), 0.02, p.t + 5, NULL);
+            for (size_t i = first; i < end; i++) {
+                cr_assert_eq(out->jobs[i].number, i);
+                assert_near(out->times[i], p.t, 1e-3);
+            }
+        }
+    }
 }
 
 Test(examples, the_networked_plant_follows_the_packets_that_arrive) {

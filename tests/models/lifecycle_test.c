@@ -14,13 +14,20 @@ static qd_id build_chain(void) {
     qd_id source = qd_add_generator(model, QD_ROOT, "source", arrivals);
     qd_id router = qd_add_router(model, QD_ROOT, "router", (qd_router){2, QD_AT_RANDOM, NULL});
     qd_id queue = qd_add_queue(model, QD_ROOT, "queue", (qd_queue){.capacity = 40});
-    qd_id server = qd_add_server(model, QD_ROOT, "server", (qd_server){qd_gamma(2, 1), 2, false});
+    qd_server failing = {qd_gamma(2, 1), 2, .uptime = qd_exponential(3), .repair = qd_fixed(0.7)};
+    qd_id server = qd_add_server(model, QD_ROOT, "server", failing);
+    qd_id rack =
+        qd_add_batcher(model, QD_ROOT, "rack", (qd_batcher){3, .patience = 2, .places = 4});
+    qd_id cart = qd_add_resource(model, QD_ROOT, "cart", (qd_resource){0});
+    qd_id trip = qd_add_delay(model, QD_ROOT, "trip", qd_uniform(2, 4));
     qd_id counter = qd_add_counter(model, QD_ROOT, "counter", 2);
     qd_id machine = qd_add_machine(model, QD_ROOT, "machine", blinker, COUNT(blinker));
     feed(source, router, "in");
     feed(qd_add_timetable(model, QD_ROOT, "table", &(qd_arrival){.time = 12}, 1), router, "in");
     qd_couple(model, router, "out[0]", queue, "in");
-    feed(feed(queue, server, "in"), counter, "in");
+    feed(feed(feed(feed(queue, server, "in"), rack, "in"), cart, "in"), trip, "in");
+    feed(trip, cart, "release");
+    qd_couple(model, feed(trip, rack, "done"), "jobs", counter, "in");
     qd_couple(model, server, "ready", queue, "next");
     qd_couple(model, counter, "reached", machine, "go");
 

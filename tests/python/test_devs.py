@@ -213,6 +213,21 @@ def test_discrete_parts_take_their_arguments_in_order():
     assert result["lamp.state"].values.tolist() == [1, 0]
 
 
+def test_production_parts_take_their_arguments_in_order():
+    stations = {
+        "door": parts.timetable([(1,), (1,), (1,)]),
+        "crew": parts.resource(3, needs=[2]),
+        "press": parts.server(2, uptime=3, repair=10, fails_only_when_busy=True),
+        "rack": parts.batcher(4, least=2, patience=30, places=1),
+        "oven": parts.delay(5),
+        "stay": parts.statistics(),
+    }
+    couplings = ["door.out -> crew.in[0]", "crew.out[0] -> press.in", "press.out -> rack.in"]
+    couplings += ["press.out -> crew.release[0]", "rack.out -> oven.in", "oven.out -> rack.done"]
+    result = qdevs.load(coupled(stations, *couplings, "rack.jobs -> stay.in")).run(times=[60])
+    assert (result["stay.min"][0], result["stay.max"][0]) == (15 + 5 - 1, 17 + 30 + 5 - 1)
+
+
 @pytest.mark.parametrize(
     ("members", "words"),
     [

@@ -98,6 +98,17 @@ qd_id feed(qd_id from, qd_id to, const char *port) {
     return to;
 }
 
+qd_id every(const char *name, qd_distribution interval) {
+    return qd_add_generator(model, QD_ROOT, name, (qd_generator){.interval = interval});
+}
+
+station serve(qd_id source, qd_queue queue, qd_server server) {
+    station made = {feed(source, qd_add_queue(model, QD_ROOT, "queue", queue), "in"), {0}};
+    made.server = feed(made.queue, qd_add_server(model, QD_ROOT, "server", server), "in");
+    qd_couple(model, made.server, "ready", made.queue, "next");
+    return made;
+}
+
 void assert_times(const tape *heard, const double *times, size_t count, double tolerance) {
     cr_assert_eq(heard->count, count, "%zu messages, not %zu", heard->count, count);
     for (size_t i = 0; i < count; i++)

@@ -54,6 +54,19 @@ qd_id find(const char *name);
 /* Couples "out" to an input, and returns the receiver. */
 qd_id feed(qd_id from, qd_id to, const char *port);
 
+#define TIMETABLE(name, ...)                                                                       \
+    qd_add_timetable(model, QD_ROOT, name, (qd_arrival[]){__VA_ARGS__},                            \
+                     COUNT(((qd_arrival[]){__VA_ARGS__})))
+
+/* A generator. */
+qd_id every(const char *name, qd_distribution interval);
+
+typedef struct station {
+    qd_id queue, server;
+} station;
+
+station serve(qd_id source, qd_queue queue, qd_server server);
+
 void assert_times(const tape *heard, const double *times, size_t count, double tolerance);
 #define ASSERT_TIMES(heard, tolerance, ...)                                                        \
     assert_times(heard, (double[]){__VA_ARGS__}, COUNT(((double[]){__VA_ARGS__})), tolerance)
