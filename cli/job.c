@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "crash.h"
 #include "report.h"
 
 #include <limits.h>
@@ -99,6 +100,7 @@ qd_status load_job(const options *given, job *loaded, qd_error *error) {
         return error->status;
     TRY(read_tables(loaded, error));
     TRY(choose_settings(loaded, error));
+    loaded->settings.announce = note_context;
     note_table(given->input, loaded->inputs, &loaded->settings);
     note_table(given->reference, loaded->reference, &loaded->settings);
     note_table(given->times, loaded->times, &loaded->settings);

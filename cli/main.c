@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "crash.h"
 #include "interrupt.h"
 #include "report.h"
 
@@ -102,6 +103,7 @@ static int dispatch(int count, char **arguments) {
 int main(int count, char **arguments) {
     (void)signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is reported like a full disk */
     catch_interruptions();
+    report_crashes();
     int code = dispatch(count - 1, arguments + 1);
     if (code != EXIT_SUCCESS && is_interrupted())
         code = EXIT_INTERRUPTED; /* the failure may be that of a child which the signal has ended */

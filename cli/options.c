@@ -106,6 +106,7 @@ static const option_row table[] = {
     {"exact", NULL, FLAG, RUN, AT(exact), "also store the polynomial of each step of each state"},
     {"no-event-log", NULL, FLAG, RUN, AT(no_event_log), "do not store the jumps between rows"},
     {"verify", NULL, FLAG, RUN, AT(verify), "estimate each variable's error from a tighter run"},
+    {"trace", "A,B.*", TEXT, RUN, AT(trace), "print the transitions and messages of these atomics"},
     {"checkpoint", "FILE", TEXT, RUN, AT(checkpoint),
      "save the run's state to this .ckpt file, periodically and when it ends"},
     {"every", "SECONDS", POSITIVE, RUN, AT(checkpoint_period),

@@ -45,7 +45,7 @@ typedef struct options {
     text_list modifiers; /* those of --set whose values are no numbers */
     uint64_t seed, threads;
     bool has_seed, exact, no_event_log, verify, json, help;
-    const char *checkpoint, *resume;
+    const char *trace, *checkpoint, *resume;
     double checkpoint_period;
     const char *plot;
     const char *view, *title, *log, *x_limits, *x_label, *size, *panels;

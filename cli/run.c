@@ -28,6 +28,19 @@ static bool keep_going(void *context, double time) {
     return show_progress(&self->bar, (time - settings->start) / (settings->stop - settings->start));
 }
 
+/* A line at a time, so that a crash or a kill loses none. */
+static qd_status ask_for_trace(run *self, qd_settings *settings, qd_error *error) {
+    if (!qd_system_model(self->job.system))
+        return fail(error, QD_REFUSED,
+                    "--trace takes a model in C with atomics; the events of %s are in its result",
+                    job_name(&self->job));
+    settings->trace = self->given->trace;
+    settings->trace_file = self->given->json ? stderr : stdout;
+    (void)setvbuf(settings->trace_file, NULL, _IOLBF, 0);
+    self->bar.next_drawing = INFINITY;
+    return QD_OK;
+}
+
 static qd_status simulate(run *self, qd_error *error) {
     if (!isnan(self->given->checkpoint_period) && !self->given->checkpoint)
         return fail(error, QD_REFUSED, "--every needs --checkpoint");
@@ -45,6 +58,8 @@ static qd_status simulate(run *self, qd_error *error) {
     settings.resume = self->given->resume;
     qd_recorder recorder = outputs_recorder(&self->files);
     self->bar = start_progress();
+    if (self->given->trace)
+        TRY(ask_for_trace(self, &settings, error));
     qd_status status = qd_run(self->job.system, &settings, &recorder, &self->summary, error);
     end_progress(&self->bar);
     self->summary.setup_seconds =

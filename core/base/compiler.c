@@ -12,6 +12,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <link.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,7 +58,7 @@ typedef struct invocation {
     qd_module *module;         /* the result */
     object_list objects;       /* which are linked in, if it has a support */
     bool makes_object;         /* and not a shared library */
-    bool is_tcc;
+    bool is_tcc, is_debuggable;
     uint64_t edition;        /* of the files that it reads */
     char compiler[PATH_MAX]; /* $CC, cut into the first words */
     qd_file_name program;
@@ -133,6 +135,8 @@ static qd_status prepare(invocation *job, const char *const *flags, qd_error *er
                                     : (const char *[]){NATIVE, NULL});
     add_words(job, (const char *[]){"-shared", "-fPIC", "-pipe", "-O2", "-x", "c",
                                     job->file ? job->file : "-", "-x", "none", NULL});
+    if (job->is_debuggable)
+        add_words(job, (const char *[]){"-g", NULL});
     job->first_flag = job->word_count;
     for (; flags && *flags; flags++)
         if (!job->support || !qd_is_source_flag(*flags))
@@ -229,6 +233,36 @@ static bool make_temp_file(qd_file_name *temp_file, const char *folder, qd_error
     return file >= 0;
 }
 
+/* dlopen() knows a library by its name, which here is the number of a descriptor. So that is raised
+ * past those under which other copies are still loaded. */
+static int name_anew(const char *process, int file, qd_file_name *name) {
+    while (file >= 0) {
+        (void)snprintf(name->text, sizeof name->text, "/proc/%s/fd/%d", process, file);
+        void *namesake = dlopen(name->text, RTLD_NOW | RTLD_NOLOAD);
+        if (!namesake)
+            break;
+        dlclose(namesake);
+        int higher = fcntl(file, F_DUPFD_CLOEXEC, file + 1);
+        close(file);
+        file = higher;
+    }
+    return file;
+}
+
+/* A debugger reads the lines of a library from the file that it was loaded as, at any later time.
+ * This name outlasts the file's own, and leaves nothing behind. qd_module_free() closes it. */
+static qd_module *load_for_debuggers(const char *path) {
+    char process[16] = "";
+    qd_file_name name;
+    int file = readlink("/proc/self", process, sizeof process - 1) > 0
+                   ? name_anew(process, open(path, O_RDONLY | O_CLOEXEC), &name)
+                   : -1;
+    qd_module *module = dlopen(file >= 0 ? name.text : path, RTLD_NOW | RTLD_LOCAL);
+    if (!module && file >= 0)
+        close(file);
+    return module;
+}
+
 /* On success the file `temp_file` is left for the caller to keep or remove, and job->module is
  * what it holds, unless that is an object. */
 static bool build_in(invocation *job, const char *folder, qd_file_name *temp_file,
@@ -237,7 +271,8 @@ static bool build_in(invocation *job, const char *folder, qd_file_name *temp_fil
         return false;
     bool is_built = run(job, temp_file->text, error) == QD_OK;
     if (is_built && !job->makes_object) {
-        job->module = dlopen(temp_file->text, RTLD_NOW | RTLD_LOCAL);
+        job->module = job->is_debuggable ? load_for_debuggers(temp_file->text)
+                                         : dlopen(temp_file->text, RTLD_NOW | RTLD_LOCAL);
         is_built = job->module;
         if (!is_built)
             qd_fail(error, job->file ? QD_REFUSED : QD_IO_FAILED, "cannot load %s: %s",
@@ -478,25 +513,9 @@ qd_image qd_compile_image(const char *source, const qd_support *support, const c
 
 /* ---- Loading ---- */
 
-/* dlopen() knows a library by its name, which here is the number of a descriptor. So that is raised
- * past those under which other copies are still loaded. */
-static int name_anew(int file, qd_file_name *name) {
-    while (file >= 0) {
-        (void)snprintf(name->text, sizeof name->text, "/proc/self/fd/%d", file);
-        void *namesake = dlopen(name->text, RTLD_NOW | RTLD_NOLOAD);
-        if (!namesake)
-            break;
-        dlclose(namesake);
-        int higher = fcntl(file, F_DUPFD_CLOEXEC, file + 1);
-        close(file);
-        file = higher;
-    }
-    return file;
-}
-
 qd_module *qd_load_image(const qd_image *image, qd_error *error) {
     qd_file_name name;
-    int file = name_anew(memfd_create("model", MFD_CLOEXEC), &name);
+    int file = name_anew("self", memfd_create("model", MFD_CLOEXEC), &name);
     bool is_written = file >= 0 && write(file, image->bytes, image->size) == (ssize_t)image->size;
     qd_module *module = is_written ? dlopen(name.text, RTLD_NOW | RTLD_LOCAL) : NULL;
     if (!module)
@@ -573,7 +592,7 @@ qd_module *qd_module_load(const char *path, const char *const *flags, qd_error *
         qd_fail(error, QD_REFUSED, "cannot read %s: %s", path, strerror(errno));
         return NULL;
     }
-    invocation job = {.source = "", .file = needs_folder ? file.text : path};
+    invocation job = {.source = "", .file = needs_folder ? file.text : path, .is_debuggable = true};
     return prepare(&job, flags, error) == QD_OK ? build_once(&job, error) : NULL;
 }
 
@@ -581,7 +600,19 @@ void *qd_module_symbol(qd_module *module, const char *name) {
     return module && name ? dlsym(module, name) : NULL;
 }
 
+/* The descriptor that load_for_debuggers() has kept open, or -1. */
+static int descriptor_of(qd_module *module) {
+    const struct link_map *map = NULL;
+    bool has_one = dlinfo(module, RTLD_DI_LINKMAP, &map) == 0 &&
+                   fnmatch("/proc/[0-9]*/fd/*", map->l_name, FNM_PATHNAME) == 0;
+    return has_one ? (int)strtol(strrchr(map->l_name, '/') + 1, NULL, 10) : -1;
+}
+
 void qd_module_free(qd_module *module) {
-    if (module)
-        dlclose(module);
+    if (!module)
+        return;
+    int file = descriptor_of(module);
+    dlclose(module);
+    if (file >= 0)
+        close(file);
 }

@@ -3,6 +3,7 @@
 #include "devs/retention.h"
 #include "devs/simulation.h"
 #include "devs/structure.h"
+#include "devs/whereabouts.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -93,6 +94,7 @@ void qd_archive_simulation(qd_archive *archive, qd_simulation *simulation) {
     QD_ARCHIVE(archive, simulation->horizon);
     QD_ARCHIVE(archive, simulation->opening.called);
     archive_structure(archive, simulation, count);
+    qd_visit visit = qd_begin_visit(simulation, coordinator->now);
     for (uint32_t number = 0; number < count && !archive->has_failed; number++) {
         qd_enter(archive->context, number);
         archive_atomic(archive, simulation, number);
@@ -100,6 +102,7 @@ void qd_archive_simulation(qd_archive *archive, qd_simulation *simulation) {
             qd_fail(&archive->error, archive->error.status, "%s: %s",
                     qd_name_of(simulation, number).text, archive->error.message);
     }
+    qd_end_visit(simulation, visit);
     qd_archive_retention(archive, simulation);
     if (qd_extension_of(simulation))
         qd_extension_of(simulation)->archive(simulation, archive);

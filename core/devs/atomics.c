@@ -91,6 +91,7 @@ static void send_outputs(qd_population *population, const uint32_t *numbers, uin
     }
     if (simulation->reactions.ranks)
         qd_react(simulation);
+    context->phase = QD_IDLE;
 }
 
 /* ---- Transitions ---- */
@@ -146,6 +147,7 @@ static void make_transitions(qd_population *population, const uint32_t *numbers,
     } else {
         transit_with_care(simulation, numbers, count, done);
     }
+    context->phase = QD_IDLE;
     simulation->deliveries.count = 1;
     simulation->own_values.count = context->gathered_from = 0;
     if (context->is_ending)

@@ -260,7 +260,7 @@ void qd_coordinator_transit(qd_coordinator *coordinator) {
     run_transitions(coordinator);
 }
 
-bool qd_coordinator_run(qd_coordinator *coordinator, double until, uint64_t limit) {
+static bool run_cycles(qd_coordinator *coordinator, double until, uint64_t limit) {
     assert(coordinator->pending_stages == 0);
     const qd_agenda *agenda = &coordinator->agenda;
     if (coordinator->populations.count == 0)
@@ -284,4 +284,13 @@ bool qd_coordinator_run(qd_coordinator *coordinator, double until, uint64_t limi
         run_transitions(coordinator);
     }
     return false;
+}
+
+bool qd_coordinator_run(qd_coordinator *coordinator, double until, uint64_t limit) {
+    const struct qd_context *before =
+        coordinator->announce ? coordinator->announce(coordinator->context) : NULL;
+    bool is_behind = run_cycles(coordinator, until, limit);
+    if (coordinator->announce)
+        coordinator->announce(before);
+    return is_behind;
 }

@@ -11,6 +11,7 @@
 #include <assert.h>
 #include <stddef.h>
 
+struct qd_context;
 typedef struct qd_coordinator qd_coordinator;
 typedef struct qd_population qd_population;
 
@@ -67,6 +68,9 @@ struct qd_coordinator {
     QD_VECTOR(qd_population *) owners; /* by page of ids */
     qd_error error;                    /* why, unless the halt is an orderly one */
     qd_agenda agenda;
+    /* Unless NULL, it is told of `context` for as long as cycles run, as qd_settings says. */
+    const struct qd_context *(*announce)(const struct qd_context *context);
+    const struct qd_context *context;
 
     QD_SAVED({
         double now;

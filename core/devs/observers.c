@@ -45,14 +45,19 @@ double qd_probe_value(qd_simulation *simulation, qd_id component, const char *na
     return value;
 }
 
-qd_status qd_observe(qd_simulation *simulation, const qd_observer *observer, qd_error *error) {
-    QD_TRY(qd_check_between_cycles(simulation, __func__, error));
-    if (!observer)
-        return qd_fail(error, QD_REFUSED, "qd_observe needs an observer");
+qd_status qd_add_observer(qd_simulation *simulation, const qd_observer *observer, qd_error *error) {
     if (!QD_PUSH(&simulation->observers, *observer))
         return qd_out_of_memory(error);
     simulation->is_watched |= observer->sent || observer->transition;
     simulation->is_plain &= !simulation->is_watched;
+    return QD_OK;
+}
+
+qd_status qd_observe(qd_simulation *simulation, const qd_observer *observer, qd_error *error) {
+    QD_TRY(qd_check_between_cycles(simulation, __func__, error));
+    if (!observer)
+        return qd_fail(error, QD_REFUSED, "qd_observe needs an observer");
+    QD_TRY(qd_add_observer(simulation, observer, error));
     if (observer->sent && qd_extension_of(simulation))
         qd_extension_of(simulation)->observe(simulation);
     return QD_OK;

@@ -4,6 +4,9 @@
 
 #include "devs/state.h"
 
+/* Unlike qd_observe(), it does not make systems send from outputs that nothing hears. */
+qd_status qd_add_observer(qd_simulation *simulation, const qd_observer *observer, qd_error *error);
+
 void qd_notify_sent(qd_context *context, uint32_t port, const void *value);
 void qd_notify_outputs(qd_context *context, qd_bag bag);
 void qd_notify_transition(qd_context *context, unsigned causes);

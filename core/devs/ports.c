@@ -35,7 +35,7 @@ static bool have_one_type(const qd_port *a, const qd_port *b) {
 }
 
 /* A port that was declared without QD_PORT() may be known by the name of its type. */
-static uint8_t content_of(const qd_port *port) {
+uint8_t qd_content_of(const qd_port *port) {
     static const qd_port trajectory = QD_PORT("", qd_trajectory);
     static const qd_port usual[] = {QD_PORT("", double), QD_PORT("", int), QD_PORT("", bool)};
     for (size_t i = 0; i < sizeof usual / sizeof *usual; i++)
@@ -84,7 +84,7 @@ qd_status qd_ports_copy(qd_ports *ports, const qd_port *list, qd_arena *arena, q
         runs[i] = (qd_port_run){list[i], number};
         runs[i].port.name = qd_arena_text(arena, list[i].name, strlen(list[i].name));
         runs[i].port.type = qd_arena_text(arena, list[i].type, strlen(list[i].type));
-        memset(contents + number, content_of(&list[i]), length_of(&list[i]));
+        memset(contents + number, qd_content_of(&list[i]), length_of(&list[i]));
         ports->has_trajectories |= contents[number] == QD_TRAJECTORY_CONTENT;
         while (number < runs[i].first + length_of(&list[i]))
             sizes[number++] = (uint32_t)list[i].size;

@@ -34,6 +34,8 @@ typedef struct qd_port_choice {
     uint32_t number;  /* the result */
 } qd_port_choice;
 
+uint8_t qd_content_of(const qd_port *port);
+
 /* Copies a list, which may be NULL. */
 qd_status qd_ports_copy(qd_ports *ports, const qd_port *list, qd_arena *arena, qd_error *error);
 bool qd_ports_equal(const qd_ports *ports, const qd_port *list);

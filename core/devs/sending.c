@@ -109,12 +109,6 @@ QD_HOT void copy_value(void *to, const void *from, size_t size) {
         memcpy(to, from, size);
 }
 
-QD_HOT bool leads_nowhere(const qd_simulation *simulation, const qd_atomic *atomic, uint32_t port) {
-    const uint32_t *starts = simulation->model->row_starts;
-    size_t row = (size_t)atomic->rows + port;
-    return !(atomic->rows & QD_REWIRED) && starts[row] == starts[row + 1];
-}
-
 /* Even a signal takes a cell, since the places of values tell the order of sending. */
 QD_HOT bool store_value(qd_context *context, const void *value, size_t size, uint32_t *first) {
     qd_value_store *store = context->simulation->values;
@@ -141,7 +135,7 @@ QD_HOT void send(qd_context *context, uint32_t port, const void *value, size_t s
     qd_simulation *simulation = context->simulation;
     bool is_noted = simulation->is_watched | simulation->retains;
     uint32_t first = 0;
-    if ((leads_nowhere(simulation, context->atomic, port) && !is_noted) ||
+    if ((qd_leads_nowhere(simulation, context->atomic, port) && !is_noted) ||
         !store_value(context, value, size, &first))
         return;
     uint32_t sender = qd_global_number(context);

@@ -4,6 +4,14 @@
 
 #include "devs/state.h"
 
+/* Whether the output is known to have no route. */
+QD_HOT bool qd_leads_nowhere(const qd_simulation *simulation, const qd_atomic *atomic,
+                             uint32_t port) {
+    const uint32_t *starts = simulation->model->row_starts;
+    size_t row = (size_t)atomic->rows + port;
+    return !(atomic->rows & QD_REWIRED) && starts[row] == starts[row + 1];
+}
+
 /* Delivers a value along the routes of the output `port` of `atomic`. */
 void qd_route_value(qd_simulation *simulation, const qd_atomic *atomic, uint32_t port,
                     uint32_t sender, uint32_t value);

@@ -10,6 +10,7 @@
 #include "devs/structure.h"
 #include "devs/thread_pool.h"
 #include "devs/transition.h"
+#include "devs/whereabouts.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -73,7 +74,10 @@ static bool keep_settings(qd_simulation *simulation, const qd_settings *given) {
         .stop = given->stop,
         .interval = given->interval,
         .seed = given->seed,
-        .threads = given->threads};
+        .threads = given->threads,
+        .announce = given->announce};
+    simulation->coordinator.announce = given->announce;
+    simulation->coordinator.context = &simulation->context;
     return simulation->settings.method != NULL;
 }
 
@@ -122,9 +126,11 @@ qd_simulation *qd_simulation_allocate(const qd_model *model, const qd_settings *
 
 void qd_start_all(qd_simulation *simulation) {
     assert(simulation->started == 0);
+    qd_visit visit = qd_begin_visit(simulation, simulation->coordinator.now);
     while (simulation->started < simulation->model->component_count &&
            simulation->coordinator.error.status == QD_OK)
         qd_start_atomic(simulation, simulation->started++);
+    qd_end_visit(simulation, visit);
 }
 
 qd_simulation *qd_simulation_create(const qd_model *model, const qd_settings *settings,

@@ -122,6 +122,7 @@ typedef struct qd_value_store {
 } qd_value_store;
 
 typedef enum qd_phase {
+    QD_IDLE, /* no atomic is running */
     QD_SENDING = 1,
     QD_CHANGING = 2
 } qd_phase;

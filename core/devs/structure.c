@@ -5,6 +5,7 @@
 #include "devs/reactions.h"
 #include "devs/retention.h"
 #include "devs/transition.h"
+#include "devs/whereabouts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -97,8 +98,12 @@ bool qd_give_state(qd_simulation *simulation, uint32_t number, const void *state
 
 void qd_destroy_atomic(qd_simulation *simulation, uint32_t number) {
     qd_atomic *atomic = &simulation->atomics[number];
-    if (qd_type_of(simulation, atomic)->destroy)
+    if (qd_type_of(simulation, atomic)->destroy) {
+        qd_visit visit = qd_begin_visit(simulation, simulation->context.now);
+        qd_enter(&simulation->context, number);
         qd_type_of(simulation, atomic)->destroy(atomic->state);
+        qd_end_visit(simulation, visit);
+    }
     if (number >= simulation->model->component_count)
         free(atomic->state);
     atomic->state = NULL;

@@ -2,6 +2,7 @@
 
 #include "devs/context.h"
 #include "devs/transition.h"
+#include "devs/whereabouts.h"
 
 #include <stdlib.h>
 
@@ -66,7 +67,9 @@ static void transit_chunk(void *data, size_t task, unsigned worker) {
     context->gathered_from = 0;
     context->now = thread_pool->simulation->context.now;
     size_t first = thread_pool->first + task * thread_pool->chunk, end = first + thread_pool->chunk;
+    const qd_context *before = qd_announce(context->simulation, context);
     transit_range(thread_pool, context, first, end < thread_pool->count ? end : thread_pool->count);
+    qd_announce(context->simulation, before);
 }
 
 static void share_out(qd_thread_pool *thread_pool) {

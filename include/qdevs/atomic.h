@@ -35,7 +35,6 @@ extern "C++" {
 }
 #endif
 
-typedef struct qd_context qd_context;
 typedef struct qd_simulation qd_simulation;
 typedef struct qd_archive qd_archive;
 
@@ -102,7 +101,8 @@ typedef struct qd_port_name {
 } qd_port_name;
 
 /* The name of the port `index` places after the first of an array, for qd_couple() and the like. It
- * counts from 0 for atomics and systems alike, and lasts to the end of the statement. */
+ * counts from 0 for atomics and systems alike, and lasts to the end of the statement. For an
+ * element of a system's matrix, `array` is a row from this function. */
 QD_API qd_port_name qd_port_at(const char *array, uint32_t index);
 #define QD_AT(array, index) (qd_port_at(array, index).text)
 
@@ -229,6 +229,10 @@ QD_API double qd_random_exponential(qd_context *context, double mean);
 QD_API void qd_finish(qd_context *context);
 QD_API __attribute__((format(printf, 3, 4))) void qd_stop(qd_context *context, qd_status status,
                                                           const char *format, ...);
+
+/* For a handler of signals: see `announce` in qd_settings. Writes the time and the atomic that is
+ * running, if any, as snprintf does: "at t = 2.5, shop.till[2]". */
+QD_API size_t qd_whereabouts(const qd_context *context, char *text, size_t capacity);
 
 /* From archive(): writes the bytes when saving, and reads them when restoring. */
 QD_API void qd_archive_bytes(qd_archive *archive, void *bytes, size_t size);

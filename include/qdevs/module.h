@@ -7,7 +7,8 @@
 
 typedef struct qd_module qd_module;
 
-/* Compiles the file at `path`, optimised for this processor, with $CC or else cc. `flags`, such as
+/* Compiles the file at `path`, optimised for this processor and with -g, by $CC or else cc.
+ * `flags`, such as
  * "-I/some/folder", ends with NULL or is NULL. Symbols that the file lacks must be exported by the
  * program or its libraries. Returns NULL on failure, with the compiler's words in the message. */
 QD_API qd_module *qd_module_load(const char *path, const char *const *flags, qd_error *error);

@@ -3,6 +3,9 @@
 #define QDEVS_RUN_H
 
 #include <qdevs/system.h>
+#include <stdio.h>
+
+typedef struct qd_context qd_context;
 
 /* Time series for a system's inputs: linear between rows, and a repeated time is a jump. */
 typedef struct qd_table {
@@ -58,6 +61,16 @@ typedef struct qd_settings {
     /* For the result file and its plots. */
     const char *time_unit; /* the model's, such as "h"; NULL: "s" */
     double first_date;     /* that time 0 stands for, in seconds since 1970; 0: none */
+
+    /* For a recorded run of a DEVS model: the atomics to trace, as for qd_trace(), or NULL. A name
+     * that stands for none is refused. The run then takes one thread, and has the same result. */
+    const char *trace;
+    FILE *trace_file; /* NULL: stdout */
+
+    /* For a program that reports crashes. A thread calls it before it runs atomics, with what
+     * qd_whereabouts() needs. It keeps that for the thread, and returns what it had kept before,
+     * with which it is called again afterwards. */
+    const qd_context *(*announce)(const qd_context *context);
 } qd_settings;
 
 /* The defaults, overridden by the experiment annotation of `system` unless that is NULL. */

@@ -109,9 +109,10 @@ typedef struct qd_observer {
 QD_API qd_status qd_observe(qd_simulation *simulation, const qd_observer *observer,
                             qd_error *error);
 
-/* Writes a line for each message and transition of the atomics whose paths match `filter`, a list
- * such as "queue,shop.server*", or of all if that is NULL. */
-QD_API qd_status qd_trace(qd_simulation *simulation, FILE *file, const char *filter,
+/* Writes a line for each message and transition of the atomics whose paths match `names`, a list
+ * such as "queue,shop.server*", or of all if that is NULL. The name of a coupled model, an array or
+ * a prototype stands for all its atomics. */
+QD_API qd_status qd_trace(qd_simulation *simulation, FILE *file, const char *names,
                           qd_error *error);
 
 /* ---- Dynamic structure ----

@@ -1,7 +1,8 @@
 /* A production line. Parts queue for a press that breaks down, and are then cured in batches, in an
  * oven whose equations are in oven.mo. The more parts are in it, the longer they take to heat.
  *
- *     qdevs run line.c --set oven.soak=8 --plot line.png */
+ *     qdevs run line.c --set oven.soak=8 --plot line.png
+ *     qdevs run line.c --stop 30 --trace press,rack */
 #include <qdevs/devs.h>
 #include <qdevs/discrete.h>
 

@@ -142,6 +142,7 @@ _Noreturn static void be_child(job *self, int link) {
     qd_settings settings = *self->settings;
     settings.keep_going = ask_to_go_on;
     settings.context = self;
+    settings.trace = NULL; /* it would be discarded */
     ending end = {0};
     end.error.status = self->subject->run(self->subject, &settings, self->terms, &recorder,
                                           &end.summary, &end.error);

@@ -3,6 +3,8 @@
 #include "devs/archive.h"
 #include "devs/probes.h"
 #include "devs/simulation.h"
+#include "devs/trace.h"
+#include "devs/whereabouts.h"
 #include "hybrid/member.h"
 #include "instance/lifecycle.h"
 
@@ -11,18 +13,21 @@
 typedef qd_devs_partition partition;
 
 static void read_gauge(const partition *self, qd_gauge *gauge, double now) {
-    const qd_atomic *atomic = &self->simulation->atomics[gauge->number];
+    qd_enter(&self->simulation->context, gauge->number);
+    const qd_atomic *atomic = self->simulation->context.atomic;
     if (gauge->probe && atomic->kind != QD_NO_KIND)
         gauge->value = qd_probe_read(gauge->probe, atomic->state, now);
 }
 
 static bool sample(qd_partition *base, double t, double *row) {
     partition *self = (partition *)base;
+    qd_visit visit = qd_begin_visit(self->simulation, t);
     for (size_t i = 0; i < self->gauges.count; i++) {
         qd_gauge *gauge = &self->gauges.items[i];
         read_gauge(self, gauge, t);
         row[gauge->column] = gauge->value;
     }
+    qd_end_visit(self->simulation, visit);
     for (uint32_t i = 0; i < self->stations.count; i++)
         if (!self->stations.items[i].gateway->probe ||
             !qd_probe_sample(self->stations.items[i].gateway->probe, t, row))
@@ -98,8 +103,14 @@ static qd_status start_recording(partition *self, qd_error *error) {
         if (qd_gateway_record(at->gateway, &at->columns, &self->partition.recorder) != QD_OK)
             return qd_simulation_status(self->simulation, error);
     }
+    qd_visit visit = qd_begin_visit(self->simulation, self->simulation->coordinator.now);
     for (uint32_t i = 0; i < self->gauges.count; i++)
         read_gauge(self, &self->gauges.items[i], self->simulation->coordinator.now);
+    qd_end_visit(self->simulation, visit);
+    const qd_settings *settings = &self->timeline->settings;
+    if (settings->trace && !self->has_been_traced)
+        QD_TRY(qd_trace_as_it_runs(self->simulation, settings->trace_file, settings->trace, error));
+    self->has_been_traced = true;
     if (self->partition.recorder.jump)
         QD_TRY(watch_jumps(self, error));
     self->simulation->is_inside = true;

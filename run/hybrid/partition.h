@@ -30,7 +30,8 @@ typedef struct qd_devs_partition {
 
     qd_coordinator unstarted; /* holds the error if there can be no simulation */
     qd_simulation *simulation;
-    qd_rows jumping; /* by atomic: its gauges that change only in transitions */
+    qd_rows jumping;      /* by atomic: its gauges that change only in transitions */
+    bool has_been_traced; /* and so is not if it starts over */
 
     QD_SAVED({
         double instant;       /* of the latest transition */

@@ -1,6 +1,7 @@
 /* The recorded run of a DEVS model: a simulation for each of its partitions. */
 #include "check/checked_run.h"
 #include "devs/partitioning.h"
+#include "devs/trace.h"
 #include "hybrid/catalog.h"
 #include "hybrid/member.h"
 #include "hybrid/partition.h"
@@ -137,7 +138,15 @@ qd_status qd_run_catalog(const qd_model *model, const qd_catalog *catalog,
                      .has_side_effects = true},
                     model,
                     catalog};
-    return qd_run_subject(&self.base, settings, recorder, summary, error);
+    qd_settings own = *settings;
+    if (own.trace) {
+        if (summary)
+            *summary = (qd_summary){0};
+        QD_TRY(qd_check_traced_names(model, own.trace, error));
+        own.trace_file = own.trace_file ? own.trace_file : stdout;
+        own.threads = 1;
+    }
+    return qd_run_subject(&self.base, &own, recorder, summary, error);
 }
 
 qd_status qd_run_model(const qd_model *model, const qd_settings *settings,
