@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/glob.h"
+#include "base/spelling.h"
 #include "system/system.h"
 
 #include <stdlib.h>
@@ -131,6 +132,15 @@ static void list_elements(const selector *self, qd_selection *selection) {
             *next++ = element;
 }
 
+static qd_status refuse_name(const qd_variable *variables, size_t count, const char *name,
+                             qd_error *error) {
+    qd_spelling spelling = qd_spelling_of(name);
+    for (size_t i = 0; i < count && !strchr(name, '['); i++)
+        qd_consider_spelling(&spelling, variables[i].name);
+    return qd_fail(error, QD_REFUSED, "there is no variable or element '%s' to record%s", name,
+                   qd_spelling_hint(&spelling).text);
+}
+
 qd_status qd_select(const qd_variable *variables, size_t count, const char *list, qd_arena *arena,
                     qd_layout *layout, qd_error *error) {
     selector self = {{variables, count, select_element},
@@ -144,8 +154,7 @@ qd_status qd_select(const qd_variable *variables, size_t count, const char *list
     while (rest) {
         const char *name = qd_glob_next(&rest);
         if (!take_all_named(&self.base, name))
-            return qd_fail(error, QD_REFUSED, "there is no variable or element '%s' to record",
-                           name);
+            return refuse_name(variables, count, name, error);
     }
     layout->selections = self.selections;
     layout->selection_count = self.selection_count;

@@ -20,7 +20,8 @@ Test(debugging, a_trace_shows_jobs_and_trajectories_once_and_changes_no_result) 
         "  qd_atomic_type ear = {0, QD_PORTS(QD_PORT(\"in\", qd_trajectory)), .react = hear};\n"
         "  qd_couple(m, qd_add_modelica_file(m, QD_ROOT, \"ramp\", \"ramp.mo\"), \"y\",\n"
         "            qd_add_atomics(m, QD_ROOT, \"ear\", &ear, NULL, 2), \"in\");\n}\n");
-    EXPECT(0, "qdevs run shop/m.c -o plain.csv && qdevs run shop/m.c --trace hall,ear -o m.csv > t");
+    EXPECT(0,
+           "qdevs run shop/m.c -o plain.csv && qdevs run shop/m.c --trace hall,ear -o m.csv > t");
     EXPECT(0, "cmp plain.csv m.csv && ! grep ' ramp ' t && grep 'hall.* sends out' t");
     cr_expect_str_eq(
         text_of("out"),
@@ -29,6 +30,8 @@ Test(debugging, a_trace_shows_jobs_and_trajectories_once_and_changes_no_result) 
     SAYS("t", "0            ear[1] external on in = 3 - 2 s (s = t - 0)");
     EXPECT(2, "qdevs run shop/m.c --trace ear,hall.wakl");
     SAYS("err", "no atomic 'hall.wakl' to trace; did you mean hall.walk?");
+    EXPECT(2, "qdevs run shop/m.c --record hall.walk.bussy");
+    SAYS("err", "did you mean hall.walk.busy?");
     EXPECT(2, "qdevs run ball.mo --trace h");
     SAYS("err", "--trace takes a model in C");
 }
