@@ -94,7 +94,7 @@ void qd_archive_simulation(qd_archive *archive, qd_simulation *simulation) {
     QD_ARCHIVE(archive, simulation->horizon);
     QD_ARCHIVE(archive, simulation->opening.called);
     archive_structure(archive, simulation, count);
-    qd_visit visit = qd_begin_visit(simulation, coordinator->now);
+    qd_visit visit = qd_begin_visit(simulation, fmax(coordinator->now, simulation->context.now));
     for (uint32_t number = 0; number < count && !archive->has_failed; number++) {
         qd_enter(archive->context, number);
         archive_atomic(archive, simulation, number);

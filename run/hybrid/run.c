@@ -34,6 +34,17 @@ static qd_load load_of(const qd_model *model, const qd_group *group) {
                      system->has_side_effects};
 }
 
+static qd_load pinned_load(const qd_model *model, const qd_group *group) {
+    return (qd_load){load_of(model, group).weight, .is_pinned = true};
+}
+
+/* A trace is in the order of time only if the model stays whole. But a checkpoint must have the
+ * same partitions with and without one. */
+static qd_load_function *load_function_of(const qd_timeline *timeline) {
+    bool has_checkpoints = timeline->settings.resume || timeline->recorder.checkpoint;
+    return timeline->settings.trace && !has_checkpoints ? pinned_load : load_of;
+}
+
 /* Also turns `number` into that in the partition. */
 static qd_devs_partition *partition_of(const run *self, uint32_t *number) {
     if (self->partitioning.count == 1)
@@ -62,8 +73,8 @@ static qd_status divide(qd_division *division) {
     qd_timeline *timeline = &division->timeline;
     const qd_method *method = NULL;
     QD_TRY(qd_method_find(timeline->settings.method, &method, &timeline->error));
-    self->partitioning =
-        qd_partition_model(self->model, load_of, &timeline->arena, &division->scratch);
+    self->partitioning = qd_partition_model(self->model, load_function_of(timeline),
+                                            &timeline->arena, &division->scratch);
     uint32_t count = self->partitioning.count;
     self->partitions = QD_NEW(&timeline->arena, qd_devs_partition, count);
     timeline->partitions = QD_NEW(&timeline->arena, qd_partition *, count);

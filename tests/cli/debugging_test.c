@@ -51,6 +51,7 @@ static const char fragile[] =
     "static double age(const void *state, double now) { return now > 7 && fault == 3 ? *nowhere : "
     "0; }\n"
     "static void destroy(void *state) { if (fault == 4) abort(); }\n"
+    "static void save(void *state, qd_archive *archive) { if (fault == 5) abort(); }\n"
     "static qd_model *inner;\n"
     "void qd_build(qd_model *m) {\n"
     "  fault = (int)qd_parameter(m, \"fault\", 0);\n"
@@ -60,7 +61,7 @@ static const char fragile[] =
     "  qd_add_atomics(home, QD_ROOT, \"cell\", &type, NULL, 3000);\n"
     "  if (inner && qd_model_seal(inner, NULL) == QD_OK)\n"
     "    qd_add_model(m, QD_ROOT, \"box\", inner);\n"
-    "  type = (qd_atomic_type){.probes = QD_PROBES({\"age\", age}), .destroy = destroy};\n"
+    "  type = (qd_atomic_type){.probes = QD_PROBES({\"age\", age}), .destroy = destroy, save};\n"
     "  qd_add_atomic(m, QD_ROOT, \"clock\", &type, NULL);\n"
     "  qd_model_settings(m)->stop = 5000;\n"
     "}\n";
@@ -80,6 +81,16 @@ Test(debugging, a_crash_names_the_atomic_the_time_and_the_line) {
     expect_crash("--set fault=1 --set wraps=1", "at t = 2500, box.cell[2501]: crashed", "m.c:8");
     expect_crash("--set fault=3", "at t = 10, clock: crashed", "age at m.c:12");
     expect_crash("--set fault=4", "clock: crashed (Aborted)", "destroy at m.c:13");
+    expect_crash("--set fault=5 --checkpoint m.ckpt", "clock: crashed", "save at m.c:14");
+}
+
+Test(debugging, a_trace_of_many_partitions_is_in_order_and_may_start_from_any_checkpoint) {
+    write_text("m.c", fragile);
+    EXPECT(0, "qdevs run m.c --trace cell | grep internal > t && sort -cg t && wc -l < t");
+    cr_expect_str_eq(text_of("out"), "3000\n");
+    EXPECT(0, "qdevs run m.c --stop 2990 --checkpoint m.ckpt");
+    EXPECT(0, "qdevs run m.c --resume m.ckpt --trace cell | grep -c internal");
+    cr_expect_str_eq(text_of("out"), "9\n");
 }
 
 /* A debugger opens the file by the name that the loader has for it. */
