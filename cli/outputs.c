@@ -64,6 +64,9 @@ static qd_status begin_all(outputs *files, const qd_layout *layout, qd_error *er
     for (size_t i = files->count; i-- > 0;)
         TRY(recorder_of(files, i)->begin(recorder_of(files, i)->self, layout, error));
     files->so_far = (qd_summary){.end_time = layout->settings->start};
+    if (layout->prototype_count > 0 && !recorder_of(files, 0)->sample)
+        complain("note: %s will lack what is spawned from %s, which only an .h5 file can hold",
+                 files->result.text, layout->prototypes[0].name);
     /* In a plot of activity, earlier rows would seem to have taken no steps. */
     if (files->count > 1 && !recorder_of(files, 1)->segment)
         TRY(qd_writer_recall(files->writers[0], recorder_of(files, 1), error));
@@ -133,6 +136,12 @@ static qd_status segment(void *context, const qd_segment *polynomial, qd_error *
     return unlock_with(last->segment(last->self, polynomial, error));
 }
 
+static qd_status sample(void *files, const qd_sample *taken, qd_error *error) {
+    const qd_recorder *result = recorder_of(files, 0);
+    lock_files();
+    return unlock_with(result->sample(result->self, taken, error));
+}
+
 static qd_status end(void *files, const qd_summary *summary, qd_error *error) {
     pause_watchdog(false); /* in case a checkpoint has failed half way */
     lock_files();
@@ -165,7 +174,8 @@ qd_recorder outputs_recorder(outputs *files) {
                          .end = end,
                          .checkpoint = result->checkpoint ? checkpoint : NULL,
                          .bookmark = result->checkpoint ? bookmark : NULL,
-                         .restart = restart};
+                         .restart = restart,
+                         .sample = result->sample ? sample : NULL};
 }
 
 void tick_outputs(outputs *files) {

@@ -2,6 +2,7 @@
 #include "base/vector.h"
 #include "h5/play.h"
 #include "math/ticks.h"
+#include "system/selection.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -73,6 +74,11 @@ static qd_status pass_segment(void *context, const qd_segment *segment, qd_error
     const qd_recorder *recorder = self->recorder;
     bool wanted = recorder->segment && is_wanted(self, segment->time);
     return wanted ? recorder->segment(recorder->self, segment, error) : QD_OK;
+}
+
+static qd_status pass_sample(void *context, const qd_sample *sample, qd_error *error) {
+    const resampler *self = context;
+    return is_wanted(self, sample->time) ? qd_pass_sample(sample, self->recorder, error) : QD_OK;
 }
 
 static qd_status hold(resampler *self, happening item, qd_error *error) {
@@ -197,7 +203,8 @@ static qd_status prepare(resampler *self, const qd_result *result, qd_error *err
     if (replay->run >= contents->run_count)
         return qd_fail(error, QD_REFUSED, "%s has %" PRIu64 " runs, counted from 0", contents->path,
                        contents->run_count);
-    QD_TRY(qd_result_select(result, replay->record, &self->arena, &self->layout, error));
+    QD_TRY((self->recorder->sample ? qd_result_select_with_samples : qd_result_select)(
+        result, replay->record, &self->arena, &self->layout, error));
     self->layout.settings = settings;
     self->omits_jumps = contents->omits_jumps;
     settings->record = replay->record ? replay->record : settings->record;
@@ -222,6 +229,7 @@ static qd_status play(resampler *self, const qd_result *result, qd_error *error)
     if (self->courses)
         inner =
             (qd_recorder){self, .row = resample_row, .jump = hold_jump, .segment = hold_segment};
+    inner.sample = outer->sample ? pass_sample : NULL;
     QD_TRY(qd_result_play(result, &stored, self->replay->run, self->settings.stop, &inner, error));
     bool ends_off_grid =
         self->courses && stored.row_count > 0 &&

@@ -135,6 +135,11 @@ static qd_status segment(void *self, const qd_segment *polynomial, qd_error *err
     return outcome(writer, writer->format->segment(writer->state, polynomial), error);
 }
 
+static qd_status sample(void *self, const qd_sample *taken, qd_error *error) {
+    qd_writer *writer = self;
+    return outcome(writer, writer->format->sample(writer->state, taken), error);
+}
+
 /* The rows that lead up to a checkpoint reach the disk before it does. */
 static qd_status bookmark(void *self, qd_bookmark *place, qd_error *error) {
     qd_writer *writer = self;
@@ -223,7 +228,8 @@ qd_writer *qd_writer_new(const char *path, const qd_writer_options *options, qd_
                                      .end = end,
                                      .checkpoint = chosen.checkpoint ? checkpoint : NULL,
                                      .bookmark = bookmark,
-                                     .restart = restart};
+                                     .restart = restart,
+                                     .sample = format->sample ? sample : NULL};
     return writer;
 }
 

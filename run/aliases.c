@@ -150,7 +150,7 @@ static qd_recorder recorder_of(expander *self) {
                          outer->end ? end : NULL,
                          outer->checkpoint ? checkpoint : NULL,
                          outer->bookmark ? bookmark : NULL,
-                         outer->restart ? restart : NULL};
+                         .restart = outer->restart ? restart : NULL};
 }
 
 /* ---- The two layouts ---- */

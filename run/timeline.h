@@ -39,6 +39,8 @@ typedef struct qd_partition_type {
      * not ready, or halts it and returns false. */
     bool (*wake)(qd_partition *partition);
     void (*rest)(qd_partition *partition, qd_outlook outlook);
+    /* May be NULL. For one that is alone, and so still at that time: the recorder has had a row. */
+    qd_status (*follow_row)(qd_partition *partition, qd_row_time time, qd_error *error);
 } qd_partition_type;
 
 /* Its maker sets the first four members. */

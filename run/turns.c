@@ -94,7 +94,9 @@ static qd_status write_row(qd_timeline *timeline, qd_row_time time) {
     timeline->next_row++;
     timeline->summary.rows++;
     timeline->last_row = time.since_start;
-    return QD_OK;
+    qd_partition *first = timeline->partitions[0];
+    bool follows = timeline->partition_count == 1 && first->type->follow_row;
+    return follows ? first->type->follow_row(first, time, &timeline->error) : QD_OK;
 }
 
 /* A partition that is alone hands most rows on itself, which saves a turn for each. Not the last,

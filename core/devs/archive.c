@@ -92,7 +92,10 @@ void qd_archive_simulation(qd_archive *archive, qd_simulation *simulation) {
     QD_ARCHIVE(archive, coordinator->halted);
     QD_ARCHIVE(archive, simulation->counts);
     QD_ARCHIVE(archive, simulation->horizon);
+    QD_ARCHIVE(archive, simulation->born);
     QD_ARCHIVE(archive, simulation->opening.called);
+    QD_ARCHIVE(archive, simulation->opening.first_newborn);
+    QD_ARCHIVE_VECTOR(archive, &simulation->opening.newborn);
     archive_structure(archive, simulation, count);
     qd_visit visit = qd_begin_visit(simulation, fmax(coordinator->now, simulation->context.now));
     for (uint32_t number = 0; number < count && !archive->has_failed; number++) {

@@ -79,6 +79,16 @@ qd_id qd_self(const qd_context *context) {
     return id;
 }
 
+qd_id qd_sender(const qd_context *context, qd_message message) {
+    const qd_simulation *simulation = context->simulation;
+    const qd_model *whole = qd_whole_of(simulation->model);
+    uint32_t number = message.sender - simulation->base;
+    if (number >= whole->component_count)
+        return number < simulation->started ? qd_id_of(simulation, number) : (qd_id){0};
+    const qd_group *group = qd_group_of(whole, number);
+    return (qd_id){group->role == QD_SINGLE ? group->first : number, QD_ROOT.generation};
+}
+
 uint32_t qd_index(const qd_context *context) {
     const qd_model *model = qd_whole_of(context->simulation->model);
     uint32_t number = qd_number_in_whole(context->simulation->model, context->number);

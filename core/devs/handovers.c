@@ -16,13 +16,45 @@ static bool add_handover(qd_simulation *simulation, uint32_t number, uint32_t po
     return true;
 }
 
+static bool port_holds(const qd_model *model, const qd_group *group, uint32_t port, bool is_input);
+
+static bool input_leads_to_holder(const qd_model *model, uint32_t port) {
+    const uint32_t *starts = &model->row_starts[model->groups.items[0].first_row + port];
+    for (const qd_route *it = model->routes + starts[0]; it < model->routes + starts[1]; it++)
+        if (port_holds(model, qd_group_of(model, it->receiver), it->port, true))
+            return true;
+    return false;
+}
+
+static bool output_comes_from_holder(const qd_model *model, uint32_t port) {
+    for (const qd_group *group = model->groups.items + 1;
+         group < model->groups.items + model->groups.count; group++) {
+        uint32_t outputs = model->kinds.items[group->kind].outputs.count;
+        const uint32_t *starts = &model->row_starts[group->first_row];
+        for (uint32_t row = 0; row < outputs * qd_atomics_in(group); row++)
+            for (uint32_t at = starts[row]; at < starts[row + 1]; at++)
+                if (model->routes[at].receiver == 0 && model->routes[at].port == port &&
+                    port_holds(model, group, row % outputs, false))
+                    return true;
+    }
+    return false;
+}
+
+/* A port of a wrapped model holds its value if one behind it does. */
+static bool port_holds(const qd_model *model, const qd_group *group, uint32_t port, bool is_input) {
+    const qd_model *inner = qd_wrapped_model(model, group);
+    if (!inner)
+        return model->kinds.items[group->kind].holds_values;
+    return is_input ? input_leads_to_holder(inner, port) : output_comes_from_holder(inner, port);
+}
+
 /* A number is a held value if either end takes it for one. Otherwise it was an event. */
 bool qd_note_connection(qd_simulation *simulation, uint32_t number, uint32_t port, qd_route route) {
-    const qd_kind *sender = qd_kind_of(simulation, number);
-    const qd_kind *receiver = qd_kind_of(simulation, route.receiver);
+    const qd_model *model = simulation->model;
     if (!qd_last_sent(&simulation->retention, number, port) ||
-        !(sender->holds_values || receiver->holds_values ||
-          qd_takes_trajectories(&receiver->inputs, route.port)))
+        !(qd_takes_trajectories(&qd_kind_of(simulation, route.receiver)->inputs, route.port) ||
+          port_holds(model, qd_origin_of(simulation, route.receiver), route.port, true) ||
+          port_holds(model, qd_origin_of(simulation, number), port, false)))
         return true;
     return add_handover(simulation, number, port, route, (qd_retained){0});
 }

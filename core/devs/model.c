@@ -40,6 +40,13 @@ const char *qd_keep_text(qd_model *model, const char *text) {
     return qd_model_keep(model, text, strlen(text) + 1);
 }
 
+const qd_port *qd_keep_ports(qd_model *model, const qd_ports *ports) {
+    qd_port *list = qd_model_keep(model, NULL, (ports->run_count + 1) * sizeof *list);
+    for (uint32_t i = 0; list && i < ports->run_count; i++)
+        list[i] = ports->runs[i].port;
+    return list;
+}
+
 bool qd_model_possess(qd_model *model, void *thing, void (*destroy)(void *thing)) {
     for (size_t i = model ? model->possessions.count : 0; i-- > 0;)
         if (model->possessions.items[i].thing == thing)
@@ -210,6 +217,13 @@ qd_status qd_check_sealed(const qd_model *model, qd_error *error) {
     if (!model->is_sealed)
         return qd_fail(error, QD_REFUSED, "%s has not been sealed", model->groups.items[0].name);
     return QD_OK;
+}
+
+bool qd_restructures(const qd_model *model) {
+    for (size_t i = 0; i < model->kinds.count; i++)
+        if (model->kinds.items[i].type.restructure)
+            return true;
+    return false;
 }
 
 qd_model_size qd_model_measure(const qd_model *model) {

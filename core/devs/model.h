@@ -36,8 +36,8 @@ typedef struct qd_kind {
 typedef enum qd_group_role {
     QD_BOUNDARY,
     QD_COUPLED,
-    QD_PROTOTYPE,
-    QD_SINGLE, /* the numbers that it spans after the first are those of a wrapped model */
+    QD_PROTOTYPE, /* the numbers that either spans after the first are those of a wrapped model */
+    QD_SINGLE,
     QD_ARRAY,
 } qd_group_role;
 
@@ -87,6 +87,11 @@ typedef struct qd_model_assignment {
     bool is_used;
 } qd_model_assignment;
 
+typedef struct qd_assignment_list {
+    const qd_assignment *items;
+    size_t count;
+} qd_assignment_list;
+
 typedef struct qd_system_use {
     const qd_system *system;
     const char *method; /* NULL for that of the run */
@@ -95,7 +100,8 @@ typedef struct qd_system_use {
 /* What the kernel tells a layer above it that keeps something for a whole model, and for each of
  * its simulations. The last three come before the change, and may refuse it. */
 typedef struct qd_extension {
-    qd_status (*seal)(qd_model *model); /* once it has its routes */
+    qd_status (*seal)(qd_model *model);                             /* once it has its routes */
+    bool (*is_assignable)(const qd_model *model, const char *name); /* in a sealed model */
     bool (*lay_out)(
         qd_simulation *simulation); /* before any atomic starts; false if memory is out */
     void (*archive)(qd_simulation *simulation, qd_archive *archive); /* after the atomics */
@@ -124,13 +130,16 @@ struct qd_model {
     uint64_t contents_hash; /* of the systems and the wrapped models in it */
     uint32_t depth_of_wrapping;
     bool is_sealed, has_ports;
+    bool is_transparent;    /* it has the ports and the variables of its one component, number 1 */
+    bool ends_at_stop;      /* it has a system, at any depth, that cannot run past the stop time */
+    bool spawns_latecomers; /* a prototype has some */
     /* What is integrated, at any depth. */
     QD_VECTOR(qd_system_use) systems;
     pthread_mutex_t *run_lock; /* that of one of those systems, if any has one */
 
     const qd_extension *extension; /* or NULL */
     void *extension_data;
-    /* NULL, or by number: the first of the atomics that it is called with as a latecomer. */
+    /* NULL, or by number: the first of the atomics that it is integrated with. */
     uint32_t *leaders;
 
     uint32_t *row_starts;
@@ -167,7 +176,10 @@ qd_kind *qd_added_kind(qd_model *model, qd_id id);
 qd_id qd_allow_unfed(qd_model *model, qd_id id, const char *inputs);
 qd_id qd_hold_values(qd_model *model, qd_id id);
 
-/* NULL unless the group is from qd_add_model(). */
+/* Whether any of its atomics or prototypes has a restructure function. */
+bool qd_restructures(const qd_model *model);
+
+/* NULL unless the group is from qd_add_model() or qd_add_prototype_model(). */
 const qd_model *qd_wrapped_model(const qd_model *model, const qd_group *group);
 
 /* The kind of a type, entered if it is new; QD_NO_KIND on failure. */
@@ -175,6 +187,7 @@ uint16_t qd_enter_kind(qd_model *model, const qd_atomic_type *type, qd_error *er
 
 /* A copy in the model, as from qd_model_keep(). */
 const char *qd_keep_text(qd_model *model, const char *text);
+const qd_port *qd_keep_ports(qd_model *model, const qd_ports *ports); /* as a list */
 
 void qd_keep_assignments(qd_model *model, const qd_assignment *assignments, size_t count);
 
@@ -244,6 +257,25 @@ qd_path_text qd_subscript_of(const qd_group *group, uint32_t number);
 
 /* The path of a component, with its subscript, for a message. */
 qd_path_text qd_path_of(const qd_model *model, uint32_t number);
+
+/* Some neighbouring components of one group, and a name within each. */
+typedef struct qd_inner_name {
+    uint32_t first, count; /* no count if the name is of another group */
+    const char *rest;
+} qd_inner_name;
+
+/* Takes "path.rest" apart, which means all of the group, or "path[2].rest". */
+qd_inner_name qd_name_within(const qd_model *model, const qd_group *group, const char *name);
+
+typedef struct qd_full_name {
+    char text[2 * sizeof(qd_path_text)];
+} qd_full_name;
+
+/* What a wrapped model itself calls the variable that is known outside it by `name`. */
+qd_full_name qd_name_in_contents(const qd_model *contents, const char *name);
+
+/* Whether a spawn of these contents can be given a value for that name. */
+bool qd_is_assignable(const qd_model *contents, const char *name);
 
 /* Of a sealed model's names, sizes and routes, and the texts of its systems. */
 uint64_t qd_model_hash(const qd_model *model);

@@ -111,3 +111,15 @@ void qd_notify_transition(qd_context *context, unsigned causes) {
             observer->transition(observer->self, &transition);
     }
 }
+
+void qd_notify_spawned(const qd_simulation *simulation, qd_id atomic) {
+    for (size_t i = 0; i < simulation->observers.count; i++)
+        if (simulation->observers.items[i].spawned)
+            simulation->observers.items[i].spawned(simulation->observers.items[i].self, atomic);
+}
+
+void qd_notify_removed(const qd_simulation *simulation, qd_id atomic) {
+    for (size_t i = 0; i < simulation->observers.count; i++)
+        if (simulation->observers.items[i].removed)
+            simulation->observers.items[i].removed(simulation->observers.items[i].self, atomic);
+}

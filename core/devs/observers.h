@@ -10,5 +10,7 @@ qd_status qd_add_observer(qd_simulation *simulation, const qd_observer *observer
 void qd_notify_sent(qd_context *context, uint32_t port, const void *value);
 void qd_notify_outputs(qd_context *context, qd_bag bag);
 void qd_notify_transition(qd_context *context, unsigned causes);
+void qd_notify_spawned(const qd_simulation *simulation, qd_id atomic);
+void qd_notify_removed(const qd_simulation *simulation, qd_id atomic);
 
 #endif

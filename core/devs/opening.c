@@ -1,5 +1,6 @@
 #include "devs/opening.h"
 
+#include "base/disjoint_sets.h"
 #include "base/rows.h"
 
 #include <assert.h>
@@ -39,6 +40,7 @@ typedef struct visit {
 typedef struct planner {
     const qd_model *model;
     node *nodes;
+    uint32_t *leaders; /* the parents of disjoint sets */
     qd_rows receivers; /* by leader */
     visit *stack;
     uint32_t *finished; /* each atomic after those that it leads to, but for loops */
@@ -46,7 +48,16 @@ typedef struct planner {
 } planner;
 
 static uint32_t leader_of(const planner *self, uint32_t number) {
-    return self->model->leaders ? self->model->leaders[number] : number;
+    return qd_set_of(self->leaders, number);
+}
+
+/* The systems of an array are called together, so it cannot matter how they are integrated. */
+static void find_leaders(const planner *self, const qd_latecomer *first, const qd_latecomer *end) {
+    const qd_model *model = self->model;
+    for (uint32_t number = 0; number < model->component_count; number++)
+        self->leaders[number] = model->leaders ? model->leaders[number] : number;
+    for (const qd_latecomer *late = first; late < end; late++)
+        qd_join_sets(self->leaders, late->number, qd_group_of(model, late->number)->first);
 }
 
 /* Nothing passes through the outside world, or through one that waits for the last round. */
@@ -92,9 +103,10 @@ static void pass_rounds_on(const planner *self) {
 
 static bool assign_rounds(planner *self, qd_latecomer *first, const qd_latecomer *end,
                           qd_arena *arena) {
+    find_leaders(self, first, end);
     for (const qd_latecomer *late = first; late < end; late++) {
         if (late->round != QD_LAST_ROUND)
-            self->nodes[late->number].rounds = late->round + 1;
+            self->nodes[leader_of(self, late->number)].rounds = late->round + 1;
         else
             self->nodes[late->number].is_silent = !late->is_wrapper;
     }
@@ -128,6 +140,7 @@ qd_status qd_plan_opening(qd_model *model) {
     qd_arena arena = {0};
     planner self = {.model = model,
                     .nodes = QD_NEW(&arena, node, model->component_count),
+                    .leaders = QD_NEW(&arena, uint32_t, model->component_count),
                     .stack = QD_NEW(&arena, visit, model->component_count),
                     .finished = QD_NEW(&arena, uint32_t, model->component_count)};
     bool has_memory = !arena.exhausted && assign_rounds(&self, all, all + count, &arena);
@@ -146,7 +159,7 @@ bool qd_is_opening(const qd_context *context) {
     return has_rounds_left(context->simulation);
 }
 
-static void call_round(qd_simulation *simulation) {
+static void call_round(qd_simulation *simulation, double now) {
     const qd_latecomer *all = simulation->model->latecomers.items;
     uint32_t *called = &simulation->opening.called, round = all[*called].round;
     for (; has_rounds_left(simulation) && all[*called].round == round; ++*called) {
@@ -154,9 +167,34 @@ static void call_round(qd_simulation *simulation) {
         if (atomic->kind == QD_NO_KIND)
             continue;
         if (all[*called].is_wrapper)
-            call_round(qd_wrapped_simulation(atomic->state));
-        qd_schedule(&simulation->population, all[*called].number, 0);
+            call_round(qd_wrapped_simulation(atomic->state), now);
+        qd_schedule(&simulation->population, all[*called].number, now);
     }
+}
+
+/* Those of a wrapped model are for the one around it to call. */
+static bool has_own_rounds_left(const qd_simulation *simulation) {
+    return !simulation->outer && has_rounds_left(simulation);
+}
+
+/* The oldest with rounds left, or 0. */
+static uint32_t next_newborn(qd_simulation *simulation) {
+    qd_opening *opening = &simulation->opening;
+    for (; opening->first_newborn < opening->newborn.count; opening->first_newborn++) {
+        qd_id id = opening->newborn.items[opening->first_newborn];
+        if (qd_is_alive(simulation, id) &&
+            has_rounds_left(qd_simulation_within(simulation, id.number)))
+            return id.number;
+    }
+    opening->first_newborn = opening->newborn.count = 0;
+    return 0;
+}
+
+bool qd_add_newborn(qd_simulation *simulation, uint32_t number) {
+    if (!has_rounds_left(qd_simulation_within(simulation, number)))
+        return true;
+    qd_schedule(&simulation->opening.caller, 0, simulation->coordinator.now);
+    return QD_PUSH(&simulation->opening.newborn, qd_id_of(simulation, number));
 }
 
 static qd_simulation *simulation_of(qd_population *caller) {
@@ -165,21 +203,31 @@ static qd_simulation *simulation_of(qd_population *caller) {
 
 static void call_if_alone(qd_population *caller, const uint32_t *members, uint32_t count,
                           double now) {
-    (void)members, (void)count, (void)now;
+    (void)members, (void)count;
     const qd_coordinator *coordinator = caller->coordinator;
-    if (coordinator->pending_stages == 1U << caller->stage &&
-        coordinator->pending[caller->stage] == caller && !caller->next_pending)
-        call_round(simulation_of(caller));
+    if (coordinator->pending_stages != 1U << caller->stage ||
+        coordinator->pending[caller->stage] != caller || caller->next_pending)
+        return;
+    qd_simulation *simulation = simulation_of(caller);
+    uint32_t newborn = next_newborn(simulation);
+    if (has_own_rounds_left(simulation)) {
+        call_round(simulation, now);
+    } else if (newborn != 0) {
+        call_round(qd_simulation_within(simulation, newborn), now);
+        qd_schedule(&simulation->population, newborn, now);
+    }
 }
 
 static void stay_on(qd_population *caller, const uint32_t *members, uint32_t count, double now) {
     (void)members, (void)count;
-    qd_schedule(caller, 0, has_rounds_left(simulation_of(caller)) ? now : INFINITY);
+    qd_simulation *simulation = simulation_of(caller);
+    bool has_more = has_own_rounds_left(simulation) || next_newborn(simulation) != 0;
+    qd_schedule(caller, 0, has_more ? now : INFINITY);
 }
 
 static void describe(const qd_population *caller, uint32_t member, char *name, size_t capacity) {
     (void)caller, (void)member;
-    (void)snprintf(name, capacity, "the start of the run");
+    (void)snprintf(name, capacity, "the initialization of systems");
 }
 
 bool qd_opening_start(qd_simulation *simulation) {
@@ -188,10 +236,10 @@ bool qd_opening_start(qd_simulation *simulation) {
                                             .transition = stay_on,
                                             .describe = describe};
     qd_population *caller = &simulation->opening.caller;
-    if (simulation->outer || !has_rounds_left(simulation))
+    if (!has_own_rounds_left(simulation) && !simulation->model->spawns_latecomers)
         return true;
     if (qd_coordinator_add(&simulation->coordinator, caller, &type, 1) != QD_OK)
         return false;
-    qd_schedule(caller, 0, 0);
+    qd_schedule(caller, 0, has_own_rounds_left(simulation) ? 0 : INFINITY);
     return true;
 }

@@ -1,6 +1,7 @@
 /* The opening of a run. A system of equations is initialized from what reaches it at time 0, so it
  * is a *latecomer*: it waits until nothing else is due. Latecomers are then called in rounds, each
- * after those that lead to it. One that is called becomes imminent. */
+ * after those that lead to it. One that is called becomes imminent. A model that is spawned
+ * opens in the same way, at the time of its birth. */
 #ifndef QD_DEVS_OPENING_H
 #define QD_DEVS_OPENING_H
 
@@ -20,6 +21,9 @@ qd_status qd_plan_opening(qd_model *model);
 
 /* False if memory is out. */
 bool qd_opening_start(qd_simulation *simulation);
+
+/* Has the rounds of a model that has just been spawned called. False if memory is out. */
+bool qd_add_newborn(qd_simulation *simulation, uint32_t number);
 
 /* Whether some round has yet to be called. */
 bool qd_is_opening(const qd_context *context);

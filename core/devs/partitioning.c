@@ -38,11 +38,9 @@ static bool may_split(const qd_model *model, qd_load_function *load_of) {
         const qd_group *group = &model->groups.items[i];
         if (qd_atomics_in(group) == 0)
             continue;
-        if (model->kinds.items[group->kind].type.restructure)
-            return false;
         weight += (uint64_t)qd_atomics_in(group) * load_of(model, group).weight;
     }
-    return model->selectors.count == 0 && weight >= LIGHTEST_SPLIT;
+    return model->selectors.count == 0 && !qd_restructures(model) && weight >= LIGHTEST_SPLIT;
 }
 
 /* ---- Which atomic goes where ---- */
@@ -61,6 +59,8 @@ static void add_vertex(splitter *self, const qd_group *group, uint32_t number) {
     qd_load load = self->load_of(self->whole, group);
     self->graph.weights[number] = load.weight;
     self->graph.sorts[number] = load.is_pinned ? QD_PINNED : QD_CALM;
+    if (self->whole->leaders)
+        qd_add_edge(&self->graph, number, self->whole->leaders[number]);
     qd_route_range routes = qd_routes_in(self->whole, group, number);
     for (const qd_route *route = routes.first; route < routes.end; route++)
         if (route->receiver != 0)

@@ -1,6 +1,7 @@
 /* The names of a model's components. */
 #include "devs/model.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* From the end backwards, since a path may be too long for recursion. */
@@ -63,4 +64,39 @@ qd_path_text qd_path_of(const qd_model *model, uint32_t number) {
         (void)snprintf(path.text + length, sizeof path.text - length, "%.40s",
                        qd_subscript_of(group, number).text);
     return path;
+}
+
+qd_inner_name qd_name_within(const qd_model *model, const qd_group *group, const char *name) {
+    qd_path_text path;
+    size_t length = qd_write_path(model, group, path.text, sizeof path.text);
+    if (length >= sizeof path.text || strncmp(name, path.text, length) != 0)
+        return (qd_inner_name){0};
+    name += length;
+    if (*name == '.')
+        return (qd_inner_name){group->first, group->role == QD_ARRAY ? group->count : 1, name + 1};
+    uint32_t extents[3], rank = qd_extents_of(group, extents), index = 0;
+    for (uint32_t k = 0; k < rank; k++) {
+        char *end = NULL;
+        unsigned long subscript = *name == (k == 0 ? '[' : ',') ? strtoul(name + 1, &end, 10) : 0;
+        if (subscript < 1 || subscript > extents[k])
+            return (qd_inner_name){0};
+        index = index * extents[k] + (uint32_t)subscript - 1;
+        name = end;
+    }
+    return rank > 0 && strncmp(name, "].", 2) == 0
+               ? (qd_inner_name){group->first + index, 1, name + 2}
+               : (qd_inner_name){0};
+}
+
+qd_full_name qd_name_in_contents(const qd_model *contents, const char *name) {
+    qd_full_name full;
+    (void)snprintf(full.text, sizeof full.text, "%s%s%s",
+                   contents->is_transparent ? contents->groups.items[1].name : "",
+                   contents->is_transparent ? "." : "", name);
+    return full;
+}
+
+bool qd_is_assignable(const qd_model *contents, const char *name) {
+    return contents->extension &&
+           contents->extension->is_assignable(contents, qd_name_in_contents(contents, name).text);
 }

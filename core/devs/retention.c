@@ -8,6 +8,11 @@ bool qd_has_held_ports(const qd_model *model) {
          kind++)
         if (kind->holds_values || kind->inputs.has_trajectories || kind->outputs.has_trajectories)
             return true;
+    for (size_t i = 0; qd_whole_of(model)->depth_of_wrapping > 0 && i < model->groups.count; i++) {
+        const qd_model *inner = qd_wrapped_model(model, &model->groups.items[i]);
+        if (inner && qd_has_held_ports(inner))
+            return true;
+    }
     return false;
 }
 

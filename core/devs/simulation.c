@@ -11,6 +11,7 @@
 #include "devs/thread_pool.h"
 #include "devs/transition.h"
 #include "devs/whereabouts.h"
+#include "math/ticks.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -53,10 +54,9 @@ static bool lay_out(qd_simulation *simulation) {
         (qd_extension_of(simulation) && !qd_extension_of(simulation)->lay_out(simulation)))
         return false;
     bool may_use_threads = false;
-    for (size_t i = 0; i < model->kinds.count; i++) {
+    for (size_t i = 0; i < model->kinds.count; i++)
         may_use_threads |= model->kinds.items[i].type.self_contained;
-        simulation->is_plain &= !model->kinds.items[i].type.restructure;
-    }
+    simulation->is_plain &= !qd_restructures(model);
     /* Only its own atomics can change the couplings of a wrapped model or a partition. */
     simulation->retains =
         (!simulation->is_plain || !(simulation->outer || model->whole)) && qd_has_held_ports(model);
@@ -91,6 +91,14 @@ static qd_status check_model(const qd_model *model, qd_settings *settings, qd_er
     return qd_settings_complete(settings, error);
 }
 
+/* All spawns of a prototype share the numbers that it spans. */
+static uint32_t base_within(const qd_context *wrapper) {
+    const qd_simulation *outer = wrapper->simulation;
+    return qd_is_spawned(outer, wrapper->number)
+               ? outer->base + qd_origin_of(outer, wrapper->number)->first
+               : qd_global_number(wrapper);
+}
+
 qd_simulation *qd_simulation_allocate(const qd_model *model, const qd_settings *settings,
                                       qd_context *wrapper, qd_error *error) {
     if (qd_check_sealed(model, error) != QD_OK)
@@ -104,15 +112,21 @@ qd_simulation *qd_simulation_allocate(const qd_model *model, const qd_settings *
         return NULL;
     }
     const qd_simulation *outer = wrapper ? wrapper->simulation : NULL;
-    *simulation = (qd_simulation){.model = model,
-                                  .kinds = model->kinds.items,
-                                  .values = outer ? outer->values : &simulation->own_values,
-                                  .base = outer ? qd_global_number(wrapper) : 0,
-                                  .is_plain = true,
-                                  .context = {.simulation = simulation},
-                                  .outer = outer,
-                                  .survey = outer ? outer->survey : NULL,
-                                  .horizon = INFINITY};
+    double now = outer ? outer->coordinator.now : 0;
+    *simulation = (qd_simulation){
+        .model = model,
+        .kinds = model->kinds.items,
+        .values = outer ? outer->values : &simulation->own_values,
+        .base = outer ? base_within(wrapper) : 0,
+        .is_plain = true,
+        .context = {.simulation = simulation},
+        .coordinator.now = now,
+        .outer = outer,
+        .wrapper = outer ? qd_number_in_whole(outer->model, wrapper->number) : 0,
+        .born = now,
+        .survey = outer ? outer->survey : NULL,
+        .horizon = qd_whole_of(model)->ends_at_stop ? qd_time_since(complete.stop, complete.start)
+                                                    : INFINITY};
     qd_inlet_init(&simulation->inlet);
     simulation->streams = outer
                               ? qd_derive_streams(model, qd_stream_of(wrapper), &simulation->arena)
@@ -161,6 +175,8 @@ void qd_simulation_free(qd_simulation *simulation) {
     free(simulation->contenders.items);
     free(simulation->children.items);
     free(simulation->observers.items);
+    free(simulation->assignments.items);
+    free(simulation->opening.newborn.items);
     qd_arena_free(&simulation->own_values.arena);
     qd_arena_free(&simulation->arena);
     free(simulation);

@@ -1,5 +1,7 @@
 #include "devs/state.h"
 
+#include <inttypes.h>
+
 qd_id qd_id_of(const qd_simulation *simulation, uint32_t number) {
     const qd_life *lives = simulation->structure.lives;
     return (qd_id){number, QD_ROOT.generation + (lives ? lives[number].removals : 0)};
@@ -16,6 +18,20 @@ const qd_group *qd_origin_of(const qd_simulation *simulation, uint32_t number) {
     if (number < model->component_count)
         return qd_group_of(model, number);
     return &model->groups.items[simulation->structure.lives[number].group];
+}
+
+qd_simulation *qd_simulation_within(const qd_simulation *simulation, uint32_t number) {
+    const qd_atomic *atomic = &simulation->atomics[number];
+    return atomic->kind != QD_NO_KIND &&
+                   qd_wrapped_model(simulation->model, qd_origin_of(simulation, number))
+               ? qd_wrapped_simulation(atomic->state)
+               : NULL;
+}
+
+uint64_t qd_individual(const qd_simulation *simulation, qd_id atomic) {
+    return simulation && qd_is_alive(simulation, atomic) && qd_is_spawned(simulation, atomic.number)
+               ? simulation->structure.lives[atomic.number].individual
+               : 0;
 }
 
 bool qd_is_end(const qd_simulation *simulation, qd_id id) {
@@ -38,8 +54,8 @@ static size_t append(char *name, size_t capacity, size_t length, const char *for
 static size_t write_name(const qd_simulation *simulation, uint32_t number, char *name,
                          size_t capacity) {
     const qd_simulation *outer = simulation->outer;
-    size_t length = outer ? write_name(outer, simulation->base - outer->base, name, capacity) : 0;
-    if (outer && number == 0)
+    size_t length = outer ? write_name(outer, simulation->wrapper, name, capacity) : 0;
+    if (outer && (number == 0 || (number == 1 && simulation->model->is_transparent)))
         return length;
     length = outer ? append(name, capacity, length, ".") : 0;
     const qd_model *model = qd_whole_of(simulation->model);
@@ -49,7 +65,8 @@ static size_t write_name(const qd_simulation *simulation, uint32_t number, char 
     size_t kept = length < capacity ? length : capacity;
     length += qd_write_path(model, group, kept ? name + kept : name, capacity - kept);
     if (is_spawned)
-        return append(name, capacity, length, "#%u", number);
+        return append(name, capacity, length, "#%" PRIu64,
+                      simulation->structure.lives[number].individual);
     return append(name, capacity, length, "%s", qd_subscript_of(group, number).text);
 }
 

@@ -32,8 +32,10 @@ typedef struct qd_inlet {
 } qd_inlet;
 
 typedef struct qd_opening {
-    qd_population caller; /* one atomic, in the outermost simulation, which calls the rounds */
-    uint32_t called;      /* of the model's latecomers */
+    qd_population caller;     /* one atomic, which calls the rounds */
+    uint32_t called;          /* of the model's latecomers */
+    QD_VECTOR(qd_id) newborn; /* spawned models, which have rounds left from `first_newborn` on */
+    size_t first_newborn;
 } qd_opening;
 
 /* The ranks that wait in this cycle: a bit for each, and a bit for each word of those. */
@@ -52,10 +54,11 @@ typedef struct qd_coupling_link {
 } qd_coupling_link;
 
 typedef struct qd_life {
-    uint32_t removals; /* of atomics with this number */
-    uint32_t group;    /* the prototype of one that was spawned */
-    uint32_t place;    /* among the numbers of that prototype, which keeps their count here */
-    uint32_t incoming; /* its first link; once it is removed, the next vacant number */
+    uint32_t removals;   /* of atomics with this number */
+    uint32_t group;      /* the prototype of one that was spawned */
+    uint64_t individual; /* which spawn of that prototype it is; a prototype keeps their count */
+    uint32_t incoming;   /* its first link; once it is removed, the next vacant number */
+    uint32_t unused;     /* in the place of padding, which would be saved */
 } qd_life;
 
 /* All zeros until the first change. Link 0 stands for none. */
@@ -178,6 +181,9 @@ struct qd_simulation {
     qd_coordinator coordinator;
 
     const qd_simulation *outer;
+    uint32_t wrapper;                     /* its number in the whole model of `outer` */
+    double born;                          /* the time at which it started */
+    QD_VECTOR(qd_assignment) assignments; /* that it was spawned with; the names are in its arena */
     qd_settings settings;
     struct qd_survey *survey; /* to which its systems report, or NULL */
     double horizon;           /* how far it can run */
@@ -196,10 +202,12 @@ struct qd_simulation {
     uint32_t started;                   /* the atomics below this number are to be destroyed */
 };
 
-/* The state of an atomic from qd_add_model(). */
+/* The state of an atomic that is a model. */
 typedef struct qd_wrapper_state {
     const qd_model *model;
     qd_simulation *inner;
+    /* For its start: those of the outer model, and then those of the spawn. */
+    qd_assignment_list assignments[2];
 } qd_wrapper_state;
 
 static inline qd_simulation *qd_wrapped_simulation(const void *wrapper_state) {
@@ -240,6 +248,13 @@ bool qd_is_end(const qd_simulation *simulation, qd_id id);
 
 /* The group of a component, or the prototype of one that was spawned. */
 const qd_group *qd_origin_of(const qd_simulation *simulation, uint32_t number);
+
+static inline bool qd_is_spawned(const qd_simulation *simulation, uint32_t number) {
+    return number >= simulation->model->component_count;
+}
+
+/* NULL unless the atomic is a model, and in the run. */
+qd_simulation *qd_simulation_within(const qd_simulation *simulation, uint32_t number);
 
 qd_path_text qd_name_of(const qd_simulation *simulation, uint32_t number);
 

@@ -43,9 +43,10 @@ const uint64_t *qd_derive_streams(const qd_model *model, uint64_t root, qd_arena
 
 uint64_t qd_find_stream(qd_context *context) {
     const qd_simulation *simulation = context->simulation;
-    uint32_t number = context->number, place = 0;
+    uint32_t number = context->number;
+    uint64_t place = 0;
     if (number >= simulation->model->component_count) {
-        place = simulation->structure.lives[number].place;
+        place = simulation->structure.lives[number].individual - 1;
         number = qd_origin_of(simulation, number)->first;
     }
     const qd_model *whole = qd_whole_of(simulation->model);

@@ -2,6 +2,7 @@
 
 #include "devs/handovers.h"
 #include "devs/links.h"
+#include "devs/observers.h"
 #include "devs/reactions.h"
 #include "devs/retention.h"
 #include "devs/transition.h"
@@ -110,7 +111,7 @@ void qd_destroy_atomic(qd_simulation *simulation, uint32_t number) {
     atomic->kind = QD_NO_KIND;
 }
 
-/* A number keeps its rows and its prototype for good, and its random stream goes on. */
+/* A number keeps its rows and its prototype for good. */
 static qd_status add_vacancy(qd_simulation *simulation, uint32_t group, qd_error *error) {
     const qd_group *prototype = &simulation->model->groups.items[group];
     uint32_t number = simulation->started;
@@ -122,40 +123,80 @@ static qd_status add_vacancy(qd_simulation *simulation, uint32_t group, qd_error
                      simulation->kinds[prototype->kind].outputs.count))
         return qd_out_of_memory(error);
     simulation->structure.lives[number].group = group;
-    simulation->structure.lives[number].place =
-        simulation->structure.lives[prototype->first].place++;
     simulation->structure.vacancies[group] = simulation->started++;
     return QD_OK;
 }
 
-static qd_status spawn(qd_simulation *simulation, qd_id id, const void *state, qd_id *spawned,
+/* What a spawn differs in from its prototype. */
+typedef struct variation {
+    const void *state;
+    qd_assignment_list assignments;
+} variation;
+
+static qd_status give_birth(qd_simulation *simulation, const qd_group *prototype, const void *state,
+                            qd_id *spawned, qd_error *error) {
+    qd_changes *structure = &simulation->structure;
+    uint32_t group = (uint32_t)(prototype - simulation->model->groups.items);
+    if (structure->vacancies[group] == 0)
+        QD_TRY(add_vacancy(simulation, group, error));
+    uint32_t number = structure->vacancies[group], caller = simulation->context.number;
+    if (!qd_give_state(simulation, number, state))
+        return qd_out_of_memory(error);
+    qd_life *life = &structure->lives[number];
+    structure->vacancies[group] = life->incoming;
+    life->incoming = 0;
+    life->individual = ++structure->lives[prototype->first].individual;
+    simulation->atomics[number].draws = simulation->atomics[number].draws_carry = 0;
+    qd_start_atomic(simulation, number);
+    qd_enter(&simulation->context, caller);
+    QD_TRY(qd_simulation_status(simulation, error));
+    *spawned = qd_id_of(simulation, number);
+    qd_notify_spawned(simulation, *spawned);
+    return QD_OK;
+}
+
+static qd_status spawn(qd_simulation *simulation, qd_id id, variation own, qd_id *spawned,
                        qd_error *error) {
     QD_TRY(begin_change(simulation, "qd_spawn", error));
     const qd_group *prototype = qd_group_with(simulation->model, id);
     if (!prototype || prototype->role != QD_PROTOTYPE)
         return qd_fail(error, QD_REFUSED, "qd_spawn was given %s, which is no prototype",
                        prototype ? qd_name_of(simulation, id.number).text : "an id");
-    qd_changes *structure = &simulation->structure;
-    uint32_t group = (uint32_t)(prototype - simulation->model->groups.items);
-    if (structure->vacancies[group] == 0)
-        QD_TRY(add_vacancy(simulation, group, error));
-    uint32_t number = structure->vacancies[group], caller = simulation->context.number;
-    if (!qd_give_state(simulation, number, state ? state : prototype->state))
-        return qd_out_of_memory(error);
-    structure->vacancies[group] = structure->lives[number].incoming;
-    structure->lives[number].incoming = 0;
-    qd_start_atomic(simulation, number);
-    qd_enter(&simulation->context, caller);
-    QD_TRY(qd_simulation_status(simulation, error));
-    *spawned = qd_id_of(simulation, number);
-    return QD_OK;
+    const qd_model *contents = qd_wrapped_model(simulation->model, prototype);
+    if (contents ? own.state != NULL : own.assignments.count > 0)
+        return qd_fail(error, QD_REFUSED, "the prototype %s takes %s",
+                       qd_name_of(simulation, id.number).text,
+                       contents ? "no state, but assignments in qd_spawn_with()"
+                                : "no assignments, but a state in qd_spawn()");
+    if (!contents)
+        return give_birth(simulation, prototype, own.state ? own.state : prototype->state, spawned,
+                          error);
+    for (size_t i = 0; i < own.assignments.count; i++) {
+        const char *name = own.assignments.items ? own.assignments.items[i].name : NULL;
+        if (!name || !qd_is_assignable(contents, name))
+            return qd_fail(error, QD_REFUSED, "cannot spawn %s: it has no variable '%s' to set",
+                           qd_name_of(simulation, id.number).text, name ? name : "");
+    }
+    qd_wrapper_state state = *(const qd_wrapper_state *)prototype->state;
+    state.assignments[1] = own.assignments;
+    return give_birth(simulation, prototype, &state, spawned, error);
+}
+
+static qd_id try_spawn(qd_simulation *simulation, qd_id prototype, variation own, qd_error *error) {
+    qd_id spawned = {0};
+    qd_error cause;
+    end_change(simulation, spawn(simulation, prototype, own, &spawned, &cause), &cause, error);
+    return spawned;
 }
 
 qd_id qd_spawn(qd_simulation *simulation, qd_id prototype, const void *state, qd_error *error) {
-    qd_id spawned = {0};
-    qd_error cause;
-    end_change(simulation, spawn(simulation, prototype, state, &spawned, &cause), &cause, error);
-    return spawned;
+    return try_spawn(simulation, prototype, (variation){.state = state}, error);
+}
+
+qd_id qd_spawn_with(qd_simulation *simulation, qd_id prototype, const qd_assignment *assignments,
+                    size_t count, qd_error *error) {
+    return try_spawn(simulation, prototype, (variation){.assignments = {assignments, count}},
+                     error);
 }
 
 static void drop_all(qd_changes *structure, const uint32_t *head) {
@@ -182,9 +223,6 @@ static bool note_removal(qd_simulation *simulation, uint32_t number) {
 }
 
 static qd_status remove_atomic(qd_simulation *simulation, qd_id id, qd_error *error) {
-    QD_TRY(begin_change(simulation, "qd_remove", error));
-    if (!qd_is_alive(simulation, id))
-        return refuse_id(simulation, "qd_remove", id, error);
     qd_changes *structure = &simulation->structure;
     const qd_atomic *atomic = &simulation->atomics[id.number];
     const qd_kind *kind = &simulation->kinds[atomic->kind];
@@ -192,6 +230,7 @@ static qd_status remove_atomic(qd_simulation *simulation, qd_id id, qd_error *er
         QD_TRY(qd_extension_of(simulation)->remove(simulation, id.number, error));
     if (!note_removal(simulation, id.number))
         return qd_out_of_memory(error);
+    qd_notify_removed(simulation, id);
     qd_forget_retained(&simulation->retention, id.number);
     qd_life *life = &structure->lives[id.number];
     for (uint32_t port = 0; atomic->rows & QD_REWIRED && port < kind->outputs.count; port++)
@@ -207,9 +246,30 @@ static qd_status remove_atomic(qd_simulation *simulation, qd_id id, qd_error *er
     return QD_OK;
 }
 
+/* A parent precedes its children. */
+static bool is_within(const qd_model *model, const qd_group *group, const qd_group *coupled) {
+    while (group > coupled)
+        group = &model->groups.items[group->parent];
+    return group == coupled;
+}
+
+static qd_status remove_component(qd_simulation *simulation, qd_id id, qd_error *error) {
+    QD_TRY(begin_change(simulation, "qd_remove", error));
+    if (qd_is_alive(simulation, id))
+        return remove_atomic(simulation, id, error);
+    const qd_group *coupled = qd_group_with(simulation->model, id);
+    if (!coupled || coupled->role != QD_COUPLED)
+        return refuse_id(simulation, "qd_remove", id, error);
+    for (uint32_t number = id.number; number < simulation->started; number++)
+        if (simulation->atomics[number].kind != QD_NO_KIND &&
+            is_within(simulation->model, qd_origin_of(simulation, number), coupled))
+            QD_TRY(remove_atomic(simulation, qd_id_of(simulation, number), error));
+    return QD_OK;
+}
+
 qd_status qd_remove(qd_simulation *simulation, qd_id atomic, qd_error *error) {
     qd_error cause;
-    return end_change(simulation, remove_atomic(simulation, atomic, &cause), &cause, error);
+    return end_change(simulation, remove_component(simulation, atomic, &cause), &cause, error);
 }
 
 typedef struct wire {

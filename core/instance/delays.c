@@ -222,7 +222,8 @@ static qd_status start_line(delays *self, uint32_t member) {
                        "%s: the time of delay() cannot be %g", system->places[delay->place],
                        values[delay->lag]);
     line *it = &self->lines[member];
-    it->lag = (qd_piece){.segment = {.c = {values[delay->lag]}}, .until = is_fixed ? INFINITY : 0};
+    it->lag = (qd_piece){.segment = {.c = {values[delay->lag]}},
+                         .until = is_fixed ? INFINITY : instance->coordinator->now};
     it->may_echo = reads_delay(instance, delay->lag) ||
                    (delay->source >= system->leaves_end && reads_delay(instance, delay->source));
     qd_piece before = {.segment = {.c = {values[delay->delayed]}}};

@@ -5,7 +5,7 @@
 #include "instance/instance.h"
 
 /* Initializes the system and adds its atomics, but for integrators, to a coordinator. The
- * instance comes as zeros, but for its primer. Only one without delays and tables may start after
+ * instance comes as zeros, but for its primer. Only one without tables may start after
  * time 0. `settings` must have no default left open. Free the instance after the coordinator, even
  * if this fails; the reason is then in the coordinator's error. */
 qd_status qd_instance_init(qd_instance *instance, const qd_system *system,

@@ -327,7 +327,7 @@ static void report(surveyor *self) {
         double *sizes = survey->term_sizes.items;
         if (tap->column < survey->term_sizes.count &&
             tap->binding.slot < self->instance->system->continuous_end)
-            sizes[tap->column] = self->largest_sizes[tap->binding.slot];
+            sizes[tap->column] = qd_max(self->largest_sizes[tap->binding.slot], sizes[tap->column]);
     }
     pthread_mutex_unlock(&survey->lock);
 }
@@ -436,7 +436,9 @@ qd_status qd_surveyor_start(qd_instance *instance, qd_survey_site site) {
     for (qd_slot leaf = 0; leaf < instance->system->leaves_end; leaf++)
         if (self->readings[leaf].findings && instance->frame.values[leaf] != 0)
             self->readings[leaf].findings |= QD_HAS_DECAYED;
-    qd_schedule(&self->population, 0, time_after(instance, 0));
+    /* One that was spawned may not live until the next sample. */
+    double now = instance->coordinator->now;
+    qd_schedule(&self->population, 0, now > 0 ? now : time_after(instance, 0));
     return QD_OK;
 }
 

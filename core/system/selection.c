@@ -163,8 +163,85 @@ qd_status qd_select(const qd_variable *variables, size_t count, const char *list
         list_elements(&self, &self.selections[i]);
         layout->column_count += self.selections[i].count;
     }
+    qd_set_prototypes_apart(layout, arena);
     return arena->exhausted ? qd_out_of_memory(error) : QD_OK;
 }
+
+/* ---- Prototypes ---- */
+
+static bool is_of(const qd_selection *selection, const char *prototype) {
+    const char *own = selection->variable->prototype;
+    return own && prototype ? strcmp(own, prototype) == 0 : own == prototype;
+}
+
+/* Copies those of one prototype, or of none, to `*next`. */
+static qd_prototype_layout gather(const qd_layout *all, const char *name, qd_selection **next) {
+    qd_prototype_layout found = {name, .selections = *next};
+    for (size_t i = 0; i < all->selection_count; i++) {
+        if (!is_of(&all->selections[i], name))
+            continue;
+        *(*next)++ = all->selections[i];
+        found.selection_count++;
+        found.column_count += all->selections[i].count;
+    }
+    return found;
+}
+
+void qd_set_prototypes_apart(qd_layout *layout, qd_arena *arena) {
+    const qd_layout all = *layout;
+    size_t room = 0, count = 0;
+    for (size_t i = 0; i < all.selection_count; i++)
+        room += !is_of(&all.selections[i], NULL);
+    layout->prototype_count = 0;
+    if (room == 0)
+        return;
+    qd_selection *next = QD_NEW(arena, qd_selection, all.selection_count);
+    qd_prototype_layout *prototypes = QD_NEW(arena, qd_prototype_layout, room);
+    if (!next || !prototypes)
+        return;
+    qd_prototype_layout row = gather(&all, NULL, &next);
+    for (const qd_selection *it = all.selections; it < all.selections + all.selection_count; it++) {
+        bool is_gathered = is_of(it, NULL);
+        for (size_t k = 0; k < count; k++)
+            is_gathered |= is_of(it, prototypes[k].name);
+        if (!is_gathered)
+            prototypes[count++] = gather(&all, it->variable->prototype, &next);
+    }
+    layout->selections = row.selections;
+    layout->selection_count = row.selection_count;
+    layout->column_count = row.column_count;
+    layout->prototypes = prototypes;
+    layout->prototype_count = count;
+}
+
+qd_status qd_check_for_rows(const qd_layout *layout, qd_error *error) {
+    if (layout->selection_count > 0 || layout->prototype_count == 0)
+        return QD_OK;
+    return qd_fail(error, QD_REFUSED,
+                   "%s is in no row, since each spawn of %s has its own; read the samples in the "
+                   "result of a run",
+                   layout->prototypes->selections->variable->name, layout->prototypes->name);
+}
+
+size_t qd_first_column_of(const qd_layout *layout, size_t prototype) {
+    size_t column = layout->column_count;
+    for (size_t i = 0; i < prototype; i++)
+        column += layout->prototypes[i].column_count;
+    return column;
+}
+
+const qd_selection *qd_selection_at(const qd_layout *layout, size_t index) {
+    if (index < layout->selection_count)
+        return &layout->selections[index];
+    index -= layout->selection_count;
+    for (size_t i = 0; i < layout->prototype_count;
+         index -= layout->prototypes[i++].selection_count)
+        if (index < layout->prototypes[i].selection_count)
+            return &layout->prototypes[i].selections[index];
+    return NULL;
+}
+
+/* ---- Elements ---- */
 
 static int compare_elements(const void *left, const void *right) {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;

@@ -151,6 +151,8 @@ static qd_slot slot_in_whole(const qd_system *part, qd_slot slot) {
 qd_name qd_slot_name(const qd_system *system, qd_slot slot) {
     if (system->whole)
         return qd_slot_name(system->whole, slot_in_whole(system, slot));
+    if (system->maker && system->maker->name_slot)
+        return system->maker->name_slot(system, slot);
     for (uint32_t i = 0; i < system->proxy_count; i++)
         slot = system->proxies[i].state == slot ? system->proxies[i].variable : slot;
     qd_name name = {""};

@@ -178,6 +178,10 @@ struct qd_program {
 
 struct qd_instance;
 
+typedef struct qd_name {
+    char text[128];
+} qd_name;
+
 /* What the maker of a system does for it. Safe to call from several threads at once. */
 typedef struct qd_system_maker {
     /* The program lives as long as the system. Asking for the same again takes no lock. */
@@ -198,6 +202,8 @@ typedef struct qd_system_maker {
     /* May be NULL. From now on, no run starts on unoptimised code. That changes no result. */
     void (*optimize)(const qd_system *system);
     void (*destroy)(qd_system *system); /* frees what is not in the arena */
+    /* May be NULL. In the place of qd_slot_name(), for a system with the variables of another. */
+    qd_name (*name_slot)(const qd_system *system, qd_slot slot);
 } qd_system_maker;
 
 /* The experiment annotation; NaN or NULL where it is silent. */
@@ -319,10 +325,6 @@ void qd_index_names(qd_system *system, qd_arena *arena);
 bool qd_find_elements(const qd_system *system, const char *name, qd_elements *found);
 /* Which element of `variable` is called `name`, or QD_NONE. */
 uint32_t qd_element_named(const qd_variable *variable, const char *name);
-
-typedef struct qd_name {
-    char text[128];
-} qd_name;
 
 /* The name of the first element kept in `slot`; empty if there is none. Slow: for messages. */
 qd_name qd_slot_name(const qd_system *system, qd_slot slot);

@@ -216,6 +216,8 @@ QD_API double qd_elapsed(const qd_context *context);
 /* With every default filled in. Results show the time `start` + qd_now(). */
 QD_API const qd_settings *qd_run_settings(const qd_context *context);
 QD_API qd_id qd_self(const qd_context *context);
+/* Who has sent a message, if that is in the same model. A wrapped model sends as one atomic. */
+QD_API qd_id qd_sender(const qd_context *context, qd_message message);
 /* The atomic's place in its array; 0 for a single one. */
 QD_API uint32_t qd_index(const qd_context *context);
 

@@ -31,7 +31,20 @@ QD_API double qd_trajectory_slope(const qd_trajectory *trajectory, double time);
  * Its variables are recorded as "name.variable", and assignments reach them by that name. */
 QD_API qd_id qd_add_system(qd_model *model, qd_id parent, const char *name, qd_system *system);
 
-/* The same for Modelica text, whose faults become the model's failure. */
+/* A parameter or a start value of each system in an array. */
+typedef struct qd_array_assignment {
+    const char *name;
+    const double *values; /* one for each, which are copied */
+} qd_array_assignment;
+
+/* An array of systems, named "name[1]" and so on, each with ports of its own: see qd_element().
+ * Returns the first. A variable is recorded as one array, "name.variable". Assignments to the model
+ * reach all by that name, or one as "name[2].variable", and override those given here. */
+QD_API qd_id qd_add_systems(qd_model *model, qd_id parent, const char *name, qd_system *system,
+                            uint32_t count, const qd_array_assignment *assignments,
+                            size_t assignment_count);
+
+/* As qd_add_system() for Modelica text, whose faults become the model's failure. */
 QD_API qd_id qd_add_modelica(qd_model *model, qd_id parent, const char *name, const char *text);
 
 /* The same for a .mo or .fmu file, or a package folder. Unless `path` is absolute, it counts from

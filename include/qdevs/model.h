@@ -52,13 +52,20 @@ QD_API qd_id qd_add_coupled(qd_model *model, qd_id parent, const char *name, con
 QD_API void qd_set_ports(qd_model *model, const qd_port *inputs, const qd_port *outputs);
 
 /* Closure under coupling: a sealed model as one atomic, which behaves as its contents would in its
- * place, the order of bags and the random streams included. Observers and probes do not see into
- * it. `inner` must outlive `model`. */
+ * place, the order of bags and the random streams included. Observers and recordings do not see
+ * into it. `inner` must outlive `model`. */
 QD_API qd_id qd_add_model(qd_model *model, qd_id parent, const char *name, const qd_model *inner);
 
 /* A pattern for qd_spawn(), which takes no part in the run itself. */
 QD_API qd_id qd_add_prototype(qd_model *model, qd_id parent, const char *name,
                               const qd_atomic_type *type, const void *state);
+
+/* The same for anything else: systems, blocks, parts of the library, coupled models. Each spawn is
+ * a run of `contents` as one atomic. If that has no ports and just one component, the prototype has
+ * the ports and the variables of that component. `model` seals and frees `contents`, even if this
+ * fails. Its assignments reach the variables of systems there, as "name.variable". */
+QD_API qd_id qd_add_prototype_model(qd_model *model, qd_id parent, const char *name,
+                                    qd_model *contents);
 
 /* ---- Couplings ---- */
 

@@ -45,9 +45,9 @@ typedef struct qd_replay {
     const qd_variable *interpolated;
 } qd_replay;
 
-/* Passes rows, jumps and segments to `recorder` in order of time, as the run did, in memory that
- * does not grow with its length. With a qd_writer's recorder this is an export. After a failure
- * end() is not called, so that it replaces nothing. `replay` may be NULL. */
+/* Passes rows, jumps, segments and samples to `recorder` in order of time, as the run did, in
+ * memory that does not grow with its length. With a qd_writer's recorder this is an export. After a
+ * failure end() is not called, so that it replaces nothing. `replay` may be NULL. */
 QD_API qd_status qd_result_replay(const qd_result *result, qd_replay *replay,
                                   const qd_recorder *recorder, qd_error *error);
 

@@ -118,9 +118,16 @@ typedef struct qd_selection {
     uint64_t trajectory;
 } qd_selection;
 
+/* What is recorded of each individual that is spawned from a prototype. */
+typedef struct qd_prototype_layout {
+    const char *name;
+    const qd_selection *selections;
+    size_t selection_count, column_count;
+} qd_prototype_layout;
+
 /* How far a recorder had come at a checkpoint, in numbers of its own choosing. */
 typedef struct qd_bookmark {
-    uint64_t counts[3], hash;
+    uint64_t counts[4], hash;
 } qd_bookmark;
 
 /* What a run is about to record. Valid until the recorder's end() returns. */
@@ -133,7 +140,27 @@ typedef struct qd_layout {
     size_t column_count;         /* the selections' counts, added up */
     uint64_t row_count;          /* if the run reaches its stop time */
     const qd_bookmark *bookmark; /* of the checkpoint that the run resumes from, or NULL */
+    const qd_prototype_layout *prototypes; /* their variables are in samples, and in no row */
+    size_t prototype_count;
 } qd_layout;
+
+typedef enum qd_sample_kind {
+    QD_AT_ROW,
+    QD_AT_BIRTH,
+    QD_BEFORE_JUMP,
+    QD_AFTER_JUMP,
+    QD_AT_REMOVAL,
+} qd_sample_kind;
+
+/* The recorded columns of one individual at one time. */
+typedef struct qd_sample {
+    double time;
+    uint64_t individual; /* as from qd_individual() */
+    uint32_t prototype;  /* its place in the layout */
+    qd_sample_kind kind;
+    const double *values;
+    size_t count; /* the prototype's column_count */
+} qd_sample;
 
 /* A jump of one recorded column. */
 typedef struct qd_jump {
@@ -172,6 +199,9 @@ typedef struct qd_recorder {
     /* Forgets all since begin(), and starts again with this layout. A recorder that can is given
      * the first run of a check as it goes. Any other gets its rows once the check has settled. */
     qd_status (*restart)(void *self, const qd_layout *layout, qd_error *error);
+    /* Samples come in order of time. Those that are QD_AT_ROW follow their row, and those of jumps
+     * come only if there is a jump() too. */
+    qd_status (*sample)(void *self, const qd_sample *sample, qd_error *error);
 } qd_recorder;
 
 /* `recorder` and `summary` may be NULL. The summary is filled in for a run that stops early too. */

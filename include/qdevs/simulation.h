@@ -104,6 +104,8 @@ typedef struct qd_observer {
     void (*output)(void *self, const qd_output *output); /* at the model's own ports */
     void (*sent)(void *self, const qd_output *output);   /* by any atomic */
     void (*transition)(void *self, const qd_transition *transition);
+    void (*spawned)(void *self, qd_id atomic); /* once it has started */
+    void (*removed)(void *self, qd_id atomic); /* while it can still be read */
 } qd_observer;
 
 QD_API qd_status qd_observe(qd_simulation *simulation, const qd_observer *observer,
@@ -126,7 +128,18 @@ QD_API qd_status qd_trace(qd_simulation *simulation, FILE *file, const char *nam
 QD_API qd_id qd_spawn(qd_simulation *simulation, qd_id prototype, const void *state,
                       qd_error *error);
 
-/* Removes an atomic with all its couplings. One may remove itself, as its last act. */
+/* The same for a prototype from qd_add_prototype_model(), with parameters and start values for the
+ * systems in it. Those with inputs are initialized once nothing else is due at this time, in the
+ * order of spawning, so they see what the couplings that are made meanwhile bring them. */
+QD_API qd_id qd_spawn_with(qd_simulation *simulation, qd_id prototype,
+                           const qd_assignment *assignments, size_t count, qd_error *error);
+
+/* Which spawn of its prototype an atomic is, counted from 1, as in "cell#7" and in results. It is 0
+ * for any other id. */
+QD_API uint64_t qd_individual(const qd_simulation *simulation, qd_id atomic);
+
+/* Removes a component with all its couplings: of a coupled model, all that it holds. An atomic may
+ * remove itself, as its last act. */
 QD_API qd_status qd_remove(qd_simulation *simulation, qd_id atomic, qd_error *error);
 
 /* A run sees the flattened model: these join the ports of atomics at any depth, or of QD_ROOT.

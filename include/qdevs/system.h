@@ -47,7 +47,8 @@ typedef struct qd_variable {
     uint32_t extents[QD_MAX_RANK];
     uint32_t subscript_at[QD_MAX_RANK]; /* how many bytes of the name precede each subscript */
     uint32_t size;                      /* the number of elements */
-    bool is_hidden; /* a protected part of a component, which is not recorded by default */
+    bool is_hidden;        /* a protected part of a component, which is not recorded by default */
+    const char *prototype; /* NULL, unless each individual that is spawned from this has its own */
 } qd_variable;
 
 /* NAME=VALUE for a parameter or a start value. The name of an array sets all its elements. */

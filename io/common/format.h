@@ -26,6 +26,7 @@ typedef struct qd_format {
     void (*release)(void *self); /* at any stage */
     /* Passes on the rows that resume() has found. May be NULL. */
     qd_status (*recall)(const void *self, const qd_recorder *recorder, qd_error *error);
+    int (*sample)(void *self, const qd_sample *sample); /* may be NULL */
 } qd_format;
 
 extern const qd_format qd_csv_format, qd_hdf5_format, qd_mat_format;

@@ -63,17 +63,26 @@ static bool is_taken(const qd_h5 *h5, const char *name, const char *suffix) {
                         (strcmp(name, "run") == 0 && H5Aexists(h5->file, "cases") > 0));
 }
 
-const char *qd_h5_dataset_name(qd_h5 *h5, const char *name, const char *suffix) {
-    char *escaped = qd_h5_allocate(h5, 3 * strlen(name) + strlen(suffix) + 1, 1);
-    if (!escaped)
-        return "";
-    char *at = escaped;
-    for (bool taken = is_taken(h5, name, suffix); *name; name++, taken = false)
+static void escape(char *at, const char *name, const char *suffix, bool is_first_escaped) {
+    for (bool taken = is_first_escaped; *name; name++, taken = false)
         if (taken || *name == '/' || *name == '%' || *name == ' ')
             at += sprintf(at, "%%%X", (unsigned)*name);
         else
             *at++ = *name;
     (void)stpcpy(at, suffix);
+}
+
+const char *qd_h5_dataset_name(qd_h5 *h5, const char *name, const char *suffix) {
+    char *escaped = qd_h5_allocate(h5, 3 * strlen(name) + strlen(suffix) + 1, 1);
+    if (escaped)
+        escape(escaped, name, suffix, is_taken(h5, name, suffix));
+    return escaped ? escaped : "";
+}
+
+const char *qd_h5_samples_name(const char *prototype, qd_arena *arena) {
+    char *escaped = QD_NEW(arena, char, 3 * strlen(prototype) + sizeof QD_H5_SAMPLES);
+    if (escaped)
+        escape(escaped, prototype, QD_H5_SAMPLES, false);
     return escaped;
 }
 

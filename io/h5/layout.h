@@ -14,6 +14,7 @@
 #define QD_H5_CHECKSUMS "run-checksums"
 #define QD_H5_ELEMENTS "-element" /* after a variable's name, as is the next */
 #define QD_H5_LAST "-last"
+#define QD_H5_SAMPLES "-samples" /* after a prototype's name */
 
 /* A member of a struct that is kept as an attribute of the root. */
 typedef struct qd_h5_member {
@@ -38,6 +39,9 @@ void qd_h5_set_members(qd_h5 *h5, const qd_h5_member *members, const void *owner
  * which gives NULL if memory is out. */
 const char *qd_h5_dataset_name(qd_h5 *h5, const char *name, const char *suffix);
 const char *qd_h5_variable_name(const char *dataset_name, qd_arena *arena);
+
+/* That of a prototype's group, for a reader. NULL if memory is out. */
+const char *qd_h5_samples_name(const char *prototype, qd_arena *arena);
 
 /* Gives `field` the name, type and attributes of a selection, and adds the dimensions of its array.
  */

@@ -1,6 +1,7 @@
 #include "h5/play.h"
 
 #include "h5/layout.h"
+#include "h5/sample_reader.h"
 #include "system/selection.h"
 #include "system/system.h"
 
@@ -20,7 +21,7 @@ static size_t index_of(const qd_result *result, const qd_selection *selection) {
 
 static const qd_selection *stored_selection(const qd_result *result,
                                             const qd_selection *selection) {
-    return &result->contents.layout.selections[index_of(result, selection)];
+    return &result->selections[index_of(result, selection)];
 }
 
 static qd_status check_stored(const qd_result *result, const qd_selection *wanted,
@@ -36,27 +37,48 @@ static qd_status check_stored(const qd_result *result, const qd_selection *wante
     return QD_OK;
 }
 
-qd_status qd_result_select(const qd_result *result, const char *record, qd_arena *arena,
-                           qd_layout *layout, qd_error *error) {
+/* Narrows what is wanted whole to what was stored. */
+static qd_status fit_to_stored(const qd_result *result, qd_prototype_layout *part, qd_arena *arena,
+                               qd_error *error) {
+    qd_selection *selections =
+        qd_arena_copy(arena, part->selections, part->selection_count, sizeof *selections);
+    if (!selections)
+        return qd_out_of_memory(error);
+    part->selections = selections;
+    part->column_count = 0;
+    for (size_t i = 0; i < part->selection_count; i++) {
+        if (!selections[i].elements)
+            selections[i] = *stored_selection(result, &selections[i]);
+        QD_TRY(check_stored(result, &selections[i], error));
+        part->column_count += selections[i].count;
+    }
+    return QD_OK;
+}
+
+qd_status qd_result_select_with_samples(const qd_result *result, const char *record,
+                                        qd_arena *arena, qd_layout *layout, qd_error *error) {
     *layout = result->contents.layout;
     if (!record)
         return QD_OK;
     qd_error fault;
-    if (qd_select(result->variables, layout->selection_count, record, arena, layout, &fault))
+    if (qd_select(result->variables, result->variable_count, record, arena, layout, &fault))
         return qd_fail(error, fault.status, "%s: %s", result->contents.path, fault.message);
-    qd_selection *selections =
-        qd_arena_copy(arena, layout->selections, layout->selection_count, sizeof *selections);
-    if (!selections)
-        return qd_out_of_memory(error);
-    layout->selections = selections;
-    layout->column_count = 0;
-    for (size_t i = 0; i < layout->selection_count; i++) {
-        if (!selections[i].elements)
-            selections[i] = *stored_selection(result, &selections[i]);
-        QD_TRY(check_stored(result, &selections[i], error));
-        layout->column_count += selections[i].count;
-    }
-    return QD_OK;
+    qd_prototype_layout row = {.selections = layout->selections, layout->selection_count};
+    QD_TRY(fit_to_stored(result, &row, arena, error));
+    layout->selections = row.selections;
+    layout->column_count = row.column_count;
+    qd_prototype_layout *prototypes =
+        qd_arena_copy(arena, layout->prototypes, layout->prototype_count, sizeof *prototypes);
+    layout->prototypes = prototypes;
+    for (size_t i = 0; prototypes && i < layout->prototype_count; i++)
+        QD_TRY(fit_to_stored(result, &prototypes[i], arena, error));
+    return prototypes ? QD_OK : qd_out_of_memory(error);
+}
+
+qd_status qd_result_select(const qd_result *result, const char *record, qd_arena *arena,
+                           qd_layout *layout, qd_error *error) {
+    QD_TRY(qd_result_select_with_samples(result, record, arena, layout, error));
+    return record ? qd_check_for_rows(layout, error) : QD_OK;
 }
 
 qd_status qd_result_last_time(const qd_result *result, double *time, qd_error *error) {
@@ -97,6 +119,7 @@ typedef struct player {
     double *times, *row;
     uint64_t time_sum;
     log_cursor jumps, segments;
+    qd_sample_reader *samples; /* or NULL */
 } player;
 
 static stretch *stretch_of(const player *self, size_t selection) {
@@ -290,9 +313,11 @@ static qd_status play_rows(player *self, double until) {
             return qd_result_damaged(self->result, "its times", self->error);
         time = self->times[at];
         QD_TRY(play_logs(self, time));
+        QD_TRY(qd_play_samples(self->samples, time, false, recorder, self->error));
         gather_row(self, at);
         if (recorder->row)
             QD_TRY(recorder->row(recorder->self, time, self->row, self->error));
+        QD_TRY(qd_play_samples(self->samples, time, true, recorder, self->error));
     }
     return QD_OK;
 }
@@ -308,6 +333,9 @@ static qd_status play(player *self, double until) {
         QD_TRY(open_log(self, &self->jumps, jump_fields));
     if (self->recorder->segment && contents->exact)
         QD_TRY(open_log(self, &self->segments, segment_fields));
+    if (self->recorder->sample && self->layout->prototype_count > 0)
+        QD_TRY(
+            qd_open_samples(self->result, self->layout, &self->arena, &self->samples, self->error));
     return play_rows(self, until);
 }
 

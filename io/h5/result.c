@@ -5,6 +5,7 @@
 #include "h5/alias.h"
 #include "h5/driver.h"
 #include "h5/layout.h"
+#include "system/selection.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -147,45 +148,77 @@ static bool read_storage(qd_result *result, hid_t dataset, const char *name, siz
 
 typedef struct survey {
     qd_result *result;
-    qd_selection *selections;
     size_t capacity;
+    const char *prototype; /* whose group it is in, or NULL */
 } survey;
 
 /* A variable is a dataset that has a variability. */
-static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *context) {
-    survey *found = context;
+static herr_t visit(hid_t group, const char *name, const H5L_info_t *link, void *context) {
+    const survey *found = context;
     qd_result *result = found->result;
-    qd_layout *layout = &result->contents.layout;
     if (link->type != H5L_TYPE_HARD)
         return 0;
-    htri_t is_variable = H5Aexists_by_name(root, name, "variability", H5P_DEFAULT);
-    size_t index = layout->selection_count;
+    htri_t is_variable = H5Aexists_by_name(group, name, "variability", H5P_DEFAULT);
+    size_t index = result->variable_count;
     if (is_variable <= 0 || index == found->capacity)
         return is_variable == 0 ? 0 : -1;
-    hid_t dataset = H5Dopen2(root, name, H5P_DEFAULT);
-    qd_selection *selection = &found->selections[index];
+    hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
+    qd_selection *selection = &result->selections[index];
     selection->variable = &result->variables[index];
     bool read = read_variable(result, dataset, name, &result->variables[index]) &&
-                read_storage(result, dataset, name, index, selection) &&
+                (found->prototype ? (result->dataset_names[index] =
+                                         qd_arena_string(&result->arena, name)) != NULL
+                                  : read_storage(result, dataset, name, index, selection)) &&
                 read_selection(result, dataset, name, selection);
     H5Dclose(dataset);
     if (!read)
         return -1;
-    layout->selection_count++;
-    layout->column_count += selection->count;
+    result->variables[result->variable_count++].prototype = found->prototype;
+    result->contents.layout.column_count += selection->count;
     return 0;
+}
+
+/* Without room for variables yet, it only counts how many there may be. */
+static herr_t visit_samples(hid_t root, const char *name, const H5L_info_t *link, void *context) {
+    survey *found = context;
+    const char *suffix = strrchr(name, '-');
+    H5G_info_t group;
+    if (link->type != H5L_TYPE_HARD || !suffix || strcmp(suffix, QD_H5_SAMPLES) != 0 ||
+        H5Gget_info_by_name(root, name, &group, H5P_DEFAULT) < 0)
+        return 0;
+    if (!found->result->variables) {
+        found->capacity += group.nlinks;
+        return 0;
+    }
+    qd_arena *arena = &found->result->arena;
+    const char *bare = qd_arena_text(arena, name, (size_t)(suffix - name));
+    found->prototype = bare ? qd_h5_variable_name(bare, arena) : NULL;
+    return found->prototype ? H5Literate_by_name(root, name, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL,
+                                                 visit, found, H5P_DEFAULT)
+                            : -1;
+}
+
+static bool visit_root(survey *found, H5L_iterate_t visitor) {
+    return H5Literate(found->result->file, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, visitor, found) >=
+           0;
 }
 
 static bool read_variables(qd_result *result) {
     H5G_info_t root;
     if (H5Gget_info(result->file, &root) < 0)
         return false;
-    survey found = {result, QD_NEW(&result->arena, qd_selection, root.nlinks), root.nlinks};
-    result->contents.layout.selections = found.selections;
-    result->variables = QD_NEW(&result->arena, qd_variable, root.nlinks);
-    result->dataset_names = QD_NEW(&result->arena, const char *, root.nlinks);
-    return !result->arena.exhausted &&
-           H5Literate(result->file, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, visit, &found) >= 0;
+    survey found = {result, .capacity = root.nlinks};
+    if (!visit_root(&found, visit_samples))
+        return false;
+    result->selections = QD_NEW(&result->arena, qd_selection, found.capacity);
+    result->variables = QD_NEW(&result->arena, qd_variable, found.capacity);
+    result->dataset_names = QD_NEW(&result->arena, const char *, found.capacity);
+    if (result->arena.exhausted || !visit_root(&found, visit) || !visit_root(&found, visit_samples))
+        return false;
+    result->contents.layout.selections = result->selections;
+    result->contents.layout.selection_count = result->variable_count;
+    qd_set_prototypes_apart(&result->contents.layout, &result->arena);
+    return true;
 }
 
 static bool read_counts(qd_result *result) {

@@ -15,8 +15,11 @@ struct qd_result {
     qd_temp_file source;
     int cause; /* the errno of the driver's first failure */
     hid_t driver, file, times;
-    hid_t checksums;            /* of a sweep that has them; otherwise not positive */
-    qd_variable *variables;     /* these two run parallel to contents.layout.selections */
+    hid_t checksums; /* of a sweep that has them; otherwise not positive */
+    /* By variable: first those of the rows, as in contents.layout, and then those of prototypes. */
+    size_t variable_count;
+    qd_variable *variables;
+    qd_selection *selections;
     const char **dataset_names; /* where their values are, which for an alias is not its own */
 };
 

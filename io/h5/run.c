@@ -1,9 +1,10 @@
-/* A run as an HDF5 file: its rows, its event log and, if asked for, its segments. */
+/* A run as an HDF5 file: its rows, its event log, its samples and, if asked for, its segments. */
 #include "base/hash.h"
 #include "base/settings.h"
 #include "common/format.h"
 #include "h5/alias.h"
 #include "h5/layout.h"
+#include "h5/samples.h"
 
 #include <errno.h>
 #include <string.h>
@@ -25,14 +26,16 @@ enum {
     SEGMENTS,
     JUMPS,
     ROWS,
-    TABLES
+    SAMPLES /* of the first prototype; they are flushed before the rows */
 };
 
 typedef struct hdf5_run {
     qd_h5 h5;
-    qd_h5_table tables[TABLES], *first; /* the segments only if they are wanted */
+    qd_h5_table *tables, *first, *end; /* the segments only if they are wanted */
     qd_h5_field log_fields[ROWS][LOG_FIELDS];
     source *sources; /* by column */
+    double *sample;  /* room for one */
+    uint64_t sample_count;
 } hdf5_run;
 
 static void plan_rows(hdf5_run *run, const qd_layout *layout) {
@@ -69,19 +72,30 @@ static qd_h5_field *plan_log(hdf5_run *run, int log, const char *name, uint64_t 
     return fields + 3;
 }
 
-static void plan_tables(hdf5_run *run, const qd_layout *layout, bool exact) {
+/* False if memory is out. */
+static bool plan_tables(hdf5_run *run, const qd_layout *layout, bool exact) {
+    qd_h5 *h5 = &run->h5;
+    run->tables = qd_h5_allocate(h5, SAMPLES + layout->prototype_count, sizeof *run->tables);
+    run->sample = qd_h5_allocate(
+        h5, QD_SAMPLE_FIELDS + qd_count_all_columns(layout) - layout->column_count, sizeof(double));
+    if (!run->tables)
+        return false;
     plan_rows(run, layout);
+    run->end = &run->tables[SAMPLES];
+    for (size_t i = 0; i < layout->prototype_count; i++)
+        *run->end++ = qd_h5_plan_samples(h5, layout, i);
     qd_h5_field *own = plan_log(run, JUMPS, QD_H5_EVENTS, LOG_BLOCK_ROWS);
     own[0] = (qd_h5_field){.name = "before", .type = H5T_NATIVE_DOUBLE};
     own[1] = (qd_h5_field){.name = "after", .type = H5T_NATIVE_DOUBLE};
     if (!exact)
-        return;
+        return true;
     own = plan_log(run, SEGMENTS, QD_H5_SEGMENTS, SEGMENT_BLOCK_ROWS);
     own[0] = (qd_h5_field){.name = "is_step", .type = H5T_NATIVE_INT8};
     own[1] = (qd_h5_field){.name = "coefficients",
                            .type = H5T_NATIVE_DOUBLE,
                            .rank = 1,
                            .extents = {QD_MAX_DEGREE + 1}};
+    return true;
 }
 
 static void name_sources(hdf5_run *run, const qd_layout *layout) {
@@ -112,11 +126,12 @@ static int begin(void *self, const qd_temp_file *temp_file, const qd_layout *lay
     qd_h5 *h5 = &run->h5;
     qd_h5_create(h5, temp_file);
     describe(h5, layout, options);
-    plan_tables(run, layout, options->exact);
+    if (!plan_tables(run, layout, options->exact))
+        return h5->cause;
     if (options->exact)
         run->log_fields[SEGMENTS][LOG_FIELDS - 1].scales[0] =
             make_powers(h5, run->tables[SEGMENTS].group);
-    for (qd_h5_table *table = run->first; table < run->tables + TABLES && h5->cause == 0; table++)
+    for (qd_h5_table *table = run->first; table < run->end && h5->cause == 0; table++)
         qd_h5_table_create(table);
     name_sources(run, layout);
     qd_h5_finish_scales(h5);
@@ -126,9 +141,10 @@ static int begin(void *self, const qd_temp_file *temp_file, const qd_layout *lay
 static qd_bookmark bookmark(const void *self) {
     const hdf5_run *run = self;
     qd_bookmark place = {0};
-    _Static_assert(QD_COUNT(place.counts) == TABLES, "a count for each table");
-    for (const qd_h5_table *table = run->first; table < run->tables + TABLES; table++) {
-        place.counts[table - run->tables] = table->written;
+    _Static_assert(QD_COUNT(place.counts) == SAMPLES + 1, "a count for each kind of table");
+    for (const qd_h5_table *table = run->first; table < run->end; table++) {
+        place.counts[table < &run->tables[SAMPLES] ? table - run->tables : SAMPLES] +=
+            table->written;
         for (size_t i = 0; i < table->field_count; i++)
             place.hash = qd_hash_mix(place.hash + 1, table->fields[i].sum);
     }
@@ -136,13 +152,17 @@ static qd_bookmark bookmark(const void *self) {
 }
 
 static bool recall(hdf5_run *run, const qd_bookmark *place) {
-    for (qd_h5_table *table = run->first; table < run->tables + TABLES; table++) {
+    for (qd_h5_table *table = run->first; table < run->end; table++) {
         if (run->h5.cause != 0)
             return false;
         qd_h5_table_reopen(table);
-        if (!qd_h5_table_recall(table, place->counts[table - run->tables]))
+        uint64_t rows = table < &run->tables[SAMPLES]
+                            ? place->counts[table - run->tables]
+                            : qd_h5_samples_among(table, place->counts[SAMPLES]);
+        if (!qd_h5_table_recall(table, rows))
             return false;
     }
+    run->sample_count = place->counts[SAMPLES];
     return bookmark(run).hash == place->hash;
 }
 
@@ -151,22 +171,22 @@ static int resume(void *self, const qd_temp_file *temp_file, const qd_layout *la
     hdf5_run *run = self;
     qd_h5 *h5 = &run->h5;
     qd_h5_reopen(h5, temp_file);
-    plan_tables(run, layout, options->exact);
-    if (!recall(run, layout->bookmark))
+    if (!plan_tables(run, layout, options->exact) || !recall(run, layout->bookmark))
         return h5->cause != 0 ? h5->cause : ESTALE;
     if (temp_file->is_read_only)
         return 0;
     describe(h5, layout, options);
     for (const qd_h5_member *member = qd_h5_statistics; member->name; member++)
         qd_h5_unset(h5, h5->file, member->name);
-    for (qd_h5_table *table = run->tables + TABLES; table > run->first;)
+    for (qd_h5_table *table = run->end; table > run->first;)
         qd_h5_table_trim(--table);
     return qd_h5_flush(h5);
 }
 
 static void flush_logs(hdf5_run *run) {
-    for (qd_h5_table *table = run->first; table < &run->tables[ROWS]; table++)
-        qd_h5_table_flush(table);
+    for (qd_h5_table *table = run->first; table < run->end; table++)
+        if (table != &run->tables[ROWS])
+            qd_h5_table_flush(table);
 }
 
 static int row(void *self, double time, const double *values) {
@@ -192,6 +212,12 @@ static int segment(void *self, const qd_segment *polynomial) {
     return qd_h5_table_append(&run->tables[SEGMENTS], polynomial->time, values);
 }
 
+static int sample(void *self, const qd_sample *taken) {
+    hdf5_run *run = self;
+    return qd_h5_append_sample(&run->tables[SAMPLES + taken->prototype], run->sample_count++, taken,
+                               run->sample);
+}
+
 static int flush(void *self) {
     hdf5_run *run = self;
     flush_logs(run);
@@ -201,7 +227,7 @@ static int flush(void *self) {
 static int end(void *self, const qd_summary *summary) {
     hdf5_run *run = self;
     qd_h5 *h5 = &run->h5;
-    for (qd_h5_table *table = run->first; table < run->tables + TABLES; table++)
+    for (qd_h5_table *table = run->first; table < run->end; table++)
         qd_h5_table_seal(table);
     qd_h5_set_members(h5, qd_h5_statistics, summary);
     qd_h5_set_count(h5, h5->file, "complete", summary->complete);
@@ -212,5 +238,6 @@ static void release(void *self) {
     qd_h5_close(&((hdf5_run *)self)->h5);
 }
 
-const qd_format qd_hdf5_format = {sizeof(hdf5_run), begin, resume, bookmark,          row, jump,
-                                  segment,          flush, end,    .release = release};
+const qd_format qd_hdf5_format = {
+    sizeof(hdf5_run),   begin,           resume, bookmark, row, jump, segment, flush, end,
+    .release = release, .sample = sample};

@@ -28,16 +28,7 @@ size_t qd_count_built_in(const qd_sources *sources) {
     return count;
 }
 
-static bool has_ports(const qd_flat *flat) {
-    for (size_t i = 0; i < flat->variables.count; i++)
-        if (flat->variables.items[i].variable.causality != QD_LOCAL)
-            return true;
-    return false;
-}
-
 const qd_text_origin *qd_keep_origin(qd_text_origin given, const qd_flat *flat, qd_arena *arena) {
-    if (!has_ports(flat))
-        return NULL;
     size_t own = qd_count_built_in(&flat->sources);
     const qd_source *first = &flat->sources.files.items[own];
     if (flat->sources.files.count == own + 1 && strcmp(first->name, given.path) == 0)

@@ -12,7 +12,7 @@ typedef struct qd_text_origin {
 } qd_text_origin;
 
 /* A copy of `given`, which `flat` has come from. That of a model in one file holds the file's text,
- * so the file may go. NULL if the model has no inputs or outputs, or if the arena is exhausted. */
+ * so the file may go. NULL if the arena is exhausted. */
 const qd_text_origin *qd_keep_origin(qd_text_origin given, const qd_flat *flat, qd_arena *arena);
 
 /* How many of the sources, which come first, are the built-in ones. */

@@ -29,7 +29,7 @@ static void start_square(void *state, qd_context *context) {
         self->rises = qd_ticks_make(pulse->first, pulse->period, origin);
         self->falls =
             qd_ticks_make(qd_time_since(pulse->first, -pulse->width), pulse->period, origin);
-        self->count = qd_ticks_reaching(&self->falls, 0);
+        self->count = qd_ticks_reaching(&self->falls, qd_now(context));
     }
     pulse->first = qd_time_since(pulse->first, origin);
     qd_hold(context, 0);

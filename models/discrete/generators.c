@@ -41,10 +41,10 @@ static void start_generator(void *state, qd_context *context) {
     double origin = qd_origin(context);
     if (qd_is_fixed(generator->interval)) {
         self->ticks = qd_ticks_make(generator->first, generator->interval.parameters[0], origin);
-        self->next = qd_ticks_reaching(&self->ticks, 0);
+        self->next = qd_ticks_reaching(&self->ticks, qd_now(context));
         qd_hold_until(context, qd_tick(&self->ticks, self->next));
     } else {
-        double pause = fmax(0, qd_time_since(generator->first, origin));
+        double pause = fmax(0, qd_time_since(generator->first, origin) - qd_now(context));
         qd_hold_until(context, pause + qd_draw_end(context, generator->interval, 1));
     }
 }
@@ -86,7 +86,7 @@ static double time_of_next_row(const source *self, const qd_context *context) {
 
 static void start_timetable(void *state, qd_context *context) {
     source *self = state;
-    while (time_of_next_row(self, context) < 0)
+    while (time_of_next_row(self, context) < qd_now(context))
         self->next++;
     qd_hold_until(context, time_of_next_row(self, context));
 }

@@ -64,6 +64,10 @@ static void observe(collector *self, qd_context *context, double value) {
         qd_stop(context, QD_NO_MEMORY, "out of memory");
 }
 
+static void start(void *state, qd_context *context) {
+    ((collector *)state)->progress.since = qd_now(context);
+}
+
 static void external(void *state, qd_context *context, double elapsed, qd_bag bag) {
     (void)elapsed;
     for (const qd_message *message = bag.messages; message < bag.messages + bag.count; message++)
@@ -141,6 +145,7 @@ qd_id qd_add_statistics(qd_model *model, qd_id parent, const char *name, qd_stat
     qd_atomic_type type = {.state_size = sizeof(collector),
                            .inputs = QD_PORTS(QD_PORT("in", qd_job), QD_PORT("in", double)),
                            .probes = probes,
+                           .start = start,
                            .external = external,
                            .destroy = destroy,
                            .archive = archive_collector,

@@ -1,6 +1,8 @@
 #include "check/agreement.h"
 
+#include "check/distributions.h"
 #include "instance/elements.h"
+#include "system/selection.h"
 
 #include <float.h>
 #include <math.h>
@@ -123,8 +125,9 @@ static double weight_of(const qd_criterion *criterion, const qd_course *fine, si
 
 static void weigh_columns(comparison *self, const qd_course runs[SIDES]) {
     const qd_layout *layout = self->criterion->layout;
-    for (size_t i = 0, first = 0; i < layout->selection_count; i++) {
-        size_t end = first + layout->selections[i].count;
+    for (size_t i = 0, first = 0; qd_selection_at(layout, i); i++) {
+        const qd_selection *selection = qd_selection_at(layout, i);
+        size_t end = first + selection->count;
         qd_array_ranges array = {0};
         for (size_t c = first; c < end; c++)
             array.widest = qd_max(range_of(runs[FINE].spans[c]), array.widest);
@@ -134,7 +137,7 @@ static void weigh_columns(comparison *self, const qd_course runs[SIDES]) {
             self->weights[c] =
                 weight_of(self->criterion, &runs[FINE], c, scale_of(self, runs, c, &array));
             self->columns[c].landing = self->last_values[c] = NAN;
-            self->columns[c].is_whole = layout->selections[i].variable->type != QD_REAL;
+            self->columns[c].is_whole = selection->variable->type != QD_REAL;
             for (int s = 0; s < SIDES; s++)
                 self->columns[c].sides[s] = (jumps){.last_time = -INFINITY, .gap = INFINITY};
         }
@@ -292,11 +295,25 @@ static void compare_rows(comparison *self) {
     conclude(self);
 }
 
+static void note_distance(void *context, size_t c, double distance, double after) {
+    comparison *self = context;
+    if (distance > 0)
+        note_difference(self, c, isinf(distance) ? 1 : distance * self->weights[c], after);
+}
+
+static qd_status compare_individuals(comparison *self, const qd_course runs[SIDES],
+                                     qd_error *error) {
+    qd_distribution_test test = {self->criterion->layout, {runs[COARSE].spool, runs[FINE].spool},
+                                 self->last_row,          self->longest_shift,
+                                 note_distance,           self};
+    return test.layout->prototype_count > 0 ? qd_compare_distributions(&test, error) : QD_OK;
+}
+
 qd_status qd_measure_agreement(qd_course coarse, qd_course fine, const qd_criterion *criterion,
                                qd_agreement *agreement, qd_error *error) {
     const qd_course runs[SIDES] = {coarse, fine};
     const qd_settings *settings = criterion->layout->settings;
-    size_t count = criterion->layout->column_count;
+    size_t count = qd_count_all_columns(criterion->layout);
     *agreement = (qd_agreement){.near_until = INFINITY, .related_until = INFINITY, .holds = true};
     comparison self = {.criterion = criterion,
                        .outcome = agreement,
@@ -313,6 +330,7 @@ qd_status qd_measure_agreement(qd_course coarse, qd_course fine, const qd_criter
     if (self.columns && self.weights && self.last_values) {
         weigh_columns(&self, runs);
         compare_rows(&self);
+        status = compare_individuals(&self, runs, error);
     } else {
         status = qd_out_of_memory(error);
     }

@@ -1,6 +1,7 @@
 #include "check/check.h"
 
 #include "methods.h"
+#include "system/selection.h"
 
 #include <assert.h>
 #include <math.h>
@@ -71,8 +72,10 @@ static bool is_hopeless(const qd_check *self, const qd_verdict *latest) {
 /* The candidate's rows give the ranges, since the rival's are not all there. */
 static qd_status judge_early(qd_check *self, double time) {
     qd_verdict early;
+    /* The samples of this row have yet to come. */
+    double until = self->timeline.layout.prototype_count > 0 ? nextafter(time, -INFINITY) : time;
     self->judge_at = 2 * time - self->timeline.settings.start;
-    QD_TRY(qd_judge(&self->rival, &self->candidate, &self->timeline.layout, 1, time, &early,
+    QD_TRY(qd_judge(&self->rival, &self->candidate, &self->timeline.layout, 1, until, &early,
                     &self->timeline.error));
     early.rtol = self->rival.rtol;
     self->is_rival_hopeless = is_hopeless(self, &early);
@@ -224,7 +227,7 @@ static qd_status run_first(qd_check *self) {
     const qd_settings *settings = &self->timeline.settings;
     if (first->number == 0)
         QD_TRY(qd_trial_init(first, ++self->runs, (qd_tolerance){settings->rtol, settings->atol},
-                             qd_survey_new(self->timeline.layout.column_count),
+                             qd_survey_new(qd_count_all_columns(&self->timeline.layout)),
                              &self->timeline.error));
     if (self->timeline.recorder.restart && self->real.number == 0)
         QD_TRY(stream(self, first));

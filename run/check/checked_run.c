@@ -85,6 +85,8 @@ static qd_status select_columns(qd_subject *subject, const char *record, qd_reco
                                 qd_arena *arena, qd_error *error) {
     QD_TRY(qd_select(subject->variables, subject->variable_count, record, arena, &subject->layout,
                      error));
+    if (record && recorder->row && !recorder->sample)
+        QD_TRY(qd_check_for_rows(&subject->layout, error));
     return subject->bindings ? qd_set_aliases_aside(subject->variables, subject->bindings,
                                                     &subject->layout, recorder, arena, error)
                              : QD_OK;

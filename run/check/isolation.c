@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* What the child sends, beside rows, jumps and segments. */
+/* What the child sends, beside records. */
 enum {
     BEGIN = QD_RECORD_KINDS,
     PROGRESS, /* the time reached; it waits for a byte that says whether to go on */
@@ -94,6 +94,16 @@ static qd_status post_segment(void *context, const qd_segment *segment, qd_error
     return post(context, QD_SEGMENT, segment, sizeof *segment);
 }
 
+static qd_status post_sample(void *context, const qd_sample *sample, qd_error *error) {
+    (void)error;
+    qd_sample_head head = qd_head_of(sample);
+    size_t size = sample->count * sizeof *sample->values;
+    put(context, &(header){QD_SAMPLE, sizeof head + size}, sizeof(header));
+    put(context, &head, sizeof head);
+    put(context, sample->values, size);
+    return QD_OK;
+}
+
 static void post_survey(const job *self) {
     qd_archive archive = {0};
     qd_survey_archive(*self->survey, &archive);
@@ -138,7 +148,8 @@ _Noreturn static void be_child(job *self, int link) {
                             post_row,
                             final->jump ? post_jump : NULL,
                             final->segment ? post_segment : NULL,
-                            .checkpoint = final->checkpoint ? post_checkpoint : NULL};
+                            .checkpoint = final->checkpoint ? post_checkpoint : NULL,
+                            .sample = final->sample ? post_sample : NULL};
     qd_settings settings = *self->settings;
     settings.keep_going = ask_to_go_on;
     settings.context = self;

@@ -2,6 +2,7 @@
  */
 #include "check/check.h"
 #include "checkpoint.h"
+#include "system/selection.h"
 
 /* ---- Checkpoints ---- */
 
@@ -14,10 +15,11 @@ static void archive_check(void *context, qd_archive *archive) {
     qd_check *self = context;
     double stop = qd_checkpoint_stop(&self->timeline, archive);
     QD_ARCHIVE_SAVED(archive, self);
+    size_t columns = qd_count_all_columns(&self->timeline.layout);
     qd_delivery_archive(&self->delivery, archive);
-    qd_trial_archive(&self->candidate, self->timeline.layout.column_count, archive);
-    qd_trial_archive(&self->rival, self->timeline.layout.column_count, archive);
-    qd_trial_archive(&self->real, self->timeline.layout.column_count, archive);
+    qd_trial_archive(&self->candidate, columns, archive);
+    qd_trial_archive(&self->rival, columns, archive);
+    qd_trial_archive(&self->real, columns, archive);
     if (stop < self->timeline.settings.stop) {
         reopen(&self->candidate, stop);
         reopen(&self->real, stop);

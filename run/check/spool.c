@@ -1,5 +1,7 @@
 #include "check/spool.h"
 
+#include "system/selection.h"
+
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -75,8 +77,8 @@ qd_status qd_spool_expect(qd_spool *spool, const qd_layout *layout, qd_error *er
     return QD_RESERVE(&spool->tail, (size_t)bytes) ? QD_OK : qd_out_of_memory(error);
 }
 
-qd_status qd_spool_add(qd_spool *spool, qd_record_kind kind, double time, const void *rest,
-                       size_t rest_size, qd_record *added, qd_error *error) {
+qd_status qd_spool_add(qd_spool *spool, qd_record_pieces pieces, qd_record *added,
+                       qd_error *error) {
     qd_bytes *tail = &spool->tail;
     size_t usual = spool->has_file ? BLOCK_BYTES : BYTES_IN_MEMORY;
     if (tail->count >= (spool->lacks_room ? BYTES_WITHOUT_FILE : usual)) {
@@ -85,14 +87,17 @@ qd_status qd_spool_add(qd_spool *spool, qd_record_kind kind, double time, const 
             return status;
         spool->lacks_room = status != QD_OK;
     }
-    size_t size = sizeof time + rest_size, end = tail->count + sizeof(header) + size;
+    size_t size = pieces.head_size + pieces.count * sizeof(double);
+    size_t end = tail->count + sizeof(header) + size;
     if (size > UINT32_MAX || !QD_RESERVE(tail, end))
         return qd_out_of_memory(error);
     char *content =
-        mempcpy(tail->items + tail->count, &(header){kind, (uint32_t)size}, sizeof(header));
-    memcpy(mempcpy(content, &time, sizeof time), rest, rest_size);
+        mempcpy(tail->items + tail->count, &(header){pieces.kind, (uint32_t)size}, sizeof(header));
+    memcpy(content, pieces.head, pieces.head_size);
+    if (pieces.count > 0)
+        memcpy(content + pieces.head_size, pieces.values, size - pieces.head_size);
     tail->count = end;
-    *added = (qd_record){kind, size, content};
+    *added = (qd_record){pieces.kind, size, content};
     return QD_OK;
 }
 
@@ -175,13 +180,11 @@ static void save(const qd_spool *spool, qd_archive *archive) {
 static void restore(qd_spool *spool, uint64_t size, qd_archive *archive) {
     while (qd_spool_size(spool) < size && !archive->has_failed) {
         header head = {0};
-        double time = 0;
         QD_ARCHIVE(archive, head);
-        QD_ARCHIVE(archive, time);
-        const void *rest = qd_archive_take(archive, head.size - sizeof time);
+        qd_record_pieces pieces = {(qd_record_kind)head.kind, qd_archive_take(archive, head.size),
+                                   .head_size = head.size};
         qd_error error;
-        if (rest && qd_spool_add(spool, (qd_record_kind)head.kind, time, rest,
-                                 head.size - sizeof time, &(qd_record){0}, &error) != QD_OK)
+        if (pieces.head && qd_spool_add(spool, pieces, &(qd_record){0}, &error) != QD_OK)
             qd_archive_fail(archive, error.status, error.message);
     }
 }
@@ -195,6 +198,16 @@ void qd_spool_archive(qd_spool *spool, qd_archive *archive) {
         save(spool, archive);
 }
 
+qd_sample qd_sample_in(const qd_record *record) {
+    const qd_sample_head *head = record->content;
+    return (qd_sample){head->time,
+                       head->individual,
+                       head->prototype,
+                       (qd_sample_kind)head->kind,
+                       (const double *)(head + 1),
+                       (record->size - sizeof *head) / sizeof(double)};
+}
+
 qd_status qd_record_pass(const qd_record *record, const qd_recorder *recorder, qd_error *error) {
     const double *numbers = record->content;
     if (record->kind == QD_ROW && recorder->row)
@@ -203,5 +216,8 @@ qd_status qd_record_pass(const qd_record *record, const qd_recorder *recorder, q
         return recorder->jump(recorder->self, record->content, error);
     if (record->kind == QD_SEGMENT && recorder->segment)
         return recorder->segment(recorder->self, record->content, error);
-    return QD_OK;
+    if (record->kind != QD_SAMPLE)
+        return QD_OK;
+    qd_sample sample = qd_sample_in(record);
+    return qd_pass_sample(&sample, recorder, error);
 }

@@ -1,6 +1,7 @@
 #include "check/trial.h"
 
 #include "check/isolation.h"
+#include "system/selection.h"
 
 #include <assert.h>
 #include <math.h>
@@ -10,6 +11,7 @@
 typedef struct recording {
     qd_trial_run *trial;
     const qd_trial_listener *listener;
+    const qd_layout *layout;
 } recording;
 
 qd_status qd_trial_init(qd_trial_run *trial, uint64_t number, qd_tolerance level, qd_survey *survey,
@@ -62,36 +64,46 @@ static qd_status begin(void *context, const qd_layout *layout, qd_error *error) 
     return listener->begin(listener->self, error);
 }
 
-/* The content of a record starts with its time. */
-static qd_status keep(const recording *self, qd_record_kind kind, double time, const void *rest,
-                      size_t rest_size, qd_error *error) {
+static qd_status keep(const recording *self, qd_record_pieces pieces, qd_error *error) {
     qd_trial_run *trial = self->trial;
     qd_record record;
-    QD_TRY(qd_spool_add(&trial->spool, kind, time, rest, rest_size, &record, error));
+    QD_TRY(qd_spool_add(&trial->spool, pieces, &record, error));
     qd_status status = self->listener->record(self->listener->self, trial, &record, error);
     qd_totals_add(&trial->recorded, &record);
     return status;
 }
 
-static qd_status keep_row(void *context, double time, const double *values, qd_error *error) {
-    const recording *self = context;
-    qd_span *spans = self->trial->spans.items;
-    size_t count = self->trial->spans.count;
+static void widen(qd_span *spans, const double *values, size_t count) {
     for (size_t c = 0; c < count; c++)
         spans[c] = (qd_span){qd_min(values[c], spans[c].low), qd_max(values[c], spans[c].high)};
-    return keep(self, QD_ROW, time, values, count * sizeof *values, error);
+}
+
+static qd_status keep_row(void *context, double time, const double *values, qd_error *error) {
+    const recording *self = context;
+    size_t count = self->layout->column_count;
+    widen(self->trial->spans.items, values, count);
+    return keep(self, (qd_record_pieces){QD_ROW, &time, sizeof time, values, count}, error);
 }
 
 static qd_status keep_jump(void *context, const qd_jump *jump, qd_error *error) {
     qd_jump copy = *jump;
     QD_CLEAR_PADDING(&copy, 1);
-    return keep(context, QD_JUMP, copy.time, &copy.column, sizeof copy - sizeof copy.time, error);
+    return keep(context, (qd_record_pieces){QD_JUMP, &copy, .head_size = sizeof copy}, error);
 }
 
 static qd_status keep_segment(void *context, const qd_segment *segment, qd_error *error) {
     qd_segment copy = *segment;
     QD_CLEAR_PADDING(&copy, 1);
-    return keep(context, QD_SEGMENT, copy.time, &copy.column, sizeof copy - sizeof copy.time,
+    return keep(context, (qd_record_pieces){QD_SEGMENT, &copy, .head_size = sizeof copy}, error);
+}
+
+static qd_status keep_sample(void *context, const qd_sample *sample, qd_error *error) {
+    const recording *self = context;
+    qd_sample_head head = qd_head_of(sample);
+    widen(self->trial->spans.items + qd_first_column_of(self->layout, sample->prototype),
+          sample->values, sample->count);
+    return keep(self,
+                (qd_record_pieces){QD_SAMPLE, &head, sizeof head, sample->values, sample->count},
                 error);
 }
 
@@ -116,12 +128,13 @@ qd_status qd_trial_advance(qd_trial_run *trial, const qd_subject *subject, qd_se
     settings.atol = trial->atol;
     settings.resume = trial->checkpoint.count > 0 ? settings.resume : NULL;
     qd_run_terms terms = {trial->survey, &trial->checkpoint, work_limit, .unchecked = NULL};
-    qd_recorder recorder = {&(recording){trial, listener},
+    qd_recorder recorder = {&(recording){trial, listener, &subject->layout},
                             begin,
                             keep_row,
                             keep_jump,
                             listener->wants_segments ? keep_segment : NULL,
-                            .checkpoint = listener->checkpoint ? keep_checkpoint : NULL};
+                            .checkpoint = listener->checkpoint ? keep_checkpoint : NULL,
+                            .sample = keep_sample};
     qd_error error = {0};
     qd_summary summary = {0};
     error.status = is_isolated

@@ -104,8 +104,8 @@ bool qd_is_hopeless(const qd_verdict *first, const qd_verdict *latest, const qd_
 }
 
 static void name_column(const qd_layout *layout, size_t column, char *name, size_t capacity) {
-    const qd_selection *selection = layout->selections;
-    for (; column >= selection->count; selection++)
+    const qd_selection *selection = qd_selection_at(layout, 0);
+    for (size_t i = 1; column >= selection->count; selection = qd_selection_at(layout, i++))
         column -= selection->count;
     qd_element_name(selection->variable, qd_selected_element(selection, (uint32_t)column), name,
                     capacity);
@@ -117,7 +117,7 @@ void qd_report_verdict(const qd_verdict *verdict, const qd_layout *layout, qd_su
     accuracy->estimate = verdict->estimate;
     accuracy->holds_until = agreement->holds ? summary->end_time : agreement->holds_until;
     bool has_failing_column = !agreement->holds && !verdict->ends_differ;
-    if (layout->column_count > 0)
+    if (qd_count_all_columns(layout) > 0)
         name_column(layout,
                     has_failing_column ? agreement->failing_column : agreement->worst_column,
                     accuracy->variable, sizeof accuracy->variable);

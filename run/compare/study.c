@@ -36,6 +36,7 @@ qd_status qd_study_init(qd_study *study, const qd_system *system, const qd_setti
     QD_TRY(qd_settings_complete(own, error));
     QD_TRY(qd_select(system->variables, system->variable_count, own->record, &study->arena,
                      &study->layout, error));
+    QD_TRY(qd_check_for_rows(&study->layout, error));
     if (study->layout.column_count == 0)
         return qd_fail(error, QD_REFUSED, "%s has no recorded variable to compare", system->name);
     double most_rows = fmax((double)MOST_VALUES / (double)study->layout.column_count, FEWEST_ROWS);

@@ -167,8 +167,8 @@ static void archive_partition(qd_partition *partition, qd_archive *archive) {
 qd_partition *qd_system_partition_make(qd_system_partition *self, uint32_t count) {
     static const qd_partition_type awake = {start,      destroy,           sample,
                                             add_counts, archive_partition, .wake = NULL};
-    static const qd_partition_type resting = {start, destroy, sample, add_counts, archive_partition,
-                                              wake,  rest};
+    static const qd_partition_type resting = {
+        start, destroy, sample, add_counts, archive_partition, wake, .rest = rest};
     const qd_system *system = self->system;
     self->partition = (qd_partition){
         .type = count > FEW_PARTITIONS && !system->has_side_effects ? &resting : &awake,

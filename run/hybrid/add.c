@@ -1,4 +1,5 @@
 /* Adding systems and blocks to a DEVS model. */
+#include "hybrid/assignments.h"
 #include "hybrid/interface.h"
 #include "hybrid/member.h"
 
@@ -20,25 +21,34 @@ static qd_continuous_part *continuous_part_of(qd_model *model) {
     return model->extension_data = part;
 }
 
-/* NULL if the model has failed. */
-static qd_component *add_component(qd_model *model, qd_id parent, const char *name,
-                                   qd_component given) {
+/* Adds a group of components like `given`, and returns the first; NULL if the model has failed. */
+static qd_component *add_components(qd_model *model, qd_id parent, qd_group group,
+                                    qd_component given) {
     qd_continuous_part *part = continuous_part_of(model);
-    qd_component *component = qd_model_keep(model, &given, sizeof given);
-    if (!part || !component || !given.interface)
+    size_t room = group.count < QD_MAX_COMPONENTS ? group.count : 0; /* or the group is refused */
+    qd_component *components = qd_model_keep(model, NULL, room * sizeof given);
+    if (!part || !components || !given.interface)
         return NULL;
     qd_atomic_type type = qd_member_type;
     type.inputs = given.interface->inputs.ports;
     type.outputs = given.interface->outputs.ports;
-    qd_id id = qd_add_atomic(model, parent, name, &type, &(qd_member){.component = component});
-    if (qd_model_is_open(model) && !QD_PUSH(&part->components, component))
-        qd_model_fail(model, QD_NO_MEMORY, "out of memory");
+    group.state = &(qd_member){.component = components};
+    qd_id id = qd_add_group(model, parent, group, &type);
+    for (uint32_t i = 0; i < group.count && qd_model_is_open(model); i++) {
+        components[i] = given;
+        components[i].number = id.number + i;
+        if (!QD_PUSH(&part->components, &components[i]))
+            qd_model_fail(model, QD_NO_MEMORY, "out of memory");
+    }
     if (!qd_model_is_open(model))
         return NULL;
-    component->number = id.number;
     qd_added_kind(model, id)->read_variable = qd_member_read;
     qd_hold_values(model, id);
-    return component;
+    return components;
+}
+
+static qd_group single(const char *name) {
+    return (qd_group){name, .count = 1, .role = QD_SINGLE};
 }
 
 static qd_id id_of(const qd_component *component) {
@@ -47,50 +57,58 @@ static qd_id id_of(const qd_component *component) {
 
 /* ---- Systems ---- */
 
-/* Takes those of the model's assignments that start with the component's path. */
-static void claim_assignments(qd_model *model, qd_component *component) {
-    if (model->assignment_count == 0)
-        return;
-    const char *prefix =
-        qd_keep_path(&model->arena, model, qd_group_of(model, component->number), "");
-    qd_assignment *claimed = qd_model_keep(model, NULL, model->assignment_count * sizeof *claimed);
-    if (!prefix)
-        qd_model_fail(model, QD_NO_MEMORY, "out of memory");
-    component->assignments = claimed;
-    for (size_t i = 0; prefix && claimed && i < model->assignment_count; i++) {
-        qd_assignment given = model->assignments[i].assignment;
-        if (strncmp(given.name, prefix, strlen(prefix)) != 0)
-            continue;
-        given.name += strlen(prefix);
-        if (qd_find_elements(component->system, given.name, &(qd_elements){0})) {
-            claimed[component->assignment_count++] = given;
-            model->assignments[i].is_used = true;
-        }
-    }
-}
-
 static void free_system(void *system) {
     qd_system_free(system);
 }
 
-qd_id qd_add_system(qd_model *model, qd_id parent, const char *name, qd_system *system) {
+static qd_status check_array(const qd_system *system, uint32_t count,
+                             const qd_array_assignment *own, size_t own_count, qd_error *error) {
+    for (size_t i = 0; i < own_count; i++) {
+        if (!own || !own[i].name || !own[i].values)
+            return qd_fail(error, QD_REFUSED, "an assignment lacks its name or its values");
+        if (!qd_find_elements(system, own[i].name, &(qd_elements){0}))
+            return qd_fail(error, QD_REFUSED, "%s has no variable %s", system->name, own[i].name);
+    }
+    for (const qd_variable *it = system->variables; it < system->variables + system->variable_count;
+         it++)
+        if (it->rank == QD_MAX_RANK || (uint64_t)it->size * count > UINT32_MAX)
+            return qd_fail(error, QD_REFUSED, "%s is too large for an array of it", it->name);
+    return QD_OK;
+}
+
+static qd_id add_systems(qd_model *model, qd_id parent, qd_group group, qd_system *system,
+                         const qd_array_assignment *own, size_t own_count) {
+    const char *name = group.name ? group.name : "";
     if (!system)
-        return qd_model_fail(model, QD_REFUSED, "cannot add '%s': its system is NULL",
-                             name ? name : "");
+        return qd_model_fail(model, QD_REFUSED, "cannot add '%s': its system is NULL", name);
     if (!qd_model_possess(model, system, free_system))
         return (qd_id){0};
     if (qd_system_model(system))
         return qd_model_fail(model, QD_REFUSED,
-                             "cannot add '%s': it is a DEVS model, for qd_add_model",
-                             name ? name : "");
-    qd_component *component =
-        add_component(model, parent, name,
-                      (qd_component){qd_interface_of_system(model, system), .system = system});
-    if (component) {
-        model->contents_hash = qd_hash_text(model->contents_hash, system->hash);
-        claim_assignments(model, component);
-    }
-    return id_of(component);
+                             "cannot add '%s': it is a DEVS model, for qd_add_model", name);
+    qd_error error;
+    if (group.role == QD_ARRAY && check_array(system, group.count, own, own_count, &error) != QD_OK)
+        return qd_model_fail(model, error.status, "cannot add '%s': %s", name, error.message);
+    qd_component *components =
+        add_components(model, parent, group,
+                       (qd_component){qd_interface_of_system(model, system), .system = system});
+    if (!components)
+        return (qd_id){0};
+    model->ends_at_stop = true;
+    model->contents_hash = qd_hash_text(model->contents_hash, system->hash);
+    qd_claim_assignments(model, components, own, own_count);
+    return id_of(components);
+}
+
+qd_id qd_add_system(qd_model *model, qd_id parent, const char *name, qd_system *system) {
+    return add_systems(model, parent, single(name), system, NULL, 0);
+}
+
+qd_id qd_add_systems(qd_model *model, qd_id parent, const char *name, qd_system *system,
+                     uint32_t count, const qd_array_assignment *assignments,
+                     size_t assignment_count) {
+    return add_systems(model, parent, (qd_group){name, .count = count, .role = QD_ARRAY}, system,
+                       assignments, assignment_count);
 }
 
 qd_id qd_add_modelica(qd_model *model, qd_id parent, const char *name, const char *text) {
@@ -151,5 +169,5 @@ qd_id qd_add_block(qd_model *model, qd_id parent, const char *name, const qd_blo
     if (qd_model_is_open(model))
         component.interface = find_interface(model, part, block, &component.template);
     model->contents_hash = qd_hash_text(model->contents_hash, block->text);
-    return id_of(add_component(model, parent, name, component));
+    return id_of(add_components(model, parent, single(name), component));
 }

@@ -8,6 +8,8 @@
 typedef struct qd_provenance {
     const qd_group *group; /* NULL for a parameter of the model */
     uint32_t index;        /* of that parameter, the group's probe or its system's variable */
+    /* NULL, unless it is a variable of individuals. `group` is then this or one of its contents. */
+    const qd_group *prototype;
 } qd_provenance;
 
 typedef struct qd_catalog {

@@ -35,11 +35,12 @@ qd_system *qd_join_cluster(const qd_cluster *cluster, qd_wiring wiring, qd_error
     qd_join_plan plan = {members, joints, cluster->member_count, 0, wiring.present};
     for (uint32_t i = 0; !arena.exhausted && i < cluster->member_count; i++) {
         const qd_component *it = cluster->members[i];
+        qd_assignment_list own = wiring.assignments ? wiring.assignments[i] : it->assignments;
         members[i] = (qd_join_member){cluster->templates->all.items[it->template],
                                       cluster->paths[i],
                                       it->parameters,
-                                      it->assignments,
-                                      it->assignment_count,
+                                      own.items,
+                                      own.count,
                                       wiring.is_removed && wiring.is_removed[i]};
         if (is_guarded(cluster, it) && !members[i].is_frozen)
             joints[plan.joint_count++] = joint_of_guard(cluster, it);
@@ -58,6 +59,16 @@ qd_system *qd_join_cluster(const qd_cluster *cluster, qd_wiring wiring, qd_error
     return system;
 }
 
+bool qd_has_hidden_memory(const qd_template *template) {
+    const qd_flat *flat = &template->flat;
+    for (size_t k = 0; k < flat->externals.callees.count; k++) {
+        const qd_callee *callee = flat->externals.callees.items[k];
+        if (callee->destructor || (callee->has_occasion && !callee->is_pure && !callee->is_message))
+            return true;
+    }
+    return flat->clocked.count > 0 || (template->system && template->system->delay_count > 0);
+}
+
 /* ---- Finding the wires ---- */
 
 /* What leads to an input. */
@@ -71,7 +82,8 @@ typedef struct survey {
     qd_model *model;
     qd_continuous_part *part;
     qd_component **by_number;
-    feed **feeds; /* by number, and then by input */
+    feed **feeds;   /* by number, and then by input */
+    bool *is_wired; /* by number */
 } survey;
 
 static bool has_equations(const qd_component *component) {
@@ -105,12 +117,13 @@ static void note_route(const survey *self, const qd_component *sender, uint32_t 
 static void note_routes(const survey *self, const qd_group *group) {
     const qd_model *model = self->model;
     uint32_t atomics = group->role == QD_BOUNDARY ? 1 : qd_atomics_in(group);
+    uint32_t outputs = model->kinds.items[group->kind].outputs.count;
     for (uint32_t row = group->first_row; row < qd_first_row(model, group, group->first + atomics);
          row++)
         for (uint32_t at = model->row_starts[row]; at < model->row_starts[row + 1]; at++)
             if (self->by_number[model->routes[at].receiver])
-                note_route(self, self->by_number[group->first], row - group->first_row,
-                           model->routes[at]);
+                note_route(self, self->by_number[group->first + (row - group->first_row) / outputs],
+                           (row - group->first_row) % outputs, model->routes[at]);
 }
 
 static const qd_component *wired_sender(const feed *it) {
@@ -126,12 +139,46 @@ static void join_wired_sets(const survey *self) {
     for (size_t i = 0; i < self->part->components.count; i++) {
         const qd_component *it = self->part->components.items[i];
         const feed *feeds = self->feeds[it->number];
-        for (uint32_t k = 0; k < it->interface->inputs.count; k++)
-            if (wired_sender(&feeds[k]))
-                qd_join_sets(model->leaders, it->number, feeds[k].sender->number);
+        for (uint32_t k = 0; k < it->interface->inputs.count; k++) {
+            if (!wired_sender(&feeds[k]))
+                continue;
+            qd_join_sets(model->leaders, it->number, feeds[k].sender->number);
+            self->is_wired[it->number] = self->is_wired[feeds[k].sender->number] = true;
+        }
     }
     for (uint32_t number = 0; number < model->component_count; number++)
         model->leaders[number] = qd_set_of(model->leaders, number);
+}
+
+/* ---- Forming batches ---- */
+
+/* A member leaves a batch as it leaves any cluster, by a new instance for the rest. */
+static qd_status batch_array(const survey *self, const qd_group *group) {
+    const qd_component *first = self->by_number[group->first];
+    qd_templates *templates = &self->part->templates;
+    uint32_t size = qd_batch_size(first), template = 0;
+    if (size == 1 || !has_equations(first))
+        return QD_OK;
+    QD_TRY(qd_template_of_system(templates, first->system, &template, &self->model->error));
+    if (qd_has_hidden_memory(templates->all.items[template]) && qd_restructures(self->model))
+        return QD_OK;
+    for (uint32_t number = group->first, count = 0, leader = 0;
+         number < group->first + group->count; number++) {
+        if (self->is_wired[number])
+            continue;
+        leader = count++ % size == 0 ? number : leader;
+        self->model->leaders[number] = leader;
+    }
+    return QD_OK;
+}
+
+static qd_status batch_arrays(const survey *self) {
+    const qd_model *model = self->model;
+    for (const qd_group *group = model->groups.items;
+         group < model->groups.items + model->groups.count; group++)
+        if (group->role == QD_ARRAY && self->by_number[group->first])
+            QD_TRY(batch_array(self, group));
+    return QD_OK;
 }
 
 /* ---- Laying out the clusters ---- */
@@ -189,47 +236,55 @@ static void list_component(const survey *self, qd_component *component) {
     }
 }
 
-static bool gather(survey *self, qd_arena *scratch) {
+static qd_status gather(survey *self, qd_arena *scratch) {
     qd_model *model = self->model;
     qd_continuous_part *part = self->part;
     qd_component **first = part->components.items, **end = first + part->components.count;
     self->by_number = QD_NEW(scratch, qd_component *, model->component_count);
     self->feeds = QD_NEW(scratch, feed *, model->component_count);
+    self->is_wired = QD_NEW(scratch, bool, model->component_count);
     model->leaders = QD_NEW(&model->arena, uint32_t, model->component_count);
-    part->clusters = QD_NEW(&model->arena, qd_cluster, part->components.count);
     for (qd_component **it = first; it < end && !scratch->exhausted; it++) {
         self->by_number[(*it)->number] = *it;
         self->feeds[(*it)->number] = QD_NEW(scratch, feed, (*it)->interface->inputs.count);
     }
     if (scratch->exhausted || model->arena.exhausted)
-        return false;
+        return qd_out_of_memory(&model->error);
     join_wired_sets(self);
+    QD_TRY(batch_arrays(self));
+    size_t count = 0;
+    for (qd_component **it = first; it < end; it++)
+        count += model->leaders[(*it)->number] == (*it)->number;
+    if (!(part->clusters = QD_NEW(&model->arena, qd_cluster, count)))
+        return qd_out_of_memory(&model->error);
     for (qd_component **it = first; it < end; it++)
         place_component(self, *it);
     for (uint32_t i = 0; i < part->cluster_count; i++)
         make_room(&part->clusters[i], &model->arena);
     for (qd_component **it = first; it < end && !model->arena.exhausted; it++)
         list_component(self, *it);
-    return !model->arena.exhausted;
+    return model->arena.exhausted ? qd_out_of_memory(&model->error) : QD_OK;
 }
 
 /* ---- Giving each its system ---- */
 
-static bool is_one_system_alone(const qd_cluster *cluster) {
+static bool has_wires(const qd_cluster *cluster) {
     for (uint32_t i = 0; i < cluster->input_count; i++)
         if (cluster->sources[i] != QD_NONE)
-            return false;
-    return cluster->members[0]->system != NULL;
+            return true;
+    return false;
 }
 
 static qd_status prepare_member(qd_model *model, qd_continuous_part *part, qd_cluster *cluster,
                                 qd_component *member) {
     const qd_group *group = qd_group_of(model, member->number);
-    size_t size = qd_write_path(model, group, NULL, 0) + 1;
-    char *path = QD_NEW(&model->arena, char, size);
+    qd_path_text subscript = qd_subscript_of(group, member->number);
+    size_t length = qd_write_path(model, group, NULL, 0);
+    char *path = QD_NEW(&model->arena, char, length + strlen(subscript.text) + 1);
     if (!path)
         return qd_out_of_memory(&model->error);
-    qd_write_path(model, group, path, size);
+    qd_write_path(model, group, path, length + 1);
+    stpcpy(path + length, subscript.text);
     cluster->paths[member->place] = path;
     if (member->system)
         QD_TRY(qd_template_of_system(&part->templates, member->system, &member->template,
@@ -243,14 +298,38 @@ static qd_status prepare_member(qd_model *model, qd_continuous_part *part, qd_cl
     return QD_OK;
 }
 
-static qd_status give_system(qd_model *model, qd_continuous_part *part, qd_cluster *cluster) {
-    if (is_one_system_alone(cluster)) {
+/* `previous` is the last cluster that was a batch, or NULL. */
+static qd_status give_batch(qd_model *model, qd_continuous_part *part, qd_cluster *cluster,
+                            const qd_cluster *previous) {
+    const qd_component *first = cluster->members[0];
+    if (previous && previous->member_count == cluster->member_count &&
+        previous->members[0]->template == first->template) {
+        cluster->batch = previous->batch;
+    } else {
+        if (!QD_RESERVE(&part->batches, part->batches.count + 1))
+            return qd_out_of_memory(&model->error);
+        qd_batch *made = qd_batch_make(part->templates.all.items[first->template],
+                                       cluster->member_count, &model->arena, &model->error);
+        if (!made)
+            return model->error.status;
+        cluster->batch = part->batches.items[part->batches.count++] = made;
+    }
+    cluster->system = qd_batch_system(cluster->batch, cluster->paths, &model->arena);
+    return cluster->system ? QD_OK : qd_out_of_memory(&model->error);
+}
+
+static qd_status give_system(qd_model *model, qd_continuous_part *part, qd_cluster *cluster,
+                             const qd_cluster *last_batch) {
+    bool is_unwired = cluster->members[0]->system && !has_wires(cluster);
+    if (is_unwired && cluster->member_count == 1) {
         cluster->system = cluster->members[0]->system;
         return QD_OK;
     }
     cluster->templates = &part->templates;
     for (uint32_t i = 0; i < cluster->member_count; i++)
         QD_TRY(prepare_member(model, part, cluster, cluster->members[i]));
+    if (is_unwired)
+        return give_batch(model, part, cluster, last_batch);
     cluster->system = cluster->joined =
         qd_join_cluster(cluster, (qd_wiring){.sources = cluster->sources}, &model->error);
     assert(cluster->system || model->error.status != QD_OK);
@@ -271,13 +350,14 @@ static void enter_in_model(qd_model *model, const qd_cluster *cluster) {
 
 qd_status qd_form_clusters(qd_model *model, qd_continuous_part *part) {
     qd_arena scratch = {0};
-    bool is_gathered = gather(&(survey){.model = model, .part = part}, &scratch);
+    qd_status status = gather(&(survey){.model = model, .part = part}, &scratch);
     qd_arena_free(&scratch);
-    if (!is_gathered)
-        return qd_out_of_memory(&model->error);
-    for (uint32_t i = 0; i < part->cluster_count; i++) {
-        QD_TRY(give_system(model, part, &part->clusters[i]));
-        enter_in_model(model, &part->clusters[i]);
+    QD_TRY(status);
+    const qd_cluster *last_batch = NULL;
+    for (qd_cluster *it = part->clusters; it < part->clusters + part->cluster_count; it++) {
+        QD_TRY(give_system(model, part, it, last_batch));
+        enter_in_model(model, it);
+        last_batch = it->batch ? it : last_batch;
     }
     return model->error.status;
 }
@@ -285,6 +365,9 @@ qd_status qd_form_clusters(qd_model *model, qd_continuous_part *part) {
 void qd_continuous_part_free(qd_continuous_part *part) {
     for (uint32_t i = 0; i < part->cluster_count; i++)
         qd_system_free(part->clusters[i].joined);
+    for (size_t i = 0; i < part->batches.count; i++)
+        qd_system_free(part->batches.items[i]->system);
+    free(part->batches.items);
     qd_templates_free(&part->templates);
     free(part->interfaces.items);
     free(part->components.items);

@@ -3,6 +3,7 @@
 #ifndef QD_RUN_HYBRID_COMPONENT_H
 #define QD_RUN_HYBRID_COMPONENT_H
 
+#include "devs/model.h"
 #include "system/system.h"
 
 #include <qdevs/hybrid.h>
@@ -55,8 +56,7 @@ typedef struct qd_component {
     uint32_t number; /* in the whole model */
 
     const qd_system *system; /* NULL for a block */
-    const qd_assignment *assignments;
-    size_t assignment_count;
+    qd_assignment_list assignments;
 
     uint32_t template;        /* of a block, and of a system once it has been joined */
     const double *parameters; /* of a block, as is all in this paragraph */

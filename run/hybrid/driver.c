@@ -1,5 +1,7 @@
 #include "hybrid/driver.h"
 
+#include "devs/streams.h"
+#include "hybrid/assignments.h"
 #include "hybrid/inlets.h"
 #include "hybrid/outlets.h"
 #include "hybrid/rewiring.h"
@@ -22,8 +24,13 @@ static qd_error *error_of(const qd_gateway *gateway) {
 
 static void fail_run(const qd_gateway *gateway, qd_status status) {
     qd_error *error = error_of(gateway);
-    qd_fail(error, status, "%s: %s", qd_name_of(gateway->simulation, gateway->numbers[0]).text,
-            error->message);
+    qd_path_text first = qd_name_of(gateway->simulation, gateway->numbers[0]);
+    uint32_t last = gateway->numbers[gateway->cluster->member_count - 1];
+    if (gateway->cluster->batch)
+        qd_fail(error, status, "%s to %s: %s", first.text,
+                qd_name_of(gateway->simulation, last).text, error->message);
+    else
+        qd_fail(error, status, "%s: %s", first.text, error->message);
     gateway->simulation->coordinator.halted = true;
 }
 
@@ -33,19 +40,27 @@ static void prime(const void *gateway, double *values) {
     qd_inlets_prime(gateway, values);
 }
 
-static qd_status make_instance(const qd_gateway *gateway, const qd_settings *settings,
-                               qd_survey_site site, qd_instance *instance,
-                               qd_coordinator *coordinator) {
+static qd_status make_instance(const qd_gateway *gateway, bool is_assigned, qd_survey_site site,
+                               qd_instance *instance, qd_coordinator *coordinator) {
     *instance = (qd_instance){
         .primer = {.give = gateway->present.count == 0 ? prime : NULL, .context = gateway}};
-    return qd_method_start(gateway->method, instance, gateway->system, settings, site, coordinator);
+    qd_arena arena = {0};
+    qd_assignment_list own = qd_gateway_assignments(gateway, &arena);
+    qd_settings settings = gateway->settings;
+    settings.assignments = own.items;
+    settings.assignment_count = is_assigned ? own.count : 0;
+    qd_status status = arena.exhausted ? qd_out_of_memory(&coordinator->error)
+                                       : qd_method_start(gateway->method, instance, gateway->system,
+                                                         &settings, site, coordinator);
+    qd_arena_free(&arena);
+    return status;
 }
 
 /* The survey's scales are by the leaves of the cluster's own system. */
 static qd_status start_instance(qd_gateway *gateway) {
     qd_survey_site site = gateway->rejoined ? (qd_survey_site){0} : gateway->site;
-    QD_TRY(make_instance(gateway, &gateway->settings, site, &gateway->instance,
-                         &gateway->simulation->coordinator));
+    QD_TRY(
+        make_instance(gateway, true, site, &gateway->instance, &gateway->simulation->coordinator));
     QD_TRY(qd_outlets_start(gateway));
     return qd_gateway_start_probe(gateway);
 }
@@ -70,11 +85,44 @@ static void schedule(qd_gateway *gateway) {
         qd_gateway_wake(gateway, nextafter(duration, INFINITY));
 }
 
+/* Makes an instance only for the value of a slot, or to see whether there can be one. */
+static qd_status try_instance(const qd_gateway *gateway, bool is_assigned, qd_slot slot,
+                              double *value, qd_error *error) {
+    qd_coordinator coordinator = {.now = qd_gateway_now(gateway)};
+    qd_instance trial;
+    qd_status status =
+        make_instance(gateway, is_assigned, (qd_survey_site){0}, &trial, &coordinator);
+    if (status == QD_OK && value)
+        *value = qd_instance_value(&trial, coordinator.now, slot);
+    if (status != QD_OK)
+        qd_fail(error, status, "%s", coordinator.error.message);
+    qd_coordinator_free(&coordinator);
+    qd_instance_free(&trial);
+    return status;
+}
+
+/* The system that batches share knows a member only by its place. One that is joined for this
+ * cluster alone fails in the same way, and names it. */
+static qd_status name_culprit(qd_gateway *gateway, qd_status status) {
+    qd_error named;
+    if (gateway->cluster->batch && !gateway->rejoined && status != QD_NO_MEMORY &&
+        (qd_gateway_join(gateway, &named) != QD_OK ||
+         try_instance(gateway, true, 0, NULL, &named) != QD_OK))
+        return qd_fail(error_of(gateway), status, "%s", named.message);
+    return status;
+}
+
 static qd_status begin(qd_gateway *gateway) {
+    qd_settings *settings = &gateway->settings;
     if (gateway->is_stale)
         QD_TRY(qd_gateway_rejoin(gateway, error_of(gateway)));
     gateway->began = qd_gateway_now(gateway);
-    QD_TRY(start_instance(gateway));
+    if (gateway->cluster->has_only_blocks &&
+        gateway->began > qd_time_since(settings->stop, settings->start))
+        settings->stop = settings->start + growth_of_duration * gateway->began;
+    qd_status status = start_instance(gateway);
+    if (status != QD_OK)
+        return name_culprit(gateway, status);
     QD_TRY(qd_outlets_catch_up(gateway));
     gateway->has_instance = true;
     gateway->is_fresh = gateway->cluster->input_count > 0;
@@ -83,36 +131,20 @@ static qd_status begin(qd_gateway *gateway) {
     return QD_OK;
 }
 
-/* The value of a slot in an instance that is made only for that. False if there can be none. */
-static bool try_instance(const qd_gateway *gateway, const qd_settings *settings, qd_slot slot,
-                         double *value) {
-    qd_coordinator coordinator = {0};
-    qd_instance trial;
-    bool is_made =
-        make_instance(gateway, settings, (qd_survey_site){0}, &trial, &coordinator) == QD_OK;
-    if (is_made && value)
-        *value = qd_instance_value(&trial, 0, slot);
-    qd_coordinator_free(&coordinator);
-    qd_instance_free(&trial);
-    return is_made;
-}
-
 /* Of an instance that could not be made: whether it can be without the members' assignments. A
  * joined system has them built in, so there they take the blame. */
 static bool are_assignments_at_fault(const qd_gateway *gateway) {
     const qd_cluster *cluster = gateway->cluster;
     bool has_any = false;
     for (uint32_t i = 0; i < cluster->member_count; i++)
-        has_any |= cluster->members[i]->assignment_count > 0;
-    if (!has_any || cluster->joined)
+        has_any |= cluster->members[i]->assignments.count > 0;
+    if (!has_any || cluster->templates)
         return has_any;
-    qd_settings settings = gateway->settings;
-    settings.assignment_count = 0;
-    return !cluster->system->run_lock && try_instance(gateway, &settings, 0, NULL);
+    return !cluster->system->run_lock && try_instance(gateway, false, 0, NULL, NULL) == QD_OK;
 }
 
-/* This comes before the first row. Faulty assignments are still refused, while faulty inputs come
- * from the run itself, and stop it. */
+/* Unless it is spawned, this comes before the first row. Faulty assignments are then still refused,
+ * while faulty inputs come from the run itself, and stop it. */
 void qd_gateway_call(qd_gateway *gateway) {
     qd_status status = error_of(gateway)->status;
     if (status == QD_OK && (status = begin(gateway)) != QD_OK)
@@ -127,17 +159,11 @@ static qd_status prepare(qd_gateway *gateway) {
     qd_settings *settings = &gateway->settings;
     uint32_t number = simulation->base + cluster->members[0]->number;
     *settings = simulation->settings;
-    settings->seed = qd_hash_mix(settings->seed, number);
+    settings->seed = qd_hash_mix(
+        settings->seed, qd_stream_of(&(qd_context){simulation, .number = gateway->numbers[0]}));
     if (cluster->method)
         settings->method = cluster->method;
-    if (!cluster->joined) {
-        settings->assignments = cluster->members[0]->assignments;
-        settings->assignment_count = cluster->members[0]->assignment_count;
-    }
     gateway->site = (qd_survey_site){simulation->survey, number};
-    if (!cluster->has_only_blocks)
-        simulation->horizon =
-            fmin(simulation->horizon, qd_time_since(settings->stop, settings->start));
     QD_TRY(qd_method_find(settings->method, &gateway->method, error_of(gateway)));
     return qd_method_compile(cluster->system, settings, error_of(gateway));
 }
@@ -150,14 +176,17 @@ void qd_gateway_start(qd_gateway *gateway) {
 
 double qd_gateway_value(qd_gateway *gateway, uint32_t variable, uint32_t element) {
     qd_error error;
-    if (!gateway->has_instance && gateway->is_stale && qd_gateway_rejoin(gateway, &error) != QD_OK)
+    if (!gateway->has_instance && gateway->is_stale && !qd_gateway_is_empty(gateway) &&
+        qd_gateway_rejoin(gateway, &error) != QD_OK)
         return NAN;
     qd_binding binding = gateway->system->bindings[variable][element];
     double value = NAN;
     if (gateway->has_instance)
         value = qd_instance_value(&gateway->instance, qd_gateway_now(gateway), binding.slot);
+    else if (qd_gateway_is_empty(gateway))
+        value = gateway->last_values.items[binding.slot];
     else
-        try_instance(gateway, &gateway->settings, binding.slot, &value);
+        try_instance(gateway, true, binding.slot, &value, NULL);
     return qd_signed_value(binding, value);
 }
 
@@ -208,11 +237,24 @@ static void replace_instance(qd_gateway *gateway) {
         fail_run(gateway, status == QD_REFUSED ? QD_STOPPED : status);
 }
 
+static void retire(qd_gateway *gateway) {
+    if (!is_idle(&gateway->instance))
+        qd_gateway_wake(gateway, qd_gateway_now(gateway));
+    else if (qd_gateway_take_last_values(gateway, error_of(gateway)) == QD_OK)
+        drop_instance(gateway);
+    else
+        fail_run(gateway, QD_NO_MEMORY);
+}
+
 static void attend(qd_population *population, const uint32_t *members, uint32_t count, double now) {
     (void)members, (void)count;
     qd_gateway *gateway = (qd_gateway *)population;
     assert(gateway->has_instance);
     qd_gateway_keep_up(gateway);
+    if (qd_gateway_is_empty(gateway)) {
+        retire(gateway);
+        return;
+    }
     bool is_quiet = is_idle(&gateway->instance) && !gateway->is_fresh && !qd_inlets_wait(gateway);
     if (gateway->is_stale && now >= gateway->next_look &&
         qd_gateway_is_settled(gateway, is_quiet)) {
@@ -241,6 +283,7 @@ static void destroy(qd_population *population) {
     qd_system_free(gateway->rejoined);
     free(gateway->changes.items);
     free(gateway->present.items);
+    free(gateway->last_values.items);
 }
 
 qd_gateway *qd_gateway_make(qd_simulation *simulation, const qd_cluster *cluster) {
@@ -291,6 +334,8 @@ static void archive_wiring(qd_gateway *gateway, qd_archive *archive) {
     QD_ARCHIVE_ITEMS(archive, gateway->is_removed, cluster->member_count);
     QD_ARCHIVE_ITEMS(archive, gateway->is_frozen, cluster->member_count);
     QD_ARCHIVE_VECTOR(archive, &gateway->present);
+    if (qd_gateway_is_empty(gateway) && !gateway->has_instance)
+        QD_ARCHIVE_VECTOR(archive, &gateway->last_values);
 }
 
 void qd_gateway_archive(qd_gateway *gateway, qd_archive *archive) {

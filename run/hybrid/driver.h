@@ -1,5 +1,5 @@
 /* The life of a gateway's instance: it is made when the cluster is called, goes on past the stop
- * time if it has only blocks, and is replaced when a wire is cut. */
+ * time if it has only blocks, is replaced when a wire is cut, and goes with the last member. */
 #ifndef QD_RUN_HYBRID_DRIVER_H
 #define QD_RUN_HYBRID_DRIVER_H
 
@@ -11,7 +11,7 @@ qd_gateway *qd_gateway_make(qd_simulation *simulation, const qd_cluster *cluster
 /* At the start of the run. A failure of this and the next is the coordinator's. */
 void qd_gateway_start(qd_gateway *gateway);
 
-/* Within a cycle at time 0, for a cluster with inputs. */
+/* At the time at which its simulation starts, for a cluster with inputs. */
 void qd_gateway_call(qd_gateway *gateway);
 
 /* Before the instance is used in a cycle. */

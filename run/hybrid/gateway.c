@@ -29,6 +29,17 @@ qd_status qd_gateway_record(qd_gateway *gateway, const qd_column_sources *column
     return gateway->has_instance ? qd_gateway_start_probe(gateway) : QD_OK;
 }
 
+bool qd_gateway_sample(const qd_gateway *gateway, double t, double *row) {
+    if (!gateway->last_values.items)
+        return gateway->probe && qd_probe_sample(gateway->probe, t, row);
+    for (size_t i = 0; i < gateway->columns->count; i++) {
+        qd_column_source from = gateway->columns->items[i];
+        qd_binding binding = gateway->system->bindings[from.variable][from.element];
+        row[from.column] = qd_signed_value(binding, gateway->last_values.items[binding.slot]);
+    }
+    return true;
+}
+
 void qd_gateway_count(const qd_gateway *gateway, qd_summary *summary) {
     summary->steps += gateway->steps;
     summary->evaluations += gateway->evaluations;

@@ -45,6 +45,7 @@ typedef struct qd_gateway {
     uint32_t *sources, *joined_sources; /* as the couplings have them, and as `system` has */
     bool *is_removed, *is_frozen;       /* by member; likewise */
     QD_VECTOR(double) present;          /* from which `rejoined` starts, if the run had begun */
+    QD_VECTOR(double) last_values;      /* by slot, once it is empty and its instance has gone */
 
     qd_instance instance;
     qd_arrivals *arrivals; /* by input */
@@ -58,6 +59,7 @@ typedef struct qd_gateway {
     QD_SAVED({
         uint64_t signal_count; /* at all inputs */
         size_t changes_passed;
+        uint32_t removed_count; /* of members */
         bool has_instance;
         bool is_fresh; /* the instance has yet to have the event that ends its initialization */
         bool is_stale; /* `system` lags behind the couplings */
@@ -84,6 +86,10 @@ static inline double qd_gateway_now(const qd_gateway *gateway) {
     return gateway->simulation->coordinator.now;
 }
 
+static inline bool qd_gateway_is_empty(const qd_gateway *gateway) {
+    return gateway->removed_count == gateway->cluster->member_count;
+}
+
 /* Has the gateway's own atomic look at what there is to do, by `time`. */
 void qd_gateway_wake(qd_gateway *gateway, double time);
 
@@ -91,6 +97,9 @@ void qd_gateway_wake(qd_gateway *gateway, double time);
  */
 qd_status qd_gateway_record(qd_gateway *gateway, const qd_column_sources *columns,
                             const qd_recorder *recorder);
+
+/* Writes its columns of a row, at a time before the next cycle; or halts and returns false. */
+bool qd_gateway_sample(const qd_gateway *gateway, double t, double *row);
 
 /* For a new instance. */
 qd_status qd_gateway_start_probe(qd_gateway *gateway);

@@ -134,8 +134,8 @@ void qd_inlets_prime(const qd_gateway *gateway, double *values) {
         const qd_trajectory *first = &gateway->arrivals[i].first_value;
         qd_binding binding = binding_of(gateway, i);
         if (gateway->arrivals[i].has_first_value && gateway->joined_sources[i] == QD_NONE)
-            values[binding.slot] = qd_signed_value(
-                binding, qd_polynomial_at(first->coefficients, QD_TAYLOR_DEGREE, -first->origin));
+            values[binding.slot] =
+                qd_signed_value(binding, qd_trajectory_value(first, qd_gateway_now(gateway)));
     }
 }
 

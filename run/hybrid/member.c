@@ -1,10 +1,12 @@
 #include "hybrid/member.h"
 
 #include "devs/opening.h"
+#include "hybrid/assignments.h"
 #include "hybrid/driver.h"
 #include "hybrid/inlets.h"
 #include "hybrid/outlets.h"
 #include "hybrid/rewiring.h"
+#include "instance/lifecycle.h"
 
 #include <assert.h>
 #include <math.h>
@@ -85,12 +87,17 @@ qd_gateway *qd_gateway_of(const qd_simulation *simulation, const qd_cluster *clu
     return all->items[low];
 }
 
+static const qd_member *member_at(const qd_simulation *simulation, uint32_t number) {
+    const qd_atomic *atomic = &simulation->atomics[number];
+    return simulation->kinds[atomic->kind].read_variable == qd_member_read ? atomic->state : NULL;
+}
+
 /* Only a route to the input of a wire carries no messages. */
 static bool carries_messages(const qd_simulation *simulation, qd_route route) {
-    const qd_atomic *receiver = &simulation->atomics[route.receiver];
-    if (simulation->kinds[receiver->kind].read_variable != qd_member_read)
+    const qd_member *receiver = member_at(simulation, route.receiver);
+    if (!receiver)
         return true;
-    const qd_component *it = ((const qd_member *)receiver->state)->component;
+    const qd_component *it = receiver->component;
     return it->cluster->sources[it->first_input + it->interface->inputs.by_port[route.port]] ==
            QD_NONE;
 }
@@ -108,24 +115,30 @@ static void wake_coupled_outputs(const qd_simulation *simulation, uint32_t numbe
                                                      component->interface->outputs.by_port[port]);
 }
 
-static bool lay_out(qd_simulation *simulation) {
-    const qd_model *model = simulation->model;
-    gateways *all = simulation->extension_data = QD_NEW(&simulation->arena, gateways, 1);
-    if (!all || !(all->items = QD_NEW(&simulation->arena, qd_gateway *, model->groups.count)))
+static bool lay_out_member(qd_simulation *simulation, uint32_t number) {
+    gateways *all = simulation->extension_data;
+    qd_member *member = simulation->atomics[number].state;
+    member->component += qd_number_in_whole(simulation->model, number) - member->component->number;
+    const qd_component *component = member->component;
+    if (component->place == 0 &&
+        !(all->items[all->count++] = qd_gateway_make(simulation, component->cluster)))
         return false;
-    for (const qd_group *group = model->groups.items;
-         group < model->groups.items + model->groups.count; group++) {
-        const qd_component *component = qd_component_of(model, group);
-        if (!component)
-            continue;
-        if (component->place == 0 &&
-            !(all->items[all->count++] = qd_gateway_make(simulation, component->cluster)))
+    member->gateway = qd_gateway_of(simulation, component->cluster);
+    member->gateway->numbers[component->place] = number;
+    return true;
+}
+
+static bool lay_out(qd_simulation *simulation) {
+    uint32_t count = simulation->model->component_count;
+    gateways *all = simulation->extension_data = QD_NEW(&simulation->arena, gateways, 1);
+    if (!all || !(all->items = QD_NEW(&simulation->arena, qd_gateway *, count)))
+        return false;
+    for (uint32_t number = 1; number < count; number++)
+        if (member_at(simulation, number) && !lay_out_member(simulation, number))
             return false;
-        qd_member *member = simulation->atomics[group->first].state;
-        member->gateway = qd_gateway_of(simulation, component->cluster);
-        member->gateway->numbers[component->place] = group->first;
-        wake_coupled_outputs(simulation, group->first);
-    }
+    for (uint32_t number = 1; number < count; number++)
+        if (member_at(simulation, number))
+            wake_coupled_outputs(simulation, number);
     return true;
 }
 
@@ -146,12 +159,44 @@ static void archive_all(qd_simulation *simulation, qd_archive *archive) {
     }
 }
 
-/* ---- Changes of the structure ---- */
+/* ---- Through wrapped models ---- */
 
-static const qd_member *member_at(const qd_simulation *simulation, uint32_t number) {
-    const qd_atomic *atomic = &simulation->atomics[number];
-    return simulation->kinds[atomic->kind].read_variable == qd_member_read ? atomic->state : NULL;
+static gateways gateways_of(const qd_simulation *simulation) {
+    return simulation->extension_data ? *(const gateways *)simulation->extension_data
+                                      : (gateways){0};
 }
+
+/* How many of its atomics need a look for a simulation within. */
+static uint32_t atomics_to_search(const qd_simulation *simulation) {
+    return qd_whole_of(simulation->model)->depth_of_wrapping > 0 ? simulation->started : 0;
+}
+
+void qd_count_systems(const qd_simulation *simulation, qd_summary *summary) {
+    gateways all = gateways_of(simulation);
+    for (uint32_t i = 0; i < all.count; i++)
+        qd_gateway_count(all.items[i], summary);
+    for (uint32_t number = 1; number < atomics_to_search(simulation); number++)
+        if (qd_simulation_within(simulation, number))
+            qd_count_systems(qd_simulation_within(simulation, number), summary);
+}
+
+void qd_prolong_systems(qd_simulation *simulation, double duration, double now,
+                        qd_archive *archive) {
+    simulation->horizon = fmax(simulation->horizon, duration);
+    gateways all = gateways_of(simulation);
+    for (uint32_t i = 0; i < all.count; i++)
+        if (all.items[i]->has_instance)
+            qd_instance_prolong(&all.items[i]->instance, duration, now, archive);
+    for (uint32_t number = 1; number < atomics_to_search(simulation); number++) {
+        qd_simulation *inner = qd_simulation_within(simulation, number);
+        if (!inner)
+            continue;
+        qd_prolong_systems(inner, duration, now, archive);
+        qd_schedule(&simulation->population, number, qd_coordinator_next(&inner->coordinator));
+    }
+}
+
+/* ---- Changes of the structure ---- */
 
 static uint32_t input_at(const qd_member *member, uint32_t port) {
     return member->component->first_input + member->component->interface->inputs.by_port[port];
@@ -179,10 +224,15 @@ static qd_status note_connection(qd_simulation *simulation, uint32_t sender, uin
 
 static qd_status note_removal(qd_simulation *simulation, uint32_t number, qd_error *error) {
     const qd_member *member = member_at(simulation, number);
-    if (member && member->component->system)
-        return qd_fail(error, QD_REFUSED, "%s is a continuous system, which cannot be removed",
-                       qd_name_of(simulation, number).text);
-    return member ? qd_gateway_remove(member->gateway, member->component, error) : QD_OK;
+    if (!member)
+        return QD_OK;
+    qd_gateway *gateway = member->gateway;
+    /* The last to go takes its values from an instance, even if it has not been called yet. */
+    if (!gateway->has_instance && gateway->removed_count + 1 == gateway->cluster->member_count) {
+        qd_gateway_call(gateway);
+        QD_TRY(qd_simulation_status(simulation, error));
+    }
+    return qd_gateway_remove(gateway, member->component, error);
 }
 
 static qd_status seal(qd_model *model) {
@@ -190,6 +240,7 @@ static qd_status seal(qd_model *model) {
 }
 
 const qd_extension qd_continuous_extension = {.seal = seal,
+                                              .is_assignable = qd_has_assignable,
                                               .lay_out = lay_out,
                                               .archive = archive_all,
                                               .observe = wake_all_outputs,

@@ -19,7 +19,7 @@ extern const qd_extension qd_continuous_extension;
 /* For qd_kind.read_variable. */
 bool qd_member_read(void *state, const char *name, double *value);
 
-/* NULL unless the group is a system or a block. */
+/* NULL unless the group is a system or a block. Those of an array follow the first. */
 static inline const qd_component *qd_component_of(const qd_model *model, const qd_group *group) {
     bool is_member = model->kinds.items[group->kind].read_variable == qd_member_read;
     return is_member ? ((const qd_member *)group->state)->component : NULL;
@@ -27,5 +27,12 @@ static inline const qd_component *qd_component_of(const qd_model *model, const q
 
 /* That of a cluster in the simulation. */
 qd_gateway *qd_gateway_of(const qd_simulation *simulation, const qd_cluster *cluster);
+
+/* These two reach the systems in wrapped and spawned models too. The first adds their counts
+ * to a summary. The second lets those of a simulation that was
+ * saved with a shorter duration go on from `now`. */
+void qd_count_systems(const qd_simulation *simulation, qd_summary *summary);
+void qd_prolong_systems(qd_simulation *simulation, double duration, double now,
+                        qd_archive *archive);
 
 #endif

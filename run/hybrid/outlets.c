@@ -125,8 +125,10 @@ static void send_trajectory(qd_context *context, uint32_t port, const outlet *it
     QD_SEND(context, port, trajectory);
 }
 
-static bool signals(qd_carrier carrier, bool value, double now) {
-    return carrier == QD_AS_SIGNAL ? value : now > 0 && value == (carrier == QD_AS_RISE);
+static bool signals(qd_carrier carrier, bool value, const qd_context *context) {
+    return carrier == QD_AS_SIGNAL
+               ? value
+               : context->now > context->simulation->born && value == (carrier == QD_AS_RISE);
 }
 
 static void send_as(qd_context *context, uint32_t port, qd_carrier carrier, const outlet *it,
@@ -142,7 +144,7 @@ static void send_as(qd_context *context, uint32_t port, qd_carrier carrier, cons
         QD_SEND(context, port, value);
     else if (carrier == QD_AS_TRAJECTORY)
         send_trajectory(context, port, it, segment);
-    else if (signals(carrier, value != 0, qd_now(context)))
+    else if (signals(carrier, value != 0, context))
         qd_send(context, port, NULL, 0);
 }
 

@@ -6,9 +6,6 @@
 #include "devs/trace.h"
 #include "devs/whereabouts.h"
 #include "hybrid/member.h"
-#include "instance/lifecycle.h"
-
-#include <stdlib.h>
 
 typedef qd_devs_partition partition;
 
@@ -22,17 +19,23 @@ static void read_gauge(const partition *self, qd_gauge *gauge, double now) {
 static bool sample(qd_partition *base, double t, double *row) {
     partition *self = (partition *)base;
     qd_visit visit = qd_begin_visit(self->simulation, t);
-    for (size_t i = 0; i < self->gauges.count; i++) {
-        qd_gauge *gauge = &self->gauges.items[i];
+    for (size_t i = 0; i < self->instruments.gauges.count; i++) {
+        qd_gauge *gauge = &self->instruments.gauges.items[i];
         read_gauge(self, gauge, t);
         row[gauge->column] = gauge->value;
     }
     qd_end_visit(self->simulation, visit);
-    for (uint32_t i = 0; i < self->stations.count; i++)
-        if (!self->stations.items[i].gateway->probe ||
-            !qd_probe_sample(self->stations.items[i].gateway->probe, t, row))
+    for (uint32_t i = 0; i < self->instruments.stations.count; i++) {
+        const qd_cluster *cluster = self->instruments.stations.items[i].cluster;
+        if (!qd_gateway_sample(qd_gateway_of(self->simulation, cluster), t, row))
             return false;
+    }
     return true;
+}
+
+static qd_status follow_row(qd_partition *base, qd_row_time time, qd_error *error) {
+    const partition *self = (const partition *)base;
+    return self->census ? qd_census_sample(self->census, time, error) : QD_OK;
 }
 
 /* Transitions count as steps. Events are those of the systems or, without any, the cycles. */
@@ -41,8 +44,10 @@ static void count(const qd_partition *base, qd_summary *summary) {
     qd_counts counts = qd_simulation_counts(self->simulation);
     summary->steps += counts.internal + counts.external;
     summary->evaluations += counts.internal + counts.external;
-    for (uint32_t i = 0; self->simulation && i < self->stations.count; i++)
-        qd_gateway_count(self->stations.items[i].gateway, summary);
+    if (self->simulation)
+        qd_count_systems(self->simulation, summary);
+    if (self->census)
+        qd_census_count(self->census, summary);
     if (!qd_has_systems(qd_whole_of(self->model)))
         summary->events += counts.cycles;
     if (!summary->method[0])
@@ -67,7 +72,7 @@ static void report_jumps(void *data, const qd_transition *transition) {
         return;
     self->partition.reorder_buffer.precedence = precedence_of(self, transition);
     QD_EACH (index, &self->jumping, transition->atomic.number) {
-        qd_gauge *gauge = &self->gauges.items[*index];
+        qd_gauge *gauge = &self->instruments.gauges.items[*index];
         double before = gauge->value;
         read_gauge(self, gauge, transition->time);
         qd_jump jump = {self->timeline->settings.start + transition->time, gauge->column, before,
@@ -84,9 +89,10 @@ static qd_status watch_jumps(partition *self, qd_error *error) {
     bool has_any = false;
     for (qd_rows_begin(&self->jumping, self->model->component_count, arena);
          qd_rows_pass(&self->jumping, arena);) {
-        for (uint32_t i = 0; i < self->gauges.count; i++) {
-            if (self->gauges.items[i].probe && !self->gauges.items[i].probe->continuous) {
-                qd_rows_add(&self->jumping, self->gauges.items[i].number, i);
+        for (uint32_t i = 0; i < self->instruments.gauges.count; i++) {
+            if (self->instruments.gauges.items[i].probe &&
+                !self->instruments.gauges.items[i].probe->continuous) {
+                qd_rows_add(&self->jumping, self->instruments.gauges.items[i].number, i);
                 has_any = true;
             }
         }
@@ -98,14 +104,15 @@ static qd_status watch_jumps(partition *self, qd_error *error) {
 }
 
 static qd_status start_recording(partition *self, qd_error *error) {
-    for (size_t i = 0; i < self->stations.count; i++) {
-        qd_station *at = &self->stations.items[i];
-        if (qd_gateway_record(at->gateway, &at->columns, &self->partition.recorder) != QD_OK)
+    for (size_t i = 0; i < self->instruments.stations.count; i++) {
+        qd_station *at = &self->instruments.stations.items[i];
+        if (qd_gateway_record(qd_gateway_of(self->simulation, at->cluster), &at->columns,
+                              &self->partition.recorder) != QD_OK)
             return qd_simulation_status(self->simulation, error);
     }
     qd_visit visit = qd_begin_visit(self->simulation, self->simulation->coordinator.now);
-    for (uint32_t i = 0; i < self->gauges.count; i++)
-        read_gauge(self, &self->gauges.items[i], self->simulation->coordinator.now);
+    for (uint32_t i = 0; i < self->instruments.gauges.count; i++)
+        read_gauge(self, &self->instruments.gauges.items[i], self->simulation->coordinator.now);
     qd_end_visit(self->simulation, visit);
     const qd_settings *settings = &self->timeline->settings;
     if (settings->trace && !self->has_been_traced)
@@ -113,24 +120,10 @@ static qd_status start_recording(partition *self, qd_error *error) {
     self->has_been_traced = true;
     if (self->partition.recorder.jump)
         QD_TRY(watch_jumps(self, error));
+    if (self->census)
+        QD_TRY(qd_census_start(self->census, self->simulation, &self->partition.recorder, error));
     self->simulation->is_inside = true;
     return QD_OK;
-}
-
-/* Systems inside a wrapped model are out of reach, and show only in the horizon. */
-static void prolong(partition *self, qd_archive *archive) {
-    double duration = self->timeline->grid.duration;
-    if (self->simulation->horizon >= duration)
-        return;
-    if (qd_whole_of(self->model)->depth_of_wrapping > 0)
-        qd_archive_fail(archive, QD_REFUSED,
-                        "a model with both systems and qd_add_model() must keep its stop time");
-    self->simulation->horizon = duration;
-    for (size_t i = 0; i < self->stations.count; i++) {
-        qd_gateway *gateway = self->stations.items[i].gateway;
-        if (gateway->has_instance)
-            qd_instance_prolong(&gateway->instance, duration, self->partition.reached, archive);
-    }
 }
 
 static void archive_partition(qd_partition *base, qd_archive *archive) {
@@ -140,13 +133,16 @@ static void archive_partition(qd_partition *base, qd_archive *archive) {
         qd_archive_expect(archive, &model->parameters.items[i].value, sizeof(double),
                           "it is of a run with other parameters");
     qd_archive_simulation(archive, self->simulation);
-    if (archive->is_restoring && !archive->has_failed)
-        prolong(self, archive);
+    double duration = self->timeline->grid.duration;
+    if (archive->is_restoring && !archive->has_failed && self->simulation->horizon < duration)
+        qd_prolong_systems(self->simulation, duration, self->partition.reached, archive);
     qd_error error;
     if (archive->is_restoring && !archive->has_failed && start_recording(self, &error) != QD_OK)
         qd_archive_fail(archive, error.status, error.message);
-    for (uint32_t i = 0; i < self->gauges.count; i++)
-        QD_ARCHIVE(archive, self->gauges.items[i].value);
+    for (uint32_t i = 0; i < self->instruments.gauges.count; i++)
+        QD_ARCHIVE(archive, self->instruments.gauges.items[i].value);
+    if (self->census && !archive->has_failed)
+        qd_census_archive(self->census, archive);
     QD_ARCHIVE_SAVED(archive, self);
 }
 
@@ -156,10 +152,6 @@ static qd_status start_simulation(partition *self, bool is_to_be_restored, qd_er
         return error->status;
     self->partition.coordinator = &self->simulation->coordinator;
     self->simulation->survey = self->timeline->terms.survey;
-    for (uint32_t i = 0; i < self->stations.count; i++) {
-        qd_station *at = &self->stations.items[i];
-        at->gateway = qd_gateway_of(self->simulation, at->cluster);
-    }
     if (!is_to_be_restored)
         qd_start_all(self->simulation);
     QD_TRY(qd_simulation_status(self->simulation, error));
@@ -179,14 +171,13 @@ static void start(qd_partition *base, bool is_to_be_restored) {
 static void destroy(qd_partition *base) {
     partition *self = (partition *)base;
     qd_simulation_free(self->simulation);
-    for (size_t i = 0; i < self->stations.count; i++)
-        free(self->stations.items[i].columns.items);
-    free(self->stations.items);
-    free(self->gauges.items);
+    qd_census_free(self->census);
+    qd_instruments_free(&self->instruments);
 }
 
 const qd_partition_type qd_devs_partition_type = {.start = start,
                                                   .destroy = destroy,
                                                   .sample = sample,
+                                                  .follow_row = follow_row,
                                                   .count = count,
                                                   .archive = archive_partition};

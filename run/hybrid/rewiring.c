@@ -1,5 +1,6 @@
 #include "hybrid/rewiring.h"
 
+#include "hybrid/assignments.h"
 #include "instance/zeno.h"
 #include "system/crossing.h"
 
@@ -13,26 +14,22 @@ static const double first_wait = 4, longest_wait = 1e-6;
 /* ---- Cutting ---- */
 
 static bool has_hidden_memory(const qd_cluster *cluster) {
-    for (uint32_t i = 0; i < cluster->member_count; i++) {
-        const qd_flat *flat = &cluster->templates->all.items[cluster->members[i]->template]->flat;
-        for (size_t k = 0; k < flat->externals.callees.count; k++) {
-            const qd_callee *callee = flat->externals.callees.items[k];
-            if (callee->destructor ||
-                (callee->has_occasion && !callee->is_pure && !callee->is_message))
-                return true;
-        }
-    }
+    for (uint32_t i = 0; i < cluster->member_count; i++)
+        if (qd_has_hidden_memory(cluster->templates->all.items[cluster->members[i]->template]))
+            return true;
     return cluster->system->delay_count > 0;
 }
 
 static qd_status check_replaceable(const qd_gateway *gateway, qd_error *error) {
     if (!gateway->has_instance || gateway->is_stale || !has_hidden_memory(gateway->cluster))
         return QD_OK;
-    return qd_fail(error, QD_REFUSED,
-                   "%s is integrated as one system with a delay or with impure external C, whose "
-                   "continuous couplings cannot change once it runs. Make those that are to change "
-                   "with qd_connect(), and not with qd_couple()",
-                   gateway->cluster->paths[0]);
+    return qd_fail(
+        error, QD_REFUSED,
+        "%s is integrated as one system with a delay, with clocked equations or with impure "
+        "external C, whose "
+        "parts and continuous couplings cannot change once it runs. Make those that are to change "
+        "with qd_spawn() and qd_connect()",
+        gateway->cluster->paths[0]);
 }
 
 static void look_again(qd_gateway *gateway, double wait) {
@@ -65,19 +62,21 @@ qd_status qd_gateway_cut(qd_gateway *gateway, uint32_t input, qd_error *error) {
     return QD_OK;
 }
 
-qd_status qd_gateway_remove(qd_gateway *gateway, const qd_component *block, qd_error *error) {
+qd_status qd_gateway_remove(qd_gateway *gateway, const qd_component *member, qd_error *error) {
     const qd_cluster *cluster = gateway->cluster;
-    assert(!block->system);
-    if (cluster->member_count > 1)
+    if (gateway->removed_count + 1 < cluster->member_count)
         QD_TRY(check_replaceable(gateway, error));
     for (uint32_t i = 0; i < cluster->input_count; i++) {
-        bool is_own = cluster->inputs[i].component == block;
+        bool is_own = cluster->inputs[i].component == member;
         if (gateway->sources[i] != QD_NONE &&
-            (is_own || cluster->outputs[gateway->sources[i]].component == block))
+            (is_own || cluster->outputs[gateway->sources[i]].component == member))
             cut(gateway, i);
     }
-    gateway->is_removed[block->place] = true;
+    gateway->is_removed[member->place] = true;
+    gateway->removed_count++;
     make_stale(gateway);
+    if (qd_gateway_is_empty(gateway))
+        qd_gateway_wake(gateway, qd_gateway_now(gateway));
     return QD_OK;
 }
 
@@ -136,10 +135,28 @@ qd_status qd_gateway_take_present(qd_gateway *gateway, qd_error *error) {
     return QD_OK;
 }
 
+qd_status qd_gateway_take_last_values(qd_gateway *gateway, qd_error *error) {
+    size_t count = gateway->system->slot_count;
+    if (!QD_RESERVE(&gateway->last_values, count + 1))
+        return qd_out_of_memory(error);
+    evaluate_all(&gateway->instance, qd_gateway_now(gateway));
+    memcpy(gateway->last_values.items, gateway->instance.frame.values, count * sizeof(double));
+    gateway->last_values.count = count;
+    return QD_OK;
+}
+
 qd_status qd_gateway_join(qd_gateway *gateway, qd_error *error) {
+    const qd_cluster *cluster = gateway->cluster;
+    qd_arena arena = {0};
+    qd_assignment_list *assignments = QD_NEW(&arena, qd_assignment_list, cluster->member_count);
+    for (uint32_t i = 0; assignments && i < cluster->member_count; i++)
+        assignments[i] = qd_member_assignments(gateway, i, &arena);
     qd_wiring wiring = {gateway->joined_sources, gateway->is_frozen,
-                        gateway->present.count > 0 ? gateway->present.items : NULL};
-    qd_system *system = qd_join_cluster(gateway->cluster, wiring, error);
+                        gateway->present.count > 0 ? gateway->present.items : NULL, assignments};
+    qd_system *system = arena.exhausted ? NULL : qd_join_cluster(cluster, wiring, error);
+    if (arena.exhausted)
+        qd_out_of_memory(error);
+    qd_arena_free(&arena);
     if (!system)
         return error->status;
     qd_system_free(gateway->rejoined);

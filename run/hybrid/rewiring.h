@@ -8,15 +8,16 @@
 /* From now on the input takes messages, if it did not. Both refuse, and change nothing, if the
  * instance remembers more than its variables' values. */
 qd_status qd_gateway_cut(qd_gateway *gateway, uint32_t input, qd_error *error);
-/* Cuts all wires from and to a block, whose variables keep their last values. */
-qd_status qd_gateway_remove(qd_gateway *gateway, const qd_component *block, qd_error *error);
+/* Cuts all wires from and to a member, whose variables keep their last values. */
+qd_status qd_gateway_remove(qd_gateway *gateway, const qd_component *member, qd_error *error);
 
 /* Whether a new instance could take over now, and find each condition as it is. If not, this sets
  * gateway->next_look. `is_quiet` tells that the instance has nothing to do in this cycle. */
 bool qd_gateway_is_settled(qd_gateway *gateway, bool is_quiet);
 
-/* Fills in gateway->present from the instance. */
+/* These fill in gateway->present or gateway->last_values from the instance. */
 qd_status qd_gateway_take_present(qd_gateway *gateway, qd_error *error);
+qd_status qd_gateway_take_last_values(qd_gateway *gateway, qd_error *error);
 
 /* Without an instance: brings the system up to date with the couplings. */
 qd_status qd_gateway_rejoin(qd_gateway *gateway, qd_error *error);

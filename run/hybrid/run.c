@@ -7,6 +7,7 @@
 #include "hybrid/partition.h"
 #include "runner.h"
 
+#include <assert.h>
 #include <qdevs/hybrid.h>
 
 typedef struct subject {
@@ -21,16 +22,17 @@ typedef struct run {
     const qd_catalog *catalog;
     qd_model_partitioning partitioning;
     qd_devs_partition *partitions;
-    uint32_t *station_of; /* by cluster: its place among the stations of its partition */
 } run;
 
-/* The first member of a cluster weighs as its variables do, and is bound only by what it calls. */
+/* The first member of a cluster weighs as its variables do, or each of an array as its own. They
+ * are bound only by what they call. */
 static qd_load load_of(const qd_model *model, const qd_group *group) {
     const qd_component *component = qd_component_of(model, group);
     if (!component)
         return qd_plain_load(model, group);
-    const qd_system *system = component->cluster->system;
-    return (qd_load){component->place == 0 ? system->discrete_end + 1 : 1,
+    bool is_array = group->role == QD_ARRAY;
+    const qd_system *system = is_array ? component->system : component->cluster->system;
+    return (qd_load){is_array || component->place == 0 ? system->discrete_end + 1 : 1,
                      system->has_side_effects};
 }
 
@@ -54,18 +56,11 @@ static qd_devs_partition *partition_of(const run *self, uint32_t *number) {
     return partition;
 }
 
-static bool place_stations(run *self) {
-    const qd_continuous_part *part = self->model->extension_data;
-    uint32_t count = part ? part->cluster_count : 0;
-    self->station_of = QD_NEW(&self->division.scratch, uint32_t, count);
-    for (uint32_t i = 0; self->station_of && i < count; i++) {
-        const qd_cluster *cluster = &part->clusters[i];
-        qd_devs_partition *partition = partition_of(self, &(uint32_t){cluster->members[0]->number});
-        self->station_of[i] = (uint32_t)partition->stations.count;
-        if (!QD_PUSH(&partition->stations, (qd_station){.cluster = cluster}))
-            return false;
-    }
-    return self->station_of != NULL;
+static bool spawns(const qd_model *model) {
+    bool has_prototypes = false;
+    for (size_t i = 0; i < model->groups.count; i++)
+        has_prototypes |= model->groups.items[i].role == QD_PROTOTYPE;
+    return has_prototypes && qd_restructures(model);
 }
 
 static qd_status divide(qd_division *division) {
@@ -90,7 +85,12 @@ static qd_status divide(qd_division *division) {
             .model = &self->partitioning.models[i]};
         timeline->partitions[timeline->partition_count++] = &self->partitions[i].partition;
     }
-    return place_stations(self) ? QD_OK : qd_out_of_memory(&timeline->error);
+    if (!spawns(self->model))
+        return QD_OK;
+    assert(count == 1);
+    self->partitions->census =
+        qd_census_new(self->model, self->catalog, division->variables, timeline);
+    return self->partitions->census ? QD_OK : qd_out_of_memory(&timeline->error);
 }
 
 static bool place_column(qd_division *division, uint32_t variable, uint32_t element,
@@ -99,20 +99,11 @@ static bool place_column(qd_division *division, uint32_t variable, uint32_t elem
     const qd_model *model = self->model;
     qd_provenance from = self->catalog->provenances[variable];
     if (!from.group)
-        return QD_PUSH(&self->partitions->gauges,
+        return QD_PUSH(&self->partitions->instruments.gauges,
                        (qd_gauge){.column = column, model->parameters.items[from.index].value});
-    const qd_component *component = qd_component_of(model, from.group);
-    uint32_t number = from.group->first + (component ? 0 : element);
-    qd_devs_partition *partition = partition_of(self, &number);
-    if (component) {
-        const qd_continuous_part *part = model->extension_data;
-        qd_station *at =
-            &partition->stations.items[self->station_of[component->cluster - part->clusters]];
-        return QD_PUSH(&at->columns,
-                       (qd_column_source){component->first_variable + from.index, element, column});
-    }
-    const qd_atomic_probe *probes = model->kinds.items[from.group->kind].type.probes;
-    return QD_PUSH(&partition->gauges, (qd_gauge){&probes[from.index], number, .column = column});
+    qd_reading reading = qd_reading_of(model, from, element);
+    qd_devs_partition *partition = partition_of(self, &reading.number);
+    return qd_instruments_add(&partition->instruments, reading, column);
 }
 
 static qd_status run_once(const qd_subject *base, const qd_settings *settings, qd_run_terms terms,
@@ -135,7 +126,14 @@ static qd_status compile(const qd_subject *base, const qd_settings *settings, qd
     return QD_OK;
 }
 
-/* Any atomic may have side effects. */
+static bool may_have_side_effects(const qd_model *model) {
+    for (const qd_group *group = model->groups.items;
+         group < model->groups.items + model->groups.count; group++)
+        if (group->role >= QD_PROTOTYPE && load_of(model, group).is_pinned)
+            return true;
+    return model->selectors.count > 0 || qd_restructures(model);
+}
+
 qd_status qd_run_catalog(const qd_model *model, const qd_catalog *catalog,
                          const qd_variable *variables, const qd_settings *settings,
                          const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
@@ -146,7 +144,7 @@ qd_status qd_run_catalog(const qd_model *model, const qd_catalog *catalog,
                      catalog->count,
                      .is_exact = !qd_has_systems(model),
                      .has_signals = true,
-                     .has_side_effects = true},
+                     .has_side_effects = settings->trace || may_have_side_effects(model)},
                     model,
                     catalog};
     qd_settings own = *settings;

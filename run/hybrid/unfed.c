@@ -71,7 +71,8 @@ static void search_system(search *self, const char *prefix, const qd_component *
                                               (size_t)__builtin_popcount(terminal->carriers));
             terminal = is_fed ? terminal + 1 : NULL;
             if (has_route ||
-                assigns(component->assignments, component->assignment_count, "", variable, k) ||
+                assigns(component->assignments.items, component->assignments.count, "", variable,
+                        k) ||
                 assigns(self->assignments, self->assignment_count, prefix, variable, k))
                 continue;
             qd_name name = {""};
@@ -129,7 +130,6 @@ static bool cover(coverage *routes, bool is_wrapped, qd_arena *arena) {
     routes->first_port = QD_NEW(arena, size_t, model->component_count);
     for (size_t i = 0; routes->first_port && i < model->groups.count; i++) {
         const qd_group *group = &model->groups.items[i];
-        routes->restructures |= model->kinds.items[group->kind].type.restructure != NULL;
         for (uint32_t k = 0; k == 0 || k < qd_atomics_in(group); k++) {
             routes->first_port[group->first + k] = count;
             count += model->kinds.items[group->kind].inputs.count;
@@ -146,7 +146,7 @@ static bool cover(coverage *routes, bool is_wrapped, qd_arena *arena) {
 }
 
 static void search_model(search *self, const char *prefix, const qd_model *model) {
-    coverage routes = {.model = model};
+    coverage routes = {.model = model, .restructures = qd_restructures(model)};
     if (!cover(&routes, *prefix != '\0', &self->arena))
         return;
     for (size_t i = 1; i < model->groups.count; i++) {
@@ -157,15 +157,16 @@ static void search_model(search *self, const char *prefix, const qd_model *model
         const qd_model *inner = qd_wrapped_model(model, group);
         if (qd_atomics_in(group) > 0 && !component)
             search_atomics(self, prefix, &routes, group);
-        if (!component && !inner)
-            continue;
-        char path[2 * sizeof(qd_path_text)];
-        (void)snprintf(path, sizeof path, "%.250s%s.", prefix,
-                       qd_path_of(model, group->first).text);
-        if (component)
-            search_system(self, path, component, routes.is_fed + routes.first_port[group->first]);
-        else
-            search_model(self, path, inner);
+        for (uint32_t k = 0; (component || inner) && k < qd_atomics_in(group); k++) {
+            char path[2 * sizeof(qd_path_text)];
+            (void)snprintf(path, sizeof path, "%.250s%s.", prefix,
+                           qd_path_of(model, group->first + k).text);
+            if (component)
+                search_system(self, path, component + k,
+                              routes.is_fed + routes.first_port[group->first + k]);
+            else
+                search_model(self, path, inner);
+        }
     }
 }
 

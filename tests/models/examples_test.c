@@ -8,7 +8,7 @@ RIGGED_SUITE(examples);
 
 typedef void builder(qd_model *);
 builder build_gpt, build_mm1, build_furnace, build_network, build_converter, build_fire,
-    build_epidemic, build_qss1, build_line;
+    build_epidemic, build_qss1, build_line, build_colony;
 
 static void load(builder *build) {
     build(model);
@@ -267,4 +267,111 @@ Test(examples, the_epidemic_settles_where_the_flows_balance) {
     assert_near(all, 400, 15);
     assert_near(ill, balance, 3);
     assert_near(susceptible, 400 - 6 * balance, 10);
+}
+
+/* The colony as one system, in which a cell that divides makes room for its second daughter. */
+enum {
+    MOST_CELLS = 64
+};
+
+typedef struct dish {
+    double t, y[1 + 2 * MOST_CELLS]; /* the food, and then each cell's volume and enzyme */
+    size_t cells;
+    uint64_t individuals[MOST_CELLS];
+} dish;
+
+static dish grow(dish from, double h) {
+    const double reach[] = {0, 0.5, 0.5, 1}, weights[] = {1, 2, 2, 1};
+    dish to = from;
+    double slope[COUNT(from.y)] = {0}, y[COUNT(from.y)] = {0};
+    for (int stage = 0; stage < 4; stage++) {
+        for (size_t i = 0; i <= 2 * from.cells; i++)
+            y[i] = from.y[i] + reach[stage] * h * slope[i];
+        slope[0] = -0.01 * (double)from.cells * y[0];
+        for (size_t i = 1; i <= 2 * from.cells; i += 2) {
+            slope[i] = 1.2 * y[i + 1] * y[0] / (0.5 + y[0]);
+            slope[i + 1] = y[i] - 1.5 * y[i + 1];
+        }
+        for (size_t i = 0; i <= 2 * from.cells; i++)
+            to.y[i] += h / 6 * weights[stage] * slope[i];
+    }
+    to.t += h;
+    return to;
+}
+
+static size_t largest_cell(const dish *all) {
+    size_t largest = 0;
+    for (size_t k = 1; k < all->cells; k++)
+        largest = all->y[1 + 2 * k] > all->y[1 + 2 * largest] ? k : largest;
+    return largest;
+}
+
+static dish solve_colony(double end) {
+    dish all = {.y = {1, 1, 0.2}, 1, {1}};
+    for (double h = 0.005; all.t < end;) {
+        dish next = grow(all, fmin(h, end - all.t));
+        size_t mother = largest_cell(&next);
+        bool is_ripe = next.y[1 + 2 * mother] > 2;
+        if (is_ripe && h > 1e-12) {
+            h /= 2;
+            continue;
+        }
+        all = next;
+        if (!is_ripe)
+            continue;
+        cr_assert_lt(all.cells, MOST_CELLS);
+        for (size_t i = 1; i <= 2; i++) {
+            all.y[2 * all.cells + i] = 0.57 * all.y[2 * mother + i];
+            all.y[2 * mother + i] *= 0.43;
+        }
+        all.individuals[mother] = 2 * all.cells;
+        all.individuals[all.cells] = 2 * all.cells + 1;
+        all.cells++;
+        h = 0.005;
+    }
+    return all;
+}
+
+typedef struct cell_check {
+    dish expected;
+    size_t living, births, removals;
+} cell_check;
+
+static qd_status check_cell(void *self, const qd_sample *sample, qd_error *error) {
+    (void)error;
+    cell_check *check = self;
+    check->births += sample->kind == QD_AT_BIRTH;
+    check->removals += sample->kind == QD_AT_REMOVAL;
+    if (sample->kind == QD_AT_REMOVAL)
+        assert_near(sample->values[0], 2, 1e-6);
+    for (size_t k = 0; sample->time == settings.stop && k < check->expected.cells; k++) {
+        if (check->expected.individuals[k] != sample->individual)
+            continue;
+        check->living++;
+        assert_near(sample->values[0], check->expected.y[1 + 2 * k], 2e-4);
+        assert_near(sample->values[1], check->expected.y[2 + 2 * k], 2e-4);
+    }
+    return QD_OK;
+}
+
+Test(examples, each_cell_of_the_colony_follows_its_own_equations) {
+    cr_assert_eq(chdir(QD_PROGRAM_DIR "/.."), 0);
+    load(build_colony);
+    cr_assert_eq(qd_model_seal(model, NULL), QD_OK);
+    settings.stop = 10;
+    settings.record = "cell.volume,cell.enzyme";
+    settings.rtol = 1e-8;
+    const char *methods[] = {"qss3", "cvode-bdf"};
+    for (size_t m = 0; m < COUNT(methods); m++) {
+        cell_check check = {.expected = solve_colony(settings.stop)};
+        qd_error error;
+        settings.method = methods[m];
+        cr_assert_eq(qd_run_model(model, &settings, &(qd_recorder){&check, .sample = check_cell},
+                                  NULL, &error),
+                     QD_OK, "%s", error.message);
+        cr_assert_gt(check.expected.cells, 20);
+        cr_assert_eq(check.living, check.expected.cells);
+        cr_assert_eq(check.births, 2 * check.living - 1);
+        cr_assert_eq(check.removals, check.living - 1);
+    }
 }
