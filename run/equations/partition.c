@@ -1,15 +1,11 @@
 #include "equations/partition.h"
 
 #include "instance/lifecycle.h"
+#include "resting.h"
 #include "system/partitioning.h"
 
 #include <assert.h>
 #include <stdlib.h>
-
-/* This many instances take little memory, and stay awake. */
-enum {
-    FEW_PARTITIONS = 64
-};
 
 static bool fail(qd_system_partition *self, qd_status status, const char *why) {
     qd_coordinator_fail(&self->coordinator, status, "%s", why);
@@ -37,12 +33,8 @@ static void free_instance(qd_system_partition *self) {
     self->is_awake = false;
 }
 
-static void forget_saved(qd_system_partition *self) {
-    free(self->saved.code);
-    self->saved = (qd_packed){0};
-}
-
-static void archive_instance(qd_system_partition *self, qd_archive *archive) {
+static void archive_instance(void *context, qd_archive *archive) {
+    qd_system_partition *self = context;
     qd_instance_archive(&self->instance, archive);
     qd_coordinator_archive(&self->coordinator, archive);
     qd_instance_prolong(
@@ -51,48 +43,21 @@ static void archive_instance(qd_system_partition *self, qd_archive *archive) {
         self->partition.reached, archive);
 }
 
-static bool restore(qd_system_partition *self) {
-    char *bytes = malloc(self->saved.size);
-    if (!bytes)
-        return fail(self, QD_NO_MEMORY, "out of memory");
-    qd_unpack(&self->saved, bytes);
-    qd_archive archive = {.is_restoring = true, .unread = bytes, .end = bytes + self->saved.size};
-    forget_saved(self);
-    archive_instance(self, &archive);
-    free(bytes);
-    return !archive.has_failed || fail(self, archive.error.status, archive.error.message);
-}
-
 static bool wake(qd_partition *partition) {
     qd_system_partition *self = (qd_system_partition *)partition;
-    return self->is_awake || (start_instance(self) && (!self->saved.code || restore(self)));
+    return self->is_awake ||
+           (start_instance(self) &&
+            (!self->saved.code ||
+             qd_unpack_archive(archive_instance, self, &self->saved, &self->coordinator)));
 }
 
-static bool save(qd_system_partition *self) {
-    qd_archive archive = {0};
-    archive_instance(self, &archive);
-    bool is_saved = archive.has_failed
-                        ? fail(self, archive.error.status, archive.error.message)
-                        : qd_pack(archive.written.items, archive.written.count, &self->saved) ||
-                              fail(self, QD_NO_MEMORY, "out of memory");
-    free(archive.written.items);
-    return is_saved;
-}
-
-static bool resumes_exactly(const qd_instance *instance) {
-    for (const qd_integrator *it = instance->integrators; it; it = it->next)
-        if (it->is_active && !it->type->resumes_exactly)
-            return false;
-    return true;
-}
-
-/* Where the rows are must not change the solution, so resting must not. */
 static void rest(qd_partition *partition, qd_outlook outlook) {
     qd_system_partition *self = (qd_system_partition *)partition;
     assert(self->is_awake && !partition->has_side_effects);
-    if (outlook == QD_MORE_TURNS && !resumes_exactly(&self->instance))
+    if (outlook == QD_MORE_TURNS && !qd_resumes_exactly(&self->instance))
         return;
-    if (outlook != QD_COUNTS_ONLY && !save(self))
+    if (outlook != QD_COUNTS_ONLY &&
+        !qd_pack_archive(archive_instance, self, &self->saved, &self->coordinator))
         return;
     qd_instance_count(&self->instance, &self->counts);
     free_instance(self);
@@ -117,7 +82,7 @@ static void start(qd_partition *partition, bool is_to_be_restored) {
     (void)is_to_be_restored;
     qd_system_partition *self = (qd_system_partition *)partition;
     free_instance(self);
-    forget_saved(self);
+    qd_forget_archive(&self->saved);
     self->first_stop = self->timeline->settings.stop;
     if (!partition->type->rest)
         start_instance(self);
@@ -130,7 +95,7 @@ static void start(qd_partition *partition, bool is_to_be_restored) {
 static void destroy(qd_partition *partition) {
     qd_system_partition *self = (qd_system_partition *)partition;
     free_instance(self);
-    forget_saved(self);
+    qd_forget_archive(&self->saved);
     free(self->taps.items);
 }
 
@@ -171,7 +136,7 @@ qd_partition *qd_system_partition_make(qd_system_partition *self, uint32_t count
         start, destroy, sample, add_counts, archive_partition, wake, .rest = rest};
     const qd_system *system = self->system;
     self->partition = (qd_partition){
-        .type = count > FEW_PARTITIONS && !system->has_side_effects ? &resting : &awake,
+        .type = count > QD_FEW_PARTITIONS && !system->has_side_effects ? &resting : &awake,
         .coordinator = &self->coordinator,
         .may_finish = count > 1 && qd_may_terminate(system),
         .has_side_effects = system->has_side_effects};

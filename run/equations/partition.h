@@ -1,7 +1,4 @@
-/* A system, or a subsystem, as a partition with an instance of its own.
- *
- * Where partitions are many, their instances would fill the memory. So an instance is then made
- * only for a turn, and between turns just its archive is kept, packed. */
+/* A system, or a subsystem, as a partition with an instance of its own, which may rest. */
 #ifndef QD_RUN_EQUATIONS_PARTITION_H
 #define QD_RUN_EQUATIONS_PARTITION_H
 

@@ -6,18 +6,18 @@
 #include <stdlib.h>
 
 /* In slots of variables. They weigh the same costs as the sizes of a system's partitions do, in
- * equations/run.c, but must do for every method, since a model is sealed before its runs. */
+ * equations/run.c, but must suit every method, since a model is sealed before its runs. They were
+ * timed on 10,000 houses. */
 enum {
-    EVENTFUL_SIZE = 96,
+    EVENTFUL_SIZE = 144,  /* a classic solver restarts all of a batch at each event */
+    CONNECTED_SIZE = 512, /* all of these stay awake, so the memory of their instances counts */
     CALM_SIZE = 2048
 };
 
-uint32_t qd_batch_size(const qd_component *component) {
-    const qd_system *system = component->system;
-    bool is_eventful = qd_count_conditions(system) + system->clock_count + system->delay_count +
-                           component->interface->inputs.count >
-                       0;
-    uint32_t size = (is_eventful ? EVENTFUL_SIZE : CALM_SIZE) / (system->discrete_end + 1);
+uint32_t qd_batch_size(const qd_system *system, bool shares_neighbour) {
+    bool is_eventful = qd_count_conditions(system) + system->clock_count + system->delay_count > 0;
+    uint32_t slots = shares_neighbour ? CONNECTED_SIZE : is_eventful ? EVENTFUL_SIZE : CALM_SIZE;
+    uint32_t size = slots / (system->discrete_end + 1);
     return size > 1 ? size : 1;
 }
 

@@ -14,8 +14,8 @@ typedef struct qd_batch {
     uint32_t size;
 } qd_batch;
 
-/* How many of these make a batch. */
-uint32_t qd_batch_size(const qd_component *component);
+/* How many of an array make a batch. One with a neighbour in common is all in one partition. */
+uint32_t qd_batch_size(const qd_system *system, bool shares_neighbour);
 
 /* In the arena, but for its system. NULL on failure. */
 qd_batch *qd_batch_make(const qd_template *template, uint32_t size, qd_arena *arena,

@@ -152,11 +152,27 @@ static void join_wired_sets(const survey *self) {
 
 /* ---- Forming batches ---- */
 
+/* Whether the array is coupled to an atomic that is in no array. */
+static bool shares_neighbour(const qd_model *model, const qd_group *array) {
+    for (const qd_group *group = model->groups.items;
+         group < model->groups.items + model->groups.count; group++) {
+        bool is_own = group == array;
+        for (uint32_t k = 0; (is_own || group->role == QD_SINGLE) && k < qd_atomics_in(group); k++)
+            for (qd_route_range r = qd_routes_in(model, group, group->first + k); r.first < r.end;
+                 r.first++)
+                if (is_own ? qd_group_of(model, r.first->receiver)->role == QD_SINGLE
+                           : r.first->receiver - array->first < array->count)
+                    return true;
+    }
+    return false;
+}
+
 /* A member leaves a batch as it leaves any cluster, by a new instance for the rest. */
 static qd_status batch_array(const survey *self, const qd_group *group) {
     const qd_component *first = self->by_number[group->first];
     qd_templates *templates = &self->part->templates;
-    uint32_t size = qd_batch_size(first), template = 0;
+    uint32_t size = qd_batch_size(first->system, shares_neighbour(self->model, group)),
+             template = 0;
     if (size == 1 || !has_equations(first))
         return QD_OK;
     QD_TRY(qd_template_of_system(templates, first->system, &template, &self->model->error));

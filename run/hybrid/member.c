@@ -7,6 +7,7 @@
 #include "hybrid/outlets.h"
 #include "hybrid/rewiring.h"
 #include "instance/lifecycle.h"
+#include "resting.h"
 
 #include <assert.h>
 #include <math.h>
@@ -178,6 +179,14 @@ void qd_count_systems(const qd_simulation *simulation, qd_summary *summary) {
     for (uint32_t number = 1; number < atomics_to_search(simulation); number++)
         if (qd_simulation_within(simulation, number))
             qd_count_systems(qd_simulation_within(simulation, number), summary);
+}
+
+bool qd_systems_resume_exactly(const qd_simulation *simulation) {
+    gateways all = gateways_of(simulation);
+    for (uint32_t i = 0; i < all.count; i++)
+        if (!qd_resumes_exactly(&all.items[i]->instance))
+            return false;
+    return true;
 }
 
 void qd_prolong_systems(qd_simulation *simulation, double duration, double now,

@@ -28,6 +28,8 @@ static inline const qd_component *qd_component_of(const qd_model *model, const q
 /* That of a cluster in the simulation. */
 qd_gateway *qd_gateway_of(const qd_simulation *simulation, const qd_cluster *cluster);
 
+bool qd_systems_resume_exactly(const qd_simulation *simulation);
+
 /* These two reach the systems in wrapped and spawned models too. The first adds their counts
  * to a summary. The second lets those of a simulation that was
  * saved with a shorter duration go on from `now`. */

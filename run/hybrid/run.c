@@ -4,7 +4,7 @@
 #include "devs/trace.h"
 #include "hybrid/catalog.h"
 #include "hybrid/member.h"
-#include "hybrid/partition.h"
+#include "hybrid/resting_partition.h"
 #include "runner.h"
 
 #include <assert.h>
@@ -84,6 +84,8 @@ static qd_status divide(qd_division *division) {
             .method = method,
             .model = &self->partitioning.models[i]};
         timeline->partitions[timeline->partition_count++] = &self->partitions[i].partition;
+        if (!qd_let_rest(&self->partitions[i], count, &timeline->arena))
+            return qd_out_of_memory(&timeline->error);
     }
     if (!spawns(self->model))
         return QD_OK;
