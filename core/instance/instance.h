@@ -151,6 +151,7 @@ struct qd_instance {
     qd_iteration *iteration;
     struct qd_time_conditions *time_conditions;
     struct qd_state_events *state_events;
+    struct qd_affine_form *affine_forms;     /* of some of its detectors */
     uint32_t *member_of;                     /* by action: a condition's number among those two */
     uint32_t *constraints, constraint_count; /* the nodes of projections.h */
     double *projected;                       /* scratch, for jumps.h */

@@ -1,5 +1,6 @@
 #include "instance/state_events.h"
 
+#include "instance/affine_forms.h"
 #include "instance/dependents.h"
 #include "instance/rebounds.h"
 #include "instance/sliding.h"
@@ -370,6 +371,16 @@ static void watch_leaves(qd_state_events *state_events) {
             instance->audiences[leaf] |= QD_WATCHED;
 }
 
+static void make_affine_forms(qd_state_events *state_events, uint32_t count) {
+    qd_instance *instance = state_events->instance;
+    for (qd_zero_crossing *it = state_events->members; it < state_events->members + count; it++) {
+        it->has_form = it->kind == QD_WATCH_AFFINE && qd_has_affine_form(instance, it->node);
+        if (it->has_form)
+            it->form = state_events->form_count++;
+    }
+    instance->affine_forms = QD_NEW(&instance->arena, qd_affine_form, state_events->form_count);
+}
+
 static void prefetch(qd_population *population, const uint32_t *members, uint32_t count,
                      double now) {
     (void)now;
@@ -379,7 +390,8 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
     for (uint32_t i = 0; i < count; i++) {
         const qd_zero_crossing *crossing = &state_events->members[members[i]];
         __builtin_prefetch(&state_events->instance->system->nodes[crossing->node]);
-        __builtin_prefetch(&state_events->instance->segments[crossing->leaf]);
+        if (crossing->kind == QD_WATCH_LEVEL)
+            __builtin_prefetch(&state_events->instance->segments[crossing->leaf]);
     }
 }
 
@@ -390,6 +402,7 @@ static void archive_state(qd_population *population, qd_archive *archive) {
     state_events->crowded = crowded < 0 ? NULL : &state_events->members[crowded];
     QD_ARCHIVE_SAVED(archive, state_events);
     QD_ARCHIVE_ITEMS(archive, state_events->members, population->size);
+    QD_ARCHIVE_ITEMS(archive, state_events->instance->affine_forms, state_events->form_count);
     if (state_events->tallies)
         qd_tallies_archive(state_events->tallies, archive);
 }
@@ -434,6 +447,7 @@ qd_status qd_state_events_start(qd_instance *instance) {
     *state_events = (qd_state_events){
         .instance = instance, .members = members, .last_reset = -1, .last_switch = -1};
     watch_leaves(state_events);
+    make_affine_forms(state_events, count);
     if (count > 0)
         qd_hysteresis_init(&state_events->hysteresis, instance);
     state_events->tallies = qd_tallies_make(instance, &state_events->population);

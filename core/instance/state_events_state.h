@@ -26,6 +26,7 @@ struct qd_state_events {
     qd_crossing_screen *screen;      /* likewise */
     const qd_zero_crossing *crowded; /* the one for whose sake the quanta are finer */
     qd_hysteresis hysteresis;
+    uint32_t form_count; /* in instance->affine_forms */
 
     QD_SAVED({
         double event_time; /* that those wait for */

@@ -1,5 +1,6 @@
 #include "instance/zero_crossing.h"
 
+#include "instance/affine_forms.h"
 #include "instance/dependents.h"
 #include "instance/domain.h"
 #include "math/span_control.h"
@@ -38,8 +39,10 @@ qd_zero_crossing qd_zero_crossing_make(qd_instance *instance, uint32_t node) {
         .is_surface = qd_shape_of(instance->system, node)->is_surface,
         .node = node};
     qd_facts facts = qd_facts_of(instance->system, node);
-    if (facts.form != QD_AFFINE)
+    if (facts.form != QD_AFFINE) {
+        crossing.first_span = FLT_MAX;
         return crossing;
+    }
     crossing.kind = QD_WATCH_AFFINE;
     if (facts.reads_aggregate || facts.reads_relay)
         return crossing;
@@ -99,6 +102,9 @@ double qd_zero_crossing_measure(qd_instance *instance, qd_zero_crossing *crossin
         size += slope * fabs(value);
         resolution += slope * qd_instance_quantum(instance, closure.leaves[i], value);
     }
+    if (crossing->has_form)
+        qd_fit_affine_form(&instance->affine_forms[crossing->form], instance, crossing->node,
+                           partials, now);
     crossing->gain = crossing->kind == QD_WATCH_AFFINE ? gain : 0;
     crossing->offset = isfinite(size) ? size : 0;
     return resolution;
@@ -112,7 +118,7 @@ double qd_zero_crossing_linearize(qd_instance *instance, qd_zero_crossing *cross
 __attribute__((noinline)) static void refresh(qd_instance *instance, qd_zero_crossing *crossing,
                                               double now) {
     crossing->is_stale = false;
-    crossing->span = FLT_MAX;
+    crossing->span = 0;
     if (crossing->kind == QD_WATCH_AFFINE)
         qd_zero_crossing_linearize(instance, crossing, now);
     if (crossing->kind == QD_WATCH_LEVEL) {
@@ -337,10 +343,15 @@ static bool try_span(qd_instance *instance, qd_zero_crossing *crossing, const qd
 static void forecast_curved(qd_instance *instance, qd_zero_crossing *crossing, outlook ahead,
                             double now, qd_taylor *z) {
     double shortest = qd_shortest_span(instance, now);
-    double span = qd_max(qd_min(crossing->span, ahead.span), shortest);
+    /* The spans that have led up to an event say nothing of those after it. */
+    bool is_first = crossing->span == 0 || crossing->crossings.last == now;
+    double wanted = qd_min(is_first ? crossing->first_span : crossing->span, ahead.span);
+    double span = qd_max(wanted, shortest);
     while (expand(instance, crossing, now, span, z) && !has_slipped_out(instance, crossing, z) &&
            !try_span(instance, crossing, z, span))
         span = qd_max(span / QD_SPAN_FACTOR, shortest);
+    if (is_first && span < ahead.span)
+        crossing->first_span = (float)qd_max(2 * span, wanted / QD_SPAN_FACTOR);
     /* A leaf's next segment renews this one anyway. */
     if (crossing->forecast.direction == 0 && crossing->forecast.time >= now + ahead.span)
         crossing->forecast = no_forecast;
@@ -356,15 +367,21 @@ static double speed_after_crossing(qd_instance *instance, qd_zero_crossing *cros
 QD_INLINE double follow_leaves(qd_instance *instance, qd_zero_crossing *crossing, bool is_level,
                                double now) {
     bool has_woken = crossing->forecast.time == now;
+    const qd_affine_form *form =
+        !is_level && crossing->has_form ? &instance->affine_forms[crossing->form] : NULL;
     qd_closure closure = is_level ? (qd_closure){.leaves = &crossing->leaf, .leaf_count = 1}
-                                  : qd_closure_of(&instance->evaluator, crossing->node);
+                         : form
+                             ? (qd_closure){.leaves = form->leaves, .leaf_count = form->leaf_count}
+                             : qd_closure_of(&instance->evaluator, crossing->node);
     outlook ahead = look_out(instance, &closure, now);
     qd_taylor z;
     crossing->forecast = no_forecast;
     if (!is_level && crossing->kind == QD_WATCH_CURVED) {
         forecast_curved(instance, crossing, ahead, now, &z);
     } else if (is_level ? expand_level(instance, crossing, now, &z)
-                        : expand(instance, crossing, now, ahead.span, &z)) {
+                        : (form && qd_affine_form_is_clear(form, instance, crossing->range, now,
+                                                           ahead.span, &z)) ||
+                              expand(instance, crossing, now, ahead.span, &z)) {
         if (crossing->crossings.last == now && !crossing->was_late)
             return_to_edge(crossing, &z);
         if (!has_slipped_out(instance, crossing, &z) && sleeps(crossing, &z, ahead, has_woken))

@@ -21,7 +21,8 @@ static qd_facts gather_facts(const qd_system *system, uint32_t node) {
                       .form_above_aggregates = shape->form & 7,
                       .reads_time = shape->reads_time,
                       .reads_discrete = shape->discrete_end > shape->continuous_end,
-                      .reads_leaf = shape->leaves_end > 0};
+                      .reads_leaf = shape->leaves_end > 0,
+                      .is_linear = shape->is_linear};
     for (uint32_t k = shape->leaves_end; k < shape->continuous_end; k++) {
         qd_slot operand = qd_operands_of(system, node)[k];
         assert(shape->role != QD_ALGEBRAIC || qd_producer_of(system, operand) < node);
@@ -34,10 +35,12 @@ static qd_facts gather_facts(const qd_system *system, uint32_t node) {
         facts.reads_time |= beneath.reads_time;
         facts.reads_discrete |= beneath.reads_discrete;
         facts.reads_leaf |= beneath.reads_leaf;
+        facts.is_linear &= beneath.is_linear;
         facts.reads_aggregate |= beneath.reads_aggregate || graph->is_aggregate[operand];
         facts.reads_relay |=
             !graph->is_aggregate[operand] && (beneath.reads_relay || graph->is_shared[operand]);
     }
+    facts.is_linear |= !facts.reads_leaf;
     return facts;
 }
 

@@ -20,6 +20,7 @@ typedef struct qd_facts {
     bool reads_time : 1;
     bool reads_discrete : 1;
     bool reads_leaf : 1;
+    bool is_linear : 1; /* in the leaves, as in qd_shape */
     bool reads_aggregate : 1;
     bool reads_relay : 1; /* other than through an aggregate */
 } qd_facts;

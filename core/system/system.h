@@ -70,6 +70,9 @@ typedef struct qd_shape {
     uint32_t leaves_end, continuous_end, discrete_end, operand_count;
     uint32_t results;
     bool reads_time;
+    /* It is affine in its continuous operands, with coefficients that change only at events. Time
+     * may enter in any form, but only through terms that are added. */
+    bool is_linear;
     bool reads_self;     /* a derivative whose first operand is its own state */
     bool curves_in_self; /* and which is no polynomial in that operand alone */
     bool guarded;        /* an action whose first discrete operand is its guard, a pulse */

@@ -18,11 +18,12 @@ static bool is_spelled_out(const qd_term *exponent) {
            exponent->number >= 0 && exponent->number <= QD_MAX_SPELLED_POWER;
 }
 
-static int grade_of_operation(const qd_pattern *pattern, const qd_term *term, const int *grades) {
+/* That of an operation whose inputs do not all stand still, were none wilder than itself. */
+static int least_form(const qd_pattern *pattern, const qd_term *term, const int *grades) {
     int in[3] = {STEADY, STEADY, STEADY};
     for (unsigned k = 0; k < qd_arity(term->op); k++)
         in[k] = grades[term->inputs[k]];
-    int wildest = wilder(in[0], wilder(in[1], in[2])), least = QD_GENERAL;
+    int least = QD_GENERAL;
     switch (term->op) {
     case QD_OP_EQUATION:
     case QD_OP_NO_EVENT:
@@ -51,7 +52,14 @@ static int grade_of_operation(const qd_pattern *pattern, const qd_term *term, co
         break;
     default: break;
     }
-    return wildest == STEADY ? STEADY : wilder(wildest, least);
+    return least;
+}
+
+static int wildest_input(const qd_term *term, const int *grades) {
+    int wildest = STEADY;
+    for (unsigned k = 0; k < qd_arity(term->op); k++)
+        wildest = wilder(wildest, grades[term->inputs[k]]);
+    return wildest;
 }
 
 static bool is_partial(const qd_pattern *pattern, const qd_term *term, const int *grades) {
@@ -65,19 +73,25 @@ static bool is_partial(const qd_pattern *pattern, const qd_term *term, const int
 /* Makes the shape at least as wild as one of its patterns. */
 static bool account_for(qd_shape *shape, const qd_pattern *pattern, const uint32_t *positions,
                         uint32_t first_unknown, int time_grade) {
-    int *grades = calloc(pattern->term_count, sizeof *grades), grade = STEADY;
+    int *grades = calloc(pattern->term_count, 2 * sizeof *grades), grade = STEADY;
     if (!grades)
         return false;
+    int *in_operands = grades + pattern->term_count; /* STEADY for a term that reads none */
     for (uint32_t i = 0; i < pattern->term_count; i++) {
         const qd_term *term = &pattern->terms[i];
         if (term->op == QD_OP_OPERAND) {
             uint32_t at = positions ? positions[term->inputs[0]] : term->inputs[0];
             grade = at < shape->continuous_end || at >= first_unknown ? QD_AFFINE : STEADY;
+            in_operands[i] = grade;
         } else if (term->op == QD_OP_TIME) {
             shape->reads_time = true;
             grade = time_grade;
+            in_operands[i] = STEADY;
         } else {
-            grade = grade_of_operation(pattern, term, grades);
+            int least = least_form(pattern, term, grades), wildest = wildest_input(term, grades);
+            grade = wildest == STEADY ? STEADY : wilder(wildest, least);
+            in_operands[i] = wildest_input(term, in_operands);
+            shape->is_linear &= in_operands[i] == STEADY || least == QD_AFFINE;
             shape->is_partial |= grade != STEADY && is_partial(pattern, term, grades);
         }
         shape->calls_out |= term->op == QD_OP_CALL;
@@ -109,6 +123,7 @@ static qd_cost extra_cost_of_loop(const qd_shape *shape, const qd_residual *resi
 
 bool qd_classify(qd_shape *shape, const qd_definition *definition) {
     shape->form = QD_AFFINE;
+    shape->is_linear = true;
     shape->reads_time = shape->is_partial = shape->calls_out = false;
     qd_shape in_self = {.continuous_end = 1};
     if (shape->reads_self && !account_for(&in_self, &definition->pattern, NULL, QD_NONE, STEADY))
@@ -126,6 +141,7 @@ bool qd_classify(qd_shape *shape, const qd_definition *definition) {
     if (!qd_find_linearity(shape, definition->residuals, &linearity, NULL))
         return false;
     shape->extra_cost = extra_cost_of_loop(shape, definition->residuals, linearity);
+    shape->is_linear &= linearity.has_steady_matrix;
     if (!linearity.has_steady_matrix && shape->form < QD_GENERAL)
         shape->form = QD_GENERAL; /* the root of a polynomial is none */
     return true;

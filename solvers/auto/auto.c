@@ -4,6 +4,7 @@
 #include "auto/prices.h"
 #include "classic/classic.h"
 #include "instance/zero_crossing.h"
+#include "linear/exponential.h"
 #include "linear/linear.h"
 
 #include <assert.h>
@@ -36,6 +37,7 @@ typedef enum contender_kind {
     ONE_STEP, /* implicit too */
     MIXED,
     LINEAR, /* only ever the first */
+    EXPONENTIAL,
     CONTENDERS
 } contender_kind;
 
@@ -177,6 +179,8 @@ static qd_price price_of(const supervisor *self, contender_kind kind, uint32_t s
                                 kind == IMPLICIT   ? QD_BDF
                                 : kind == ONE_STEP ? QD_ROSENBROCK
                                                    : QD_RUNGE_KUTTA);
+    if (kind == EXPONENTIAL)
+        return qd_exponential_price(&self->traits, states);
     return (kind == LINEAR ? qd_linear_price : qd_quantized_price)(&self->traits, states);
 }
 
@@ -186,6 +190,8 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_subset su
     made->price = price_of(self, kind, subset.count);
     if (kind == LINEAR)
         return qd_linear_make(instance, subset, &made->integrator);
+    if (kind == EXPONENTIAL)
+        return qd_exponential_make(instance, subset, &made->integrator);
     if (kind == QUANTIZED)
         return qd_qss_make(instance, (qd_qss_method){QD_LEGENDRE, instance->request.rate_degree},
                            subset, &made->integrator);
@@ -257,6 +263,8 @@ static double sweep_cost(const supervisor *self, contender_kind kind) {
     if (is_classic(kind))
         return price.step + price.evaluation * self->all.count * stages_of(self, kind) +
                self->step_expense + matrix_expense(self, kind);
+    if (kind == EXPONENTIAL)
+        return price.step + 2 * price.evaluation + self->step_expense;
     return (price.step + self->traits.beneath + price.evaluation * (1 + self->traits.entries)) *
            self->all.count;
 }
@@ -327,6 +335,8 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
                        double activity) {
     bool is_quantized = !is_classic(self->running);
     double sweeps = is_quantized ? seen->step_rate / (activity * self->all.count) : seen->step_rate;
+    if (self->running == EXPONENTIAL)
+        sweeps = seen->step_rate;
     double sweep = sweep_cost(self, rival);
     switch (rival) {
     case QUANTIZED:
@@ -347,6 +357,10 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
         return qd_max(sweep * implicit_steps(self, rival, sweeps, seen->event_rate),
                       seen->is_stiff ? 0 : 3 * seen->rate);
     case LINEAR: return INFINITY;
+    case EXPONENTIAL:
+        return seen->event_rate > 0
+                   ? sweep * (2 * seen->event_rate + (seen->is_stiff ? sweeps / 10 : sweeps))
+                   : INFINITY;
     default:
         return seen->is_stiff && self->running != LINEAR &&
                        (is_quantized || EVENTS_DOMINATE * seen->event_rate > sweeps)
@@ -433,6 +447,7 @@ static void explain(supervisor *self) {
         [MIXED] = ("a group of states is stiff together and goes to an implicit solver, while the "
                    "rest stay quantized"),
         [LINEAR] = "the states fall into small blocks that are linear between events",
+        [EXPONENTIAL] = "the system is small, and linear between events",
     };
     /* Nothing runs at the end, so this assumes that the run ends without another review. */
     contender_kind longest = self->running;
@@ -497,6 +512,9 @@ static bool flee_crowd(supervisor *self) {
     contender_kind refuge = self->running == QUANTIZED ? IMPLICIT : QUANTIZED;
     if (has_dear_series(&self->traits))
         refuge = self->running == ONE_STEP ? IMPLICIT : ONE_STEP;
+    if (self->running == EXPLICIT && !self->contenders[EXPONENTIAL].is_ruled_out &&
+        self->contenders[EXPONENTIAL].rate == 0)
+        refuge = EXPONENTIAL;
     if (self->contenders[refuge].is_ruled_out || !make_contender(self, refuge))
         return false;
     /* It is not tried again before the run has cost ten times as much. */
@@ -594,6 +612,7 @@ static void name_contenders(supervisor *self) {
     (void)snprintf(all[IMPLICIT].name, sizeof all->name, "cvode-bdf");
     (void)snprintf(all[ONE_STEP].name, sizeof all->name, "rodas5p");
     (void)snprintf(all[LINEAR].name, sizeof all->name, "linear");
+    (void)snprintf(all[EXPONENTIAL].name, sizeof all->name, "exponential");
     (void)snprintf(all[MIXED].name, sizeof all->name, "legqss%d+cvode-bdf", order);
 }
 
@@ -604,8 +623,11 @@ static contender_kind first_contender(supervisor *self) {
         return LINEAR;
     if (is_mostly_at_rest(instance, &self->traits))
         return QUANTIZED;
-    if (is_switched_and_very_stiff(instance, &self->traits))
+    if (is_switched_and_very_stiff(instance, &self->traits)) {
+        if (!self->contenders[EXPONENTIAL].is_ruled_out)
+            return EXPONENTIAL;
         return is_dear && !self->contenders[ONE_STEP].is_ruled_out ? ONE_STEP : QUANTIZED;
+    }
     return qd_auto_starts_quantized(instance->system) && !is_dear && !has_fine_contacts(instance)
                ? QUANTIZED
                : EXPLICIT;
@@ -638,6 +660,7 @@ qd_status qd_auto_start(qd_instance *instance, qd_subset all) {
     self->contenders[QUANTIZED].is_ruled_out =
         has_dear_series(&self->traits) && 8 * self->traits.leaves > all.count;
     self->contenders[MIXED].is_ruled_out |= self->contenders[QUANTIZED].is_ruled_out;
+    self->contenders[EXPONENTIAL].is_ruled_out = !qd_exponential_applies(instance);
     self->champion = first_contender(self);
     if (!make_contender(self, self->champion))
         return instance->coordinator->error.status;

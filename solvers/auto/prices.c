@@ -91,6 +91,12 @@ qd_price qd_linear_price(const qd_traits *traits, uint32_t states) {
                       .launch = 3000 + 100 * states};
 }
 
+qd_price qd_exponential_price(const qd_traits *traits, uint32_t states) {
+    return (qd_price){.step = 60 + 5 * states + CHECK_PRICE * traits->comparisons * states / 2,
+                      .evaluation = 20 + states * (3 + 0.4 * states),
+                      .launch = 20000};
+}
+
 qd_price qd_classic_price(const qd_traits *traits, uint32_t states, bool is_swept,
                           qd_classic_kind kind) {
     double screened = is_swept ? traits->screened : 0;

@@ -30,6 +30,8 @@ qd_price qd_quantized_price(const qd_traits *traits, uint32_t states);
 
 qd_price qd_linear_price(const qd_traits *traits, uint32_t states);
 
+qd_price qd_exponential_price(const qd_traits *traits, uint32_t states);
+
 typedef enum qd_classic_kind {
     QD_RUNGE_KUTTA,
     QD_BDF,

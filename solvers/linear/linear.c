@@ -64,6 +64,13 @@ static void give_up(qd_instance *instance) {
     qd_activate(instance->supervisor, 0);
 }
 
+void qd_linear_give_up(qd_instance *instance, qd_subset subset, const double *values, double now) {
+    for (uint32_t i = 0; i < subset.count; i++)
+        instance->segments[subset.states[i]] =
+            (qd_taylor){.c = {values[i]}, .origin = now, .remainder = INFINITY};
+    give_up(instance);
+}
+
 __attribute__((noinline)) static void linearize(linear *self, block *it, double now) {
     qd_instance *instance = self->integrator.instance;
     qd_evaluator *evaluator = &instance->evaluator;
@@ -130,10 +137,8 @@ QD_INLINE void step(linear *self, uint32_t member, double now) {
     double span = write_segments(instance, it, now, terms);
     if (!(span >= qd_shortest_span(instance, now))) {
         span = qd_shortest_span(instance, now);
-        for (uint32_t i = 0; i < it->size; i++)
-            instance->segments[it->states[i]] =
-                (qd_taylor){.c = {terms[0][i]}, .origin = now, .remainder = INFINITY};
-        give_up(instance);
+        double values[WIDTH] = {terms[0][0], terms[0][1], terms[0][2], terms[0][3]};
+        qd_linear_give_up(instance, (qd_subset){it->states, it->size}, values, now);
     }
     self->integrator.stiff_steps += span == it->longest_step;
     qd_schedule(&self->integrator.population, member, now + span);
@@ -178,8 +183,8 @@ QD_VECTORIZED static void step_all(qd_population *population, const uint32_t *me
     qd_integrator_report(&self->integrator);
 }
 
-static void read_states(qd_integrator *integrator, double t, const qd_slot *states, uint32_t count,
-                        double *values) {
+void qd_linear_read(qd_integrator *integrator, double t, const qd_slot *states, uint32_t count,
+                    double *values) {
     for (uint32_t i = 0; i < count; i++)
         values[states[i]] = qd_taylor_at(&integrator->instance->segments[states[i]], t);
 }
@@ -227,16 +232,19 @@ static void describe(const qd_population *population, uint32_t member, char *nam
 
 /* ---- Finding the blocks ---- */
 
-/* Whether a derivative is affine in a few states, and reads nothing else that is continuous. */
-static bool is_linear(qd_instance *instance, qd_slot state) {
-    qd_facts facts = qd_facts_of(instance->system, state);
-    if (facts.form != QD_AFFINE || facts.reads_time || facts.reads_aggregate || facts.reads_relay)
-        return false;
+bool qd_reads_input(qd_instance *instance, qd_slot state) {
     qd_closure closure = qd_closure_of(&instance->evaluator, state);
     for (uint32_t k = 0; k < closure.leaf_count; k++)
         if (closure.leaves[k] >= instance->system->state_count)
-            return false;
-    return true;
+            return true;
+    return false;
+}
+
+/* Whether a derivative is affine in a few states, and reads nothing else that is continuous. */
+static bool is_linear(qd_instance *instance, qd_slot state) {
+    qd_facts facts = qd_facts_of(instance->system, state);
+    return facts.form == QD_AFFINE && !facts.reads_time && !facts.reads_aggregate &&
+           !facts.reads_relay && !qd_reads_input(instance, state);
 }
 
 /* Returns false if there is no room for the state. */
@@ -289,7 +297,7 @@ qd_status qd_linear_make(qd_instance *instance, qd_subset all, qd_integrator **i
                                                        .archive = archive_state,
                                                        .prefetch = prefetch};
     static const qd_integrator_type type = {
-        .read = read_states, .disturb = disturb, .launch = launch, .resumes_exactly = true};
+        .read = qd_linear_read, .disturb = disturb, .launch = launch, .resumes_exactly = true};
     *integrator = NULL;
     uint32_t *block_of = QD_NEW(&instance->arena, uint32_t, all.count);
     QD_TRY(qd_instance_check_memory(instance));

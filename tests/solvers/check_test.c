@@ -209,9 +209,10 @@ static qd_status watch(witness *self, const qd_system *system, qd_settings setti
     return qd_run(system, &settings, &recorder, &self->run.summary, &self->run.error);
 }
 
-/* Tiny, so that it takes a refit, and long, so that it takes a tighter run. */
+/* Tiny, so that it takes a refit, and long, so that it takes a tighter run. The sine keeps it from
+ * being solved exactly. */
 static const char counted_oscillator[] = "model m Real x = 1e12 * p, p(start = 1e-12), v; Integer "
-                                         "turns; equation der(p) = v; der(v) = -p;"
+                                         "turns; equation der(p) = v; der(v) = -sin(p);"
                                          "when v > 0 then turns = pre(turns) + 1; end when; end m;";
 
 static void expect_whole_result(const witness *seen, double stop) {
