@@ -4,6 +4,7 @@
 #include "analysis/rewrite.h"
 #include "base/pages.h"
 #include "functions/external_run.h"
+#include "system_cache.h"
 
 enum {
     MANY_SCALARS = 100000
@@ -84,19 +85,35 @@ static qd_status analyse(qd_dae *model, qd_flat *flat, qd_modelica_system *made,
     QD_TRY(qd_compile_externals(&flat->externals, &flat->sources, error));
     made->externals = flat->externals;
     flat->externals = (qd_externals){0};
-    QD_TRY(qd_assemble(model, made));
-    made->programs = qd_programs_new(&made->system, made->definitions);
-    return made->programs ? QD_OK : qd_out_of_memory(error);
+    return qd_assemble(model, made);
+}
+
+/* NULL if memory is out. */
+static qd_modelica_system *begin_system(void) {
+    qd_arena arena = {0};
+    qd_modelica_system *made = QD_NEW(&arena, qd_modelica_system, 1);
+    if (made)
+        made->system = (qd_system){.maker = &maker, .arena = arena};
+    return made;
+}
+
+/* Frees it unless it `is_assembled`, or if memory is out. */
+static qd_system *end_system(qd_modelica_system *made, bool is_assembled, qd_error *error) {
+    if (is_assembled && !(made->programs = qd_programs_new(&made->system, made->definitions)))
+        qd_out_of_memory(error);
+    if (made->programs)
+        return &made->system;
+    qd_system_free(&made->system);
+    return NULL;
 }
 
 static qd_system *make_system(qd_flat *flat, const qd_text_origin *origin, qd_error *error) {
-    qd_arena arena = {0};
-    qd_modelica_system *made = QD_NEW(&arena, qd_modelica_system, 1);
+    qd_modelica_system *made = begin_system();
     if (!made) {
         qd_out_of_memory(error);
         return NULL;
     }
-    made->system = (qd_system){.maker = &maker, .arena = arena};
+    uint64_t key = origin ? qd_system_key(origin, flat) : 0;
     made->origin = origin ? qd_keep_origin(*origin, flat, &made->system.arena) : NULL;
 
     qd_dae model = {0};
@@ -107,10 +124,9 @@ static qd_system *make_system(qd_flat *flat, const qd_text_origin *origin, qd_er
     qd_model_release(&model);
     qd_flat_free(flat);
     trim_if_large(&model);
-    if (status == QD_OK)
-        return &made->system;
-    qd_system_free(&made->system);
-    return NULL;
+    if (status == QD_OK && origin)
+        qd_keep_system(made, key, &origin->options);
+    return end_system(made, status == QD_OK, error);
 }
 
 qd_system *qd_analyse_flat(qd_flat *flat, qd_error *error) {
@@ -125,9 +141,10 @@ qd_system *qd_load_source(const char *path, const char *text, const qd_modelica_
                           qd_error *error) {
     qd_flat flat = {0};
     qd_text_origin origin = {path, text, options ? *options : (qd_modelica_options){0}};
-    qd_system *system = qd_flatten(&flat, path, text, options, error) == QD_OK
-                            ? make_system(&flat, &origin, error)
-                            : NULL;
+    qd_modelica_system *made = begin_system();
+    qd_system *system = made ? end_system(made, qd_recall_system(made, &origin), NULL) : NULL;
+    if (!system && qd_flatten(&flat, path, text, options, error) == QD_OK)
+        system = make_system(&flat, &origin, error);
     qd_flat_free(&flat);
     return system;
 }

@@ -14,8 +14,8 @@
 #include <xxhash.h>
 
 enum {
-    MAX_ENTRIES = 1000,    /* each store lists them all */
-    MAX_BYTES = 128 << 20, /* some thousand ordinary models */
+    MAX_ENTRIES = 1000,  /* each store lists them all */
+    MAX_BYTES = 1 << 30, /* a few systems of millions of equations */
 };
 
 bool qd_join_names(qd_file_name *name, const char *folder, const char *file) {

@@ -1,5 +1,6 @@
-/* The user's private folder of compiled code, $XDG_CACHE_HOME/qdevs. Many processes may share it
- * without locks: an entry appears whole, by renaming, and ends with a checksum. */
+/* The user's private folder of compiled code and large systems, $XDG_CACHE_HOME/qdevs. Many
+ * processes may share it without locks: an entry appears whole, by renaming, and ends with a
+ * checksum. */
 #ifndef QD_BASE_CACHE_H
 #define QD_BASE_CACHE_H
 

@@ -42,7 +42,7 @@ qd_image qd_compile_image(const char *source, const qd_support *support, const c
 /* Each module that this gives has static variables of its own. NULL on failure. */
 qd_module *qd_load_image(const qd_image *image, qd_error *error);
 
-/* A few bytes that the cache keeps for later processes, if it can. Those recalled are NULL if it
+/* Bytes that the cache keeps for later processes, if it can. Those recalled are NULL if it
  * has none. */
 void qd_keep_note(uint64_t key, qd_image note);
 qd_image qd_recall_note(uint64_t key);

@@ -169,6 +169,8 @@ qd_status qd_assemble(qd_dae *model, qd_modelica_system *made) {
     system->places = assembly.places;
     system->messages = qd_arena_copy(&system->arena, flat->messages.items, flat->messages.count,
                                      sizeof(const char *));
+    made->message_count = (uint32_t)flat->messages.count;
+    made->place_count = (uint32_t)flat->sources.lines.count;
     made->strings = flat->arena;
     flat->arena = (qd_arena){0};
     return qd_assembly_check(&assembly);

@@ -5,10 +5,12 @@
 #include "analysis/model.h"
 #include "native/programs.h"
 
+/* What is added to it, or to its system or plan, must be known to archive.c. */
 typedef struct qd_modelica_system {
     qd_system system;
     const struct qd_text_origin *origin; /* or NULL */
     qd_arena strings;
+    uint32_t message_count, place_count;
     qd_plan plan;
     qd_externals externals;
     const qd_definition *definitions;

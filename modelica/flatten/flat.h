@@ -142,6 +142,7 @@ typedef struct qd_flat {
     qd_externals externals;
     qd_experiment experiment;
     uint32_t most_inlinings; /* that differ, and so make a shape each; 0 for no limit */
+    bool reads_outside;      /* it follows from more than its texts: folders, data files or C */
 } qd_flat;
 
 /* Flattens the file or package folder at `path`; or `text`, if that is not NULL, under the name

@@ -485,6 +485,7 @@ static const char *resolve_in_class(qd_flattener *f, const char *address, const 
 }
 
 const char *qd_resolve_uri(qd_flattener *f, const char *uri) {
+    f->libraries->has_looked_around = true;
     const char *address = after(uri, "modelica:/");
     if (address)
         return resolve_in_class(f, decoded(f, address + strspn(address, "/")), uri);

@@ -34,7 +34,8 @@ typedef struct qd_need {
 typedef struct qd_libraries {
     qd_class *top;
     qd_library *found;
-    qd_need *needs; /* the model's own come first */
+    qd_need *needs;         /* the model's own come first */
+    bool has_looked_around; /* for a package's folder, or for a resource */
 } qd_libraries;
 
 /* libraries.c */

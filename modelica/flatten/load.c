@@ -88,6 +88,7 @@ static void offer_libraries(qd_flattener *f) {
 }
 
 static void list_folder(qd_flattener *f, const qd_element *package, const char *folder) {
+    f->libraries->has_looked_around = true;
     qd_class *owner = package->definition;
     const char *entry = qd_entries_of(f, folder);
     if (!entry)
@@ -156,6 +157,7 @@ void qd_load_element(qd_flattener *f, qd_element *element) {
 
 /* The package.mo of the library that a file lies in, or NULL if it lies in none. */
 static const char *library_around(qd_flattener *f, const char *path, const qd_identifier *within) {
+    f->libraries->has_looked_around = true;
     char resolved[PATH_MAX];
     if (!realpath(path, resolved))
         return NULL;

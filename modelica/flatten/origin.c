@@ -33,6 +33,10 @@ const qd_text_origin *qd_keep_origin(qd_text_origin given, const qd_flat *flat, 
     const qd_source *first = &flat->sources.files.items[own];
     if (flat->sources.files.count == own + 1 && strcmp(first->name, given.path) == 0)
         given.text = first->text;
+    return qd_copy_origin(given, arena);
+}
+
+const qd_text_origin *qd_copy_origin(qd_text_origin given, qd_arena *arena) {
     qd_text_origin kept = {qd_arena_string(arena, given.path), qd_arena_string(arena, given.text),
                            keep_options(given.options, arena)};
     return qd_arena_copy(arena, &kept, 1, sizeof kept);

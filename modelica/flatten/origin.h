@@ -15,6 +15,9 @@ typedef struct qd_text_origin {
  * so the file may go. NULL if the arena is exhausted. */
 const qd_text_origin *qd_keep_origin(qd_text_origin given, const qd_flat *flat, qd_arena *arena);
 
+/* A copy in any case. Check arena->exhausted afterwards. */
+const qd_text_origin *qd_copy_origin(qd_text_origin given, qd_arena *arena);
+
 /* How many of the sources, which come first, are the built-in ones. */
 size_t qd_count_built_in(const qd_sources *sources);
 

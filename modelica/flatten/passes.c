@@ -4,6 +4,7 @@
 #include "flatten/connect.h"
 #include "flatten/foreign.h"
 #include "flatten/lessons.h"
+#include "flatten/libraries.h"
 #include "flatten/unit.h"
 #include "functions/external_run.h"
 
@@ -24,6 +25,12 @@ static const char *hash_of_texts(qd_flattener *f) {
         hash = qd_hash_includes(hash, externals->includes.items[i], externals->flags.items,
                                 externals->flags.count);
     return qd_format(&f->reader, &f->flat->arena, "%016" PRIx64, (uint64_t)hash);
+}
+
+static bool reads_outside(qd_flattener *f) {
+    const qd_foreign *foreign = qd_foreign_of(f);
+    return f->libraries->has_looked_around || f->libraries->needs || foreign->hash != 0 ||
+           foreign->early_code.count > 0;
 }
 
 static void flatten(qd_flattener *f, const char *path, const char *text) {
@@ -57,6 +64,7 @@ static void flatten(qd_flattener *f, const char *path, const char *text) {
     qd_publish(f);
     qd_check_overrides(f);
     flat->hash = hash_of_texts(f);
+    flat->reads_outside = reads_outside(f);
 }
 
 static void free_flattener(qd_flattener *f) {
