@@ -18,7 +18,8 @@
 #include <stdio.h>
 
 enum {
-    WIDTH = 4, /* the most states in a block, which then fill a vector register */
+    WIDTH = 4,  /* the most states in a block, which then fill a vector register */
+    BATCH = 16, /* blocks that are stepped abreast */
     /* In a step. The series of exp(-t) still falls at 2, so a decay neither rings nor grows, and a
      * growth is followed while it is below the tolerance. */
     MOST_TIME_CONSTANTS = 2
@@ -92,61 +93,95 @@ __attribute__((noinline)) static void linearize(linear *self, block *it, double 
         give_up(instance);
 }
 
-/* The terms of the block's solution from `now` on, by degree. */
-QD_INLINE void expand(const qd_instance *instance, const block *it, double now, lanes *terms) {
-    const lanes *columns = it->columns;
-    double x[WIDTH] = {0};
-    QD_UNROLL
-    for (uint32_t i = 0; i < WIDTH; i++)
-        if (i < it->size)
-            x[i] = qd_taylor_at(&instance->segments[it->states[i]], now);
-    terms[0] = (lanes){x[0], x[1], x[2], x[3]};
-    QD_UNROLL
-    for (int k = 0; k < QD_TAYLOR_DEGREE; k++) {
-        lanes product = (columns[0] * terms[k][0] + columns[1] * terms[k][1]) +
-                        (columns[2] * terms[k][2] + columns[3] * terms[k][3]);
-        terms[k + 1] = k == 0 ? product + it->constant : product * (1.0 / (k + 1));
-    }
-}
+/* Each stage of a step waits for the one before. So a batch goes through them abreast, and the
+ * processor has the other blocks to work on meanwhile. */
+typedef struct batch {
+    lanes terms[QD_TAYLOR_TERMS][BATCH]; /* of the solutions, by degree */
+    const block *blocks[BATCH];
+    double spans[BATCH]; /* for which they hold; NaN if they are not finite */
+    uint32_t count;
+} batch;
 
-/* Returns how long the segments hold, which is NaN if they are not finite. */
-QD_INLINE double write_segments(qd_instance *instance, const block *it, double now,
-                                const lanes *terms) {
-    double excess = 0, zero = 0;
-    for (uint32_t i = 0; i < it->size; i++) {
-        qd_taylor *segment = &instance->segments[it->states[i]];
+QD_INLINE void read_blocks(linear *self, const uint32_t *members, double now, batch *all) {
+    const qd_taylor *segments = self->integrator.instance->segments;
+    for (uint32_t b = 0; b < all->count; b++) {
+        block *it = &self->blocks[members[b]];
+        if (!it->is_linearized)
+            linearize(self, it, now);
+        double x[WIDTH] = {0};
         QD_UNROLL
-        for (int k = 0; k < QD_TAYLOR_TERMS; k++)
-            segment->c[k] = terms[k][i];
-        segment->origin = now;
-        double last = fabs(terms[QD_TAYLOR_DEGREE][i]);
-        excess = qd_max(last / qd_instance_quantum(instance, it->states[i], terms[0][i]), excess);
-        zero += 0 * last;
+        for (uint32_t i = 0; i < WIDTH; i++)
+            if (i < it->size)
+                x[i] = qd_taylor_at(&segments[it->states[i]], now);
+        all->terms[0][b] = (lanes){x[0], x[1], x[2], x[3]};
+        all->blocks[b] = it;
     }
-    return zero + (excess > 0 ? qd_min(1 / qd_root(excess, QD_TAYLOR_DEGREE), it->longest_step)
-                              : INFINITY);
 }
 
-QD_INLINE void step(linear *self, uint32_t member, double now) {
+QD_INLINE void expand(batch *all) {
+    QD_UNROLL
+    for (int k = 0; k < QD_TAYLOR_DEGREE; k++)
+        for (uint32_t b = 0; b < all->count; b++) {
+            const lanes *columns = all->blocks[b]->columns, *term = &all->terms[k][b];
+            lanes product = (columns[0] * (*term)[0] + columns[1] * (*term)[1]) +
+                            (columns[2] * (*term)[2] + columns[3] * (*term)[3]);
+            all->terms[k + 1][b] =
+                k == 0 ? product + all->blocks[b]->constant : product * (1.0 / (k + 1));
+        }
+}
+
+QD_INLINE void write_segments(qd_instance *instance, double now, batch *all) {
+    double excesses[BATCH];
+    for (uint32_t b = 0; b < all->count; b++) {
+        const block *it = all->blocks[b];
+        double excess = 0, zero = 0;
+        for (uint32_t i = 0; i < it->size; i++) {
+            qd_taylor *segment = &instance->segments[it->states[i]];
+            double last = fabs(all->terms[QD_TAYLOR_DEGREE][b][i]);
+            excess = qd_max(
+                last / qd_instance_quantum(instance, it->states[i], all->terms[0][b][i]), excess);
+            zero += 0 * last;
+            QD_UNROLL
+            for (int k = 0; k < QD_TAYLOR_TERMS; k++)
+                segment->c[k] = all->terms[k][b][i];
+            segment->origin = now;
+        }
+        excesses[b] = excess + zero;
+    }
+    for (uint32_t b = 0; b < all->count; b++)
+        all->spans[b] = excesses[b] == 0 ? INFINITY
+                                         : qd_min(all->blocks[b]->longest_step,
+                                                  1 / qd_root(excesses[b], QD_TAYLOR_DEGREE));
+}
+
+QD_INLINE void publish(linear *self, const uint32_t *members, double now, const batch *all) {
     qd_instance *instance = self->integrator.instance;
-    block *it = &self->blocks[member];
-    if (!it->is_linearized)
-        linearize(self, it, now);
-    lanes terms[QD_TAYLOR_TERMS];
-    expand(instance, it, now, terms);
-    double span = write_segments(instance, it, now, terms);
-    if (!(span >= qd_shortest_span(instance, now))) {
-        span = qd_shortest_span(instance, now);
-        double values[WIDTH] = {terms[0][0], terms[0][1], terms[0][2], terms[0][3]};
-        qd_linear_give_up(instance, (qd_subset){it->states, it->size}, values, now);
+    double shortest = qd_shortest_span(instance, now);
+    for (uint32_t b = 0; b < all->count; b++) {
+        const block *it = all->blocks[b];
+        double span = all->spans[b];
+        if (!(span >= shortest)) {
+            span = shortest;
+            qd_linear_give_up(instance, (qd_subset){it->states, it->size},
+                              (const double *)&all->terms[0][b], now);
+        }
+        self->integrator.stiff_steps += span == it->longest_step;
+        qd_schedule(&self->integrator.population, members[b], now + span);
+        for (uint32_t i = 0; i < it->size; i++) {
+            instance->expiries[it->states[i]] = now + span;
+            if (instance->audiences[it->states[i]])
+                qd_instance_publish(instance, it->states[i], now, true);
+        }
     }
-    self->integrator.stiff_steps += span == it->longest_step;
-    qd_schedule(&self->integrator.population, member, now + span);
-    for (uint32_t i = 0; i < it->size; i++) {
-        instance->expiries[it->states[i]] = now + span;
-        if (instance->audiences[it->states[i]])
-            qd_instance_publish(instance, it->states[i], now, true);
-    }
+}
+
+QD_INLINE void step_batch(linear *self, const uint32_t *members, uint32_t count, double now) {
+    batch all;
+    all.count = count;
+    read_blocks(self, members, now, &all);
+    expand(&all);
+    write_segments(self->integrator.instance, now, &all);
+    publish(self, members, now, &all);
 }
 
 /* The targets of an event lie far apart. Each round's misses overlap, and give the next its
@@ -176,8 +211,8 @@ QD_VECTORIZED static void step_all(qd_population *population, const uint32_t *me
     linear *self = (linear *)population;
     if (count > 1)
         prefetch(population, members, count, now);
-    for (uint32_t i = 0; i < count; i++)
-        step(self, members[i], now);
+    for (uint32_t first = 0; first < count; first += BATCH)
+        step_batch(self, members + first, count - first < BATCH ? count - first : BATCH, now);
     self->integrator.steps += count;
     self->integrator.evaluations += count;
     qd_integrator_report(&self->integrator);
