@@ -18,7 +18,8 @@
  * settle. A counter that an event runs up gets the spare passes. */
 enum {
     SPARE_PASSES = 10000,
-    PASSES_PER_ACTION = 4
+    PASSES_PER_ACTION = 4,
+    MANY_ACTIONS = 16 /* under one guard, so that a second walk through them pays */
 };
 
 static void forget(list *items, uint16_t *marks) {
@@ -71,12 +72,28 @@ static void fetch(qd_iteration *iteration, qd_slot leaf) {
         qd_instance_read(iteration->instance, iteration->now, &leaf, 1);
 }
 
+/* The same for all the states that a `when` is about to reset, such as the targets of a spike.
+ * Reading them in one go lets their misses and their arithmetic overlap. */
+static void fetch_targets(qd_iteration *iteration, qd_slot pulse) {
+    const qd_slot *first = iteration->fetched.end;
+    QD_EACH (reader, &iteration->readers, pulse) {
+        const qd_node *action = &iteration->system->nodes[*reader];
+        if (iteration->recipes[action->shape].role == QD_REINIT &&
+            mark(&iteration->slot_marks[action->target], FETCHED))
+            append(&iteration->fetched, action->target);
+    }
+    qd_instance_read(iteration->instance, iteration->now, first,
+                     (uint32_t)(iteration->fetched.end - first));
+}
+
 QD_INLINE void raise_pulse(qd_iteration *iteration, qd_slot pulse) {
     if (iteration->values[pulse] != 0)
         return;
     iteration->values[pulse] = 1;
     unmark(&iteration->slot_marks[pulse], HAS_YET_TO_FIRE);
     append(&iteration->pulses, pulse);
+    if (qd_row_length(&iteration->readers, pulse) >= MANY_ACTIONS && iteration->has_begun)
+        fetch_targets(iteration, pulse);
     tell_readers(iteration, pulse);
     iteration->has_acted = true;
 }

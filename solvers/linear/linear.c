@@ -166,12 +166,22 @@ QD_INLINE void publish(linear *self, const uint32_t *members, double now, const 
                               (const double *)&all->terms[0][b], now);
         }
         self->integrator.stiff_steps += span == it->longest_step;
-        qd_schedule(&self->integrator.population, members[b], now + span);
+        double expiry = now + span;
+        qd_schedule(&self->integrator.population, members[b], expiry);
         for (uint32_t i = 0; i < it->size; i++) {
-            instance->expiries[it->states[i]] = now + span;
+            instance->expiries[it->states[i]] = expiry;
             if (instance->audiences[it->states[i]])
                 qd_instance_publish(instance, it->states[i], now, true);
         }
+    }
+}
+
+QD_INLINE void prefetch_audience(const qd_instance *instance, const block *it) {
+    for (const qd_slot *state = it->states; state < it->states + it->size; state++) {
+        __builtin_prefetch(&instance->tolerances[*state]);
+        __builtin_prefetch(&instance->expiries[*state]);
+        if (instance->audiences[*state] & QD_WATCHED)
+            qd_state_events_prefetch(instance->state_events, *state);
     }
 }
 
@@ -179,12 +189,19 @@ QD_INLINE void step_batch(linear *self, const uint32_t *members, uint32_t count,
     batch all;
     all.count = count;
     read_blocks(self, members, now, &all);
+    for (uint32_t b = 0; b < count && count > 1; b++)
+        prefetch_audience(self->integrator.instance, all.blocks[b]);
     expand(&all);
     write_segments(self->integrator.instance, now, &all);
     publish(self, members, now, &all);
 }
 
-/* The targets of an event lie far apart. Each round's misses overlap, and give the next its
+QD_INLINE void prefetch_block(const block *it) {
+    for (size_t offset = 0; offset < sizeof *it; offset += _Alignof(block))
+        __builtin_prefetch((const char *)it + offset);
+}
+
+/* The blocks that are due next lie far apart. Each round's misses overlap, and give the next its
  * addresses. */
 static void prefetch(qd_population *population, const uint32_t *members, uint32_t count,
                      double now) {
@@ -192,25 +209,18 @@ static void prefetch(qd_population *population, const uint32_t *members, uint32_
     const linear *self = (const linear *)population;
     const qd_instance *instance = self->integrator.instance;
     for (uint32_t i = 0; i < count; i++)
-        for (size_t offset = 0; offset < sizeof(block); offset += _Alignof(block))
-            __builtin_prefetch((const char *)&self->blocks[members[i]] + offset);
+        prefetch_block(&self->blocks[members[i]]);
     for (uint32_t i = 0; i < count; i++) {
         const block *it = &self->blocks[members[i]];
-        for (const qd_slot *state = it->states; state < it->states + it->size; state++) {
-            __builtin_prefetch(&instance->segments[*state]);
-            __builtin_prefetch(&instance->tolerances[*state]);
-            __builtin_prefetch(&instance->expiries[*state]);
-            if (instance->audiences[*state] & QD_WATCHED)
-                qd_state_events_prefetch(instance->state_events, *state);
-        }
+        for (uint32_t k = 0; k < it->size; k++)
+            __builtin_prefetch(&instance->segments[it->states[k]]);
+        prefetch_audience(instance, it);
     }
 }
 
 QD_VECTORIZED static void step_all(qd_population *population, const uint32_t *members,
                                    uint32_t count, double now) {
     linear *self = (linear *)population;
-    if (count > 1)
-        prefetch(population, members, count, now);
     for (uint32_t first = 0; first < count; first += BATCH)
         step_batch(self, members + first, count - first < BATCH ? count - first : BATCH, now);
     self->integrator.steps += count;
@@ -232,6 +242,7 @@ static void disturb(qd_integrator *integrator, double now, const qd_disturbance 
         if (leaf >= integrator->subset.count)
             continue;
         qd_instance_hold(instance, leaf, now);
+        prefetch_block(&self->blocks[self->block_of[leaf]]);
         qd_activate(&integrator->population, self->block_of[leaf]);
     }
     for (uint32_t i = 0; i < disturbance->discontinuous_count; i++) {
