@@ -2,7 +2,7 @@ if(QDEVS_TESTS)
   add_subdirectory(direct)
 
   # The command compiles these itself. Building them keeps them in step with the headers.
-  file(GLOB features CONFIGURE_DEPENDS features/*.c)
+  file(GLOB features CONFIGURE_DEPENDS features/*.c parallel/*.c)
   add_library(qdevs-features OBJECT ${features})
   target_include_directories(qdevs-features PRIVATE ${PROJECT_SOURCE_DIR}/include)
   qdevs_compile_options(qdevs-features)

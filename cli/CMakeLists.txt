@@ -6,7 +6,7 @@ set_target_properties(qdevs-cli PROPERTIES OUTPUT_NAME qdevs)
 target_link_libraries(qdevs-cli PRIVATE qdevs PkgConfig::jansson Threads::Threads m)
 qdevs_compile_options(qdevs-cli)
 
-option(QDEVS_MPI "Let sweeps run across MPI ranks, if MPI is found" ON)
+option(QDEVS_MPI "Let runs and sweeps go across MPI ranks, if MPI is found" ON)
 if(QDEVS_MPI)
   find_package(MPI COMPONENTS C)
 endif()

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <qdevs/hybrid.h>
 #include <qdevs/instance.h>
+#include <qdevs/ranks.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,7 +43,38 @@ static json_t *report_sizes(const options *given, const char *name, const char *
     return report;
 }
 
-static void report_system(const options *given, const qd_system *system) {
+/* For a person, or else into the JSON, which it then prints. */
+static void conclude_report(json_t *report, const qd_parallelism *found) {
+    if (report) {
+        json_t *object = json_object();
+        put_count(object, "partitions", found->partitions);
+        put_count(object, "processes", found->processes);
+        if (found->processes > 0)
+            put_number(object, "lookahead", found->lookahead);
+        put_number(object, "speed_up", found->speed_up);
+        put_text(object, "bond", found->bond);
+        json_object_set_new(report, "parallelism", object);
+        print_json(report);
+        return;
+    }
+    if (found->partitions == 1) {
+        if (!found->is_small)
+            printf("  it does not divide: %s\n", found->bond);
+        return;
+    }
+    printf("  it divides into %zu partitions, for at most %.3g times the speed of one core\n",
+           found->partitions, found->speed_up);
+    if (found->processes > 0 && found->lookahead > 0)
+        printf("  %zu of them exchange messages, with a lookahead of %.4g\n", found->processes,
+               found->lookahead);
+    else if (found->processes > 0)
+        printf("  %zu of them are the stages of a pipeline\n", found->processes);
+    if (*found->bond)
+        printf("  no further: %s\n", found->bond);
+}
+
+static void report_system(const options *given, const qd_system *system,
+                          const qd_parallelism *found) {
     qd_structure sizes = qd_system_structure(system);
     const size_row rows[] = {
         {"parameters", "parameters", sizes.parameters},
@@ -75,13 +107,14 @@ static void report_system(const options *given, const qd_system *system) {
     if (given->json) {
         put_text(report, "first_states", states);
         json_object_set_new(report, "first_loops", loops_json(loops, count));
-        print_json(report);
     }
     for (size_t i = 0; i < count && !given->json; i++)
         printf("  %s: a loop of %zu in %s\n", loops[i].place, loops[i].size, loops[i].unknowns);
+    conclude_report(report, found);
 }
 
-static void report_devs_model(const options *given, const qd_system *system) {
+static void report_devs_model(const options *given, const qd_system *system,
+                              const qd_parallelism *found) {
     qd_model_size model = qd_model_measure(qd_system_model(system));
     qd_structure sizes = qd_system_structure(system);
     const size_row rows[] = {
@@ -91,10 +124,8 @@ static void report_devs_model(const options *given, const qd_system *system) {
         {"coupled_models", "coupled models", model.coupled_models},
         {"routes", "couplings, once flattened", model.routes},
     };
-    json_t *report =
-        report_sizes(given, qd_system_name(system), "is ready to run", rows, COUNT(rows));
-    if (given->json)
-        print_json(report);
+    conclude_report(
+        report_sizes(given, qd_system_name(system), "is ready to run", rows, COUNT(rows)), found);
 }
 
 static qd_status write_graph(const char *path, const qd_model *model, qd_error *error) {
@@ -135,12 +166,15 @@ int check_command(const options *given) {
         status = write_graph(given->graph, model, &error);
     if (status == QD_OK && !model)
         status = try_start(&loaded, &error);
+    qd_parallelism found;
+    if (status == QD_OK)
+        status = qd_find_parallelism(loaded.system, &loaded.settings, &found, &error);
     if (status == QD_OK && model) /* a plain system is yet to be given its inputs */
         note_inputs(&loaded, NULL, 0);
     if (status == QD_OK && model)
-        report_devs_model(given, loaded.system);
+        report_devs_model(given, loaded.system, &found);
     else if (status == QD_OK)
-        report_system(given, loaded.system);
+        report_system(given, loaded.system, &found);
     free_job(&loaded);
     return conclude(status, &error);
 }

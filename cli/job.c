@@ -85,7 +85,11 @@ static qd_status choose_settings(job *loaded, qd_error *error) {
     choices.times = loaded->times ? loaded->times->times : NULL;
     choices.time_count = loaded->times ? loaded->times->row_count : 0;
     choices.inputs = loaded->inputs;
-    return qd_choose_settings(loaded->loader, loaded->system, &choices, &loaded->settings, error);
+    TRY(qd_choose_settings(loaded->loader, loaded->system, &choices, &loaded->settings, error));
+    uint64_t processes = loaded->given->processes;
+    if (processes > 0)
+        loaded->settings.processes = processes < UINT_MAX ? (unsigned)processes : UINT_MAX;
+    return QD_OK;
 }
 
 qd_status load_job(const options *given, job *loaded, qd_error *error) {

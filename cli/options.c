@@ -95,6 +95,8 @@ static const option_row table[] = {
     {"input", "FILE.csv", TEXTS, FIT, AT(inputs), "the inputs: once, or once for each --reference"},
     {"seed", "N", WHOLE, SIMULATING | FMU, AT(seed), "seed of the random numbers (0)"},
     {"threads", "N", WHOLE, SIMULATING, AT(threads), "the most threads to use (the cores there are)"},
+    {"processes", "N", COUNTING, RUN | CHECK, AT(processes),
+     "the most logical processes to cut a coupled model into (by its size)"},
     {"graph", "FILE.dot", TEXT, CHECK, AT(graph), "write a .c model's couplings for Graphviz"},
     {"output", "FILE", TEXT, RUN, AT(output), ".h5, .csv or .mat (MODEL's name with .h5)"},
     {"output", "FILE", TEXT, COMPARE, AT(output), "also write the table, as .csv or .h5"},

@@ -43,7 +43,7 @@ typedef struct options {
     const char *times;
     assignment_list assignments;
     text_list modifiers; /* those of --set whose values are no numbers */
-    uint64_t seed, threads;
+    uint64_t seed, threads, processes;
     bool has_seed, exact, no_event_log, verify, json, help;
     const char *trace, *checkpoint, *resume;
     double checkpoint_period;

@@ -188,8 +188,12 @@ void tick_outputs(outputs *files) {
 
 static void close_for_run(void *context, qd_error *outcome) {
     outputs *files = context;
-    if (files->is_open && end_all(files, &files->so_far, outcome) == QD_OK &&
-        qd_writer_done(files->writers[0]) && files->so_far.rows > 0)
+    if (files->is_open && files->has_ranks)
+        fail(outcome, QD_INTERRUPTED,
+             "a rank has died or does not answer, at t = %.12g; %s is left as it was",
+             files->so_far.end_time, files->result.text);
+    else if (files->is_open && end_all(files, &files->so_far, outcome) == QD_OK &&
+             qd_writer_done(files->writers[0]) && files->so_far.rows > 0)
         fail(outcome, QD_INTERRUPTED, "interrupted; %s holds the rows up to t = %.12g",
              files->result.text, files->so_far.end_time);
     remove_scratch(files);

@@ -10,6 +10,7 @@ typedef struct outputs {
     qd_writer *writers[2];
     size_t count;
     bool is_open;      /* between the recorder's begin() and end() */
+    bool has_ranks;    /* so a run that does not answer may have lost one */
     qd_summary so_far; /* what the rows tell, for a run that cannot end them itself */
 } outputs;
 

@@ -53,7 +53,7 @@ qd_status start_ranks(ranks *self, qd_error *error) {
     self->waiting = calloc((size_t)self->count, sizeof *self->waiting);
     qd_status status = self->waiting ? QD_OK : out_of_memory(error);
     if (provided < MPI_THREAD_FUNNELED)
-        status = fail(error, QD_REFUSED, "a sweep needs an MPI library that allows threads");
+        status = fail(error, QD_REFUSED, "qdevs needs an MPI library that allows threads");
     return agree(self, status, error);
 }
 

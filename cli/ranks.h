@@ -1,5 +1,5 @@
-/* A sweep across MPI ranks. Rank 0 keeps the pool and the file; the others ask it for batches.
- * Outside mpirun or srun, MPI is never started and there is one rank. */
+/* MPI ranks, and a sweep across them: rank 0 keeps the pool and the file, and the others ask it for
+ * batches. Outside mpirun or srun, MPI is never started and there is one rank. */
 #ifndef QD_CLI_RANKS_H
 #define QD_CLI_RANKS_H
 

@@ -1,11 +1,14 @@
 #include "commands.h"
+#include "interrupt.h"
 #include "outputs.h"
 #include "picture.h"
 #include "progress.h"
 #include "report.h"
+#include "transport.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     MOST_ESTIMATES = 10 /* that are printed for a person */
@@ -13,6 +16,7 @@ enum {
 
 typedef struct run {
     const options *given;
+    ranks ranks;
     job job;
     outputs files;
     progress bar;
@@ -41,7 +45,10 @@ static qd_status ask_for_trace(run *self, qd_settings *settings, qd_error *error
     return QD_OK;
 }
 
-static qd_status simulate(run *self, qd_error *error) {
+static qd_status prepare(run *self, qd_error *error) {
+    if (self->ranks.rank > 0)
+        return load_job(self->given, &self->job, error);
+    self->files.has_ranks = self->ranks.count > 1;
     if (!isnan(self->given->checkpoint_period) && !self->given->checkpoint)
         return fail(error, QD_REFUSED, "--every needs --checkpoint");
     if (self->given->reference && !self->given->plot)
@@ -51,17 +58,45 @@ static qd_status simulate(run *self, qd_error *error) {
     TRY(open_outputs(self->given, &self->files, error));
     TRY(load_job(self->given, &self->job, error));
     note_inputs(&self->job, NULL, 0);
+    return QD_OK;
+}
+
+/* The library compares the models and the settings, but does not see what --set has changed. */
+static qd_status check_same_command(const run *self, qd_error *error) {
+    const char *own = self->given->command_line;
+    uint64_t hash = 0;
+    for (; *own; own++)
+        hash = 31 * hash + (unsigned char)*own;
+    uint64_t first = hash;
+    broadcast(&self->ranks, &first, sizeof first);
+    return hash == first ? QD_OK
+                         : fail(error, QD_REFUSED, "rank %d was given other options than rank 0",
+                                self->ranks.rank);
+}
+
+static qd_status simulate(run *self, qd_error *error) {
+    TRY(start_ranks(&self->ranks, error));
+    pause_watchdog(self->ranks.rank > 0); /* it is for rank 0 to end the run */
+    TRY(agree(&self->ranks, check_same_command(self, error), error));
+    TRY(agree(&self->ranks, prepare(self, error), error));
     qd_settings settings = self->job.settings;
     settings.keep_going = keep_going;
     settings.context = self;
     settings.checkpoint_period = self->given->checkpoint_period;
     settings.resume = self->given->resume;
-    qd_recorder recorder = outputs_recorder(&self->files);
+    qd_recorder recorder =
+        self->ranks.rank == 0 ? outputs_recorder(&self->files) : (qd_recorder){0};
     self->bar = start_progress();
     if (self->given->trace)
         TRY(ask_for_trace(self, &settings, error));
+    qd_ranks *transport = open_transport(&self->ranks);
+    settings.ranks = transport;
+    settings.threads = transport && settings.threads == 0 ? 1 : settings.threads;
     qd_status status = qd_run(self->job.system, &settings, &recorder, &self->summary, error);
     end_progress(&self->bar);
+    close_transport(transport);
+    if (self->ranks.rank > 0)
+        return status;
     self->summary.setup_seconds =
         fmax(cpu_seconds(false) + cpu_seconds(true) - self->summary.simulate_seconds, 0);
     if (*self->summary.warning)
@@ -231,29 +266,37 @@ static void print_summary(const run *self) {
         print_verification(self->verification);
 }
 
+static int report(run *self, qd_status status, qd_error error) {
+    const options *given = self->given;
+    if (status == QD_OK && given->verify)
+        status = verify(self, &error);
+    const outputs *files = &self->files;
+    bool is_written = files->count > 0 && qd_writer_done(files->writers[0]);
+    /* A refusal at time 0 has left an empty file, if there was no earlier one to keep. */
+    if (is_written && status == QD_REFUSED && self->summary.rows == 0 && !given->resume)
+        is_written = remove(files->result.text) != 0;
+    if (is_written && given->json)
+        print_json(summary_json(self, status == QD_OK ? NULL : error.message));
+    else if (is_written)
+        print_summary(self);
+    int code = conclude(status, &error);
+    if (status == QD_STOPPED && !is_written && self->summary.rows == 0)
+        complain("note: the run has no rows, so %s was not written", files->result.text);
+    if (is_written)
+        code = draw_after(&self->job, files->count > 1 ? files->scratch.text : files->result.text,
+                          code);
+    return code;
+}
+
 int run_command(const options *given) {
     run self = {.given = given, .started = wall_seconds()};
     qd_error error = {0};
     qd_status status = simulate(&self, &error);
-    if (status == QD_OK && given->verify)
-        status = verify(&self, &error);
-    const outputs *files = &self.files;
-    bool is_written = files->count > 0 && qd_writer_done(files->writers[0]);
-    /* A refusal at time 0 has left an empty file, if there was no earlier one to keep. */
-    if (is_written && status == QD_REFUSED && self.summary.rows == 0 && !given->resume)
-        is_written = remove(files->result.text) != 0;
-    if (is_written && given->json)
-        print_json(summary_json(&self, status == QD_OK ? NULL : error.message));
-    else if (is_written)
-        print_summary(&self);
-    int code = conclude(status, &error);
-    if (status == QD_STOPPED && !is_written && self.summary.rows == 0)
-        complain("note: the run has no rows, so %s was not written", files->result.text);
-    if (is_written)
-        code = draw_after(&self.job, files->count > 1 ? files->scratch.text : files->result.text,
-                          code);
+    int code = self.ranks.rank == 0 ? report(&self, status, error) : EXIT_SUCCESS;
     qd_verification_free(self.verification);
     free_outputs(&self.files);
     free_job(&self.job);
+    (void)fflush(stdout); /* before mpirun can end this rank */
+    end_ranks(&self.ranks);
     return code;
 }

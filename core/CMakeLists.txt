@@ -10,8 +10,14 @@ endfunction()
 
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET GLOBAL liblz4)
 
+find_library(SCOTCH_LIBRARY scotch REQUIRED)
+find_library(SCOTCHERR_LIBRARY scotcherr REQUIRED)
+find_path(SCOTCH_INCLUDE_DIR scotch.h PATH_SUFFIXES scotch REQUIRED)
+
 qdevs_core_folder(math m)
-qdevs_core_folder(base qdevs_math PkgConfig::lz4 Threads::Threads ${CMAKE_DL_LIBS})
+qdevs_core_folder(base qdevs_math PkgConfig::lz4 ${SCOTCH_LIBRARY} ${SCOTCHERR_LIBRARY}
+                  Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(qdevs_base SYSTEM PRIVATE ${SCOTCH_INCLUDE_DIR})
 qdevs_core_folder(devs qdevs_base)
 qdevs_core_folder(system qdevs_base)
 qdevs_core_folder(instance qdevs_devs qdevs_system)

@@ -61,6 +61,16 @@ bool qd_is_fixed(qd_distribution distribution) {
     return distribution.kind == FIXED;
 }
 
+double qd_least_draw(qd_distribution duration) {
+    switch (duration.kind) {
+    case FIXED:
+    case UNIFORM:
+    case TRIANGULAR: return duration.parameters[0];
+    case PARETO: return duration.parameters[1];
+    default: return 0;
+    }
+}
+
 /* What the parameters lack; NULL if they are valid. */
 static const char *unmet_need(qd_distribution distribution) {
     const double *p = distribution.parameters;

@@ -52,6 +52,9 @@ static inline void qd_send_signal(qd_context *context, uint32_t port) {
 
 bool qd_is_fixed(qd_distribution distribution);
 
+/* No duration that is drawn from it is shorter. */
+double qd_least_draw(qd_distribution duration);
+
 /* Whether it is all zeros, as a member is that an initializer does not name. */
 static inline bool qd_is_left_out(qd_distribution distribution) {
     return qd_is_fixed(distribution) && distribution.parameters[0] == 0;

@@ -51,5 +51,5 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "liblapack3, libmatio11, tcc")
 string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", python3-cffi, python3-xarray") # for Python
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "bash-completion, git, libcsv-dev, libgsl-dev, libhdf5-dev, liblz4-dev, libsuitesparse-dev, \
-libsundials-dev, libunistring-dev, libexpat1-dev, libzip-dev")
+libscotch-dev, libsundials-dev, libunistring-dev, libexpat1-dev, libzip-dev")
 include(CPack)

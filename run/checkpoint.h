@@ -3,11 +3,7 @@
 #define QD_RUN_CHECKPOINT_H
 
 #include "checkpoint_file.h"
-#include "timeline.h"
-
-/* Restoring fails unless all that decides the results is as it was, but for the stop time and the
- * assignments. */
-void qd_expect_settings(const qd_settings *settings, qd_archive *archive);
+#include "identity.h"
 
 /* The body of a timeline's own checkpoint, between the turns of its partitions. */
 qd_archive_function qd_archive_partitions;

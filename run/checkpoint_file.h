@@ -9,6 +9,14 @@
 
 #define QD_CHECKPOINT_FORMAT "qdevs checkpoint"
 
+/* What a checkpoint starts with, since it is needed before the run is set up. */
+typedef struct qd_checkpoint_lead {
+    double interval, first_duration;
+} qd_checkpoint_lead;
+
+/* Reads the file that settings->resume names. Free bytes->items, after a failure too. */
+qd_status qd_load_checkpoint(const qd_settings *settings, qd_bytes *bytes, qd_error *error);
+
 typedef void qd_archive_function(void *context, qd_archive *archive);
 
 /* Has `read` restore from the file that settings->resume names, or from `bytes` unless NULL. */

@@ -36,6 +36,17 @@ qd_recorder qd_reorder_buffer_recorder(qd_reorder_buffer *reorder_buffer,
                          .segment = final->segment ? hold_segment : NULL};
 }
 
+size_t qd_reorder_buffer_drop(qd_reorder_buffer *reorder_buffer, size_t count, double time) {
+    report *reports = reorder_buffer->reports.items;
+    size_t dropped = 0;
+    while (dropped < count && reports[dropped].time < time)
+        dropped++;
+    reorder_buffer->reports.count -= dropped;
+    if (dropped > 0)
+        memmove(reports, reports + dropped, reorder_buffer->reports.count * sizeof *reports);
+    return dropped;
+}
+
 bool qd_reorder_buffer_move(qd_reorder_buffer *from, double time, qd_reorder_buffer *to) {
     report *reports = from->reports.items;
     size_t count = 0;
@@ -44,10 +55,21 @@ bool qd_reorder_buffer_move(qd_reorder_buffer *from, double time, qd_reorder_buf
         if (!QD_PUSH(&to->reports, reports[count]))
             return false;
     }
-    from->reports.count -= count;
-    if (count > 0)
-        memmove(reports, reports + count, from->reports.count * sizeof *reports);
+    qd_reorder_buffer_drop(from, count, time);
     return true;
+}
+
+void qd_reorder_buffer_pass_on(qd_reorder_buffer *reorder_buffer, size_t first,
+                               qd_archive *archive) {
+    first = archive->is_restoring ? reorder_buffer->reports.count : first;
+    size_t count = reorder_buffer->reports.count - first;
+    QD_ARCHIVE(archive, count);
+    if (!QD_RESERVE(&reorder_buffer->reports, first + count)) {
+        qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
+    } else if (count > 0) {
+        reorder_buffer->reports.count = first + count;
+        qd_archive_bytes(archive, reorder_buffer->reports.items + first, count * sizeof(report));
+    }
 }
 
 static int by_time(const void *left, const void *right) {

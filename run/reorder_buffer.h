@@ -24,6 +24,14 @@ bool qd_reorder_buffer_move(qd_reorder_buffer *from, double time, qd_reorder_buf
 qd_status qd_reorder_buffer_flush(qd_reorder_buffer *reorder_buffer, const qd_recorder *final,
                                   qd_error *error);
 
+/* Removes those of its first `count` reports that qd_reorder_buffer_move() would. Returns how many.
+ */
+size_t qd_reorder_buffer_drop(qd_reorder_buffer *reorder_buffer, size_t count, double time);
+
+/* Saves its reports from `first` on; or restores such reports after those that it has. */
+void qd_reorder_buffer_pass_on(qd_reorder_buffer *reorder_buffer, size_t first,
+                               qd_archive *archive);
+
 /* To restore, it must be empty. */
 void qd_reorder_buffer_archive(qd_reorder_buffer *reorder_buffer, qd_archive *archive);
 

@@ -1,6 +1,8 @@
 #include "runner.h"
 
 #include "checkpoint.h"
+#include "parallel/briefing.h"
+#include "parallel/team.h"
 #include "system/selection.h"
 #include "turns.h"
 
@@ -12,17 +14,24 @@ enum {
 };
 
 static qd_status place_columns(qd_division *division) {
-    const qd_layout *layout = &division->timeline.layout;
+    qd_timeline *timeline = &division->timeline;
+    const qd_layout *layout = &timeline->layout;
+    uint32_t *owners =
+        QD_NEW(&division->scratch, uint32_t, timeline->team ? layout->column_count : 0);
     uint32_t column = 0;
     for (size_t i = 0; i < layout->selection_count; i++) {
         const qd_selection *selection = &layout->selections[i];
         uint32_t variable = (uint32_t)(selection->variable - division->variables);
-        for (uint32_t k = 0; k < selection->count; k++)
-            if (!division->place_column(division, variable, qd_selected_element(selection, k),
-                                        column++))
-                return qd_out_of_memory(&division->timeline.error);
+        for (uint32_t k = 0; k < selection->count; k++, column++) {
+            uint32_t owner = division->place_column(division, variable,
+                                                    qd_selected_element(selection, k), column);
+            if (owner == QD_NONE || !owners)
+                return qd_out_of_memory(&timeline->error);
+            if (timeline->team)
+                owners[column] = owner;
+        }
     }
-    return QD_OK;
+    return timeline->team ? qd_stand_in_for_remote(timeline, owners) : QD_OK;
 }
 
 static qd_status make_ring(qd_timeline *timeline) {
@@ -44,8 +53,11 @@ static void start_partition(const qd_timeline *timeline, qd_partition *partition
 static void start_later_partition(void *context, size_t task, unsigned worker) {
     (void)worker;
     const qd_timeline *timeline = context;
-    assert(!timeline->partitions[task + 1]->has_side_effects);
-    start_partition(timeline, timeline->partitions[task + 1]);
+    qd_partition *partition = timeline->partitions[task];
+    if (partition->is_remote || partition == timeline->first_own)
+        return;
+    assert(!partition->has_side_effects);
+    start_partition(timeline, partition);
 }
 
 static qd_status status_of(const qd_partition *partition, qd_error *error) {
@@ -55,14 +67,20 @@ static qd_status status_of(const qd_partition *partition, qd_error *error) {
 }
 
 static qd_status start_partitions(qd_timeline *timeline) {
-    size_t count = timeline->partition_count;
-    start_partition(timeline, timeline->partitions[0]);
-    QD_TRY(status_of(timeline->partitions[0], &timeline->error));
-    unsigned threads = count > 1 ? qd_thread_count(timeline->settings.threads) : 1;
-    timeline->workers = qd_workers_start(threads < count ? threads : (unsigned)count);
-    qd_workers_run(timeline->workers, count - 1, start_later_partition, timeline);
-    for (size_t i = 1; i < count; i++)
-        QD_TRY(status_of(timeline->partitions[i], &timeline->error));
+    unsigned own = 0;
+    for (size_t i = 0; i < timeline->partition_count; i++)
+        if (!timeline->partitions[i]->is_remote && own++ == 0)
+            timeline->first_own = timeline->partitions[i];
+    if (own == 0)
+        return QD_OK;
+    start_partition(timeline, timeline->first_own);
+    QD_TRY(status_of(timeline->first_own, &timeline->error));
+    unsigned threads = own > 1 ? qd_thread_count(timeline->settings.threads) : 1;
+    timeline->workers = qd_workers_start(threads < own ? threads : own);
+    qd_workers_run(timeline->workers, timeline->partition_count, start_later_partition, timeline);
+    for (size_t i = 0; i < timeline->partition_count; i++)
+        if (!timeline->partitions[i]->is_remote)
+            QD_TRY(status_of(timeline->partitions[i], &timeline->error));
     return QD_OK;
 }
 
@@ -79,9 +97,7 @@ static qd_status set_up(qd_division *division) {
         timeline->layout.row_count -= timeline->next_row;
         timeline->summary.resumed_at = timeline->settings.start + timeline->frontier;
     }
-    const qd_recorder *recorder = &timeline->recorder;
-    return recorder->begin ? recorder->begin(recorder->self, &timeline->layout, &timeline->error)
-                           : QD_OK;
+    return qd_prepare_turns(timeline);
 }
 
 /* Under auto each partition chooses for itself. The summary names the choice of the busiest. */
@@ -90,7 +106,10 @@ static void add_counts(qd_timeline *timeline) {
     uint64_t most = 0;
     for (size_t i = 0; i < timeline->partition_count; i++) {
         qd_summary own = {0};
-        timeline->partitions[i]->type->count(timeline->partitions[i], &own);
+        if (timeline->partitions[i]->is_remote)
+            qd_count_remote(timeline, i, &own);
+        else
+            timeline->partitions[i]->type->count(timeline->partitions[i], &own);
         if (own.evaluations > most && own.method[0]) {
             most = own.evaluations;
             summary->method[0] = '\0';
@@ -110,6 +129,7 @@ static void note_lack_of_check(qd_timeline *timeline) {
 static qd_status simulate(qd_timeline *timeline) {
     double ready = qd_cpu_seconds(timeline->workers);
     qd_status status = qd_take_turns(timeline);
+    qd_finish_ranks(timeline, true);
     add_counts(timeline);
     timeline->summary.setup_seconds = ready - timeline->began;
     timeline->summary.simulate_seconds = qd_cpu_seconds(timeline->workers) - ready;
@@ -119,14 +139,38 @@ static qd_status simulate(qd_timeline *timeline) {
     return qd_timeline_end(timeline, status);
 }
 
+static qd_status lead(qd_division *division) {
+    qd_timeline *timeline = &division->timeline;
+    const qd_recorder *recorder = &timeline->recorder;
+    if (timeline->team)
+        QD_TRY(qd_brief_ranks(timeline));
+    qd_status status = qd_muster_ranks(timeline, set_up(division));
+    if (status == QD_OK && recorder->begin)
+        status = recorder->begin(recorder->self, &timeline->layout, &timeline->error);
+    if (status == QD_OK)
+        return simulate(timeline);
+    qd_finish_ranks(timeline, false);
+    return status;
+}
+
+static void follow(qd_division *division, qd_status status) {
+    qd_muster_ranks(&division->timeline, status == QD_OK ? set_up(division) : status);
+    qd_follow_orders(&division->timeline);
+}
+
 qd_status qd_run_division(qd_division *division, const qd_settings *settings, qd_run_terms terms,
                           const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
     qd_timeline *timeline = &division->timeline;
     qd_status status = qd_timeline_init(timeline, settings, terms, recorder, division->layout);
-    if (status == QD_OK)
-        status = set_up(division);
-    if (status == QD_OK)
-        status = simulate(timeline);
+    qd_standing standing = qd_standing_of(settings);
+    qd_team team = standing.ranks > 1 ? qd_team_make(settings->ranks) : (qd_team){0};
+    timeline->team = standing.ranks > 1 ? &team : NULL;
+    if (standing.rank > 0)
+        follow(division, status);
+    else if (status == QD_OK)
+        status = lead(division);
+    qd_team_free(&team);
+    timeline->team = NULL;
     qd_arena_free(&division->scratch);
     return qd_timeline_close(timeline, status, summary, error);
 }

@@ -3,17 +3,19 @@
 #ifndef QD_RUN_RUNNER_H
 #define QD_RUN_RUNNER_H
 
-#include "timeline.h"
+#include "parallel/remote.h"
 
 typedef struct qd_division qd_division;
 
 /* The first member of what a kind of model keeps for one run. */
 struct qd_division {
-    /* Makes the timeline's partitions, which have yet to start. */
+    /* Makes the timeline's partitions, which have yet to start, and its network. Then it calls
+     * qd_assign_ranks(). */
     qd_status (*divide)(qd_division *division);
-    /* Gives a column to a partition that has that element. False if memory is out. */
-    bool (*place_column)(qd_division *division, uint32_t variable, uint32_t element,
-                         uint32_t column);
+    /* Gives a column to a partition that has that element, and returns which; or QD_NONE if memory
+     * is out. */
+    uint32_t (*place_column)(qd_division *division, uint32_t variable, uint32_t element,
+                             uint32_t column);
     const qd_layout *layout;      /* the model's name and hash, and the selections */
     const qd_variable *variables; /* that those are of */
 

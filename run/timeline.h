@@ -1,13 +1,15 @@
 /* What a run keeps from start to stop: its settings, its rows and its partitions.
  *
- * *Partitions* cannot affect each other, and so need no common agenda. Each has its own coordinator
- * and runs for a while on its own, in cache and on any thread. Only the caller's thread calls the
- * recorder. */
+ * *Partitions* need no common agenda, since they cannot affect each other or else do so through
+ * channels. Each has its own coordinator and runs for a while on its own, in cache and on any
+ * thread or rank. Only the caller's thread on rank 0 calls the recorder. */
 #ifndef QD_RUN_TIMELINE_H
 #define QD_RUN_TIMELINE_H
 
 #include "base/arena.h"
+#include "base/channels.h"
 #include "base/file.h"
+#include "base/processes.h"
 #include "base/settings.h"
 #include "base/summary.h"
 #include "base/workers.h"
@@ -25,7 +27,7 @@ typedef enum qd_outlook {
 } qd_outlook;
 
 typedef struct qd_partition_type {
-    /* Readies it for time 0, or for a checkpoint; or halts it with an error. The first partition
+    /* Readies it for time 0, or for a checkpoint; or halts it with an error. A rank's first
      * starts before the others, on the caller's thread. One that has run starts over. */
     void (*start)(qd_partition *partition, bool is_to_be_restored);
     void (*destroy)(qd_partition *partition); /* whether it has started or not */
@@ -41,6 +43,8 @@ typedef struct qd_partition_type {
     void (*rest)(qd_partition *partition, qd_outlook outlook);
     /* May be NULL. For one that is alone, and so still at that time: the recorder has had a row. */
     qd_status (*follow_row)(qd_partition *partition, qd_row_time time, qd_error *error);
+    /* For a logical process, between its turns: takes in the messages of a channel. */
+    void (*receive)(qd_partition *partition, const qd_bytes *messages);
 } qd_partition_type;
 
 /* Its maker sets the first four members. */
@@ -51,6 +55,8 @@ struct qd_partition {
     /* It runs code that need not be thread-safe, and whose effects cannot be taken back. Only the
      * first partition may. */
     bool has_side_effects;
+    unsigned rank;
+    bool is_remote;       /* another rank runs it, and here it never starts */
     qd_recorder recorder; /* for its jumps and segments */
     qd_reorder_buffer reorder_buffer;
 
@@ -83,6 +89,16 @@ typedef struct qd_timeline {
     qd_workers *workers;
     qd_partition **partitions;
     size_t partition_count;
+    qd_partition *first_own; /* of those that are not remote */
+    qd_network network;
+    struct qd_windows *windows; /* NULL without logical processes */
+    qd_partition **by_tier;     /* see turns.h */
+    double first_duration; /* of the run before it was ever prolonged, which its division follows */
+
+    /* NULL in a run without ranks. */
+    struct qd_team *team;
+    struct qd_remote *remote;
+
     double *rows; /* a ring of those that some partitions have filled in */
     uint64_t ring_size;
     double began; /* in CPU seconds */
@@ -102,6 +118,14 @@ static inline double *qd_timeline_row(const qd_timeline *timeline, uint64_t row)
  * Here and below, a failure's message is in timeline->error. */
 qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings, qd_run_terms terms,
                            const qd_recorder *recorder, const qd_layout *layout);
+
+/* How to cut the model, given how many of the shortest lookahead a run may last by default. */
+qd_cut_terms qd_cut_terms_of(const qd_settings *settings, double duration, double most_windows);
+
+qd_standing qd_standing_of(const qd_settings *settings);
+
+/* Its state, after its size, so that another rank can pass it on or skip it. */
+void qd_archive_state_of(qd_partition *partition, qd_archive *archive);
 
 /* Calls the recorder's end(). Returns `status`, unless the results are lost. */
 qd_status qd_timeline_end(qd_timeline *timeline, qd_status status);

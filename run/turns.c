@@ -2,6 +2,8 @@
 
 #include "checkpoint.h"
 #include "math/polynomial.h"
+#include "parallel/remote.h"
+#include "parallel/windows.h"
 
 #include <assert.h>
 #include <math.h>
@@ -20,25 +22,28 @@ enum {
      * its turn now and then, so that it can be interrupted. */
     NARROW_ROW = 64,
     ROWS_A_TURN = 64,
+    /* Of all logical processes, between two rounds: tens of milliseconds, beside which it costs
+     * little to write their rows while they wait. */
+    WORK_OF_WINDOWS = 20 * WORK_A_TURN,
 };
 
-typedef enum rank {
+typedef enum tier {
+    COUPLED, /* the logical processes */
     LEADING,
     FOLLOWING,
     TRAILING,
-    RANKS
-} rank;
+    TIERS
+} tier;
 
 /* A run under way. */
 typedef struct progress {
     qd_timeline *timeline;
-    qd_partition **ranked; /* all of them, by rank */
-    size_t rank_starts[RANKS + 1];
+    size_t tier_starts[TIERS + 1];
     bool is_paced; /* some may finish the run while others are ahead, so none goes far ahead */
 
-    /* Of the rank whose turn it is. */
+    /* Of the tier whose turn it is. */
     qd_partition **in_hand;
-    size_t turns; /* for each: a rank of few takes more, so as not to hold up the many */
+    size_t turns; /* for each: a tier of few takes more, so as not to hold up the many */
     double limit;
 
     double destination;     /* the end of the run, or the first halt */
@@ -111,8 +116,8 @@ static bool write_row_early(qd_timeline *timeline, const qd_partition *partition
 }
 
 /* Runs cycles and fills rows until the turn is over, the ring is full or the partition is at
- * the limit of its rank. Returns false in the last case. */
-static bool take_turn(const progress *self, qd_partition *partition) {
+ * the limit. Returns false in the last case. */
+static bool take_turn(const progress *self, qd_partition *partition, double limit) {
     qd_timeline *timeline = self->timeline;
     qd_coordinator *coordinator = partition->coordinator;
     uint64_t last_cycle = coordinator->cycles + partition->turn;
@@ -120,7 +125,7 @@ static bool take_turn(const progress *self, qd_partition *partition) {
         bool has_row = partition->next_row < timeline->grid.row_count;
         qd_row_time time = has_row ? qd_grid_time(&timeline->grid, partition->next_row)
                                    : (qd_row_time){INFINITY, INFINITY};
-        double row_time = time.since_start, goal = qd_min(row_time, self->limit);
+        double row_time = time.since_start, goal = qd_min(row_time, limit);
         bool is_behind = qd_coordinator_run(coordinator, goal, last_cycle - coordinator->cycles);
         if (is_behind || coordinator->halted) {
             partition->reached = qd_max(partition->reached, coordinator->now);
@@ -128,8 +133,8 @@ static bool take_turn(const progress *self, qd_partition *partition) {
             return true;
         }
         partition->reached = qd_max(partition->reached, goal);
-        if (row_time > self->limit) {
-            partition->has_arrived = self->limit == self->destination;
+        if (row_time > limit) {
+            partition->has_arrived |= limit == self->destination;
             return false;
         }
         if (!partition->type->sample(partition, row_time,
@@ -159,7 +164,7 @@ static bool take_turns_awake(const progress *self, qd_partition *partition) {
     uint64_t woke_at = partition->work = work_of(partition);
     bool is_free = true;
     do
-        is_free = take_turn(self, partition);
+        is_free = take_turn(self, partition, self->limit);
     while (is_free && !is_tired(timeline, partition, woke_at) && may_go_on(self, partition));
     if (partition->coordinator->halted)
         return false;
@@ -186,36 +191,68 @@ static double time_to_show(const progress *self) {
     return timeline->settings.start + qd_max(timeline->frontier, mean);
 }
 
+static void ask_to_go_on(progress *self) {
+    const qd_settings *settings = &self->timeline->settings;
+    if (settings->keep_going && !settings->keep_going(settings->context, time_to_show(self)))
+        atomic_store(&self->is_interrupted, true);
+}
+
 static void visit(void *context, size_t index, unsigned worker) {
     progress *self = context;
     const qd_timeline *timeline = self->timeline;
-    const qd_settings *settings = &timeline->settings;
     qd_partition *partition = self->in_hand[index];
     assert(worker == 0 || !partition->has_side_effects);
-    bool is_free = true;
+    bool is_free = !partition->is_remote;
     for (size_t turn = 0; is_free && turn < self->turns && may_go_on(self, partition); turn++) {
         uint64_t ticks = ticks_of(timeline, partition->reached);
-        is_free = (partition->type->wake ? take_turns_awake : take_turn)(self, partition);
+        is_free = partition->type->wake ? take_turns_awake(self, partition)
+                                        : take_turn(self, partition, self->limit);
         atomic_fetch_add(&self->ticks, ticks_of(timeline, partition->reached) - ticks);
-        if (worker == 0 && settings->keep_going &&
-            !settings->keep_going(settings->context, time_to_show(self)))
-            atomic_store(&self->is_interrupted, true);
+        if (worker == 0)
+            ask_to_go_on(self);
     }
 }
 
-static void run_round(progress *self) {
-    const qd_timeline *timeline = self->timeline;
-    self->limit = self->destination;
-    for (rank r = LEADING; r < RANKS; r++) {
-        size_t count = self->rank_starts[r + 1] - self->rank_starts[r];
-        if (count == 0)
-            continue;
-        self->in_hand = self->ranked + self->rank_starts[r];
-        self->turns = timeline->partition_count / count;
+/* All others may be waiting for the earliest, so that one does not wait for them. */
+static void take_window(void *context, qd_partition *process, double limit, bool is_earliest) {
+    const progress *self = context;
+    if (!is_earliest && !may_go_on(self, process))
+        return;
+    take_turn(self, process, qd_min(limit, self->destination));
+    process->work = work_of(process);
+}
+
+static size_t size_of_tier(const progress *self, tier which) {
+    return self->tier_starts[which + 1] - self->tier_starts[which];
+}
+
+static void take_own_turns(progress *self, const qd_order *order) {
+    qd_timeline *timeline = self->timeline;
+    size_t count = size_of_tier(self, order->tier);
+    self->limit = order->limit;
+    self->destination = order->destination;
+    self->in_hand = timeline->by_tier + self->tier_starts[order->tier];
+    self->turns = timeline->partition_count / count;
+    if (order->tier == COUPLED)
+        qd_run_windows(timeline->windows, WORK_OF_WINDOWS, take_window, self);
+    else
         qd_workers_run(timeline->workers, count, visit, self);
-        for (size_t i = 0; i < count; i++)
-            self->limit = qd_min(self->limit, self->in_hand[i]->reached);
+}
+
+static void run_round(progress *self) {
+    qd_timeline *timeline = self->timeline;
+    qd_order order = {QD_TAKE_TURNS, .limit = self->destination, .destination = self->destination};
+    for (order.tier = 0; order.tier < TIERS; order.tier++) {
+        if (size_of_tier(self, order.tier) == 0)
+            continue;
+        qd_give_order(timeline, &order);
+        take_own_turns(self, &order);
+        qd_gather_answers(timeline, &order);
+        for (size_t i = 0; i < size_of_tier(self, order.tier); i++)
+            order.limit = qd_min(order.limit, self->in_hand[i]->reached);
     }
+    if (timeline->windows || timeline->team) /* or else it has been asked after each turn */
+        ask_to_go_on(self);
 }
 
 static qd_status write_reports(progress *self, double before) {
@@ -326,6 +363,56 @@ static bool settle(qd_timeline *timeline, qd_partition *partition, double *row) 
     return has_values;
 }
 
+static void catch_up(void *context, qd_partition *process, double limit, bool is_earliest) {
+    (void)is_earliest;
+    const qd_timeline *timeline = context;
+    qd_coordinator_run(process->coordinator, qd_min(limit, timeline->frontier), LONGEST_TURN);
+    process->work = work_of(process);
+}
+
+/* One cannot run again without the others. */
+static void run_processes_again(qd_timeline *timeline) {
+    for (size_t i = timeline->network.first; i < timeline->partition_count; i++) {
+        qd_partition *process = timeline->partitions[i];
+        if (process->is_remote)
+            continue;
+        process->recorder = (qd_recorder){0};
+        process->type->start(process, false);
+        process->reached = timeline->frontier;
+        process->work = 0;
+    }
+    qd_windows_reset(timeline->windows);
+    while (qd_run_windows(timeline->windows, UINT64_MAX, catch_up, timeline))
+        continue;
+}
+
+/* Returns whether all have filled their columns, if they were to. */
+static bool settle_own(qd_timeline *timeline, const qd_order *order) {
+    bool has_row = order->has_row;
+    if (order->restarts_processes)
+        run_processes_again(timeline);
+    for (size_t i = 0; i < timeline->partition_count; i++)
+        if (!timeline->partitions[i]->is_remote)
+            has_row &= settle(timeline, timeline->partitions[i],
+                              has_row ? qd_timeline_row(timeline, timeline->next_row) : NULL);
+    return has_row;
+}
+
+static qd_status settle_all(qd_timeline *timeline) {
+    qd_order order = {QD_SETTLE, .has_row = timeline->frontier > timeline->last_row};
+    for (size_t i = 0; i < timeline->network.count; i++)
+        order.restarts_processes |=
+            timeline->partitions[timeline->network.first + i]->reached > timeline->frontier;
+    qd_give_order(timeline, &order);
+    bool has_row = settle_own(timeline, &order);
+    has_row &= qd_gather_answers(timeline, &order);
+    for (size_t i = 0; i < timeline->partition_count; i++)
+        if (timeline->partitions[i]->coordinator->error.status == QD_NO_MEMORY)
+            return qd_out_of_memory(&timeline->error);
+    qd_row_time time = {timeline->frontier, timeline->settings.start + timeline->frontier};
+    return has_row ? write_row(timeline, time) : QD_OK;
+}
+
 /* A run that ends between rows gets a last one, unless the user would have to wait for it. */
 static qd_status end_early(qd_timeline *timeline, qd_status status) {
     bool is_hurried = status == QD_INTERRUPTED && timeline->partition_count > 1;
@@ -334,16 +421,8 @@ static qd_status end_early(qd_timeline *timeline, qd_status status) {
     double end = timeline->summary.end_time = timeline->settings.start + timeline->frontier;
     if (status == QD_INTERRUPTED)
         qd_fail(&timeline->error, status, "interrupted at t = %.12g", end);
-    bool has_row = timeline->frontier > timeline->last_row && !is_hurried;
-    for (size_t i = 0; i < timeline->partition_count && !is_hurried; i++) {
-        qd_partition *partition = timeline->partitions[i];
-        has_row &= settle(timeline, partition,
-                          has_row ? qd_timeline_row(timeline, timeline->next_row) : NULL);
-        if (partition->coordinator->error.status == QD_NO_MEMORY)
-            return qd_out_of_memory(&timeline->error);
-    }
-    if (has_row)
-        QD_TRY(write_row(timeline, (qd_row_time){timeline->frontier, end}));
+    if (!is_hurried)
+        QD_TRY(settle_all(timeline));
     return status;
 }
 
@@ -362,36 +441,56 @@ static qd_status simulate(progress *self) {
     return self->halted || status == QD_INTERRUPTED ? end_early(timeline, status) : status;
 }
 
-static rank rank_of(const qd_partition *partition) {
+static tier tier_of(const qd_timeline *timeline, size_t index) {
+    const qd_partition *partition = timeline->partitions[index];
+    if (index - timeline->network.first < timeline->network.count)
+        return COUPLED;
     return partition->has_side_effects ? TRAILING : partition->may_finish ? LEADING : FOLLOWING;
 }
 
-static void rank_partitions(progress *self) {
+qd_status qd_prepare_turns(qd_timeline *timeline) {
+    timeline->by_tier = QD_NEW(&timeline->arena, qd_partition *, timeline->partition_count);
+    if (timeline->network.count > 0)
+        timeline->windows = qd_windows_new(timeline);
+    for (size_t i = 0; i < timeline->partition_count; i++) {
+        qd_partition *partition = timeline->partitions[i];
+        partition->turn = partition->turn > 0 ? partition->turn : FIRST_TURN;
+    }
+    return timeline->arena.exhausted ? qd_out_of_memory(&timeline->error) : QD_OK;
+}
+
+/* Logical processes keep near each other by themselves. */
+static void sort_into_tiers(progress *self) {
     const qd_timeline *timeline = self->timeline;
     size_t count = 0;
-    for (rank r = LEADING; r < RANKS; self->rank_starts[++r] = count)
+    for (tier t = 0; t < TIERS; self->tier_starts[++t] = count)
         for (size_t i = 0; i < timeline->partition_count; i++)
-            if (rank_of(timeline->partitions[i]) == r)
-                self->ranked[count++] = timeline->partitions[i];
+            if (tier_of(timeline, i) == t)
+                timeline->by_tier[count++] = timeline->partitions[i];
     const qd_partition *first = timeline->partitions[0];
-    self->is_paced = self->rank_starts[FOLLOWING] > 1 ||
+    self->is_paced = size_of_tier(self, LEADING) + (timeline->network.count > 0) > 1 ||
                      (count > 1 && first->has_side_effects && first->may_finish);
 }
 
 qd_status qd_take_turns(qd_timeline *timeline) {
     progress self = {.timeline = timeline,
-                     .ranked = QD_NEW(&timeline->arena, qd_partition *, timeline->partition_count),
                      .destination = timeline->grid.duration,
                      .checkpointed_at = qd_wall_seconds()};
-    if (!self.ranked)
-        return qd_out_of_memory(&timeline->error);
-    rank_partitions(&self);
-    for (size_t i = 0; i < timeline->partition_count; i++) {
-        qd_partition *partition = timeline->partitions[i];
-        partition->turn = partition->turn > 0 ? partition->turn : FIRST_TURN;
-        self.ticks += ticks_of(timeline, partition->reached);
-    }
+    sort_into_tiers(&self);
+    for (size_t i = 0; i < timeline->partition_count; i++)
+        self.ticks += ticks_of(timeline, timeline->partitions[i]->reached);
     qd_status status = simulate(&self);
     qd_reorder_buffer_free(&self.due);
     return status;
+}
+
+void qd_follow_orders(qd_timeline *timeline) {
+    progress self = {.timeline = timeline};
+    if (timeline->by_tier)
+        sort_into_tiers(&self);
+    for (qd_order order; qd_await_order(timeline, &order);) {
+        if (order.kind == QD_TAKE_TURNS)
+            take_own_turns(&self, &order);
+        qd_answer_order(timeline, &order, order.kind == QD_SETTLE && settle_own(timeline, &order));
+    }
 }

@@ -24,6 +24,18 @@ static bool has_unread(qd_archive *archive, size_t count, size_t size) {
     return !archive->has_failed;
 }
 
+void qd_archive_put(qd_archive *archive, const void *bytes, size_t size) {
+    assert(!archive->is_restoring);
+    if (size == 0 || !bytes)
+        return;
+    if (QD_RESERVE(&archive->written, archive->written.count + size)) {
+        memcpy(archive->written.items + archive->written.count, bytes, size);
+        archive->written.count += size;
+    } else {
+        qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
+    }
+}
+
 void qd_archive_bytes(qd_archive *archive, void *bytes, size_t size) {
     if (size == 0)
         return;
@@ -32,11 +44,8 @@ void qd_archive_bytes(qd_archive *archive, void *bytes, size_t size) {
         archive->unread += size;
     } else if (archive->is_restoring) {
         memset(bytes, 0, size);
-    } else if (QD_RESERVE(&archive->written, archive->written.count + size)) {
-        memcpy(archive->written.items + archive->written.count, bytes, size);
-        archive->written.count += size;
     } else {
-        qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
+        qd_archive_put(archive, bytes, size);
     }
 }
 

@@ -73,6 +73,9 @@ struct qd_archive {
         QD_ARCHIVE(archive, (owner)->saved);                                                       \
     } while (0)
 
+/* To save: as qd_archive_bytes(), from constant ones. They may be NULL after a failure. */
+void qd_archive_put(qd_archive *archive, const void *bytes, size_t size);
+
 /* To restore: the next bytes, where they lie; NULL after a failure. */
 const void *qd_archive_take(qd_archive *archive, size_t size);
 

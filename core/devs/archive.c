@@ -87,9 +87,7 @@ void qd_archive_simulation(qd_archive *archive, qd_simulation *simulation) {
     archive->context = &simulation->context;
     qd_enter(archive->context, 0);
     QD_ARCHIVE(archive, count);
-    QD_ARCHIVE(archive, coordinator->now);
-    QD_ARCHIVE(archive, coordinator->cycles);
-    QD_ARCHIVE(archive, coordinator->halted);
+    QD_ARCHIVE_SAVED(archive, coordinator);
     QD_ARCHIVE(archive, simulation->counts);
     QD_ARCHIVE(archive, simulation->horizon);
     QD_ARCHIVE(archive, simulation->born);
@@ -109,6 +107,8 @@ void qd_archive_simulation(qd_archive *archive, qd_simulation *simulation) {
     qd_archive_retention(archive, simulation);
     if (qd_extension_of(simulation))
         qd_extension_of(simulation)->archive(simulation, archive);
+    if (simulation->posts)
+        qd_inbox_archive(&simulation->inbox, archive);
     /* Unlike discrete atomics, those of continuous systems notice their order on the agenda. */
     if (coordinator->populations.count > 1) {
         QD_ARCHIVE(archive, simulation->population.first_id);
@@ -131,8 +131,12 @@ uint64_t qd_model_hash(const qd_model *model) {
                             group->kind,        kind->type.state_size, kind->inputs.count,
                             kind->outputs.count};
         hash = XXH3_64bits_withSeed(facts, sizeof facts, qd_hash_text(hash, group->name));
-        for (uint32_t k = 0; k < kind->outputs.run_count; k++)
-            hash = qd_hash_mix(hash, kind->outputs.runs[k].port.size);
+        for (uint32_t k = 0; k < kind->outputs.run_count; k++) {
+            const qd_port *port = &kind->outputs.runs[k].port;
+            hash = qd_hash_mix(hash, port->size);
+            if (port->delay > 0)
+                hash = XXH3_64bits_withSeed(&port->delay, sizeof port->delay, hash);
+        }
     }
     return hash;
 }

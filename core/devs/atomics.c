@@ -1,5 +1,6 @@
 #include "devs/atomics.h"
 
+#include "devs/arrivals.h"
 #include "devs/classic.h"
 #include "devs/context.h"
 #include "devs/observers.h"
@@ -83,6 +84,8 @@ static void send_outputs(qd_population *population, const uint32_t *numbers, uin
             count = 1;
         }
     }
+    if (simulation->courier.active_count > 0)
+        qd_deliver_arrivals(simulation);
     for (uint32_t i = 0; i < count; i++) {
         qd_enter(context, numbers[i]);
         const qd_atomic_type *type = qd_type_of(simulation, context->atomic);
@@ -181,6 +184,17 @@ static qd_route_range first_routes(const qd_simulation *simulation, uint32_t num
     return (qd_route_range){first, first + (count < PREFETCHED_ROUTES ? count : PREFETCHED_ROUTES)};
 }
 
+static void prefetch_exits(const qd_simulation *simulation, const uint32_t *numbers,
+                           uint32_t count) {
+    const qd_model *model = simulation->model;
+    for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(&model->origins[numbers[i]]);
+        __builtin_prefetch(&model->exit_starts[simulation->atomics[numbers[i]].rows]);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(&model->exits[model->exit_starts[simulation->atomics[numbers[i]].rows]]);
+}
+
 /* Each loop follows one pointer further, so that the misses of all the atomics overlap. */
 static void prefetch(qd_population *population, const uint32_t *numbers, uint32_t count,
                      double now) {
@@ -200,6 +214,8 @@ static void prefetch(qd_population *population, const uint32_t *numbers, uint32_
         __builtin_prefetch(&model->row_starts[atomics[numbers[i]].rows]);
     for (uint32_t i = 0; i < count; i++)
         __builtin_prefetch(&model->routes[model->row_starts[atomics[numbers[i]].rows]]);
+    if (model->exit_starts)
+        prefetch_exits(simulation, numbers, count);
     for (uint32_t i = 0; i < count; i++)
         for (qd_route_range r = first_routes(simulation, numbers[i]); r.first < r.end; r.first++)
             prefetch_atomic(simulation, r.first->receiver);

@@ -214,11 +214,12 @@ static void send_from(qd_population *sender, double now) {
 
 static void send_together(qd_coordinator *coordinator, double now) {
     uint32_t count = 0;
+    bool follows_another = now == coordinator->agenda.now; /* which was alone, if not counted */
     const uint32_t *ids = qd_agenda_take_all(&coordinator->agenda, now, &count);
     begin_cycle(coordinator, now);
     if (now != coordinator->counted_at) {
         coordinator->counted_at = now;
-        coordinator->cycles_now = coordinator->imminents_now = 0;
+        coordinator->cycles_now = coordinator->imminents_now = follows_another;
     }
     check_progress(coordinator, ids[0], count);
     for (uint32_t i = 0; i < count; i++) {

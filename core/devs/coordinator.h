@@ -115,6 +115,11 @@ double qd_coordinator_next(qd_coordinator *coordinator);
 void qd_coordinator_send(qd_coordinator *coordinator, double now);
 void qd_coordinator_transit(qd_coordinator *coordinator);
 
+/* Inside a cycle: how many there have been before it at its time. */
+static inline uint32_t qd_cycle_of_instant(const qd_coordinator *coordinator) {
+    return coordinator->counted_at == coordinator->now ? (uint32_t)coordinator->cycles_now - 1 : 0;
+}
+
 /* Halts the run. The first failure is the one that is kept. */
 QD_PRINTF(3, 4)
 void qd_coordinator_fail(qd_coordinator *coordinator, qd_status status, const char *format, ...);

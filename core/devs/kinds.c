@@ -1,4 +1,5 @@
 /* A model keeps one copy of each distinct atomic type. */
+#include "base/archive.h"
 #include "devs/model.h"
 #include "devs/probes.h"
 
@@ -16,7 +17,9 @@ static qd_atomic_type without_lists(const qd_atomic_type *type) {
 
 static uint64_t hash_ports(uint64_t hash, const qd_port *port) {
     for (; port && port->name; port++)
-        hash = qd_hash_text(hash + port->count, port->name);
+        hash = qd_hash_text(
+            qd_hash_mix(hash + port->count, qd_hash_bytes(&port->delay, sizeof port->delay)),
+            port->name);
     return hash;
 }
 

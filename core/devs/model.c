@@ -117,6 +117,19 @@ static qd_status check_functions(const qd_kind *kind, qd_error *error) {
     return QD_OK;
 }
 
+static qd_status note_delays(qd_model *model, const qd_group *group, qd_error *error) {
+    const qd_kind *kind = &model->kinds.items[group->kind];
+    if (kind->inputs.has_delays || (kind->outputs.has_delays && group->role <= QD_COUPLED))
+        return qd_fail(error, QD_REFUSED, "only the outputs of an atomic can have a delay");
+    model->has_delays |= kind->outputs.has_delays;
+    for (uint32_t i = 0; kind->outputs.has_delays && i < kind->outputs.run_count; i++) {
+        const qd_port *port = &kind->outputs.runs[i].port;
+        if (port->delay > 0 && port->size > model->largest_posted)
+            model->largest_posted = (uint32_t)port->size;
+    }
+    return QD_OK;
+}
+
 qd_status qd_give_type(qd_model *model, qd_group *group, const qd_atomic_type *type,
                        qd_error *error) {
     if (!type)
@@ -128,6 +141,7 @@ qd_status qd_give_type(qd_model *model, qd_group *group, const qd_atomic_type *t
         QD_TRY(check_reactor(type, group->role, error));
     else if (group->role != QD_COUPLED)
         QD_TRY(check_functions(&model->kinds.items[group->kind], error));
+    QD_TRY(note_delays(model, group, error));
     return claim_rows(model, group, error);
 }
 

@@ -9,6 +9,7 @@
 #ifndef QD_DEVS_MODEL_H
 #define QD_DEVS_MODEL_H
 
+#include "base/channels.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/vector.h"
@@ -31,6 +32,8 @@ typedef struct qd_kind {
     bool (*read_variable)(void *state, const char *name, double *value);
     const char *optional_inputs; /* a pattern for those that need not be fed, or NULL */
     bool holds_values;           /* a number at any of its ports stands until the next */
+    /* May be NULL. For an atomic that calls qd_give_notice(): how long in advance, or 0 if not. */
+    double (*notice_of)(const void *state);
 } qd_kind;
 
 typedef enum qd_group_role {
@@ -129,10 +132,11 @@ struct qd_model {
     uint32_t component_count, row_count;
     uint64_t contents_hash; /* of the systems and the wrapped models in it */
     uint32_t depth_of_wrapping;
-    bool is_sealed, has_ports;
-    bool is_transparent;    /* it has the ports and the variables of its one component, number 1 */
-    bool ends_at_stop;      /* it has a system, at any depth, that cannot run past the stop time */
-    bool spawns_latecomers; /* a prototype has some */
+    bool is_sealed, has_ports, has_delays;
+    uint32_t largest_posted; /* of the values that may wait in an inbox */
+    bool is_transparent;     /* it has the ports and the variables of its one component, number 1 */
+    bool ends_at_stop;       /* it has a system, at any depth, that cannot run past the stop time */
+    bool spawns_latecomers;  /* a prototype has some */
     /* What is integrated, at any depth. */
     QD_VECTOR(qd_system_use) systems;
     pthread_mutex_t *run_lock; /* that of one of those systems, if any has one */
@@ -154,6 +158,10 @@ struct qd_model {
     /* For a partition: the whole model, and by number, the number there. */
     const qd_model *whole;
     uint32_t *origins;
+    /* For a logical process, by row: where else its messages go. An exit's address is one of the
+     * rows that follow the atomics' own in the other process. */
+    uint32_t *exit_starts;
+    qd_channel_exit *exits;
 };
 
 /* Whether a call may add to the model. Adding to a sealed one is a failure that sealing reports. */
@@ -223,6 +231,11 @@ static inline qd_route_range qd_routes_in(const qd_model *model, const qd_group 
     return (qd_route_range){model->routes + model->row_starts[qd_first_row(model, group, number)],
                             model->routes +
                                 model->row_starts[qd_first_row(model, group, number + 1)]};
+}
+
+static inline qd_route_range qd_routes_of_row(const qd_model *model, uint32_t row) {
+    return (qd_route_range){model->routes + model->row_starts[row],
+                            model->routes + model->row_starts[row + 1]};
 }
 
 static inline qd_route_range qd_routes_from(const qd_model *model, uint32_t number) {

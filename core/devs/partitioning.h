@@ -1,9 +1,11 @@
-/* Splits a model into partitions between which no message can pass, so that each can run on its
- * own, in cache and on any thread. A partition is a sealed model whose atomics are renumbered in
- * their order, and which shows them under the numbers, names and random streams of the whole. */
+/* Splits a model into partitions, so that each can run on its own, in cache and on any thread or
+ * rank. No message passes between them, but for the logical processes among them. A partition is a
+ * sealed model whose atomics are renumbered in their order, and which shows them under the numbers,
+ * names and random streams of the whole. */
 #ifndef QD_DEVS_PARTITIONING_H
 #define QD_DEVS_PARTITIONING_H
 
+#include "base/processes.h"
 #include "devs/model.h"
 
 /* What the partitioner is to know of each atomic of a group. */
@@ -17,16 +19,16 @@ typedef qd_load qd_load_function(const qd_model *model, const qd_group *group);
 /* That of atomics of which only the type is known. */
 qd_load_function qd_plain_load;
 
-typedef struct qd_model_partitioning {
-    const qd_model *models;
-    uint32_t count;
-    bool is_first_pinned;
-    uint32_t *partition_of, *number_in_partition; /* by number; only if there are several */
-} qd_model_partitioning;
+/* What keeps all of a model on one agenda: a select function, a group that may restructure it, or
+ * else NULL. The first is told by the group of the model itself. */
+const qd_group *qd_find_global_bond(const qd_model *model);
 
-/* For a run that has no inputs and no observers. If there is one partition, it is the model itself.
- * The two tables by number are in `scratch`. Check arena->exhausted afterwards. */
-qd_model_partitioning qd_partition_model(const qd_model *model, qd_load_function *load_of,
-                                         qd_arena *arena, qd_arena *scratch);
+/* How long at the least a message from this port of a group's atomics takes, or is known before. */
+double qd_lookahead_of(const qd_model *model, const qd_group *group, uint32_t port);
+
+/* Which atomic goes where, for a run that has no inputs and no observers. There is one partition
+ * unless several pay. The table by number is in `scratch`: check scratch->exhausted afterwards. */
+qd_cut qd_partition_model(const qd_model *model, qd_load_function *load_of, qd_cut_terms terms,
+                          qd_arena *scratch);
 
 #endif

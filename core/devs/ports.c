@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <qdevs/hybrid.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,6 +57,9 @@ static qd_status count_ports(qd_ports *ports, const qd_port *list, qd_error *err
             return qd_fail(error, QD_REFUSED,
                            "the values of port '%s' exceed the limit of %d bytes", port->name,
                            LARGEST_VALUE);
+        if (!(port->delay >= 0 && port->delay < INFINITY))
+            return qd_fail(error, QD_REFUSED, "the delay of port '%s' cannot be %g", port->name,
+                           port->delay);
         if (length_of(port) > MOST_PORTS - ports->count)
             return qd_fail(error, QD_REFUSED, "it has more ports than the limit of %d", MOST_PORTS);
         ports->count += length_of(port);
@@ -78,7 +82,8 @@ qd_status qd_ports_copy(qd_ports *ports, const qd_port *list, qd_arena *arena, q
     qd_port_run *runs = QD_NEW(arena, qd_port_run, ports->run_count);
     uint32_t *sizes = QD_NEW(arena, uint32_t, ports->count);
     uint8_t *contents = QD_NEW(arena, uint8_t, ports->count);
-    if (!runs || !sizes || !contents)
+    double *delays = QD_NEW(arena, double, ports->count);
+    if (!runs || !sizes || !contents || !delays)
         return qd_out_of_memory(error);
     for (uint32_t i = 0, number = 0; i < ports->run_count; i++) {
         runs[i] = (qd_port_run){list[i], number};
@@ -86,8 +91,11 @@ qd_status qd_ports_copy(qd_ports *ports, const qd_port *list, qd_arena *arena, q
         runs[i].port.type = qd_arena_text(arena, list[i].type, strlen(list[i].type));
         memset(contents + number, qd_content_of(&list[i]), length_of(&list[i]));
         ports->has_trajectories |= contents[number] == QD_TRAJECTORY_CONTENT;
-        while (number < runs[i].first + length_of(&list[i]))
-            sizes[number++] = (uint32_t)list[i].size;
+        ports->has_delays |= list[i].delay > 0;
+        for (; number < runs[i].first + length_of(&list[i]); number++) {
+            sizes[number] = (uint32_t)list[i].size;
+            delays[number] = list[i].delay;
+        }
     }
     qd_port_run *by_name = qd_arena_copy(arena, runs, ports->run_count, sizeof *runs);
     if (arena->exhausted)
@@ -97,6 +105,7 @@ qd_status qd_ports_copy(qd_ports *ports, const qd_port *list, qd_arena *arena, q
     ports->by_name = by_name;
     ports->sizes = sizes;
     ports->contents = contents;
+    ports->delays = delays;
     return check_distinct(ports, error);
 }
 
@@ -106,8 +115,8 @@ bool qd_ports_equal(const qd_ports *ports, const qd_port *list) {
         if (i == ports->run_count || !list[i].type)
             return false;
         const qd_port *port = &ports->runs[i].port;
-        if (port->count != list[i].count || strcmp(port->name, list[i].name) != 0 ||
-            !have_one_type(port, &list[i]))
+        if (port->count != list[i].count || port->delay != list[i].delay ||
+            strcmp(port->name, list[i].name) != 0 || !have_one_type(port, &list[i]))
             return false;
     }
     return i == ports->run_count;

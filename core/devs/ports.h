@@ -22,8 +22,9 @@ typedef struct qd_ports {
     const qd_port_run *by_name; /* those that share a name stay in their order */
     const uint32_t *sizes;      /* of the values, by number */
     const uint8_t *contents;    /* likewise */
+    const double *delays;       /* likewise */
     uint32_t run_count, count;
-    bool has_trajectories;
+    bool has_trajectories, has_delays;
 } qd_ports;
 
 /* The ports of one component, as one end of a coupling sees them. */

@@ -21,13 +21,39 @@ static uint32_t reactors_in(const qd_model *model, const qd_group *group) {
     return model->kinds.items[group->kind].type.react ? qd_atomics_in(group) : 0;
 }
 
+/* The routes along which an atomic's messages arrive in the cycle of their sending. */
+typedef struct walk {
+    const double *delay, *delays_end; /* of the rows ahead */
+    uint32_t row;
+    qd_route_range routes;
+} walk;
+
+static walk walk_from(const qd_model *model, uint32_t number) {
+    const qd_group *group = qd_group_of(model, number);
+    const qd_ports *outputs = &model->kinds.items[group->kind].outputs;
+    return (walk){outputs->delays, outputs->delays + outputs->count,
+                  .row = qd_first_row(model, group, number)};
+}
+
+/* The node of the next receiver, or NULL. */
+static node *next_receiver(const qd_model *model, node *nodes, walk *it) {
+    for (; it->routes.first == it->routes.end; it->row++) {
+        if (it->delay == it->delays_end)
+            return NULL;
+        if (*it->delay++ == 0)
+            it->routes = qd_routes_of_row(model, it->row);
+    }
+    return &nodes[it->routes.first++->receiver];
+}
+
 static void count_senders(const qd_model *model, node *nodes) {
     for (size_t i = 0; i < model->groups.count; i++) {
         const qd_group *group = &model->groups.items[i];
         for (uint32_t at = group->first; at < group->first + reactors_in(model, group); at++) {
             nodes[at].reacts = true;
-            for (qd_route_range r = qd_routes_from(model, at); r.first < r.end; r.first++)
-                nodes[r.first->receiver].unranked_senders++;
+            walk routes = walk_from(model, at);
+            for (node *to; (to = next_receiver(model, nodes, &routes));)
+                to->unranked_senders++;
         }
     }
 }
@@ -40,10 +66,10 @@ static uint32_t rank_all(qd_model *model, node *nodes) {
             model->reactors[++count] = number;
     for (uint32_t rank = 1; rank <= count; rank++) {
         model->ranks[model->reactors[rank]] = rank;
-        for (qd_route_range r = qd_routes_from(model, model->reactors[rank]); r.first < r.end;
-             r.first++)
-            if (--nodes[r.first->receiver].unranked_senders == 0 && nodes[r.first->receiver].reacts)
-                model->reactors[++count] = r.first->receiver;
+        walk routes = walk_from(model, model->reactors[rank]);
+        for (node *to; (to = next_receiver(model, nodes, &routes));)
+            if (--to->unranked_senders == 0 && to->reacts)
+                model->reactors[++count] = (uint32_t)(to - nodes);
     }
     return count;
 }
@@ -55,8 +81,9 @@ static qd_status refuse_loop(qd_model *model, node *nodes) {
         if (!nodes[number].reacts || model->ranks[number] != 0)
             continue;
         member = number;
-        for (qd_route_range r = qd_routes_from(model, number); r.first < r.end; r.first++)
-            nodes[r.first->receiver].sender = number;
+        walk routes = walk_from(model, number);
+        for (node *to; (to = next_receiver(model, nodes, &routes));)
+            to->sender = number;
     }
     for (uint32_t i = 0; i < model->reactor_count; i++)
         member = nodes[member].sender;

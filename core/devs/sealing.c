@@ -48,6 +48,9 @@ static qd_status give_streams(qd_model *model) {
 
 static void seal(qd_model *model) {
     qd_check_assignments(model);
+    if (model->has_delays && model->selectors.count > 0)
+        qd_model_fail(model, QD_REFUSED, "%s has a select function, so no port can have a delay",
+                      model->groups.items[0].name);
     model->is_sealed = model->error.status == QD_OK && qd_flatten_couplings(model) == QD_OK &&
                        qd_rank_reactors(model) == QD_OK && give_streams(model) == QD_OK &&
                        (!model->extension || model->extension->seal(model) == QD_OK) &&

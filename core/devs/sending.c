@@ -3,6 +3,7 @@
 #include "devs/links.h"
 #include "devs/numbers.h"
 #include "devs/observers.h"
+#include "devs/posting.h"
 #include "devs/retention.h"
 
 #include <string.h>
@@ -135,6 +136,8 @@ QD_HOT void send(qd_context *context, uint32_t port, const void *value, size_t s
     qd_simulation *simulation = context->simulation;
     bool is_noted = simulation->is_watched | simulation->retains;
     uint32_t first = 0;
+    if (simulation->posts && qd_post_output(context, port, value, size))
+        return;
     if ((qd_leads_nowhere(simulation, context->atomic, port) && !is_noted) ||
         !store_value(context, value, size, &first))
         return;
@@ -156,6 +159,24 @@ void qd_send(qd_context *context, uint32_t port, const void *value, size_t size)
         send(context, port, value, size);
     else
         refuse_sending(context, port, size);
+}
+
+void qd_send_after(qd_context *context, double wait, uint32_t port, const void *value,
+                   size_t size) {
+    const qd_ports *outputs = &context->simulation->kinds[context->atomic->kind].outputs;
+    if (fits(context, outputs, port, value, size))
+        qd_post_later(context, wait, port, value, size);
+    else
+        refuse_sending(context, port, size);
+}
+
+void qd_send_from_row(qd_context *context, uint32_t row, uint32_t sender, const void *value,
+                      size_t size) {
+    qd_route_range routes = qd_routes_of_row(context->simulation->model, row);
+    uint32_t first = 0;
+    if (store_value(context, value, size, &first))
+        deliver(context->simulation, routes.first, (size_t)(routes.end - routes.first), sender,
+                first);
 }
 
 void qd_send_along(qd_context *context, qd_route route, uint32_t sender, const void *value,

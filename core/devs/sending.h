@@ -21,4 +21,8 @@ void qd_deliver(qd_simulation *simulation, qd_route route, uint32_t sender, uint
 void qd_send_along(qd_context *context, qd_route route, uint32_t sender, const void *value,
                    size_t size);
 
+/* The same along the model's routes from a row. */
+void qd_send_from_row(qd_context *context, uint32_t row, uint32_t sender, const void *value,
+                      size_t size);
+
 #endif

@@ -1,6 +1,7 @@
 #include "devs/simulation.h"
 
 #include "base/settings.h"
+#include "devs/arrivals.h"
 #include "devs/atomics.h"
 #include "devs/boundary.h"
 #include "devs/opening.h"
@@ -50,7 +51,7 @@ static bool lay_out(qd_simulation *simulation) {
         if (!lay_out_group(simulation, &model->groups.items[i]))
             return false;
     if ((model->reactor_count > 0 && !qd_reactions_start(simulation)) ||
-        !qd_opening_start(simulation) ||
+        !qd_opening_start(simulation) || !qd_inbox_start(simulation) ||
         (qd_extension_of(simulation) && !qd_extension_of(simulation)->lay_out(simulation)))
         return false;
     bool may_use_threads = false;
@@ -60,7 +61,8 @@ static bool lay_out(qd_simulation *simulation) {
     /* Only its own atomics can change the couplings of a wrapped model or a partition. */
     simulation->retains =
         (!simulation->is_plain || !(simulation->outer || model->whole)) && qd_has_held_ports(model);
-    bool is_minor = model->component_count < qd_whole_of(model)->component_count / MAJOR_SHARE;
+    bool is_minor = model->exit_starts ||
+                    model->component_count < qd_whole_of(model)->component_count / MAJOR_SHARE;
     return !may_use_threads || simulation->outer || is_minor || qd_thread_pool_start(simulation);
 }
 

@@ -4,6 +4,7 @@
 #define QD_DEVS_STATE_H
 
 #include "devs/coordinator.h"
+#include "devs/inbox.h"
 #include "devs/model.h"
 
 #include <qdevs/hybrid.h>
@@ -177,7 +178,9 @@ struct qd_simulation {
     bool is_plain;  /* no atomic is observed or restructures */
     bool is_inside; /* of a cycle, so that it cannot be advanced */
     bool retains;   /* its couplings may change, and some ports hold their values */
+    bool posts;     /* it has an inbox: some messages take time, or are of another process */
     qd_context context;
+    qd_population courier; /* one atomic, which is imminent when messages of the inbox are due */
     qd_coordinator coordinator;
 
     const qd_simulation *outer;
@@ -190,6 +193,7 @@ struct qd_simulation {
     void *extension_data;
     qd_arena arena;
     qd_value_store own_values;
+    qd_inbox inbox;
     qd_inlet inlet;
     qd_opening opening;
     qd_changes structure;

@@ -1,5 +1,6 @@
 #include "instance/delays.h"
 
+#include "instance/delay_channels.h"
 #include "instance/history.h"
 #include "instance/publish.h"
 #include "instance/segment_fit.h"
@@ -13,9 +14,9 @@
 typedef struct line {
     qd_history history;
     qd_piece lag;
-    bool may_echo; /* a new piece of some delay may at once make one of its source or its lag */
 
     QD_SAVED({
+        bool may_echo; /* a new piece of some delay may at once make one of its source or its lag */
         double largest, steepest; /* value and slope of the source so far */
         uint32_t repeats; /* readings since the piece that it published at the present time */
     });
@@ -27,6 +28,7 @@ typedef struct qd_delays {
     line *lines;
     uint32_t *member_of;       /* by input; QD_NONE for one that is no delay */
     QD_VECTOR(qd_piece) ahead; /* scratch, for a forecast */
+    qd_poller *poller;         /* NULL unless some are received */
 } delays;
 
 static void fail_memory(delays *self) {
@@ -70,6 +72,8 @@ static void store(void *context, uint32_t index, const qd_piece *piece) {
     if (index == member) {
         if (!qd_history_add(&it->history, piece))
             fail_memory(self);
+        if (!self->instance->system->delays[member].is_received)
+            qd_post_piece(self->instance, member, &(qd_posted_piece){*piece, it->may_echo});
         it->largest = qd_max(it->largest, fabs(piece->segment.c[0]));
         it->steepest = qd_max(it->steepest, fabs(piece->segment.c[1]));
         due += qd_is_constant(&it->lag.segment) ? qd_max(it->lag.segment.c[0], 0) : 0;
@@ -78,6 +82,15 @@ static void store(void *context, uint32_t index, const qd_piece *piece) {
     }
     if (due < qd_scheduled_time(&self->population, member))
         qd_schedule(&self->population, member, due);
+}
+
+static void store_received(void *context, uint32_t member, const qd_posted_piece *posted) {
+    ((delays *)context)->lines[member].may_echo = posted->may_echo;
+    store(context, member, &posted->piece);
+}
+
+void qd_delays_receive(qd_instance *instance, const qd_bytes *messages) {
+    qd_poller_receive(instance->delays->poller, messages);
 }
 
 /* ---- Handing them out ---- */
@@ -231,6 +244,19 @@ static qd_status start_line(delays *self, uint32_t member) {
                                                  : qd_out_of_memory(&instance->coordinator->error);
 }
 
+static qd_status start_tracers(delays *self) {
+    const qd_delay *all = self->instance->system->delays;
+    uint32_t count = self->population.size;
+    qd_tracers *tracers = NULL;
+    QD_TRY(qd_tracers_make(self->instance, 2 * count, store, margin_of, self, &tracers));
+    for (uint32_t i = 0; i < count; i++)
+        if (!all[i].is_received)
+            qd_tracers_follow(tracers, i, all[i].source);
+    for (uint32_t i = 0; i < count; i++)
+        qd_tracers_follow(tracers, count + i, all[i].lag);
+    return qd_tracers_index(tracers);
+}
+
 qd_status qd_delays_start(qd_instance *instance) {
     static const qd_population_type type = {.stage = QD_SOURCE_STAGE,
                                             .transition = replay_all,
@@ -244,19 +270,16 @@ qd_status qd_delays_start(qd_instance *instance) {
     delays *self = QD_NEW(&instance->arena, delays, 1);
     line *lines = QD_NEW(&instance->arena, line, count);
     uint32_t *member_of = QD_NEW(&instance->arena, uint32_t, input_count);
-    qd_slot *traced = QD_NEW(&instance->arena, qd_slot, (size_t)2 * count);
     QD_TRY(qd_instance_check_memory(instance));
     *self = (delays){.instance = instance, .lines = lines, .member_of = member_of};
     instance->delays = self;
     QD_TRY(qd_instance_populate(instance, &self->population, &type, count));
     for (uint32_t i = 0; i < input_count; i++)
         member_of[i] = QD_NONE;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count; i++)
         member_of[system->delays[i].delayed - system->state_count] = i;
-        traced[i] = system->delays[i].source;
-        traced[count + i] = system->delays[i].lag;
-    }
     for (uint32_t i = 0; i < count; i++)
         QD_TRY(start_line(self, i));
-    return qd_tracers_start(instance, traced, 2 * count, store, margin_of, self);
+    QD_TRY(start_tracers(self));
+    return qd_poller_start(instance, store_received, self, &self->poller);
 }

@@ -6,6 +6,9 @@
 
 qd_status qd_delays_start(qd_instance *instance);
 
+/* Between cycles: takes in the pieces that have come from another logical process. */
+void qd_delays_receive(qd_instance *instance, const qd_bytes *messages);
+
 bool qd_is_delayed(const qd_instance *instance, qd_slot leaf);
 
 /* What a delayed leaf will do, for a solver whose steps are not to end with each piece. */

@@ -89,6 +89,58 @@ static qd_scale unmeasured(qd_tolerance tolerance, uint32_t variable) {
                       .variable = variable};
 }
 
+void qd_survey_forget_findings(qd_survey *survey) {
+    for (size_t i = 0; i < survey->systems.count; i++) {
+        const qd_system_scales *scales = &survey->systems.items[i];
+        for (qd_scale *leaf = scales->leaves; leaf < scales->leaves + scales->count; leaf++)
+            *leaf = unmeasured(leaf->tolerance, leaf->variable);
+    }
+    for (size_t column = 0; column < survey->term_sizes.count; column++)
+        survey->term_sizes.items[column] = 0;
+}
+
+/* A state is one instance's, and only that tells of its round-off and its column. */
+static void merge_leaf(qd_scale *leaf, const qd_scale *other) {
+    if (leaf->tolerance.absolute == 0)
+        leaf->tolerance = other->tolerance;
+    if (other->low > other->high)
+        return;
+    *leaf = (qd_scale){leaf->tolerance,
+                       qd_min(other->low, leaf->low),
+                       qd_max(other->high, leaf->high),
+                       other->round_off,
+                       other->stuck_since,
+                       other->column,
+                       other->variable,
+                       leaf->findings | other->findings};
+}
+
+static bool merge_system(qd_system_scales *scales, const qd_system_scales *other) {
+    if (other->count == 0)
+        return true;
+    if (!scales->leaves) {
+        if (!(scales->leaves = calloc(other->count, sizeof(qd_scale))))
+            return false;
+        for (; scales->count < other->count; scales->count++)
+            scales->leaves[scales->count] = other->leaves[scales->count];
+    }
+    if (other->algebraic_count > 0)
+        scales->algebraic_count = other->algebraic_count;
+    for (size_t i = 0; i < scales->count; i++)
+        merge_leaf(&scales->leaves[i], &other->leaves[i]);
+    return true;
+}
+
+bool qd_survey_merge(qd_survey *survey, const qd_survey *other) {
+    bool has_memory = make_room(survey, other->systems.count);
+    for (size_t i = 0; has_memory && i < other->systems.count; i++)
+        has_memory = merge_system(&survey->systems.items[i], &other->systems.items[i]);
+    for (size_t column = 0; column < survey->term_sizes.count; column++)
+        if (other->term_sizes.items[column] != 0)
+            survey->term_sizes.items[column] = other->term_sizes.items[column];
+    return has_memory;
+}
+
 static void list_leaves(const qd_system *whole, qd_scale *leaves) {
     for (qd_slot leaf = 0; leaf < whole->leaves_end; leaf++)
         leaves[leaf] = unmeasured((qd_tolerance){0}, QD_NONE);

@@ -61,6 +61,12 @@ void qd_survey_free(qd_survey *survey);
 /* To restore, it must be new. */
 void qd_survey_archive(qd_survey *survey, qd_archive *archive);
 
+/* For a rank that is to report only what its own instances find. The tolerances stay. */
+void qd_survey_forget_findings(qd_survey *survey);
+
+/* Adds the findings of such a rank. False if memory is out. */
+bool qd_survey_merge(qd_survey *survey, const qd_survey *other);
+
 /* The scales of the leaves of `whole`, which are made if need be; NULL if memory is out. The caller
  * holds the lock. */
 qd_scale *qd_survey_scales(qd_survey_site site, const qd_system *whole);

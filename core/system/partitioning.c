@@ -1,5 +1,7 @@
 #include "system/partitioning.h"
 
+#include <math.h>
+
 enum {
     /* Slots. A smaller system has its derivatives in one straight function, and its runs are often
      * as short as the start of another instance. */
@@ -14,6 +16,7 @@ typedef struct search {
     bool may_terminate;
     qd_system_partitioning found;
     bool *is_source;
+    double *lookaheads; /* by leaf: that of its delay, if that is a link; or NULL */
     qd_partitioner graph;
 } search;
 
@@ -185,12 +188,53 @@ static qd_sort sort_of(const qd_system *system, uint32_t tie) {
     return causes_events ? QD_EVENTFUL : QD_CALM;
 }
 
+static bool is_link(const search *s, qd_slot slot) {
+    return s->lookaheads && slot < s->system->leaves_end && s->lookaheads[slot] > 0;
+}
+
+static bool has_fixed_lag(const qd_system *system, const qd_delay *delay) {
+    return delay->lag >= system->discrete_end && delay->source < system->discrete_end;
+}
+
+/* Its values are found by an initialization of their own, which must have no side effects. */
+bool qd_may_cut_at_delays(const qd_system *system, qd_cut_terms terms) {
+    if (system->has_side_effects || terms.processes == 1 ||
+        (terms.processes == 0 && system->discrete_end < QD_LIGHTEST_CUT))
+        return false;
+    for (uint32_t i = 0; i < system->delay_count; i++)
+        if (has_fixed_lag(system, &system->delays[i]))
+            return true;
+    return false;
+}
+
+static void find_links(const search *s, const double *values, double shortest) {
+    for (const qd_delay *it = s->system->delays; it < s->system->delays + s->system->delay_count;
+         it++) {
+        double lookahead = qd_lookahead_of_lag(values[it->lag]);
+        if (has_fixed_lag(s->system, it) && !s->is_source[it->source] && lookahead >= shortest &&
+            lookahead < INFINITY)
+            s->lookaheads[it->delayed] = lookahead;
+    }
+}
+
+static void list_links(const void *context, qd_link_function *visit, void *sink) {
+    const search *s = context;
+    for (uint32_t number = 0; s->lookaheads && number < s->tie_count; number++) {
+        qd_tie tie = tie_at(s->system, number);
+        for (uint32_t k = 0; k < tie.read_count; k++) {
+            qd_slot read = qd_tie_read(&tie, k);
+            if (is_link(s, read))
+                visit(sink, read, anchor_of(s, tie), s->lookaheads[read]);
+        }
+    }
+}
+
 /* Returns its anchor. */
 static qd_slot add_tie(const search *s, uint32_t number, qd_tie tie) {
     const qd_partitioner *graph = &s->graph;
     qd_slot anchor = anchor_of(s, tie);
     for (uint32_t k = 0; k < tie.read_count; k++)
-        if (!s->is_source[qd_tie_read(&tie, k)])
+        if (!s->is_source[qd_tie_read(&tie, k)] && !is_link(s, qd_tie_read(&tie, k)))
             qd_add_edge(graph, anchor, qd_tie_read(&tie, k));
     for (uint32_t k = 1; k < tie.results; k++)
         qd_add_edge(graph, anchor, anchor + k);
@@ -225,6 +269,11 @@ static void make_graph(const search *s) {
 
 static void share_out(search *s, qd_arena *arena) {
     qd_system_partitioning *to = &s->found;
+    to->delay_homes = QD_NEW(arena, uint32_t, s->system->delay_count);
+    for (uint32_t i = 0; to->delay_homes && i < s->system->delay_count; i++) {
+        qd_slot delayed = s->system->delays[i].delayed;
+        to->delay_homes[i] = is_link(s, delayed) ? to->partition_of[delayed] : QD_NONE;
+    }
     for (qd_rows_begin(&to->slots, to->count, arena); qd_rows_pass(&to->slots, arena);)
         for (qd_slot slot = 0; slot < s->system->discrete_end; slot++)
             qd_rows_add(&to->slots, to->partition_of[slot], slot);
@@ -238,9 +287,14 @@ static void share_out(search *s, qd_arena *arena) {
 }
 
 qd_system_partitioning qd_partition_system(const qd_system *system, qd_capacities capacities,
+                                           qd_cut_terms terms, const double *values,
                                            qd_arena *arena) {
-    search s = {.system = system, .tie_count = qd_tie_count(system), .found.count = 1};
-    if (system->discrete_end <= SMALLEST_SPLIT || system->discrete_end <= capacities.eventful ||
+    search s = {.system = system,
+                .tie_count = qd_tie_count(system),
+                .found = {.count = 1, .cut = {.partitioning.count = 1, .obstacle = QD_TOO_LIGHT}}};
+    bool is_small =
+        system->discrete_end <= SMALLEST_SPLIT || system->discrete_end <= capacities.eventful;
+    if ((is_small && !values) ||
         !(s.found.partition_of = QD_NEW(arena, uint32_t, system->slot_count)))
         return s.found;
     qd_arena scratch = {0};
@@ -248,12 +302,17 @@ qd_system_partitioning qd_partition_system(const qd_system *system, qd_capacitie
     s.is_source = QD_NEW(&scratch, bool, system->discrete_end);
     s.graph = qd_partitioner_make(system->discrete_end, s.found.partition_of, &scratch);
     uint8_t *readers = QD_NEW(&scratch, uint8_t, system->discrete_end);
+    s.lookaheads = values ? QD_NEW(&scratch, double, system->leaves_end) : NULL;
     arena->exhausted |= scratch.exhausted;
     index_writers(&s, arena);
     if (!arena->exhausted) {
         find_sources(&s, readers);
+        if (values)
+            find_links(&s, values, terms.shortest);
         make_graph(&s);
-        s.found.count = qd_gather_components(&s.graph, capacities).count;
+        s.found.cut =
+            qd_cut_and_gather(&s.graph, (qd_links){list_links, &s}, terms, capacities, arena);
+        s.found.count = s.found.cut.partitioning.count;
     }
     if (s.found.count > 1)
         share_out(&s, arena);

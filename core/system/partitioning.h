@@ -1,11 +1,14 @@
 /* The graph by which a system is partitioned: its variables, joined by what ties them together.
  *
  * A *source* is a slot that follows from time and the inputs alone, such as a clock or a schedule,
- * and that many read. It connects nothing: each partition can have a copy of its own. */
+ * and that many read. It connects nothing: each partition can have a copy of its own.
+ *
+ * A delay() with a fixed time belongs with its source, and is a link to what reads it. A logical
+ * process at the far end of such a link has a copy of the delay, which receives the source. */
 #ifndef QD_SYSTEM_PARTITIONING_H
 #define QD_SYSTEM_PARTITIONING_H
 
-#include "base/partitioner.h"
+#include "base/processes.h"
 #include "base/rows.h"
 #include "system/system.h"
 
@@ -28,18 +31,24 @@ qd_tie qd_tie_at(const qd_system *system, uint32_t number);
 
 bool qd_may_terminate(const qd_system *system);
 
-/* All but the count is there only if there are several partitions. */
+/* All but the count and the cut is there only if there are several partitions. */
 typedef struct qd_system_partitioning {
     uint32_t count;
     uint32_t *partition_of; /* by slot; parameters are left to the caller */
     qd_rows slots;          /* by partition */
     qd_rows checks;         /* by partition */
-    qd_rows writers;        /* by slot: the ties that give it its values */
+    uint32_t *delay_homes;  /* by delay: its partition if it is a link, and otherwise QD_NONE */
+    qd_cut cut;
+    qd_rows writers; /* by slot: the ties that give it its values */
 } qd_system_partitioning;
 
-/* A variable weighs 1. All that calls the user's C is in partition 0. Check arena->exhausted
- * afterwards. */
+/* Whether the values of its parameters have a bearing on how it is partitioned. */
+bool qd_may_cut_at_delays(const qd_system *system, qd_cut_terms terms);
+
+/* A variable weighs 1. All that calls the user's C is in partition 0. Without `values`, by slot, no
+ * delay is cut. Check arena->exhausted afterwards. */
 qd_system_partitioning qd_partition_system(const qd_system *system, qd_capacities capacities,
+                                           qd_cut_terms terms, const double *values,
                                            qd_arena *arena);
 
 #endif

@@ -41,6 +41,13 @@ static void need_slot(cutter *c, qd_slot slot) {
     qd_ordered_set_add(&c->slots, slot);
 }
 
+static bool is_received(const cutter *c, uint32_t tie) {
+    const qd_system *whole = c->whole;
+    uint32_t delay = tie - (whole->node_count + whole->memory_count + whole->clock_count);
+    return delay < whole->delay_count && c->partitioning->delay_homes[delay] != QD_NONE &&
+           c->partitioning->delay_homes[delay] != c->partition;
+}
+
 static void need_parameters(cutter *c, uint32_t tie) {
     const qd_system *whole = c->whole;
     uint32_t clocks = whole->node_count + whole->memory_count, delays = clocks + whole->clock_count;
@@ -50,7 +57,8 @@ static void need_parameters(cutter *c, uint32_t tie) {
             need_slot(c, qd_operands_of(whole, tie)[k]);
         c->operand_count += shape->operand_count;
     } else if (tie >= delays && tie - delays < whole->delay_count) {
-        need_slot(c, whole->delays[tie - delays].source);
+        if (!is_received(c, tie))
+            need_slot(c, whole->delays[tie - delays].source);
         need_slot(c, whole->delays[tie - delays].lag);
         need_slot(c, whole->delays[tie - delays].longest);
     } else if (tie >= clocks && tie < delays) {
@@ -68,7 +76,7 @@ static void need_tie(cutter *c, uint32_t number) {
     qd_tie tie = qd_tie_at(whole, number);
     for (uint32_t k = 0; k < tie.results; k++)
         need_slot(c, tie.target + k);
-    for (uint32_t k = 0; k < tie.read_count; k++)
+    for (uint32_t k = 0; k < tie.read_count && !is_received(c, number); k++)
         need_slot(c, qd_tie_read(&tie, k));
     need_parameters(c, number);
 }
@@ -178,6 +186,7 @@ static void take_other_ties(cutter *c) {
     qd_memory *memories = QD_NEW(&c->scratch, qd_memory, c->tie_count);
     qd_clock *clocks = QD_NEW(&c->scratch, qd_clock, c->tie_count);
     qd_delay *delays = QD_NEW(&c->scratch, qd_delay, c->tie_count);
+    uint32_t *origins = QD_NEW(&c->scratch, uint32_t, c->tie_count);
     uint32_t first = whole->node_count, tie = 0;
     while (take_tie(c, first + whole->memory_count, &tie)) {
         qd_memory it = whole->memories[tie - first];
@@ -192,16 +201,19 @@ static void take_other_ties(cutter *c) {
     }
     for (first += whole->clock_count; take_tie(c, first + whole->delay_count, &tie);) {
         qd_delay it = whole->delays[tie - first];
-        it.source = own_slot(c, it.source);
+        it.is_received = is_received(c, tie);
+        it.source = own_slot(c, it.is_received ? it.lag : it.source);
         it.lag = own_slot(c, it.lag);
         it.longest = own_slot(c, it.longest);
         it.delayed = own_slot(c, it.delayed);
+        origins[system->delay_count] = tie - first;
         delays[system->delay_count++] = it;
     }
     c->arena->exhausted |= c->scratch.exhausted;
     system->memories = keep(c, memories, system->memory_count, sizeof *memories);
     system->clocks = keep(c, clocks, system->clock_count, sizeof *clocks);
     system->delays = keep(c, delays, system->delay_count, sizeof *delays);
+    system->delay_origins = keep(c, origins, system->delay_count, sizeof *origins);
 }
 
 static void take_input_rates(cutter *c) {

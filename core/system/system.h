@@ -15,6 +15,7 @@
 
 #include "base/archive.h"
 #include "base/arena.h"
+#include "base/channels.h"
 #include "base/rows.h"
 #include "system/kernel.h"
 
@@ -112,7 +113,19 @@ typedef struct qd_delay {
     qd_slot delayed, source;
     qd_slot lag, longest; /* a slot of any kind, and a parameter that bounds it */
     uint32_t place;
+    uint32_t is_received; /* the source is in another logical process, and `source` is the lag */
 } qd_delay;
+
+static inline double qd_lookahead_of_lag(double lag) {
+    return lag / 2;
+}
+
+/* Where the copies of a whole system's delays are, in other logical processes than their sources.
+ */
+typedef struct qd_delay_exits {
+    qd_rows by_delay;
+    qd_channel_exit *exits; /* an address is that of the copy among its subsystem's delays */
+} qd_delay_exits;
 
 /* der() of an input: the input `rate` follows the slope of the other's segments. */
 typedef struct qd_input_rate {
@@ -274,7 +287,9 @@ struct qd_system {
     const qd_system *whole;
     const qd_slot_range *origins;
     uint32_t origin_count;
-    qd_feeds feeds; /* from the table of the run that it was cut for */
+    const uint32_t *delay_origins;     /* its delays' numbers there */
+    const qd_delay_exits *delay_exits; /* NULL without logical processes */
+    qd_feeds feeds;                    /* from the table of the run that it was cut for */
 };
 
 static inline void *qd_new_scratch(const qd_program *program, qd_arena *arena) {

@@ -86,14 +86,20 @@ typedef struct qd_port {
     size_t size;    /* of a value */
     uint32_t count; /* if not 0, that many ports, named "name[0]", "name[1]" and so on */
     qd_arithmetic arithmetic;
+    /* Of an atomic's output: its messages take this long to arrive, or longer by qd_send_after().
+     * That is *lookahead*, by which senders and receivers can run on different cores. */
+    double delay;
 } qd_port;
 
 /* clang-format off */
-#define QD_PORT(name, type) {name, #type, sizeof(type), 0, QD_ARITHMETIC(type)}
-#define QD_PORT_ARRAY(name, type, count) {name, #type, sizeof(type), count, QD_ARITHMETIC(type)}
-#define QD_SIGNAL(name) {name, "void", 0, 0, QD_NOT_ARITHMETIC} /* its messages have no value */
+#define QD_PORT(name, type) {name, #type, sizeof(type), 0, QD_ARITHMETIC(type), 0}
+#define QD_PORT_ARRAY(name, type, count) {name, #type, sizeof(type), count, QD_ARITHMETIC(type), 0}
+#define QD_SIGNAL(name) {name, "void", 0, 0, QD_NOT_ARITHMETIC, 0} /* its messages have no value */
+#define QD_DELAYED_PORT(name, type, delay) {name, #type, sizeof(type), 0, QD_ARITHMETIC(type), delay}
+#define QD_DELAYED_PORTS(name, type, count, delay) \
+    {name, #type, sizeof(type), count, QD_ARITHMETIC(type), delay}
 /* A list of ports, which ends with an all-zero one. They are numbered from 0 in their order. */
-#define QD_PORTS(...) (const qd_port[]){__VA_ARGS__, {NULL, NULL, 0, 0, QD_NOT_ARITHMETIC}}
+#define QD_PORTS(...) (const qd_port[]){__VA_ARGS__, {NULL, NULL, 0, 0, QD_NOT_ARITHMETIC, 0}}
 /* clang-format on */
 
 typedef struct qd_port_name {
@@ -171,7 +177,7 @@ typedef struct qd_atomic_type {
     /* Direct feedthrough, in the place of the five functions above: it may both send and hold, and
      * is passive unless it holds. It is called once in a cycle in which the atomic is imminent or
      * has messages, after all that send to it. qd_elapsed() tells the time since its last call.
-     * Sealing refuses a loop of such atomics. */
+     * Sealing refuses a loop of such atomics, unless a port in it has a delay. */
     void (*react)(void *state, qd_context *context, qd_bag bag);
 
     /* Dynamic structure: follows each transition, once the cycle is over, and may call qd_spawn(),
@@ -188,7 +194,7 @@ typedef struct qd_atomic_type {
     void (*describe)(const void *state, char *text, size_t capacity);
 
     /* Its functions change nothing but the atomic's own state, and read nothing that others change.
-     * So they may run on threads, and ahead of atomics that it has no path to or from. */
+     * So they may run on threads, and ahead of other atomics. */
     bool self_contained;
 } qd_atomic_type;
 
@@ -209,6 +215,11 @@ QD_API void qd_send_typed(qd_context *context, uint32_t port, const void *value,
                           qd_arithmetic type);
 #define QD_SEND(context, port, variable)                                                           \
     qd_send_typed(context, port, &(variable), sizeof(variable), QD_ARITHMETIC(variable))
+
+/* As qd_send(), from a port with a delay. The message goes to those that are coupled now, and
+ * arrives after `wait`, which may be no less than that delay. */
+QD_API void qd_send_after(qd_context *context, double wait, uint32_t port, const void *value,
+                          size_t size);
 
 QD_API double qd_now(const qd_context *context);
 /* The time since the atomic's last transition or reaction, or since it started. */

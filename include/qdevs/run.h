@@ -18,6 +18,8 @@ typedef struct qd_table {
 /* The double next above 1e-6. It stands for 1e-6, but tells that nobody has asked for that. */
 #define QD_UNNAMED_RTOL 1.0000000000000002e-6
 
+typedef struct qd_ranks qd_ranks; /* see ranks.h */
+
 typedef struct qd_settings {
     const char *method;
     /* The quantum is max(atol * nominal, rtol * |x|). Neither counts as named while it has its
@@ -71,6 +73,11 @@ typedef struct qd_settings {
      * qd_whereabouts() needs. It keeps that for the thread, and returns what it had kept before,
      * with which it is called again afterwards. */
     const qd_context *(*announce)(const qd_context *context);
+
+    /* The most logical processes to cut a coupled model into, for threads and ranks to share. 0: by
+     * its size, if that pays. A resumed run must have the same. */
+    unsigned processes;
+    const qd_ranks *ranks; /* for qd_run() and qd_run_model() only; NULL: this process is alone */
 } qd_settings;
 
 /* The defaults, overridden by the experiment annotation of `system` unless that is NULL. */

@@ -2,6 +2,7 @@
  * job leaves, or if none can, one is turned away: so ties favour the job that arrives. A server
  * fails only after both. */
 #include "breakdowns.h"
+#include "devs/posting.h"
 #include "line.h"
 #include "math/ticks.h"
 #include "part.h"
@@ -81,7 +82,16 @@ static double key_of(const station *self, qd_context *context, const qd_job *job
 }
 
 static void admit(station *self, qd_context *context, const qd_job *job) {
-    qd_line_join(&self->inside, context, key_of(self, context, job), job);
+    double key = key_of(self, context, job);
+    qd_line_join(&self->inside, context, key, job);
+    qd_give_notice(context, key, job, sizeof *job);
+}
+
+/* A job's leaving is known when it enters. Its time is rounded, hence the margin. */
+static double notice_of(const void *state) {
+    const station *self = state;
+    bool is_certain = !self->is_queue && !self->can_fail && !self->by_value;
+    return is_certain ? (1 - 1e-6) * qd_least_draw(self->service) : 0;
 }
 
 /* When a server that can fail next has to fail, to be repaired or to tell of either. */
@@ -234,7 +244,11 @@ static qd_id add_station(qd_model *model, qd_id parent, const char *name, statio
                            .archive = archive_station,
                            .self_contained = true};
     self.door.item_size = self.inside.item_size = sizeof(qd_job);
-    return qd_add_atomic(model, parent, name, &type, &self);
+    qd_id id = qd_add_atomic(model, parent, name, &type, &self);
+    qd_kind *kind = qd_added_kind(model, id);
+    if (kind)
+        kind->notice_of = notice_of;
+    return id;
 }
 
 qd_id qd_add_queue(qd_model *model, qd_id parent, const char *name, qd_queue queue) {

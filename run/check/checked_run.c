@@ -4,6 +4,7 @@
 #include "aliases.h"
 #include "check/check.h"
 #include "methods.h"
+#include "parallel/briefing.h"
 #include "system/selection.h"
 
 #include <math.h>
@@ -92,15 +93,31 @@ static qd_status select_columns(qd_subject *subject, const char *record, qd_reco
                              : QD_OK;
 }
 
+static qd_status run_on_ranks(const qd_subject *subject, const qd_settings *settings,
+                              qd_status status, const qd_recorder *recorder, qd_summary *summary,
+                              qd_error *error) {
+    qd_standing standing = qd_standing_of(settings);
+    if (standing.rank > 0)
+        return qd_serve_runs(subject, settings, status, summary, error);
+    if (status == QD_OK)
+        status = run_selected(subject, settings, recorder, summary, error);
+    if (standing.ranks > 1)
+        qd_dismiss_ranks(settings->ranks, status, summary, error);
+    return status;
+}
+
 qd_status qd_run_subject(qd_subject *subject, const qd_settings *settings,
                          const qd_recorder *recorder, qd_summary *summary, qd_error *error) {
     qd_arena arena = {0};
     qd_recorder own = recorder ? *recorder : (qd_recorder){0};
-    qd_status status = select_columns(subject, settings->record, &own, &arena, error);
-    if (status == QD_OK)
-        status = run_selected(subject, settings, &own, summary, error);
-    else if (summary)
-        *summary = (qd_summary){0};
+    qd_summary told = {0};
+    qd_error outcome = {0};
+    qd_status status = select_columns(subject, settings->record, &own, &arena, &outcome);
+    status = run_on_ranks(subject, settings, status, &own, &told, &outcome);
+    if (summary)
+        *summary = told;
+    if (status != QD_OK)
+        qd_fail(error, status, "%s", outcome.message);
     qd_arena_free(&arena);
     return status;
 }

@@ -154,6 +154,7 @@ _Noreturn static void be_child(job *self, int link) {
     settings.keep_going = ask_to_go_on;
     settings.context = self;
     settings.trace = NULL; /* it would be discarded */
+    settings.ranks = NULL; /* they are the parent's to talk to */
     ending end = {0};
     end.error.status = self->subject->run(self->subject, &settings, self->terms, &recorder,
                                           &end.summary, &end.error);

@@ -1,5 +1,6 @@
 #include "equations/partition.h"
 
+#include "instance/delays.h"
 #include "instance/lifecycle.h"
 #include "resting.h"
 #include "system/partitioning.h"
@@ -86,7 +87,7 @@ static void start(qd_partition *partition, bool is_to_be_restored) {
     self->first_stop = self->timeline->settings.stop;
     if (!partition->type->rest)
         start_instance(self);
-    else if ((partition == self->timeline->partitions[0] ||
+    else if ((partition == self->timeline->first_own ||
               self->system->clock_count + self->system->delay_count > 0) &&
              start_instance(self))
         free_instance(self);
@@ -129,14 +130,20 @@ static void archive_partition(qd_partition *partition, qd_archive *archive) {
         archive_instance(self, archive);
 }
 
+static void receive(qd_partition *partition, const qd_bytes *messages) {
+    qd_delays_receive(&((qd_system_partition *)partition)->instance, messages);
+}
+
 qd_partition *qd_system_partition_make(qd_system_partition *self, uint32_t count) {
     static const qd_partition_type awake = {start,      destroy,           sample,
-                                            add_counts, archive_partition, .wake = NULL};
+                                            add_counts, archive_partition, .receive = receive};
     static const qd_partition_type resting = {
         start, destroy, sample, add_counts, archive_partition, wake, .rest = rest};
     const qd_system *system = self->system;
     self->partition = (qd_partition){
-        .type = count > QD_FEW_PARTITIONS && !system->has_side_effects ? &resting : &awake,
+        .type = count > QD_FEW_PARTITIONS && !system->has_side_effects && !system->delay_exits
+                    ? &resting
+                    : &awake,
         .coordinator = &self->coordinator,
         .may_finish = count > 1 && qd_may_terminate(system),
         .has_side_effects = system->has_side_effects};

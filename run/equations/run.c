@@ -44,17 +44,40 @@ static qd_capacities capacities_for(const qd_method *method, const qd_system *sy
     return (qd_capacities){size, size < CALM_SIZE ? CALM_SIZE : size + 1};
 }
 
+/* But for its arena. */
+static qd_split split_for(const qd_system *system, const qd_method *method,
+                          const qd_settings *settings, double duration) {
+    /* A process takes a step or polls a few times in each window, whatever its states do. So there
+     * is a bound even on those that are asked for. */
+    const double most_windows = 2e4, most_if_asked_for = 2e7;
+    qd_cut_terms terms = qd_cut_terms_of(settings, duration, most_windows);
+    terms.shortest = qd_max(terms.shortest, duration / most_if_asked_for);
+    return (qd_split){system, settings, qd_method_request(method, system, settings),
+                      capacities_for(method, system), .terms = terms};
+}
+
+qd_status qd_cut_system(const qd_system *system, const qd_settings *settings, qd_arena *scratch,
+                        qd_cut *cut, qd_error *error) {
+    const qd_method *method = NULL;
+    QD_TRY(qd_method_find(settings->method, &method, error));
+    qd_split split = split_for(system, method, settings, qd_grid_make(settings).duration);
+    qd_system_partitioning plan;
+    QD_TRY(qd_plan_split(&split, scratch, &plan, error));
+    *cut = plan.cut;
+    return QD_OK;
+}
+
 static qd_status divide(qd_division *division) {
     run *self = (run *)division;
     qd_timeline *timeline = &division->timeline;
     const qd_system *system = self->split.whole;
     const qd_method *method = NULL;
     QD_TRY(qd_method_find(timeline->settings.method, &method, &timeline->error));
-    self->split.settings = &timeline->settings;
-    self->split.request = qd_method_request(method, system, &timeline->settings);
+    self->split = split_for(system, method, &timeline->settings, timeline->first_duration);
     self->split.arena = &timeline->arena;
-    QD_TRY(qd_split_system(&self->split, capacities_for(method, system), &division->scratch,
-                           &timeline->error));
+    qd_status status = qd_split_system(&self->split, &division->scratch, &timeline->error);
+    timeline->network = self->split.network;
+    QD_TRY(status);
     uint32_t count = self->split.count;
     timeline->partitions = QD_NEW(&timeline->arena, qd_partition *, count);
     self->partitions = QD_NEW(&timeline->arena, qd_system_partition, count);
@@ -69,11 +92,14 @@ static qd_status divide(qd_division *division) {
         timeline->partitions[timeline->partition_count++] =
             qd_system_partition_make(partition, count);
     }
+    /* Each rank initializes the whole, and only one may do so with side effects. */
+    qd_assign_ranks(timeline,
+                    system->has_side_effects ? 1 : qd_standing_of(&timeline->settings).ranks);
     return QD_OK;
 }
 
-static bool place_column(qd_division *division, uint32_t variable, uint32_t element,
-                         uint32_t column) {
+static uint32_t place_column(qd_division *division, uint32_t variable, uint32_t element,
+                             uint32_t column) {
     const run *self = (const run *)division;
     const qd_split *split = &self->split;
     qd_binding binding = split->whole->bindings[variable][element];
@@ -82,7 +108,9 @@ static bool place_column(qd_division *division, uint32_t variable, uint32_t elem
         partition += split->partition_of[binding.slot];
         binding.slot = split->slot_in_partition[binding.slot] & INT32_MAX;
     }
-    return QD_PUSH(&partition->taps, (qd_tap){binding, column});
+    bool is_placed =
+        partition->partition.is_remote || QD_PUSH(&partition->taps, (qd_tap){binding, column});
+    return is_placed ? (uint32_t)(partition - self->partitions) : QD_NONE;
 }
 
 static qd_status run_once(const qd_subject *base, const qd_settings *settings, qd_run_terms terms,

@@ -45,24 +45,42 @@ static qd_status share_out(qd_split *split, const double *values, const double *
     return split->is_initialized ? QD_OK : qd_out_of_memory(error);
 }
 
+/* Leaves the values and the nominals in `scratch`. */
+static qd_status find_first_values(qd_split *split, qd_frame frame, qd_arena *scratch,
+                                   qd_error *error) {
+    const qd_system *whole = split->whole;
+    double *nominals = QD_NEW(scratch, double, whole->leaves_end);
+    frame.values = QD_NEW(scratch, double, whole->slot_count);
+    if (scratch->exhausted)
+        return qd_out_of_memory(error);
+    split->values = frame.values;
+    split->nominals = nominals;
+    QD_TRY(qd_give_inputs(whole, split->settings, frame.values, error));
+    return whole->maker->initialize(whole, split->program, split->settings, &frame, nominals,
+                                    error);
+}
+
 /* `frame` is that of the first subsystem, whose scratch so gets the external objects. */
 static qd_status initialize_whole(qd_split *split, qd_frame frame, qd_error *error) {
-    const qd_system *whole = split->whole;
     qd_arena scratch = {0};
-    double *nominals = QD_NEW(&scratch, double, whole->leaves_end);
-    frame = (qd_frame){.values = QD_NEW(&scratch, double, whole->slot_count),
-                       .start = frame.start,
-                       .scratch = frame.scratch,
-                       .seed = frame.seed};
-    qd_status status = scratch.exhausted
-                           ? qd_out_of_memory(error)
-                           : qd_give_inputs(whole, split->settings, frame.values, error);
-    if (status == QD_OK)
-        status = whole->maker->initialize(whole, split->program, split->settings, &frame, nominals,
-                                          error);
+    qd_status status = find_first_values(
+        split, (qd_frame){.start = frame.start, .scratch = frame.scratch, .seed = frame.seed},
+        &scratch, error);
     if (status == QD_OK && !split->is_initialized)
-        status = share_out(split, frame.values, nominals, error);
+        status = share_out(split, split->values, split->nominals, error);
     qd_arena_free(&scratch);
+    return status;
+}
+
+/* For the times of the delays. */
+static qd_status initialize_early(qd_split *split, qd_arena *scratch, qd_error *error) {
+    QD_TRY(split->whole->maker->program(split->whole, split->request, &split->program, error));
+    qd_frame frame = {.start = split->settings->start,
+                      .scratch = qd_new_scratch(split->program, scratch),
+                      .seed = split->settings->seed};
+    qd_status status = find_first_values(split, frame, scratch, error);
+    if (frame.scratch && split->program->release)
+        split->program->release(split->program, &frame);
     return status;
 }
 
@@ -72,7 +90,7 @@ static qd_status initialize(const qd_system *system, const qd_program *program,
     (void)program, (void)settings;
     const subsystem *self = (const subsystem *)system;
     if (!self->split->is_initialized || system->has_side_effects) {
-        assert(self == self->split->subsystems);
+        assert(self == self->split->subsystems || !self->split->whole->has_side_effects);
         QD_TRY(initialize_whole(self->split, *frame, error));
     }
     qd_unpack(&self->values, (char *)frame->values);
@@ -136,13 +154,49 @@ static void cut_subsystems(qd_split *split, qd_cutter *cutter) {
     }
 }
 
-qd_status qd_split_system(qd_split *split, qd_capacities capacities, qd_arena *scratch,
-                          qd_error *error) {
+/* Opens a channel from each delay's source to each copy of that delay. */
+static void connect_delays(qd_split *split, const qd_system_partitioning *plan) {
+    uint32_t first = split->count - plan->cut.process_count, count = 0;
+    split->network = qd_network_make(first, plan->cut.process_count, split->arena);
+    for (uint32_t i = first; i < split->count; i++)
+        count += split->subsystems[i].system.delay_count;
+    qd_delay_exits *all = QD_NEW(split->arena, qd_delay_exits, 1);
+    if (!all || !(all->exits = QD_NEW(split->arena, qd_channel_exit, count)))
+        return;
+    for (qd_rows_begin(&all->by_delay, split->whole->delay_count, split->arena);
+         qd_rows_pass(&all->by_delay, split->arena);) {
+        for (uint32_t to = first, next = 0; to < split->count; to++) {
+            qd_system *system = &split->subsystems[to].system;
+            system->delay_exits = all;
+            for (uint32_t own = 0; own < system->delay_count; own++) {
+                if (!system->delays[own].is_received)
+                    continue;
+                uint32_t delay = system->delay_origins[own];
+                qd_channel *channel =
+                    qd_channel_between(&split->network, plan->delay_homes[delay], to);
+                qd_channel_open(
+                    channel, qd_lookahead_of_lag(split->values[split->whole->delays[delay].lag]));
+                all->exits[next] = (qd_channel_exit){channel, own};
+                qd_rows_add(&all->by_delay, delay, next++);
+            }
+        }
+    }
+}
+
+qd_status qd_plan_split(qd_split *split, qd_arena *scratch, qd_system_partitioning *plan,
+                        qd_error *error) {
+    if (qd_may_cut_at_delays(split->whole, split->terms))
+        QD_TRY(initialize_early(split, scratch, error));
+    *plan =
+        qd_partition_system(split->whole, split->capacities, split->terms, split->values, scratch);
+    return scratch->exhausted ? qd_out_of_memory(error) : QD_OK;
+}
+
+qd_status qd_split_system(qd_split *split, qd_arena *scratch, qd_error *error) {
     const qd_system *whole = split->whole;
-    qd_system_partitioning partitioning = qd_partition_system(whole, capacities, scratch);
+    qd_system_partitioning partitioning;
+    QD_TRY(qd_plan_split(split, scratch, &partitioning, error));
     split->count = partitioning.count;
-    if (scratch->exhausted)
-        return qd_out_of_memory(error);
     if (split->count == 1)
         return QD_OK;
     qd_feeds feeds = {0};
@@ -160,7 +214,11 @@ qd_status qd_split_system(qd_split *split, qd_capacities capacities, qd_arena *s
     qd_cutter_free(cutter);
     if (!split->arena->exhausted)
         share_program(split, scratch);
-    return split->arena->exhausted || scratch->exhausted ? qd_out_of_memory(error) : QD_OK;
+    if (!split->arena->exhausted && partitioning.cut.process_count > 0)
+        connect_delays(split, &partitioning);
+    if (split->arena->exhausted || scratch->exhausted)
+        return qd_out_of_memory(error);
+    return split->values ? share_out(split, split->values, split->nominals, error) : QD_OK;
 }
 
 const qd_system *qd_subsystem_of(const qd_split *split, uint32_t partition) {

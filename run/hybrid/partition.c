@@ -1,6 +1,7 @@
 #include "hybrid/partition.h"
 
 #include "devs/archive.h"
+#include "devs/arrivals.h"
 #include "devs/probes.h"
 #include "devs/simulation.h"
 #include "devs/trace.h"
@@ -55,13 +56,8 @@ static void count(const qd_partition *base, qd_summary *summary) {
 }
 
 /* The order that one agenda would give: by the cycles since this instant began, then by number. */
-static uint64_t precedence_of(partition *self, const qd_transition *transition) {
-    uint64_t cycle = self->partition.coordinator->cycles;
-    if (transition->time != self->instant || self->first_cycle == 0) {
-        self->instant = transition->time;
-        self->first_cycle = cycle;
-    }
-    return (cycle - self->first_cycle) << 32 |
+static uint64_t precedence_of(const partition *self, const qd_transition *transition) {
+    return (uint64_t)qd_cycle_of_instant(self->partition.coordinator) << 32 |
            qd_number_in_whole(self->model, transition->atomic.number);
 }
 
@@ -143,7 +139,6 @@ static void archive_partition(qd_partition *base, qd_archive *archive) {
         QD_ARCHIVE(archive, self->instruments.gauges.items[i].value);
     if (self->census && !archive->has_failed)
         qd_census_archive(self->census, archive);
-    QD_ARCHIVE_SAVED(archive, self);
 }
 
 static qd_status start_simulation(partition *self, bool is_to_be_restored, qd_error *error) {
@@ -168,6 +163,10 @@ static void start(qd_partition *base, bool is_to_be_restored) {
         qd_coordinator_fail(base->coordinator, error.status, "%s", error.message);
 }
 
+static void receive(qd_partition *base, const qd_bytes *messages) {
+    qd_receive_messages(((partition *)base)->simulation, messages);
+}
+
 static void destroy(qd_partition *base) {
     partition *self = (partition *)base;
     qd_simulation_free(self->simulation);
@@ -180,4 +179,5 @@ const qd_partition_type qd_devs_partition_type = {.start = start,
                                                   .sample = sample,
                                                   .follow_row = follow_row,
                                                   .count = count,
-                                                  .archive = archive_partition};
+                                                  .archive = archive_partition,
+                                                  .receive = receive};

@@ -21,11 +21,6 @@ typedef struct qd_devs_partition {
     qd_summary *counts;        /* likewise; only one that may rest has them */
     qd_rows jumping;           /* by atomic: its gauges that change only in transitions */
     bool has_been_traced;      /* and so is not if it starts over */
-
-    QD_SAVED({
-        double instant;       /* of the latest transition */
-        uint64_t first_cycle; /* at that instant */
-    });
 } qd_devs_partition;
 
 extern const qd_partition_type qd_devs_partition_type;

@@ -1,6 +1,7 @@
 /* The recorded run of a DEVS model: a simulation for each of its partitions. */
+#include "hybrid/run.h"
 #include "check/checked_run.h"
-#include "devs/partitioning.h"
+#include "devs/submodels.h"
 #include "devs/trace.h"
 #include "hybrid/catalog.h"
 #include "hybrid/member.h"
@@ -20,7 +21,8 @@ typedef struct run {
     qd_division division;
     const qd_model *model;
     const qd_catalog *catalog;
-    qd_model_partitioning partitioning;
+    qd_partitioning partitioning;
+    qd_submodels submodels;
     qd_devs_partition *partitions;
 } run;
 
@@ -47,12 +49,23 @@ static qd_load_function *load_function_of(const qd_timeline *timeline) {
     return timeline->settings.trace && !has_checkpoints ? pinned_load : load_of;
 }
 
+static qd_cut cut_model(const qd_model *model, qd_load_function *load, const qd_settings *settings,
+                        double duration, qd_arena *scratch) {
+    const double most_windows = 1e6; /* which cost a second or so, however little is in them */
+    return qd_partition_model(model, load, qd_cut_terms_of(settings, duration, most_windows),
+                              scratch);
+}
+
+qd_cut qd_cut_model(const qd_model *model, const qd_settings *settings, qd_arena *scratch) {
+    return cut_model(model, load_of, settings, qd_grid_make(settings).duration, scratch);
+}
+
 /* Also turns `number` into that in the partition. */
 static qd_devs_partition *partition_of(const run *self, uint32_t *number) {
     if (self->partitioning.count == 1)
         return self->partitions;
     qd_devs_partition *partition = &self->partitions[self->partitioning.partition_of[*number]];
-    *number = self->partitioning.number_in_partition[*number];
+    *number = self->submodels.number_in_partition[*number];
     return partition;
 }
 
@@ -63,14 +76,36 @@ static bool spawns(const qd_model *model) {
     return has_prototypes && qd_restructures(model);
 }
 
+/* So that rank 0 can name what the other ranks find. False if memory is out. */
+static bool show_survey_remote_systems(const run *self) {
+    const qd_continuous_part *part = self->model->extension_data;
+    qd_survey *survey = self->division.timeline.terms.survey;
+    for (uint32_t i = 0; part && survey && i < part->cluster_count; i++) {
+        const qd_cluster *cluster = &part->clusters[i];
+        qd_survey_site site = {survey, cluster->members[0]->number};
+        if (partition_of(self, &(uint32_t){site.component})->partition.is_remote &&
+            cluster->system->leaves_end > 0 && !qd_survey_scales(site, cluster->system))
+            return false;
+    }
+    return true;
+}
+
 static qd_status divide(qd_division *division) {
     run *self = (run *)division;
     qd_timeline *timeline = &division->timeline;
     const qd_method *method = NULL;
     QD_TRY(qd_method_find(timeline->settings.method, &method, &timeline->error));
-    self->partitioning = qd_partition_model(self->model, load_function_of(timeline),
-                                            &timeline->arena, &division->scratch);
-    uint32_t count = self->partitioning.count;
+    qd_cut cut = cut_model(self->model, load_function_of(timeline), &timeline->settings,
+                           timeline->first_duration, &division->scratch);
+    if (division->scratch.exhausted)
+        return qd_out_of_memory(&timeline->error);
+    uint32_t count = cut.partitioning.count;
+    qd_standing standing = qd_standing_of(&timeline->settings);
+    self->partitioning = cut.partitioning;
+    timeline->network =
+        qd_network_make(count - cut.process_count, cut.process_count, &timeline->arena);
+    self->submodels = qd_cut_submodels(self->model, &cut.partitioning, &timeline->network, standing,
+                                       &timeline->arena, &division->scratch);
     self->partitions = QD_NEW(&timeline->arena, qd_devs_partition, count);
     timeline->partitions = QD_NEW(&timeline->arena, qd_partition *, count);
     if (timeline->arena.exhausted)
@@ -79,14 +114,18 @@ static qd_status divide(qd_division *division) {
         self->partitions[i] = (qd_devs_partition){
             .partition = {.type = &qd_devs_partition_type,
                           .may_finish = true,
-                          .has_side_effects = i == 0 && self->partitioning.is_first_pinned},
+                          .has_side_effects = i == 0 && count > 1 && cut.partitioning.has_pinned},
             .timeline = timeline,
             .method = method,
-            .model = &self->partitioning.models[i]};
+            .model = &self->submodels.models[i]};
         timeline->partitions[timeline->partition_count++] = &self->partitions[i].partition;
-        if (!qd_let_rest(&self->partitions[i], count, &timeline->arena))
+        if (i < timeline->network.first &&
+            !qd_let_rest(&self->partitions[i], count, &timeline->arena))
             return qd_out_of_memory(&timeline->error);
     }
+    qd_assign_ranks(timeline, standing.ranks);
+    if (standing.rank == 0 && !show_survey_remote_systems(self))
+        return qd_out_of_memory(&timeline->error);
     if (!spawns(self->model))
         return QD_OK;
     assert(count == 1);
@@ -95,17 +134,20 @@ static qd_status divide(qd_division *division) {
     return self->partitions->census ? QD_OK : qd_out_of_memory(&timeline->error);
 }
 
-static bool place_column(qd_division *division, uint32_t variable, uint32_t element,
-                         uint32_t column) {
+static uint32_t place_column(qd_division *division, uint32_t variable, uint32_t element,
+                             uint32_t column) {
     const run *self = (const run *)division;
     const qd_model *model = self->model;
     qd_provenance from = self->catalog->provenances[variable];
-    if (!from.group)
-        return QD_PUSH(&self->partitions->instruments.gauges,
-                       (qd_gauge){.column = column, model->parameters.items[from.index].value});
+    if (!from.group) {
+        qd_gauge constant = {.column = column, model->parameters.items[from.index].value};
+        return QD_PUSH(&self->partitions->instruments.gauges, constant) ? 0 : QD_NONE;
+    }
     qd_reading reading = qd_reading_of(model, from, element);
     qd_devs_partition *partition = partition_of(self, &reading.number);
-    return qd_instruments_add(&partition->instruments, reading, column);
+    bool is_placed = partition->partition.is_remote ||
+                     qd_instruments_add(&partition->instruments, reading, column);
+    return is_placed ? (uint32_t)(partition - self->partitions) : QD_NONE;
 }
 
 static qd_status run_once(const qd_subject *base, const qd_settings *settings, qd_run_terms terms,

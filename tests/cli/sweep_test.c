@@ -225,12 +225,6 @@ Test(sweep, notices_an_edit_of_an_external_function) {
 }
 
 #ifdef QD_MPIEXEC
-/* Open MPI keeps memory to the end, by design. */
-#define MPIEXEC                                                                                    \
-    "ASAN_OPTIONS=detect_leaks=0 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "       \
-    "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_btl=self,vader "                                 \
-    "OMPI_MCA_plm_rsh_agent=false " QD_MPIEXEC
-
 Test(sweep, is_the_same_across_ranks) {
     EXPECT(1, MPIEXEC " -n 3 " MANY " --json");
     cr_assert_eq(printed("ranks"), 3);

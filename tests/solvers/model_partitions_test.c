@@ -131,9 +131,10 @@ static outcome run_model(bool is_whole, unsigned threads, double last_time, doub
     const qd_assignment given[] = {{"whole", is_whole}, {"last_time", last_time}};
     qd_system *system = qd_system_build("m", build, given, 2, NULL);
     qd_arena arena = {0};
-    cr_assert_eq(qd_partition_model(qd_system_model(system), qd_plain_load, &arena, &arena).count ==
-                     1,
-                 is_whole);
+    cr_assert_eq(
+        qd_partition_model(qd_system_model(system), qd_plain_load, (qd_cut_terms){0}, &arena)
+                .partitioning.count == 1,
+        is_whole);
     qd_arena_free(&arena);
     qd_settings settings = settings_for("auto", 1e-6, stop, NULL);
     settings.threads = threads;
@@ -214,9 +215,10 @@ static outcome run_oddities(bool is_whole, double last_time) {
     const qd_assignment given[] = {{"whole", is_whole}, {"last_time", last_time}, {"odd", 1}};
     qd_system *system = qd_system_build("m", build, given, 3, NULL);
     qd_arena arena = {0};
-    cr_assert_eq(qd_partition_model(qd_system_model(system), qd_plain_load, &arena, &arena).count ==
-                     1,
-                 is_whole);
+    cr_assert_eq(
+        qd_partition_model(qd_system_model(system), qd_plain_load, (qd_cut_terms){0}, &arena)
+                .partitioning.count == 1,
+        is_whole);
     qd_arena_free(&arena);
     qd_settings settings = settings_for("legqss3", 1e-6, 6, "site*");
     settings.threads = 3;

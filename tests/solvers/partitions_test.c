@@ -20,7 +20,9 @@ static const char sawteeth[] =
 
 static uint32_t count_partitions(const qd_system *system) {
     qd_arena arena = {0};
-    uint32_t count = qd_partition_system(system, (qd_capacities){512, 512}, &arena).count;
+    uint32_t count =
+        qd_partition_system(system, (qd_capacities){512, 512}, (qd_cut_terms){0}, NULL, &arena)
+            .count;
     qd_arena_free(&arena);
     return count;
 }
