@@ -142,7 +142,7 @@ static void list_closure_readers(qd_evaluator *evaluator, qd_dependencies *graph
 
 bool qd_system_finish(qd_system *system, qd_arena *arena) {
     qd_dependencies *graph = QD_NEW(arena, qd_dependencies, 1);
-    if (!graph)
+    if (arena->exhausted) /* be it while the system was made */
         return false;
     system->graph = graph;
     graph->producers = list_producers(system, arena);
