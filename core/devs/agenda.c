@@ -57,8 +57,8 @@ static uint32_t *word(const qd_agenda *agenda, uint32_t at) {
     return (uint32_t *)agenda->nodes + at;
 }
 
-static uint32_t most_buckets(uint32_t capacity) {
-    return capacity > MOST_SEATS / 2 ? capacity / 4 + SPARE_BUCKETS : 0;
+static uint32_t most_buckets(uint32_t capacity, uint32_t usable) {
+    return usable > MOST_SEATS / 2 ? capacity / 4 + SPARE_BUCKETS : 0;
 }
 
 static double bucket_of(const qd_agenda *agenda, double time) {
@@ -140,7 +140,7 @@ static void postpone_all(qd_agenda *agenda, uint32_t gathered) {
 
 static uint32_t buckets_for(const qd_agenda *agenda, uint32_t count) {
     uint64_t wanted = (uint64_t)count * 4 * EVENTS_PER_ATOMIC;
-    uint32_t most = most_buckets(agenda->capacity);
+    uint32_t most = most_buckets(agenda->capacity, agenda->usable);
     return (wanted < most ? (uint32_t)wanted : most) / BATCH * BATCH;
 }
 
@@ -345,18 +345,25 @@ static bool resize_ids(qd_recycler *recycler, uint32_t **ids, uint32_t capacity)
 }
 
 /* The buckets' heads follow the nodes. */
-static size_t nodes_for(uint32_t capacity) {
-    return (size_t)capacity + (most_buckets(capacity) + QD_AGENDA_LATE_BUCKETS) / 4 + 1;
+static size_t nodes_for(uint32_t capacity, uint32_t usable) {
+    return (size_t)capacity + (most_buckets(capacity, usable) + QD_AGENDA_LATE_BUCKETS) / 4 + 1;
 }
 
-bool qd_agenda_reserve(qd_agenda *agenda, uint32_t capacity) {
-    if (capacity <= agenda->capacity)
-        return true;
-    if (capacity > QD_AGENDA_MAX_IDS || !resize_ids(agenda->recycler, &agenda->present, capacity) ||
-        !resize_ids(agenda->recycler, &agenda->due, capacity) ||
-        !qd_tournament_reserve(&agenda->tournament, agenda->recycler, capacity))
+bool qd_agenda_reserve(qd_agenda *agenda, uint32_t capacity, uint32_t more) {
+    uint32_t usable = agenda->usable + more;
+    capacity = capacity > agenda->capacity ? capacity : agenda->capacity;
+    if (capacity > QD_AGENDA_MAX_IDS ||
+        !qd_tournament_reserve(&agenda->tournament, agenda->recycler, usable))
         return false;
-    qd_agenda_node *nodes = qd_recycler_new(agenda->recycler, nodes_for(capacity), sizeof *nodes);
+    if (nodes_for(capacity, usable) == nodes_for(agenda->capacity, agenda->usable)) {
+        agenda->usable = usable;
+        return true;
+    }
+    if (!resize_ids(agenda->recycler, &agenda->present, capacity) ||
+        !resize_ids(agenda->recycler, &agenda->due, capacity))
+        return false;
+    qd_agenda_node *nodes =
+        qd_recycler_new(agenda->recycler, nodes_for(capacity, usable), sizeof *nodes);
     if (!nodes)
         return false;
     uint32_t count = gather_all(agenda);
@@ -365,6 +372,7 @@ bool qd_agenda_reserve(qd_agenda *agenda, uint32_t capacity) {
     qd_recycle(agenda->recycler, agenda->nodes);
     agenda->nodes = nodes;
     agenda->capacity = capacity;
+    agenda->usable = usable;
     agenda->first_head = 4 * capacity;
     if (agenda->has_calendar)
         postpone_all(agenda, count);
@@ -383,17 +391,18 @@ void qd_agenda_free(qd_agenda *agenda) {
 
 void qd_agenda_archive(qd_agenda *agenda, qd_archive *archive) {
     qd_tournament *tournament = &agenda->tournament;
-    uint32_t capacity = agenda->capacity;
+    uint32_t capacity = agenda->capacity, usable = agenda->usable;
     QD_ARCHIVE(archive, capacity);
+    QD_ARCHIVE(archive, usable);
     if (archive->is_restoring) {
         qd_agenda_free(agenda);
-        if (!qd_agenda_reserve(agenda, capacity))
+        if (!qd_agenda_reserve(agenda, capacity, usable))
             qd_archive_fail(archive, QD_NO_MEMORY, "out of memory");
     }
     if (archive->has_failed)
         return;
     QD_ARCHIVE_SAVED(archive, agenda);
-    QD_ARCHIVE_ITEMS(archive, agenda->nodes, nodes_for(capacity));
+    QD_ARCHIVE_ITEMS(archive, agenda->nodes, nodes_for(capacity, usable));
     QD_ARCHIVE_ITEMS(archive, agenda->present, agenda->present_count);
     QD_ARCHIVE(archive, tournament->time_bits);
     QD_ARCHIVE_SAVED(archive, tournament);

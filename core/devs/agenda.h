@@ -50,8 +50,8 @@ typedef struct qd_agenda {
     QD_SAVED({
         double now;
         uint32_t present_count, due_count;
-        uint32_t arrivals; /* how many of the first seats it has filled from the calendar */
-        uint32_t capacity;
+        uint32_t arrivals;         /* how many of the first seats it has filled from the calendar */
+        uint32_t capacity, usable; /* of ids, and how many of those atomics have */
 
         /* A time falls in bucket (time - origin) * scale. Those before the cursor are empty. */
         bool has_calendar;
@@ -65,9 +65,9 @@ typedef struct qd_agenda {
     });
 } qd_agenda;
 
-/* Makes room for the ids from 1 to below `capacity`. All zeros is an agenda at time 0, which needs
- * this call before any other. */
-bool qd_agenda_reserve(qd_agenda *agenda, uint32_t capacity);
+/* Makes room for the ids from 1 to below `capacity`, and for `more` of them to be used than so far.
+ * All zeros is an agenda at time 0, which needs this call before any other. */
+bool qd_agenda_reserve(qd_agenda *agenda, uint32_t capacity, uint32_t more);
 void qd_agenda_free(qd_agenda *agenda);
 
 /* Keeps the order among equal times too. After a failure the agenda is only fit to be freed. */

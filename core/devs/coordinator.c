@@ -28,7 +28,8 @@ static uint32_t claim_ids(qd_coordinator *coordinator, qd_population *population
     size_t end = first + ((size_t)size + PAGE - 1) / PAGE;
     if (end > QD_AGENDA_MAX_IDS / PAGE ||
         !QD_RESERVE_IN(qd_recycler_of(coordinator), &coordinator->owners, end) ||
-        !qd_agenda_reserve(&coordinator->agenda, (uint32_t)coordinator->owners.capacity * PAGE))
+        !qd_agenda_reserve(&coordinator->agenda, (uint32_t)coordinator->owners.capacity * PAGE,
+                           size))
         return 0;
     for (size_t page = first; page < end; page++)
         coordinator->owners.items[page] = population;

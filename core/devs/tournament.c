@@ -1,14 +1,18 @@
 #include "devs/tournament.h"
 
+#include <assert.h>
+
 static uint32_t seats_for(uint32_t count) {
     return 2U << (31 - __builtin_clz(count | 1));
 }
 
 /* Room for the worst case is only address space: pages that are never used cost no memory. */
 bool qd_tournament_reserve(qd_tournament *tournament, qd_recycler *recycler, uint32_t entries) {
-    size_t seats = seats_for(entries);
+    uint32_t seats = seats_for(entries);
+    if (seats <= tournament->room)
+        return true;
     qd_keys *matches =
-        qd_recycler_resize(recycler, tournament->matches, 2 * seats, sizeof *matches);
+        qd_recycler_resize(recycler, tournament->matches, (size_t)2 * seats, sizeof *matches);
     tournament->matches = matches ? matches : tournament->matches;
     uint32_t *occupants =
         qd_recycler_resize(recycler, tournament->occupants, seats, sizeof *occupants);
@@ -16,7 +20,9 @@ bool qd_tournament_reserve(qd_tournament *tournament, qd_recycler *recycler, uin
     uint32_t *vacancies =
         qd_recycler_resize(recycler, tournament->vacancies, seats, sizeof *vacancies);
     tournament->vacancies = vacancies ? vacancies : tournament->vacancies;
-    return matches && occupants && vacancies;
+    if (matches && occupants && vacancies)
+        tournament->room = seats;
+    return tournament->room == seats;
 }
 
 void qd_tournament_free(qd_tournament *tournament, qd_recycler *recycler) {
@@ -27,6 +33,7 @@ void qd_tournament_free(qd_tournament *tournament, qd_recycler *recycler) {
 
 void qd_tournament_open(qd_tournament *tournament, uint32_t count, uint32_t least, double base) {
     uint32_t size = seats_for(least);
+    assert(size <= tournament->room);
     tournament->size = size;
     tournament->time_bits = (qd_key_bits){-(uint64_t)size, -(uint64_t)size};
     tournament->base = base;

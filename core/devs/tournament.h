@@ -26,6 +26,7 @@ typedef struct qd_tournament {
     qd_keys *matches;      /* the final is 1, and the seats start at `size` */
     uint32_t *occupants;   /* by seat: an id, or 0 */
     uint32_t *vacancies;   /* a stack of seats */
+    uint32_t room;         /* in seats */
 
     QD_SAVED({
         uint32_t size, vacancy_count;

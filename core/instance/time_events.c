@@ -98,7 +98,7 @@ qd_status qd_time_events_add(qd_time_events *events, qd_timer_kind kind, qd_popu
     timer_queue *queue = &events->queues[kind];
     if (count > 0) {
         queue->timers = timers;
-        events->instance->arena.exhausted |= !qd_agenda_reserve(&queue->agenda, count + 1);
+        events->instance->arena.exhausted |= !qd_agenda_reserve(&queue->agenda, count + 1, count);
     }
     return qd_instance_check_memory(events->instance);
 }

@@ -78,7 +78,7 @@ static uint32_t run_cycle(trial *t, uint32_t *due) {
 }
 
 static void grow(trial *t, uint32_t ids) {
-    cr_assert(qd_agenda_reserve(&t->agenda, ids));
+    cr_assert(qd_agenda_reserve(&t->agenda, ids, ids > t->ids ? ids - t->ids : 0));
     for (; t->ids < ids; t->ids++)
         set(t, t->ids, draw_time(t));
 }
