@@ -40,6 +40,8 @@ static qd_status export(const options *given, const qd_result *result, qd_error 
     if (status == QD_OK && !qd_writer_done(writer))
         status = fail(error, QD_REFUSED, "%s has no rows to take the place of those in %s",
                       contents->path, output.text);
+    if (status == QD_OK && !given->record)
+        note_lack_of_samples(output.text, qd_writer_recorder(writer), &contents->layout);
     qd_writer_free(writer);
     if (status == QD_OK && replay.interpolated)
         note_interpolation(replay.interpolated->name, contents);

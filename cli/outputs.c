@@ -64,9 +64,7 @@ static qd_status begin_all(outputs *files, const qd_layout *layout, qd_error *er
     for (size_t i = files->count; i-- > 0;)
         TRY(recorder_of(files, i)->begin(recorder_of(files, i)->self, layout, error));
     files->so_far = (qd_summary){.end_time = layout->settings->start};
-    if (layout->prototype_count > 0 && !recorder_of(files, 0)->sample)
-        complain("note: %s will lack what is spawned from %s, which only an .h5 file can hold",
-                 files->result.text, layout->prototypes[0].name);
+    note_lack_of_samples(files->result.text, recorder_of(files, 0), layout);
     /* In a plot of activity, earlier rows would seem to have taken no steps. */
     if (files->count > 1 && !recorder_of(files, 1)->segment)
         TRY(qd_writer_recall(files->writers[0], recorder_of(files, 1), error));

@@ -26,6 +26,12 @@ bool complain(const char *format, ...) {
     return false;
 }
 
+void note_lack_of_samples(const char *path, const qd_recorder *recorder, const qd_layout *layout) {
+    if (layout->prototype_count > 0 && !recorder->sample)
+        complain("note: %s lacks what is spawned from %s, which only an .h5 file can hold", path,
+                 layout->prototypes[0].name);
+}
+
 void note_interpolation(const char *name, const qd_contents *contents) {
     if (contents->omits_jumps)
         complain("note: %s has no event log, so %s is known only at the stored rows",

@@ -37,6 +37,9 @@ __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
 /* Says that a result does not tell a variable's course between its rows. */
 void note_interpolation(const char *name, const qd_contents *contents);
 
+/* If the layout has samples, and the file's recorder takes none. */
+void note_lack_of_samples(const char *path, const qd_recorder *recorder, const qd_layout *layout);
+
 /* Prints the error's message unless `status` is QD_OK, and returns the exit code. */
 int conclude(qd_status status, const qd_error *error);
 

@@ -18,6 +18,12 @@ typedef qd_wrapper_state wrapper;
 
 static void pass_on_outcome(const wrapper *self, qd_context *context) {
     qd_coordinator *coordinator = &self->inner->coordinator;
+    qd_error *error = &coordinator->error;
+    /* A system tells only its place in the text, which all spawns of it share. */
+    qd_path_text name = qd_name_of(context->simulation, context->number);
+    if (error->status != QD_OK && qd_is_spawned(context->simulation, context->number) &&
+        !strstr(error->message, name.text))
+        qd_fail(error, error->status, "%s, in %s", error->message, name.text);
     qd_adopt_ending(context, &(qd_context){.is_ending = coordinator->halted,
                                            .culprit = context->number,
                                            .error = coordinator->error});
@@ -42,7 +48,8 @@ static bool keep_assignments(const wrapper *self) {
     for (size_t list = 0; list < QD_COUNT(self->assignments); list++) {
         for (size_t i = 0; i < self->assignments[list].count; i++) {
             qd_assignment kept = self->assignments[list].items[i];
-            kept.name = qd_arena_string(&inner->arena, qd_name_in_contents(self->model, kept.name).text);
+            kept.name =
+                qd_arena_string(&inner->arena, qd_name_in_contents(self->model, kept.name).text);
             if (!kept.name || !QD_PUSH(&inner->assignments, kept))
                 return false;
         }

@@ -16,9 +16,9 @@ enum {
 
 /* What one run has of one prototype. */
 typedef struct side {
-    numbers times[KINDS]; /* of its events */
-    numbers values;       /* at the present row, one individual after the other */
-    numbers sorted;       /* one column of those */
+    numbers times[KINDS];  /* of its events */
+    numbers values[KINDS]; /* from the present row up to the next, one sample after the other */
+    numbers sorted;        /* one column of those */
 } side;
 
 typedef struct comparison {
@@ -75,15 +75,16 @@ static size_t count_unmatched(const comparison *self, double time) {
 
 /* Gathers the samples up to the next row, and returns its time; NaN if there is none. */
 static double read_to_next_row(comparison *self, int s) {
-    numbers *values = &self->sides[s].values;
-    values->count = 0;
+    numbers *values = self->sides[s].values;
+    for (int kind = 0; kind < KINDS; kind++)
+        values[kind].count = 0;
     for (qd_record record; qd_spool_read(&self->readers[s], &record);) {
         if (record.kind == QD_ROW)
             return qd_record_time(&record);
         qd_sample sample = record.kind == QD_SAMPLE ? qd_sample_in(&record) : (qd_sample){0};
-        if (sample.kind == QD_AT_ROW && sample.prototype == self->prototype)
+        if (sample.prototype == self->prototype)
             for (size_t k = 0; k < sample.count; k++)
-                self->lacks_memory |= !QD_PUSH(values, sample.values[k]);
+                self->lacks_memory |= !QD_PUSH(&values[sample.kind], sample.values[k]);
     }
     return NAN;
 }
@@ -94,11 +95,13 @@ static int compare_numbers(const void *left, const void *right) {
 }
 
 /* What has no value is left out. */
-static void sort_column(comparison *self, side *run, size_t column, size_t width) {
+static void sort_column(comparison *self, side *run, qd_sample_kind kind, size_t column,
+                        size_t width) {
+    const numbers *values = &run->values[kind];
     run->sorted.count = 0;
-    for (size_t at = column; at < run->values.count; at += width)
-        if (!isnan(run->values.items[at]))
-            self->lacks_memory |= !QD_PUSH(&run->sorted, run->values.items[at]);
+    for (size_t at = column; at < values->count; at += width)
+        if (!isnan(values->items[at]))
+            self->lacks_memory |= !QD_PUSH(&run->sorted, values->items[at]);
     if (run->sorted.count > 1)
         qsort(run->sorted.items, run->sorted.count, sizeof(double), compare_numbers);
 }
@@ -114,22 +117,31 @@ static double distance_between(const numbers *a, const numbers *b, size_t unmatc
     return distance;
 }
 
-static void compare_rows(comparison *self) {
+static void compare_samples(comparison *self, qd_sample_kind kind, size_t unmatched, double after) {
     const qd_distribution_test *test = self->test;
     size_t first = qd_first_column_of(test->layout, self->prototype);
     size_t width = test->layout->prototypes[self->prototype].column_count;
-    double after = test->layout->settings->start;
+    for (size_t column = 0; column < width; column++) {
+        for (int s = 0; s < SIDES; s++)
+            sort_column(self, &self->sides[s], kind, column, width);
+        test->note(test->context, first + column,
+                   distance_between(&self->sides[0].sorted, &self->sides[1].sorted, unmatched),
+                   after);
+    }
+}
+
+static void compare_rows(comparison *self) {
+    double after = self->test->layout->settings->start, until = self->test->until;
     read_to_next_row(self, 0);
-    for (double time = read_to_next_row(self, 1); time <= test->until && !self->lacks_memory;) {
+    for (double time = read_to_next_row(self, 1); time <= until && !self->lacks_memory;) {
         read_to_next_row(self, 0);
         double next = read_to_next_row(self, 1);
         size_t unmatched = count_unmatched(self, time);
-        for (size_t column = 0; column < width; column++) {
-            for (int s = 0; s < SIDES; s++)
-                sort_column(self, &self->sides[s], column, width);
-            test->note(test->context, first + column,
-                       distance_between(&self->sides[0].sorted, &self->sides[1].sorted, unmatched),
-                       after);
+        compare_samples(self, QD_AT_ROW, unmatched, after);
+        if (next <= until) {
+            unmatched += count_unmatched(self, next);
+            compare_samples(self, QD_AT_BIRTH, unmatched, time);
+            compare_samples(self, QD_AT_REMOVAL, unmatched, time);
         }
         after = time;
         time = next;
@@ -146,9 +158,10 @@ static qd_status compare_prototype(const qd_distribution_test *test, size_t prot
     qd_status status = self.lacks_memory ? qd_out_of_memory(error) : QD_OK;
     for (int s = 0; s < SIDES; s++) {
         status = qd_spool_close(&self.readers[s], status, error);
-        for (int kind = 0; kind < KINDS; kind++)
+        for (int kind = 0; kind < KINDS; kind++) {
             free(self.sides[s].times[kind].items);
-        free(self.sides[s].values.items);
+            free(self.sides[s].values[kind].items);
+        }
         free(self.sides[s].sorted.items);
     }
     return status;

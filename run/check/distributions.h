@@ -4,7 +4,8 @@
  * match. What is compared at each row is the distribution of each column over the living: the k-th
  * smallest value in one run with the k-th smallest in the other. If one run has had m more births,
  * jumps or removals near that row, a value may lie anywhere between the other's (k - m)-th and
- * (k + m)-th, as in Levy's metric. */
+ * (k + m)-th, as in Levy's metric. So are compared the births between two rows, and the removals.
+ */
 #ifndef QD_RUN_CHECK_DISTRIBUTIONS_H
 #define QD_RUN_CHECK_DISTRIBUTIONS_H
 

@@ -51,6 +51,10 @@ static qd_status classify_column(const reader *self, size_t column) {
         return qd_fail(self->error, QD_REFUSED, "%s: the model has no scalar named %s", self->name,
                        name);
     const qd_variable *variable = &problem->system->variables[found->variable];
+    if (variable->prototype)
+        return qd_fail(self->error, QD_REFUSED,
+                       "%s: %s cannot be measured, since each spawn of %s has its own", self->name,
+                       name, variable->prototype);
     if (variable->variability <= QD_PARAMETER)
         self->roles[column] = CONDITION;
     else if (variable->causality == QD_INPUT)

@@ -9,7 +9,7 @@
  * equations/run.c, but must suit every method, since a model is sealed before its runs. They were
  * timed on 10,000 houses. */
 enum {
-    EVENTFUL_SIZE = 144,  /* a classic solver restarts all of a batch at each event */
+    EVENTFUL_SIZE = 112,  /* a classic solver restarts all of a batch at each event */
     CONNECTED_SIZE = 512, /* all of these stay awake, so the memory of their instances counts */
     CALM_SIZE = 2048
 };

@@ -96,6 +96,19 @@ Test(arrays, each_has_its_own_ports_and_can_be_removed) {
     }
 }
 
+Test(arrays, each_has_its_own_delay) {
+    const double lags[] = {0.25, 0.5, 1, 1.5};
+    use("qss3", NULL, 0);
+    qd_id first = qd_add_systems(
+        model, QD_ROOT, "echo",
+        read_model("model Echo parameter Real lag = 1; Real x(start = 0), y(start = 0);"
+                   "equation der(x) = 1; der(y) = delay(x, lag); end Echo;"),
+        COUNT(lags), &(qd_array_assignment){"lag", lags}, 1);
+    advance(2);
+    for (uint32_t i = 0; i < COUNT(lags); i++)
+        assert_near(probe(qd_element(model, first, i), "y"), pow(2 - lags[i], 2) / 2, 1e-6);
+}
+
 Test(arrays, a_fault_names_its_element) {
     double rates[40] = {[33] = 1};
     qd_add_systems(model, QD_ROOT, "pole",

@@ -181,6 +181,14 @@ Test(spawning, a_faulty_spawn_is_named) {
     cr_assert_not_null(strstr(error.message, "takes no state"));
     qd_spawn_with(simulation, prototype, &(qd_assignment){"x", NAN}, 1, &error);
     cr_assert_not_null(strstr(error.message, "decay#1: "), "%s", error.message);
+
+    use("qss3");
+    prototype = prototype_of("tank", "model Tank Real x(start = 1); equation der(x) = -1;"
+                                     "assert(x > 0, \"empty\"); end Tank;");
+    advance(0.5);
+    spawn(prototype, "x", 3);
+    spawn(prototype, NULL, 0);
+    assert_stops(2, "tank#2", "empty");
 }
 
 /* ---- Recorded runs ---- */
