@@ -24,8 +24,9 @@ enum {
     /* A check sees half of a transient that is over at once, and events take their states from the
      * segments, whose errors then add up. */
     SAFETY = 4,
-    CALMS_AHEAD = 3,    /* what a step tries to cover, in mean times between events */
-    FIRST_CALMS = 1024, /* in a run, for lack of a better guess */
+    FORCING_SAFETY = 16, /* these errors stay in the states */
+    CALMS_AHEAD = 3,     /* what a step tries to cover, in mean times between events */
+    FIRST_CALMS = 1024,  /* in a run, for lack of a better guess */
     MOST_COEFFICIENTS = QD_MOST_PROPAGATED * QD_TAYLOR_TERMS
 };
 
@@ -74,6 +75,24 @@ static double span_to_cover(const exponential *self, double now) {
     return qd_min(span, qd_max(to_event, self->calm / 2));
 }
 
+/* The constant that, added to a derivative for a whole span, would move some state by a small part
+ * of its quantum. */
+static double forcing_tolerance(exponential *self, const start *from, qd_slot forced, double span) {
+    const qd_samples *table = qd_modes_propagator(&self->modes, level_over(span));
+    if (!table)
+        return 0;
+    size_t count = qd_coefficient_count(&self->modes.form);
+    double gain = 0;
+    for (qd_slot state = 0; state < self->modes.form.size; state++) {
+        double response = 0;
+        for (int k = 0; k < QD_SAMPLES; k++)
+            response += fabs(table[state * count + forced][k]) * (1.0 / QD_SAMPLES);
+        gain +=
+            response / qd_instance_quantum(self->integrator.instance, state, from->states[state]);
+    }
+    return isnan(gain) ? 0 : 1 / (FORCING_SAFETY * gain);
+}
+
 /* Returns false if one has no segment. */
 static bool add_forcings(exponential *self, double now, start *from) {
     qd_instance *instance = self->integrator.instance;
@@ -81,9 +100,11 @@ static bool add_forcings(exponential *self, double now, start *from) {
     for (size_t f = 0; f < form->forced_count; f++) {
         qd_slot state = form->forced[f];
         qd_forcing *it = &self->forcings[state];
-        double quantum = qd_instance_quantum(instance, state, from->states[state]);
+        if (it->span == 0)
+            it->span = qd_max(from->span, qd_shortest_span(instance, now));
         if (it->expiry - now <= qd_min(from->span, it->span / 4) &&
-            !qd_renew_forcing(it, instance, self->unforced, state, quantum, now))
+            !qd_renew_forcing(it, instance, self->unforced, state,
+                              forcing_tolerance(self, from, state, it->span), now))
             return false;
         double c[QD_TAYLOR_TERMS];
         qd_polynomial_shift(it->segment.c, QD_TAYLOR_DEGREE, now - it->segment.origin, c);
@@ -256,7 +277,7 @@ static void find_basis(int one, qd_samples *basis) {
 
 bool qd_exponential_applies(qd_instance *instance) {
     const qd_system *system = instance->system;
-    if (system->state_count > QD_MOST_PROPAGATED || instance->constraint_count > 0)
+    if (system->state_count > QD_MOST_PROPAGATED)
         return false;
     for (qd_slot state = 0; state < system->state_count; state++) {
         qd_facts facts = qd_facts_of(system, state);

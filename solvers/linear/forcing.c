@@ -3,15 +3,12 @@
 #include "math/span_control.h"
 #include "system/cost.h"
 
-/* Of a quantum. These errors add up, and a longer segment would save little. */
-#define SHARE_OF_QUANTUM (1.0 / 16)
-
 typedef struct expansion {
     qd_evaluator *evaluator;
     qd_frame frame;
     qd_taylor *segments, *result;
     qd_slot state;
-    double now, quantum, excess;
+    double now, tolerance, excess;
 } expansion;
 
 /* An affine derivative has no series kernel. */
@@ -73,21 +70,26 @@ static double excess_over(void *context, double span) {
     else
         qd_expand_alone(it->evaluator, &it->frame, QD_EXACT, it->state, it->now, span, it->result);
     double round_off = QD_COMPUTED_ERROR * fabs(it->result->c[0]);
-    return it->excess = it->result->remainder / (SHARE_OF_QUANTUM * it->quantum / span + round_off);
+    return it->excess = it->result->remainder / (it->tolerance + round_off + DBL_MIN);
 }
 
 bool qd_renew_forcing(qd_forcing *forcing, qd_instance *instance, qd_taylor *segments,
-                      qd_slot state, double quantum, double now) {
-    const int order = QD_TAYLOR_TERMS + 1; /* of the remainder's integral */
+                      qd_slot state, double tolerance, double now) {
+    const int order = QD_TAYLOR_TERMS + 1; /* the tolerance too falls as the span grows */
     const double room_to_double = 1.0 / (1 << order);
-    expansion it = {
-        &instance->evaluator, instance->frame, segments, &forcing->segment, state, now, quantum, 0};
+    expansion it = {&instance->evaluator,
+                    instance->frame,
+                    segments,
+                    &forcing->segment,
+                    state,
+                    now,
+                    tolerance,
+                    0};
     it.frame.segments = segments;
     hold_constants(&it);
     double span =
-        forcing->span > 0 ? qd_min(forcing->span, instance->duration) : instance->duration;
-    span = qd_fit_span(excess_over, &it, span, qd_shortest_span(instance, now), order);
+        qd_fit_span(excess_over, &it, forcing->span, qd_shortest_span(instance, now), order);
     forcing->expiry = now + span;
-    forcing->span = it.excess < room_to_double ? 2 * span : span;
+    forcing->span = it.excess < room_to_double ? qd_min(2 * span, instance->duration) : span;
     return it.excess <= 1;
 }

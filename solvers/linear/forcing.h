@@ -8,12 +8,12 @@
 typedef struct qd_forcing {
     qd_taylor segment;
     double expiry;
-    double span; /* that the next segment should try to cover; 0 at first */
+    double span; /* that the next segment should try to cover */
 } qd_forcing;
 
-/* Makes a segment from `now` on, whose error moves the state by a small part of `quantum`.
- * `segments` is room for each continuous slot, and zero for the leaves. False if there is none. */
+/* Makes a segment from `now` on, whose remainder is within `tolerance`. `segments` is room for each
+ * continuous slot, and zero for the leaves. False if there is none. */
 bool qd_renew_forcing(qd_forcing *forcing, qd_instance *instance, qd_taylor *segments,
-                      qd_slot state, double quantum, double now);
+                      qd_slot state, double tolerance, double now);
 
 #endif
