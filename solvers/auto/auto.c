@@ -343,7 +343,7 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
         if (self->running == MIXED || (self->running == LINEAR && !seen->is_stiff))
             return INFINITY;
         /* Events and stiffness shorten a classic solver's steps, but not a quantizer's. */
-        if (seen->is_stiff || 4 * seen->event_rate > sweeps)
+        if (self->running != EXPONENTIAL && (seen->is_stiff || 4 * seen->event_rate > sweeps))
             activity /= 10;
         return 2 * sweeps * activity * sweep;
     case EXPLICIT:

@@ -50,6 +50,7 @@ typedef struct exponential {
 /* The start of a step. */
 typedef struct start {
     double states[QD_MOST_PROPAGATED];
+    double weights[QD_MOST_PROPAGATED];     /* one over their quanta */
     double coefficients[MOST_COEFFICIENTS]; /* as a propagator takes them */
     double span, longest;                   /* that the step should cover, and that it may */
 } start;
@@ -87,8 +88,7 @@ static double forcing_tolerance(exponential *self, const start *from, qd_slot fo
         double response = 0;
         for (int k = 0; k < QD_SAMPLES; k++)
             response += fabs(table[state * count + forced][k]) * (1.0 / QD_SAMPLES);
-        gain +=
-            response / qd_instance_quantum(self->integrator.instance, state, from->states[state]);
+        gain += response * from->weights[state];
     }
     return isnan(gain) ? 0 : 1 / (FORCING_SAFETY * gain);
 }
@@ -119,8 +119,11 @@ static bool add_forcings(exponential *self, double now, start *from) {
 /* Returns false if the derivatives have no finite values. The states are read even so. */
 QD_INLINE bool begin_step(exponential *self, double now, start *from) {
     size_t size = self->modes.form.size;
+    const qd_instance *instance = self->integrator.instance;
     for (size_t i = 0; i < size; i++)
-        from->states[i] = qd_taylor_at(&self->integrator.instance->segments[i], now);
+        from->states[i] = qd_taylor_at(&instance->segments[i], now);
+    for (qd_slot state = 0; state < size; state++)
+        from->weights[state] = 1 / (qd_instance_quantum(instance, state, from->states[state]) + DBL_MIN);
     if (!qd_modes_enter(&self->modes, now))
         return false;
     const double *row = self->modes.dynamics->matrix;
@@ -135,30 +138,32 @@ QD_INLINE bool begin_step(exponential *self, double now, start *from) {
     return add_forcings(self, now, from);
 }
 
-/* Writes self->fits, and returns their largest error over its tolerance, or NaN. Fitting only what
- * is left beside the chord keeps round-off out of a state that moves evenly. */
+/* Writes self->fits, and returns the sum of their squared errors, in tolerances, or NaN. Fitting
+ * only what is left beside the chord keeps round-off out of a state that moves evenly. */
 QD_INLINE double try_level(exponential *self, const start *from, int level) {
-    const qd_instance *instance = self->integrator.instance;
     const qd_samples *table = qd_modes_propagator(&self->modes, level), *basis = self->basis;
     if (!table)
         return NAN;
     size_t count = qd_coefficient_count(&self->modes.form);
-    double excess = 0, zero = 0;
-    for (qd_slot state = 0; state < self->modes.form.size; state++, table += count) {
+    size_t size = self->modes.form.size;
+    qd_samples *fits = self->fits, excesses = {0};
+    for (size_t i = 0; i < size; i++, table += count) {
         qd_samples y = {0};
         for (size_t j = 0; j < count; j++)
             y += table[j] * from->coefficients[j];
-        qd_samples bend = y - QD_SAMPLE_TIMES * y[0];
-        qd_samples fit = ((basis[0] * bend[1] + basis[1] * bend[2]) +
-                          (basis[2] * bend[3] + basis[3] * bend[4])) +
-                         ((qd_samples){1} * y[0] - (qd_samples){0, 0, 0, 0, 0, 1, 1, 1} * bend);
-        self->fits[state] = fit;
-        double error = qd_max(qd_max(fabs(fit[5]), fabs(fit[6])), fabs(fit[7]));
-        excess = qd_max(error / qd_instance_quantum(instance, state, from->states[state]), excess);
-        zero += 0 * (fit[5] + fit[6] + fit[7]);
+        fits[i] = y;
+    }
+    for (size_t i = 0; i < size; i++) {
+        double end = fits[i][0];
+        qd_samples bend = fits[i] - QD_SAMPLE_TIMES * end;
+        fits[i] = ((basis[0] * bend[1] + basis[1] * bend[2]) +
+                   (basis[2] * bend[3] + basis[3] * bend[4])) +
+                  ((qd_samples){1} * end - (qd_samples){0, 0, 0, 0, 0, 1, 1, 1} * bend);
+        qd_samples shares = fits[i] * from->weights[i];
+        excesses += shares * shares;
     }
     self->integrator.evaluations++;
-    return zero + SAFETY * excess;
+    return SAFETY * SAFETY * qd_max(qd_max(excesses[5], excesses[6]), excesses[7]);
 }
 
 /* The error does not grow with the step once that is far longer than a transient. So the longest
