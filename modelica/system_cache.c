@@ -56,7 +56,7 @@ static bool walk(qd_modelica_system *made, const qd_modelica_options *options, b
     if (qd_modelica_list_libraries(options, hash_library, &libraries, NULL) != QD_OK)
         return false;
     qd_archive_expect(archive, &libraries, sizeof libraries, "the libraries have changed");
-    QD_ARCHIVE(archive, *has_origin);
+    qd_archive_bytes(archive, has_origin, sizeof *has_origin);
     if (!archive->has_failed)
         qd_archive_assembled(made, archive);
     return qd_archive_end(archive);

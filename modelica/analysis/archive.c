@@ -13,7 +13,8 @@ typedef struct walk {
 
 /* The same for items that the caller then walks through. It gives their address, or NULL once the
  * archive has failed. */
-#define ITEMS(to, items, count) room_for(to, (void *)&(items), count, sizeof *(items))
+#define ITEMS(to, items, count)                                                                    \
+    room_for(to, (void *)&(items), count, sizeof(__typeof__(*(items))[1]))
 
 static void *room_for(walk to, void *pointer, size_t count, size_t size) {
     void *items = NULL;

@@ -39,13 +39,13 @@ typedef struct qd_modes {
 } qd_modes;
 
 /* Check the instance's arena afterwards. */
-void qd_modes_init(qd_modes *modes, qd_instance *instance);
-void qd_modes_free(qd_modes *modes);
+void qd_modes_init(qd_modes *self, qd_instance *instance);
+void qd_modes_free(qd_modes *self);
 
 /* Enters the mode of the frame's discrete values. False if that is not finite, or memory is out. */
-bool qd_modes_enter(qd_modes *modes, double now);
+bool qd_modes_enter(qd_modes *self, double now);
 
 /* The table of the present mode for a step of 2^level. NULL if memory is out. */
-const qd_samples *qd_modes_propagator(qd_modes *modes, int level);
+const qd_samples *qd_modes_propagator(qd_modes *self, int level);
 
 #endif

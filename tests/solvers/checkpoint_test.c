@@ -213,6 +213,15 @@ Test(checkpoints, remake_the_integrators_that_auto_has_chosen) {
     qd_system_free(system);
 }
 
+Test(checkpoints, find_the_modes_of_a_switched_linear_system_again) {
+    qd_system *system =
+        read_model("model m Real x, f; equation der(x) = f - x + sin(3 * time);"
+                   "der(f) = 1e9 * ((if sin(20 * time) > 0.5 then 1 else -x) - f); end m;");
+    qd_settings settings = settings_for("auto", 1e-8, 4, "x");
+    cr_assert_str_eq(expect_resumable(system, settings, 1e-6).method, "exponential");
+    qd_system_free(system);
+}
+
 static void build_pair(qd_model *model) {
     qd_id a = qd_add_system(model, QD_ROOT, "a",
                             read_model("model A input Real u; output Real x(start = 1);"
