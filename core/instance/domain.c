@@ -41,21 +41,33 @@ double qd_domain_reach(const qd_instance *instance, qd_slot leaf, double value, 
     return quanta * qd_max(qd_quantum(tolerance, qd_max(fabs(value), earlier)), round_off);
 }
 
-/* Moves each argument by its reach: down if `mask` has a bit of its number, else up. */
-static bool try_corner(const search *s, uint32_t mask, double direction) {
+/* A box about the point outside. Its sides are a share of each argument's reach, which falls by
+ * `taper` of itself from the first argument to the last. */
+typedef struct box {
+    double share, taper;
+} box;
+
+/* Moves each argument to a side of the box: down if `mask` has a bit of its number, else up. */
+static bool try_corner(const search *s, box within, uint32_t mask, double direction) {
     for (uint32_t i = 0; i < s->count; i++) {
         argument *it = &s->arguments[i];
-        *it->value = it->inside = it->outside + (i & mask ? -direction : direction) * it->reach;
+        double side = within.share * (1 - within.taper * i / s->count) * it->reach;
+        *it->value = it->inside = it->outside + (i & mask ? -direction : direction) * side;
     }
     return isfinite(value_of(s));
 }
 
-/* Of the 2^n corners of the box of errors, 2 + 2 log n give any two arguments all four pairs of
- * directions. */
+/* Of the 2^n corners of a box, 2 + 2 log n give any two arguments all four pairs of directions.
+ * Those of the whole box of errors may all lie beyond some other edge, as for a body between two
+ * contacts. Smaller boxes keep clear of that, and their taper moves a whole row of bodies together
+ * or apart. */
 static bool find_corner(const search *s) {
-    for (uint32_t mask = 0; mask < s->count; mask = mask ? 2 * mask : 1)
-        if (try_corner(s, mask, 1) || try_corner(s, mask, -1))
-            return true;
+    static const box boxes[] = {{1, 0}, {0x1p-3, 1}, {0x1p-8, 1}, {0x1p-13, 1}, {0x1p-24, 1}};
+    size_t count = s->count > 1 ? sizeof boxes / sizeof *boxes : 1;
+    for (const box *each = boxes; each < boxes + count; each++)
+        for (uint32_t mask = 0; mask < s->count; mask = mask ? 2 * mask : 1)
+            if (try_corner(s, *each, mask, 1) || try_corner(s, *each, mask, -1))
+                return true;
     return false;
 }
 
