@@ -67,13 +67,10 @@ typedef double qd_diagonal_function(const qd_kernel *kernel, const qd_frame *fra
 
 /* How the arguments of a shape's functions have moved between two samples. */
 enum {
-    QD_UNEASY = 1, /* they would be wild at twice the distance */
-    QD_WILD = 2,   /* so far that a pulse, a pole or a kink may lie between */
-    /* An argument that must not near zero is not affine, so it may dip often, and faster than the
-     * angles beneath it turn. */
-    QD_CURVED = 4,
-    QD_UNEASY_IF_CURVED = 8,
-    QD_WILD_IF_CURVED = 16
+    QD_UNEASY = 1,           /* they would be wild at twice the distance */
+    QD_WILD = 2,             /* so far that a pulse, a pole or a kink may lie between */
+    QD_UNEASY_IF_CURVED = 4, /* see qd_kernel.gauges_curve */
+    QD_WILD_IF_CURVED = 8
 };
 
 /* Reads operands as a value function does, and gives an algebraic variable's result. Compares the
@@ -81,6 +78,18 @@ enum {
 typedef unsigned qd_gauge_function(const qd_kernel *kernel, const qd_frame *frame,
                                    const qd_slot *operands, double t, double *readings,
                                    double *result);
+
+/* Nodes of one shape, none of which reads another. All arrays are by node. */
+typedef struct qd_gauge_run {
+    unsigned long count;
+    const double *const *operands; /* an array for each position */
+    double *readings;              /* an array for each reading, one after the other */
+    double *results;
+    unsigned *unrest;
+} qd_gauge_run;
+
+/* The same for a run, in a vector loop. Returns the bits of all its nodes together. */
+typedef unsigned qd_gauge_run_function(const qd_frame *frame, double t, const qd_gauge_run *run);
 
 /* The derivatives of an algebraic loop F(y, x) = 0, at the root y that is in frame->values. The
  * matrix dy/dx is full, so it is never formed. Where dF/dy is singular, it is taken as zero. */
@@ -126,7 +135,11 @@ struct qd_kernel {
     /* If request.rates: derivatives, and what they read, that are neither polynomials nor opaque.
      */
     qd_gauge_function *gauge;
+    qd_gauge_run_function *gauge_run; /* only if the shape has many nodes */
     unsigned reading_count;
+    /* An argument that must not near zero is not affine, so it may dip often, and faster than the
+     * angles beneath it turn. */
+    _Bool gauges_curve;
     const void *context; /* for kernels that are not generated */
 };
 

@@ -78,6 +78,7 @@ static behaviour of_operation(const judge *j, qd_term term) {
     case QD_OP_DIVIDE: return in[1] == VANISHES ? JUMPS : in[0] == VANISHES ? VANISHES : otherwise;
     case QD_OP_POWER: return in[0] == VANISHES && in[1] != VANISHES ? VANISHES : otherwise;
     case QD_OP_NO_EVENT:
+    case QD_OP_NONNEGATIVE:
     case QD_OP_NEGATE:
     case QD_OP_ADD:
     case QD_OP_SUBTRACT:

@@ -6,7 +6,8 @@
 
 enum {
     /* Each factor adds a rounding, so beyond this pow() is the more exact. */
-    HIGHEST_UNROLLED_POWER = 8
+    HIGHEST_UNROLLED_POWER = 8,
+    DEEPEST_FACTOR = 4 /* under a root, as h is in sqrt(2 * g * h / (rho * A)) */
 };
 
 static qd_replacement rate_of(qd_dae *model, uint32_t quantity) {
@@ -122,6 +123,41 @@ static bool causes_events(qd_op op, unsigned input) {
     return op != QD_OP_NO_EVENT;
 }
 
+/* Whether x is not negative where a condition has this truth value. */
+static bool gives_sign(qd_graph *graph, qd_expr condition, bool holds, qd_expr x) {
+    qd_term term = qd_term_of(graph, condition);
+    if (term.op == QD_OP_NOT)
+        return gives_sign(graph, term.inputs[0], !holds, x);
+    if (term.op == (holds ? QD_OP_AND : QD_OP_OR))
+        return gives_sign(graph, term.inputs[0], holds, x) ||
+               gives_sign(graph, term.inputs[1], holds, x);
+    return (term.op == QD_OP_LESS || term.op == QD_OP_LESS_EQUAL) &&
+           x == qd_binary(graph, QD_OP_SUBTRACT, term.inputs[holds], term.inputs[!holds]);
+}
+
+static qd_expr with_signs(qd_graph *graph, qd_expr condition, qd_expr x, int depth) {
+    qd_term term = qd_term_of(graph, x);
+    if (gives_sign(graph, condition, true, x))
+        return qd_unary(graph, QD_OP_NONNEGATIVE, x);
+    if (depth == 0 || (term.op != QD_OP_MULTIPLY && term.op != QD_OP_DIVIDE))
+        return x;
+    for (int k = 0; k < (term.op == QD_OP_MULTIPLY ? 2 : 1); k++)
+        term.inputs[k] = with_signs(graph, condition, term.inputs[k], depth - 1);
+    return qd_apply(graph, term.op, term.inputs);
+}
+
+/* In `if h > 0 then sqrt(2 * g * h)`, a step that passes the event takes the root out of its
+ * domain. Marking h lets the compiled code continue it. */
+static qd_expr mark_signs(qd_rewriter *rewriter, qd_expr original, qd_op op, const qd_expr *in) {
+    qd_expr inputs[3] = {0};
+    memcpy(inputs, in, qd_arity(op) * sizeof *in);
+    if ((op == QD_OP_SQRT || op == QD_OP_POWER) && qd_is_marked(rewriter, original) &&
+        qd_kind_of(rewriter, in[0]) == QD_KIND_ALGEBRAIC)
+        inputs[0] =
+            with_signs(rewriter->graph, qd_precondition(rewriter, original), in[0], DEEPEST_FACTOR);
+    return qd_apply(rewriter->graph, op, inputs);
+}
+
 /* How well a side of an equation serves as its target. */
 static int claim(qd_rewriter *rewriter, qd_expr side) {
     if (qd_term_of(rewriter->graph, side).op != QD_OP_OPERAND)
@@ -150,6 +186,8 @@ static void without_events(qd_rewriter *rewriter, qd_sketch *sketch) {
 
 static void with_events(qd_rewriter *rewriter, qd_sketch *sketch) {
     without_events(rewriter, sketch);
+    qd_mark(rewriter, sketch->value, causes_events);
+    sketch->value = qd_map(rewriter, sketch->value, mark_signs);
     qd_mark(rewriter, sketch->value, causes_events);
     sketch->value = qd_map(rewriter, sketch->value, watch);
 }

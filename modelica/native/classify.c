@@ -29,6 +29,7 @@ static int least_form(const qd_pattern *pattern, const qd_term *term, const int 
     case QD_OP_NO_EVENT:
     case QD_OP_NEGATE:
     case QD_OP_REMAINDER:
+    case QD_OP_NONNEGATIVE:
     case QD_OP_ADD:
     case QD_OP_SUBTRACT: least = QD_AFFINE; break;
     case QD_OP_MULTIPLY:

@@ -6,10 +6,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum {
-    MIN_URGENT_USES = 64 /* the components of a circuit or a drive train stay below this */
-};
-
 void qd_emitter_free(qd_emitter *out) {
     qd_graph_free(&out->graph);
     free(out->text.items);
@@ -45,7 +41,7 @@ void qd_begin_function(qd_emitter *out, qd_function_kind kind, const qd_routine 
         .kind = kind,
         .start = out->text.count,
         .readers = routine ? routine->readers : 0,
-        .is_urgent = routine && routine->use_count >= MIN_URGENT_USES,
+        .is_urgent = routine && qd_is_urgent(routine),
     };
     qd_put_text(out, "\n"); /* so that there is a text */
 }

@@ -12,6 +12,7 @@ typedef enum qd_function_kind {
     QD_VALUE_FUNCTION,
     QD_GRADIENT_FUNCTION,
     QD_GAUGE_FUNCTION,
+    QD_GAUGE_RUN_FUNCTION,
     QD_DIAGONAL_FUNCTION,
     QD_QUANTIZED_FUNCTION,
     QD_EXACT_FUNCTION,
@@ -63,9 +64,16 @@ uint32_t qd_put_routine(qd_emitter *out, const qd_routine *routine, qd_operand_w
 /* Each writes the member of qd_kernel of its name, and returns the function's number. */
 uint32_t qd_emit_value(qd_emitter *out, const qd_routine *routine);
 uint32_t qd_emit_gradient(qd_emitter *out, const qd_routine *routine);
-uint32_t qd_emit_gauge(qd_emitter *out, const qd_routine *routine, uint32_t *reading_count);
 uint32_t qd_emit_diagonal(qd_emitter *out, const qd_routine *routine, int leaf_degree);
 uint32_t qd_emit_series(qd_emitter *out, qd_function_kind kind, const qd_routine *routine,
                         int leaf_degree, int degree);
+
+/* The numbers of `gauge` and `gauge_run`, or QD_NONE, and the other members that go with them. */
+typedef struct qd_emitted_gauge {
+    uint32_t single, run, reading_count;
+    bool gauges_curve;
+} qd_emitted_gauge;
+
+qd_emitted_gauge qd_emit_gauge(qd_emitter *out, const qd_routine *routine);
 
 #endif

@@ -64,8 +64,12 @@ static void propagate(const qd_kernel *kernel, const qd_frame *frame, const qd_s
 
 /* The root has a pole or a fold only where det J vanishes. That of a loop that may be singular is
  * taken in the limit, and has none. */
+static bool has_determinant(const qd_loop *loop) {
+    return !loop->has_steady_matrix && !loop->sparsity.may_be_singular;
+}
+
 static unsigned gauge_determinant(qd_loop_call *call, double *readings) {
-    if (call->loop->has_steady_matrix || call->loop->sparsity.may_be_singular)
+    if (!has_determinant(call->loop))
         return 0;
     if (!qd_loop_linearize(call))
         return QD_UNEASY | QD_WILD;
@@ -74,7 +78,7 @@ static unsigned gauge_determinant(qd_loop_call *call, double *readings) {
     double ratio = sign * readings[0] * exp2(size - readings[1]);
     readings[0] = sign;
     readings[1] = size;
-    return qd_gauge_factor(&last, ratio) | QD_CURVED;
+    return qd_gauge_factor(&last, ratio);
 }
 
 static unsigned gauge(const qd_kernel *kernel, const qd_frame *frame, const qd_slot *operands,
@@ -106,6 +110,13 @@ static unsigned count_readings(const qd_loop_solver *solver) {
     return count;
 }
 
+static bool gauges_curve(const qd_loop_solver *solver) {
+    bool does = has_determinant(solver->loop);
+    for (uint32_t i = 0; i < solver->loop->shape.results; i++)
+        does |= solver->kernels[solver->loop->rows[i].routine].gauges_curve;
+    return does && count_readings(solver) > 0;
+}
+
 qd_kernel qd_loop_kernel(qd_loop_solver *solver) {
     const qd_loop *loop = solver->loop;
     solver->partials =
@@ -116,6 +127,7 @@ qd_kernel qd_loop_kernel(qd_loop_solver *solver) {
                        .value = value,
                        .gauge = count_readings(solver) ? gauge : NULL,
                        .reading_count = count_readings(solver),
+                       .gauges_curve = gauges_curve(solver),
                        .loop = &solver->partials,
                        .context = solver};
 }

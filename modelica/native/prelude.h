@@ -81,9 +81,8 @@ static inline unsigned qd_gauge_angle(double *reading, double now) {
 static inline unsigned qd_gauge_factor(double *reading, double now) {
     double square = (now - *reading) * (now - *reading), product = now * *reading;
     *reading = now;
-    if (square <= 0.12 * product)
-        return 0;
-    return QD_UNEASY_IF_CURVED | (square <= 0.5 * product ? 0U : QD_UNEASY | QD_WILD_IF_CURVED) |
+    return (square <= 0.12 * product ? 0U : QD_UNEASY_IF_CURVED) |
+           (square <= 0.5 * product ? 0U : QD_UNEASY | QD_WILD_IF_CURVED) |
            (square <= 2.25 * product ? 0U : QD_WILD);
 }
 

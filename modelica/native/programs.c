@@ -128,8 +128,8 @@ void qd_programs_free(qd_programs *programs) {
 
 /* The numbers of a kernel's functions; QD_NONE for those that it lacks. */
 typedef struct members {
-    uint32_t quantized, diagonal, exact, value, gradient, gauge;
-    uint32_t reading_count;
+    uint32_t quantized, diagonal, exact, value, gradient;
+    qd_emitted_gauge gauge;
 } members;
 
 static bool has_series(const qd_shape *shape) {
@@ -153,7 +153,7 @@ static uint32_t emit_series(qd_emitter *out, qd_function_kind kind, const qd_rou
 }
 
 static members emit_values(qd_emitter *out, const qd_routine *routine, qd_request request) {
-    members made = {QD_NONE, QD_NONE, QD_NONE, QD_NONE, QD_NONE, QD_NONE, 0};
+    members made = {QD_NONE, QD_NONE, QD_NONE, QD_NONE, QD_NONE, {QD_NONE, QD_NONE, 0, false}};
     if (is_loop(routine))
         return made;
     const qd_shape *shape = &routine->shape;
@@ -163,7 +163,7 @@ static members emit_values(qd_emitter *out, const qd_routine *routine, qd_reques
     made.gradient = qd_emit_gradient(out, routine);
     if (request.rates && routine->readers & QD_STEERS && routine->is_inlinable &&
         shape->form > QD_POLYNOMIAL)
-        made.gauge = qd_emit_gauge(out, routine, &made.reading_count);
+        made.gauge = qd_emit_gauge(out, routine);
     if (request.rate_degree >= 0 && shape->role == QD_DERIVATIVE && shape->reads_self &&
         shape->leaves_end == shape->continuous_end)
         made.diagonal = qd_emit_diagonal(out, routine, request.quantized_degree);
@@ -217,10 +217,12 @@ static qd_kernel link_kernel(const members *made, const qd_routine_use *use,
         .diagonal = (qd_diagonal_function *)function_at(table, made->diagonal),
         .exact = series_at(table, made->exact, qd_compose_exact),
         .value = (qd_value_function *)function_at(table, made->value),
-        .gauge = (qd_gauge_function *)function_at(table, made->gauge),
+        .gauge = (qd_gauge_function *)function_at(table, made->gauge.single),
+        .gauge_run = (qd_gauge_run_function *)function_at(table, made->gauge.run),
         .term_size =
             made->gradient != QD_NONE && use->routine->is_inlinable ? qd_compose_term_size : NULL,
-        .reading_count = made->reading_count,
+        .reading_count = made->gauge.reading_count,
+        .gauges_curve = made->gauge.gauges_curve,
         .gradient = (qd_value_function *)function_at(table, made->gradient),
         .context = use,
     };

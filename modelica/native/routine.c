@@ -49,6 +49,8 @@ static qd_expr connective(qd_graph *graph, qd_op op, qd_expr a, qd_expr b) {
 static qd_expr plain(qd_graph *graph, qd_op op, const qd_expr *in) {
     switch (op) {
     case QD_OP_POWER: return power(graph, in[0], in[1]);
+    case QD_OP_NONNEGATIVE:
+        return qd_binary(graph, QD_OP_MAX, qd_apply(graph, op, in), qd_number(graph, 0));
     case QD_OP_NOT: return qd_binary(graph, QD_OP_SUBTRACT, qd_number(graph, 1), in[0]);
     case QD_OP_AND:
     case QD_OP_OR: return connective(graph, op, in[0], in[1]);
@@ -125,6 +127,9 @@ static rewritten rewrite(qd_graph *graph, const qd_shape *shape, const uint32_t 
     rewritten inputs[3] = {0};
     for (unsigned k = 0; k < qd_arity(term->op); k++)
         inputs[k] = earlier[term->inputs[k]];
+    /* A missing value keeps Newton's method off the flat side of a clamp. */
+    if (term->op == QD_OP_NONNEGATIVE && positions)
+        return inputs[0];
     if (term->op == QD_OP_CALL)
         inputs[0].expr = without_steady_operands(graph, inputs[0].expr, shape, arena);
     return rewrite_operation(graph, term->op, inputs);

@@ -36,8 +36,13 @@ static inline bool qd_is_popular(const qd_routine *routine) {
     return routine->use_count >= 8;
 }
 
-/* `positions` is as in qd_routine, or NULL if the orders agree. The routine's arrays are put in
- * `arena`. False if memory is out. */
+/* Whether it is sure to. The components of a circuit or a drive train stay below this. */
+static inline bool qd_is_urgent(const qd_routine *routine) {
+    return routine->use_count >= 64;
+}
+
+/* `positions` is as in qd_routine for the row of a loop, and else NULL. The routine's arrays are
+ * put in `arena`. False if memory is out. */
 bool qd_make_routine(qd_routine *routine, const qd_shape *shape, const qd_pattern *pattern,
                      const uint32_t *positions, qd_graph *graph, qd_arena *arena);
 

@@ -48,6 +48,9 @@ static const struct signature {
                               "kernel, frame, operands, t, results"},
     [QD_GAUGE_FUNCTION] = {"unsigned", KERNEL ", double *readings, double *result",
                            "kernel, frame, operands, t, readings, result"},
+    [QD_GAUGE_RUN_FUNCTION] = {"unsigned",
+                               "const qd_frame *frame, double t, const qd_gauge_run *run",
+                               "frame, t, run"},
     [QD_DIAGONAL_FUNCTION] = {"double", KERNEL, "kernel, frame, operands, t"},
     [QD_QUANTIZED_FUNCTION] = {"void", KERNEL ", double span, qd_taylor *result",
                                "kernel, frame, operands, t, span, result"},
@@ -146,7 +149,9 @@ static void put_metering(qd_emitter *file, const qd_emitted_function *function, 
            function->kind, signature->arguments, is_void ? "return; " : "");
     qd_put(file, "QD_METER(%u, %zu, %zuULL%s);\n", function->number, unit,
            function->length + CALL_BYTES,
-           function->kind == QD_BATCH_FUNCTION ? " * batch->count" : "");
+           function->kind == QD_BATCH_FUNCTION       ? " * batch->count"
+           : function->kind == QD_GAUGE_RUN_FUNCTION ? " * run->count"
+                                                     : "");
 }
 
 qd_status qd_load_quick(const qd_emitter *emitted, const qd_function_list *units, size_t unit_count,

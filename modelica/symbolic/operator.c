@@ -63,6 +63,10 @@ VALUE(branch, choice(x[0], x[1], x[2]))
 
 /* ---- Taylor models and ranges that core/math does not have as they are ---- */
 
+static void series_first(qd_taylor *y, const qd_taylor *x, qd_horizon over) {
+    qd_series_scale(y, x, 1, 0, over);
+}
+
 static void series_negate(qd_taylor *y, const qd_taylor *x, qd_horizon over) {
     qd_series_scale(y, x, -1, 0, over);
 }
@@ -233,6 +237,8 @@ const qd_operator_meaning qd_operators[QD_OP_COUNT] = {
                    .binary_range = qd_interval_max, .by_factor = {"$0 - $1"}},
     [QD_OP_REMAINDER] = {3, EXACT, value_remainder, "qd_remainder($0, $1, $2)", RULE(DA),
                          .ternary = series_remainder, .unary_range = range_first},
+    [QD_OP_NONNEGATIVE] = {1, EXACT | QD_ADDITIVE, value_first, "$0", RULE(DA),
+                           .unary = series_first, .unary_range = range_first},
     [QD_OP_FLOOR] = {1, QD_FOLDS | QD_TOTAL | QD_STEPPING, value_floor, "qd_floor($0)",
                      .unary = series_floor, .unary_range = qd_interval_floor, .by_shift = "2 * $y",
                      .by_factor = {"($0 - $y) * (1 + $y - $0)"}},

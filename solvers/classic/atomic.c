@@ -80,7 +80,8 @@ static bool is_watched(const classic *self, uint32_t index) {
 
 /* All of y at a time within the step. */
 static void read_all(classic *self, double t, double *y) {
-    qd_dense_values(dense_of(self), qd_step_fraction(self->stepper, t), self->ode.size, y);
+    qd_dense_values(dense_of(self), qd_step_fraction(self->stepper, t),
+                    (qd_stretch){0, self->ode.size}, y);
     for (uint32_t i = 0; i < self->trace.count; i++) {
         uint32_t index = self->trace.indices[i];
         if (is_watched(self, index))

@@ -71,9 +71,9 @@ void qd_dense_curve(const qd_dense *dense, size_t index, qd_dense_output *curve)
         sum_curves(dense, (qd_stretch){index, index + 1}, curve);
 }
 
-void qd_dense_values(const qd_dense *dense, double s, size_t size, double *y) {
+void qd_dense_values(const qd_dense *dense, double s, qd_stretch states, double *y) {
     if (dense->curves) {
-        for (size_t i = 0; i < size; i++)
+        for (size_t i = states.first; i < states.end; i++)
             y[i] = dense->degree <= MIDDLE_DEGREE
                        ? qd_polynomial_at(dense->curves[i].c, MIDDLE_DEGREE, s)
                        : qd_polynomial_at(dense->curves[i].c, HIGHEST_DEGREE, s);
@@ -81,7 +81,7 @@ void qd_dense_values(const qd_dense *dense, double s, size_t size, double *y) {
     }
     double weights[QD_DENSE_COLUMNS];
     qd_combination sum = qd_dense_at(dense, s, weights);
-    qd_combine(&sum, size, y);
+    qd_combine_stretch(&sum, states, y);
 }
 
 /* Bernstein coefficient k of a curve less that of its chord. The former is the sum of c[i] C(k, i)

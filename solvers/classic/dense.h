@@ -36,8 +36,8 @@ void qd_dense_sum_curves(qd_dense *dense, size_t size, qd_dense_output *curves);
 /* y(s) as a combination, which refers to `weights`, an array of QD_DENSE_COLUMNS. */
 qd_combination qd_dense_at(const qd_dense *dense, double s, double *weights);
 
-/* All of y(s). */
-void qd_dense_values(const qd_dense *dense, double s, size_t size, double *y);
+/* y(s) for a stretch of the states. */
+void qd_dense_values(const qd_dense *dense, double s, qd_stretch states, double *y);
 
 /* The curve of one state. Terms above the degree are zero as far as qd_fit_segment() reads them. */
 void qd_dense_curve(const qd_dense *dense, size_t index, qd_dense_output *curve);

@@ -111,9 +111,12 @@ void qd_ode_load_inputs(const qd_ode *ode, double t) {
 }
 
 void qd_ode_load(const qd_ode *ode, double t, const double *y) {
+    double *values = ode->instance->frame.values;
     qd_ode_load_inputs(ode, t);
-    for (uint32_t i = 0; i < ode->size; i++)
-        ode->instance->frame.values[ode->states[i]] = y[i];
+    if (ode->is_whole && y != values)
+        memcpy(values, y, ode->size * sizeof *y);
+    for (uint32_t i = 0; !ode->is_whole && i < ode->size; i++)
+        values[ode->states[i]] = y[i];
 }
 
 static void rates_node_by_node(const qd_ode *ode, double t, const double *y, double *rates) {

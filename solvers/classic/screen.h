@@ -3,6 +3,7 @@
 #ifndef QD_SOLVERS_SCREEN_H
 #define QD_SOLVERS_SCREEN_H
 
+#include "classic/gauges.h"
 #include "classic/stepper.h"
 
 typedef struct qd_screen {
@@ -11,8 +12,14 @@ typedef struct qd_screen {
     uint32_t count;
     qd_closure closure; /* of those */
     unsigned samples;   /* a step, beside the one at its start */
-    double *states, *readings;
-    uint8_t *unrest; /* by continuous slot: of its node, and of those beneath */
+    qd_gauges gauges;
+    double *states;
+
+    /* By continuous slot, each for its node and those beneath. */
+    uint8_t *unrest;
+    uint8_t *lasting_unrest; /* of code that has no gauge */
+    bool *is_curved;         /* as qd_kernel.gauges_curve */
+    unsigned fewest_samples;
 } qd_screen;
 
 /* Everything lives in the instance's arena: check that afterwards. */

@@ -68,7 +68,7 @@ void qd_hermite_interpolate(qd_hermite *hermite, qd_stepper *stepper) {
     for (int round = 1; round <= hermite->rounds; round++) {
         for (int j = 0; j < round; j++) {
             double s = nodes[round][2 + j];
-            qd_dense_values(&stepper->dense, s, ode->size, hermite->trial);
+            qd_dense_values(&stepper->dense, s, (qd_stretch){0, ode->size}, hermite->trial);
             qd_ode_rates_or(ode, stepper->begin + s * length, hermite->trial, hermite->mean_rates,
                             hermite->inner_rates[round % 2][j]);
         }
