@@ -13,6 +13,7 @@
 
 enum {
     MOST_TERMS = 6,         /* a distance along a line in space */
+    GROUP = 16,             /* of candidates that are passed over together */
     FEWEST_CANDIDATES = 16, /* with fewer, the loops' overheads outweigh the detectors' work */
 };
 
@@ -38,8 +39,8 @@ struct qd_crossing_screen {
 
     /* By candidate. The range is empty unless it was screened in the last step. */
     double *gains[MOST_TERMS], *offsets, *lows, *highs;
-    double *farthest; /* as the detector's scale */
-    double *firsts, *lasts, *deviations, *clearances;
+    double *farthest;   /* as the detector's scale */
+    double *clearances; /* filled up to whole groups with positive ones */
 };
 
 /* ---- A step ---- */
@@ -63,59 +64,45 @@ static void linearize(qd_crossing_screen *screen, uint32_t place, double now) {
     it->is_linearized = true;
 }
 
-QD_INLINE void add_term(size_t count, const double *restrict gains, const double *restrict before,
-                        const double *restrict after, const double *restrict strays,
-                        double *restrict firsts, double *restrict lasts,
-                        double *restrict deviations) {
-    for (size_t i = 0; i < count; i++) {
-        firsts[i] += gains[i] * before[i];
-        lasts[i] += gains[i] * after[i];
-        deviations[i] += fabs(gains[i]) * (strays[i] + round_off * fabs(after[i]));
-    }
-}
-
-/* Gives `count` candidates of one run the chords of their z. */
-QD_INLINE void find_chords(const qd_crossing_screen *screen, const qd_chords *chords, size_t first,
-                           size_t count) {
-    double *restrict firsts = screen->firsts + first, *restrict lasts = screen->lasts + first,
-                     *restrict deviations = screen->deviations + first;
-    const double *restrict offsets = screen->offsets + first;
-    for (size_t i = 0; i < count; i++) {
-        firsts[i] = lasts[i] = offsets[i];
-        deviations[i] = round_off * fabs(offsets[i]);
-    }
-    const candidate *leader = &screen->candidates[first];
-    for (uint32_t k = 0; k < leader->term_count; k++) {
-        qd_slot state = leader->states[k];
-        add_term(count, screen->gains[k] + first, chords->before + state, chords->after + state,
-                 chords->deviations + state, firsts, lasts, deviations);
-    }
-}
-
-/* How far they stay inside their ranges, as far as detectors look: by `overhang` of the step beyond
- * its end. Not positive if anything is NaN. */
-QD_INLINE void find_clearances(const qd_crossing_screen *screen, double overhang, size_t first,
-                               size_t count, double *restrict clearances,
-                               double *restrict farthest) {
+/* How far `count` candidates of one run stay inside their ranges, as far as detectors look: by
+ * `overhang` of the step beyond its end. Not positive if anything is NaN. `terms` is a constant,
+ * and those of them that the candidates lack have no gain. */
+QD_INLINE void measure_with(const qd_crossing_screen *screen, const qd_chords *chords,
+                            double overhang, size_t first, size_t count, int terms) {
     /* Markov's inequality: the slope of a deviation of degree n is at most 2 n^2 times its size. */
     const double steepest = 2 * 12 * 12;
-    const double *firsts = screen->firsts, *lasts = screen->lasts, *lows = screen->lows,
-                 *highs = screen->highs, *deviations = screen->deviations;
-    for (size_t i = first; i < first + count; i++) {
-        double at_first = qd_min(firsts[i] - lows[i], highs[i] - firsts[i]);
-        double at_last = qd_min(lasts[i] - lows[i], highs[i] - lasts[i]);
-        double beyond = overhang * (fabs(lasts[i] - firsts[i]) + steepest * deviations[i]);
-        clearances[i] = qd_min(at_first, at_last) - deviations[i] - beyond;
-        farthest[i] = qd_max(at_first, farthest[i]);
+    const qd_crossing_screen own = *screen; /* which the stores cannot change */
+    const qd_chords step = *chords;
+    const candidate leader = own.candidates[first];
+#pragma GCC ivdep
+    for (size_t i = 0, place = first; i < count; i++, place++) {
+        double start = own.offsets[place], end = start, deviation = round_off * fabs(start);
+        QD_UNROLL
+        for (int k = 0; k < terms; k++) {
+            size_t state = leader.states[k] + i;
+            double gain = own.gains[k][place];
+            start += gain * step.before[state];
+            end += gain * step.after[state];
+            deviation +=
+                fabs(gain) * (step.deviations[state] + round_off * fabs(step.after[state]));
+        }
+        double at_start = qd_min(start - own.lows[place], own.highs[place] - start);
+        double at_end = qd_min(end - own.lows[place], own.highs[place] - end);
+        double beyond = overhang * (fabs(end - start) + steepest * deviation);
+        own.clearances[place] = qd_min(at_start, at_end) - deviation - beyond;
+        own.farthest[place] = qd_max(at_start, own.farthest[place]);
     }
 }
 
-QD_VECTORIZED static void measure_all(const qd_crossing_screen *screen, const qd_chords *chords,
-                                      double overhang) {
-    for (const uint32_t *start = screen->run_starts; start < screen->run_starts + screen->run_count;
-         start++)
-        find_chords(screen, chords, start[0], start[1] - start[0]);
-    find_clearances(screen, overhang, 0, screen->count, screen->clearances, screen->farthest);
+QD_VECTORIZED static void measure(const qd_crossing_screen *screen, const qd_chords *chords,
+                                  double overhang, size_t first, size_t count) {
+    uint32_t terms = screen->candidates[first].term_count;
+    if (terms == 1)
+        measure_with(screen, chords, overhang, first, count, 1);
+    else if (terms == 2)
+        measure_with(screen, chords, overhang, first, count, 2);
+    else
+        measure_with(screen, chords, overhang, first, count, MOST_TERMS);
 }
 
 static bool is_screened(const qd_crossing_screen *screen, uint32_t place) {
@@ -128,14 +115,12 @@ static bool admit(qd_crossing_screen *screen, uint32_t place, const qd_chords *c
     qd_zero_crossing *detector = &screen->detectors[screen->candidates[place].member];
     if (!is_at_ease(detector))
         return false;
-    if (!screen->candidates[place].is_linearized) {
+    if (!screen->candidates[place].is_linearized)
         linearize(screen, place, chords->begin);
-        find_chords(screen, chords, place, 1);
-    }
     screen->lows[place] = detector->range.low;
     screen->highs[place] = detector->range.high;
     screen->farthest[place] = detector->scale;
-    find_clearances(screen, overhang, place, 1, screen->clearances, screen->farthest);
+    measure(screen, chords, overhang, place, 1);
     detector->is_screened = true;
     detector->is_calm = false;
     return screen->clearances[place] > 0;
@@ -156,18 +141,35 @@ static void want_states(const qd_crossing_screen *screen, uint32_t place, qd_sub
         screen->wanted[wanted->count++] = it->states[k];
 }
 
+/* Up to the first group from `place` on that has a candidate without clearance. */
+QD_VECTORIZED static uint32_t pass_clear_groups(const qd_crossing_screen *screen, uint32_t place) {
+    for (; place < screen->count; place += GROUP) {
+        const double *clearances = screen->clearances + place;
+        int64_t clear = 0;
+#pragma GCC unroll 1
+        for (size_t i = 0; i < GROUP; i++)
+            clear += clearances[i] > 0;
+        if (clear < GROUP)
+            break;
+    }
+    return place;
+}
+
 qd_subset qd_crossing_screen_step(qd_crossing_screen *screen, const qd_chords *chords) {
     double overhang =
         qd_watched_span(chords->begin, chords->end) / (chords->end - chords->begin) - 1;
-    measure_all(screen, chords, overhang);
+    for (const uint32_t *start = screen->run_starts; start < screen->run_starts + screen->run_count;
+         start++)
+        measure(screen, chords, overhang, start[0], start[1] - start[0]);
     qd_subset wanted = {screen->wanted, 0};
-    const double *clearances = screen->clearances;
-    for (uint32_t place = 0, count = screen->count; place < count; place++) {
-        if (clearances[place] > 0 ||
-            (!is_screened(screen, place) && admit(screen, place, chords, overhang)))
-            continue;
-        release(screen, place);
-        want_states(screen, place, &wanted);
+    for (uint32_t place = 0; (place = pass_clear_groups(screen, place)) < screen->count;) {
+        for (uint32_t end = place + GROUP; place < end; place++) {
+            if (screen->clearances[place] > 0 ||
+                (!is_screened(screen, place) && admit(screen, place, chords, overhang)))
+                continue;
+            release(screen, place);
+            want_states(screen, place, &wanted);
+        }
     }
     screen->is_outdated = false;
     return wanted;
@@ -249,8 +251,8 @@ static void list_candidates(qd_crossing_screen *screen) {
         *next = (candidate){.shape = instance->system->nodes[node].shape,
                             .member = member,
                             .term_count = closure.leaf_count};
-        for (uint32_t k = 0; k < closure.leaf_count; k++) {
-            qd_slot state = next->states[k] = closure.leaves[k];
+        for (uint32_t k = 0; k < MOST_TERMS; k++) {
+            qd_slot state = next->states[k] = closure.leaves[k < closure.leaf_count ? k : 0];
             least = state < least ? state : least;
             most = state > most ? state : most;
         }
@@ -295,14 +297,13 @@ qd_crossing_screen *qd_crossing_screen_make(qd_instance *instance, qd_zero_cross
                                    .lows = QD_NEW(arena, double, count),
                                    .highs = QD_NEW(arena, double, count),
                                    .farthest = QD_NEW(arena, double, count),
-                                   .firsts = QD_NEW(arena, double, count),
-                                   .lasts = QD_NEW(arena, double, count),
-                                   .deviations = QD_NEW(arena, double, count),
-                                   .clearances = QD_NEW(arena, double, count)};
+                                   .clearances = QD_NEW(arena, double, count + GROUP)};
     for (int k = 0; k < MOST_TERMS; k++)
         screen->gains[k] = QD_NEW(arena, double, count);
     if (arena->exhausted)
         return NULL;
+    for (size_t i = count; i < count + GROUP; i++)
+        screen->clearances[i] = 1;
     list_candidates(screen);
     find_runs(screen);
     return screen;

@@ -84,31 +84,35 @@ void qd_dense_values(const qd_dense *dense, double s, qd_stretch states, double 
     qd_combine_stretch(&sum, states, y);
 }
 
-/* Bernstein coefficient k of a curve less that of its chord. The former is the sum of c[i] C(k, i)
- * / C(degree, i). */
-static double control_point(const qd_dense_output *curve, int degree, int k) {
-    double share = (double)k / degree, ratio = share, sum = 0;
+/* What each term adds to Bernstein coefficient k of a curve, less to that of its chord. The former
+ * is C(k, i) / C(degree, i). */
+static qd_dense_output control_point(int degree, int k) {
+    qd_dense_output shares = {0};
+    double of_chord = (double)k / degree, above = k, below = degree;
     for (int i = 2; i <= degree; i++) {
-        ratio *= i > k ? 0 : (double)(k - i + 1) / (degree - i + 1);
-        sum += curve->c[i] * (ratio - share);
+        above *= i > k ? 0 : k - i + 1;
+        below *= degree - i + 1;
+        shares.c[i] = above / below - of_chord;
     }
-    return sum;
+    return shares;
 }
 
 /* A polynomial lies within the hull of its Bernstein coefficients. The first and last are zero. */
 void qd_dense_deviations(const qd_dense *dense, size_t first, size_t count, double *deviations,
                          double *room) {
     double weights[QD_DENSE_COLUMNS];
-    const double *columns[QD_DENSE_COLUMNS];
-    for (int j = 0; j < dense->count; j++)
-        columns[j] = dense->columns[j] + first;
-    qd_combination point = {NULL, dense->factor, weights, columns, dense->count};
+    qd_combination point = {NULL, dense->factor, weights, dense->columns, dense->count};
     memset(deviations + first, 0, count * sizeof *deviations);
     for (int k = 1; k < dense->degree; k++) {
-        weights[0] = control_point(&dense->weights[0], dense->degree, k);
-        for (int j = 1; j < dense->count; j++)
-            weights[0] -= weights[j] = control_point(&dense->weights[j], dense->degree, k);
-        qd_combine(&point, count, room + first);
+        qd_dense_output shares = control_point(dense->degree, k);
+        for (int j = 0; j < dense->count; j++) {
+            double weight = 0;
+            for (int i = 2; i <= dense->degree; i++)
+                weight += shares.c[i] * dense->weights[j].c[i];
+            weights[j] = weight;
+            weights[0] -= j > 0 ? weight : 0;
+        }
+        qd_combine_stretch(&point, (qd_stretch){first, first + count}, room);
         qd_raise_to_magnitudes(deviations + first, room + first, count);
     }
 }
