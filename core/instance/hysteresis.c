@@ -44,6 +44,13 @@ enum {
 #define EXACT_MATCH 1e-9
 #define FAIR_MATCH 1e-2
 
+/* The terms of z over its range, from which on the band is a fault of its own: 3 % of that range at
+ * an rtol of 1e-6. */
+#define CANCELLATION 1e3
+
+/* Of what the tolerances allow in r: a defect that chance does not make so small. */
+#define SMALL_DEFECT 1e-4
+
 /* The crossing that is being judged. Signs are such that z rises through its edge. */
 typedef struct excursion {
     qd_zero_crossing *crossing;
@@ -201,6 +208,12 @@ static double error_of_rate(const qd_hysteresis *self, double t) {
     return LIKELY_ERROR * error + round_off;
 }
 
+/* r at the root, less the slope of the segment. */
+static double defect_at_root(qd_hysteresis *self, const excursion *it) {
+    linearize(self, it, it->time);
+    return fabs(rate_at(self, it, it->time, it->slope, 0).of_model - it->slope);
+}
+
 /* Whether the segments solve the model far better than the tolerances promise, as they do a
  * parabola. That is tried at the root and within the step, since at its ends a slope is right by
  * design. */
@@ -216,9 +229,14 @@ static bool matches_model(qd_hysteresis *self, const excursion *it, double match
     /* From a tangent, only the step as a whole tells which way z goes. */
     if (slope < 0 && fabs(it->slope) <= -match * slope)
         return false;
-    linearize(self, it, it->time);
-    return fabs(rate_at(self, it, it->time, it->slope, 0).of_model - it->slope) <=
-           match * qd_max(fabs(slope), fabs(it->slope));
+    return defect_at_root(self, it) <= match * qd_max(fabs(slope), fabs(it->slope));
+}
+
+/* A small difference of stiff states may have a resolution as wide as its whole range, and yet be
+ * known well, since their errors die at once. Its defect shows that, against the `error` of r. */
+static bool is_damped_difference(qd_hysteresis *self, const excursion *it, double error) {
+    return it->resolution > CANCELLATION * self->instance->rtol * it->crossing->scale &&
+           defect_at_root(self, it) < SMALL_DEFECT * error;
 }
 
 /* How far past its edge z is going to get from this slope, by its parabola. */
@@ -334,6 +352,8 @@ static bool is_real(qd_hysteresis *self, const excursion *it) {
     double match = it->crossing->scale < BAND * it->resolution ? FAIR_MATCH : EXACT_MATCH;
     if (matches_model(self, it, match))
         return depth_of(it, it->slope) > it->round_off + ROUND_OFF * it->crossing->scale;
+    if (it->slope > 0 && !it->crossing->is_asserted && is_damped_difference(self, it, error))
+        return true;
     if (r.of_model > error && has_kept_close(it, r.of_model)) {
         warn_of_doubt(self->instance, it, "changes back, having been passed");
         return true;

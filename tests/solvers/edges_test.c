@@ -140,6 +140,35 @@ Test(edges, a_branch_is_followed_to_its_guard) {
              11, 2 * hump, 5);
 }
 
+/* The orifice passes sqrt(4 y) while y falls from 1 to 0, and again as it goes on to -1. */
+Test(edges, a_root_is_continued_past_the_condition_that_guards_it) {
+    expect_x(all_methods,
+             "parameter Real k = 4, n = 0.5; Real x, y(start = 1); equation der(y) = -1;"
+             "der(x) = if y > 0 then sqrt(k * y) else (k * (-y)) ^ n;",
+             2, 8.0 / 3, 1);
+    expect_stop("Real x, y(start = 1); equation der(y) = -1;"
+                "der(x) = if y > 0 then sqrt(y - 0.5) else 0;",
+                2, 0.5, "no finite value");
+}
+
+/* A ball meets a wall at the speed 1, with a second one close behind it. No energy is lost. The
+ * forces are written so that only the search for an edge can continue them. */
+Test(edges, a_body_between_two_contacts_leaves_either) {
+    for (const char *const *method = all_methods; method < stiff_methods; method++) {
+        qd_system *system = model_of(
+            "Real p(start = 1.00001), q(start = 2.00002), u(start = -1), v(start = -1), f, g,"
+            "x = u ^ 2 + v ^ 2; equation der(p) = u; der(q) = v; der(u) = f - g; der(v) = g;"
+            "f = if p < 1 then 1e12 * (2 - 2 * p) ^ 1.5 else 0;"
+            "g = if q - p < 1 then 1e12 * (2 + 2 * p - 2 * q) ^ 1.5 else 0;");
+        qd_settings settings = settings_for(*method, 1e-4, 1e-3, "x");
+        settings.atol = 1e-7;
+        outcome run = simulate_fully(system, settings);
+        cr_expect_float_eq(last_value(&run, 0), 2, 0.01, "%s", *method);
+        forget(&run);
+        qd_system_free(system);
+    }
+}
+
 /* p lags by the square of its rate over 1e6, which is 1e-4 at most. */
 Test(edges, a_stiff_state_follows_a_root_of_infinite_slope) {
     expect_x(bdf,

@@ -419,6 +419,26 @@ Test(events, a_root_stays_defined_while_its_argument_dies_away) {
 }
 
 /* The peaks of t sin t are at the roots of tan t = -t, the third at 14.2074367252. */
+/* Two windings with a little leakage, whose fluxes are the states. One feeds 1 ohm through a diode,
+ * and the other is all but open. Each half wave passes a charge of 2, less 2e-4 for the leakage,
+ * which also holds back 2e-4 of the last. */
+Test(events, a_diode_switches_though_its_voltage_is_a_tiny_difference_of_fluxes) {
+    qd_system *system = read_model(
+        "model m Real p(start = 1), a(start = 1), b(start = 1), x, s, u, i, j; equation "
+        "der(p) = -sin(time); 0.01 * (2 * i + j) = p - a; 0.01 * (i + 2 * j) = p - b;"
+        "i = s * (if s < 0 then 1e-5 else 1); der(a) = s * (if s < 0 then 1 else 1e-5) + i;"
+        "j = 1e-5 * u; der(b) = u; der(x) = max(0, i); end m;");
+    for (int digits = 5; digits < 9; digits++) {
+        qd_settings settings =
+            settings_for(digits % 2 ? "rodas5p" : "cvode-bdf", pow(10, -digits), 4 * M_PI, "x");
+        settings.atol = settings.rtol;
+        outcome run = simulate_fully(system, settings);
+        cr_expect_float_eq(last_value(&run, 0), 3.9994, 3e-4, "%d", digits);
+        forget(&run);
+    }
+    qd_system_free(system);
+}
+
 Test(events, a_peak_detector_does_not_chatter_while_it_follows) {
     expect_end("model m Real u = time * sin(time), y; equation"
                " der(y) = if u >= y and der(u) > 0 then der(u) else 0; end m;",

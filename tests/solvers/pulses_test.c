@@ -51,6 +51,28 @@ Test(pulses, are_found_whatever_function_makes_them) {
         expect_area(pulses[i], i % 2 ? "time" : "y", seed);
 }
 
+/* Such an array is gauged in vector loops. One element in it has a pulse within the run, at a time
+ * that a common variable tells. */
+Test(pulses, are_found_anywhere_in_a_long_array) {
+    qd_system *system = read_model(
+        "model m parameter Integer n = 300; parameter Real k = 1, c = 1, w = 1e-4;"
+        "parameter Real at[n] = {if abs(i - k) < 0.5 then c else 1e3 for i in 1:n};"
+        "Real x[n], y, total = sum(x); equation der(y) = 1;"
+        "for i in 1:n loop der(x[i]) = 1 / w / (1 + ((y - at[i]) / w) ^ 2) ^ 2; end for; end m;");
+    unsigned short seed[3] = {3, 1, 4};
+    for (int k = 0; k < 12; k++) {
+        qd_settings settings = settings_for("tsit5", 1e-7, 10, "total");
+        settings.atol = 1e-7;
+        settings.assignments =
+            (qd_assignment[]){{"k", k ? ceil(300 * erand48(seed)) : 300}, {"c", 1 + 8 * erand48(seed)}};
+        settings.assignment_count = 2;
+        outcome run = simulate_fully(system, settings);
+        cr_expect_float_eq(last_value(&run, 0), M_PI / 2, 1e-3, "%d", k);
+        forget(&run);
+    }
+    qd_system_free(system);
+}
+
 /* The mean of sin^n is n! / (2^n (n / 2)!^2). */
 Test(pulses, a_high_power_of_a_sine_is_a_train_of_them) {
     qd_system *system =
