@@ -127,7 +127,11 @@ qd_status qd_qss_make(qd_instance *instance, qd_qss_method method, qd_subset sub
                       qd_integrator **integrator) {
     assert(method.order >= 1 && method.order <= QD_MAX_ORDER);
     assert(instance->request.rate_degree == method.order);
-    static const qd_integrator_type type = {read_states, disturb, follow, launch,
+    static const qd_integrator_type type = {read_states,
+                                            disturb,
+                                            follow,
+                                            launch,
+                                            .aggregate = qd_signal_series,
                                             .resumes_exactly = true};
     const qd_system *system = instance->system;
     qd_arena *arena = &instance->arena;

@@ -154,6 +154,17 @@ static bool is_due_for_measure(qd_signal *signal) {
     return is_due || fabs(signal->sensitivity.in_loop * signal->integral) > nearly_a_quantum;
 }
 
+qd_taylor qd_signal_series(const qd_integrator *integrator, qd_slot slot) {
+    const qd_states *states = (const qd_states *)integrator;
+    const qd_signal *signal = qd_signal_at(states, slot);
+    qd_taylor series = states->quantized[slot];
+    qd_taylor_advance(&series, QD_TAYLOR_DEGREE, signal->difference.origin);
+    for (int k = 0; k < QD_TAYLOR_TERMS; k++)
+        series.c[k] += signal->difference.c[k];
+    series.remainder = signal->band;
+    return series;
+}
+
 void qd_signal_reset(qd_states *states, qd_slot slot, double now) {
     if (is_algebraic(states, slot))
         qd_shared_forget(states->shared, qd_shared_node_of(states->evaluator.system, slot));

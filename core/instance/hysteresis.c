@@ -72,13 +72,14 @@ void qd_hysteresis_init(qd_hysteresis *hysteresis, qd_instance *instance) {
                         .leaves = QD_NEW(arena, qd_slot, leaves),
                         .normal = QD_NEW(arena, double, leaves),
                         .correction = QD_NEW(arena, double, leaves),
-                        .gradient = QD_NEW(arena, double, leaves),
+                        .gradient = QD_NEW(arena, double, instance->system->continuous_end),
                         .dependents = QD_NEW(arena, uint32_t, instance->system->node_count)};
 }
 
 static void list_leaves(qd_hysteresis *self, const qd_zero_crossing *crossing) {
     qd_closure closure = qd_closure_of(&self->instance->evaluator, crossing->node);
     self->leaf_count = closure.leaf_count;
+    self->reads_aggregate = qd_facts_of(self->instance->system, crossing->node).reads_aggregate;
     memcpy(self->leaves, closure.leaves, closure.leaf_count * sizeof *closure.leaves);
 }
 
@@ -116,6 +117,36 @@ static void read_leaves_of(qd_instance *instance, uint32_t node, double t) {
     qd_instance_read(instance, t, closure.leaves, closure.leaf_count);
 }
 
+/* The closure of a state's derivative. It ends at the aggregates if the state's integrator keeps
+ * them, so that a crossing does not cost a pass over all their terms. The evaluator stays cut
+ * until its caller is done. */
+static qd_closure cut_closure(const qd_hysteresis *self, qd_slot state) {
+    qd_instance *instance = self->instance;
+    bool is_cut = !self->reads_aggregate && qd_facts_of(instance->system, state).reads_aggregate &&
+                  instance->owners[state]->type->aggregate;
+    instance->evaluator.cuts = is_cut ? instance->system->graph->is_aggregate : NULL;
+    return qd_closure_of(&instance->evaluator, state);
+}
+
+static qd_taylor aggregate_for(const qd_instance *instance, qd_slot state, qd_slot aggregate) {
+    return instance->owners[state]->type->aggregate(instance->owners[state], aggregate);
+}
+
+static void read_operands(const qd_hysteresis *self, qd_slot state, double t) {
+    qd_instance *instance = self->instance;
+    qd_closure closure = cut_closure(self, state);
+    for (uint32_t first = 0, end = 0; first < closure.leaf_count; first = ++end) {
+        while (end < closure.leaf_count && closure.leaves[end] < instance->system->leaves_end)
+            end++;
+        qd_instance_read(instance, t, closure.leaves + first, end - first);
+        if (end < closure.leaf_count) {
+            qd_taylor series = aggregate_for(instance, state, closure.leaves[end]);
+            instance->frame.values[closure.leaves[end]] = qd_taylor_at(&series, t);
+        }
+    }
+    instance->evaluator.cuts = NULL;
+}
+
 static bool is_state_of_z(const qd_hysteresis *self, uint32_t i) {
     return self->leaves[i] < self->instance->system->state_count && self->normal[i] != 0;
 }
@@ -147,18 +178,20 @@ static rate rate_at(const qd_hysteresis *self, const excursion *it, double t, do
     qd_instance *instance = self->instance;
     for (uint32_t i = 0; i < self->leaf_count; i++)
         if (is_state_of_z(self, i))
-            read_leaves_of(instance, self->leaves[i], t);
+            read_operands(self, self->leaves[i], t);
     place_leaves(self, t, shift);
     /* The terms of f are not known, but a rate that would never move z counts for nothing. */
     rate r = {of_segment, it->round_off / instance->duration};
     for (uint32_t i = 0; i < self->leaf_count; i++) {
         if (!is_state_of_z(self, i))
             continue;
+        cut_closure(self, self->leaves[i]);
         double f = qd_evaluate(&instance->evaluator, &instance->frame, self->leaves[i], t);
         double slope = slope_at(&instance->segments[self->leaves[i]], t);
         r.of_model += self->normal[i] * (f - slope);
         r.round_off += ROUND_OFF * fabs(self->normal[i]) * (fabs(f) + fabs(slope));
     }
+    instance->evaluator.cuts = NULL;
     return r;
 }
 
@@ -169,25 +202,29 @@ static double gather_gradient(const qd_hysteresis *self, double t) {
     for (uint32_t i = 0; i < self->leaf_count; i++) {
         if (!is_state_of_z(self, i))
             continue;
+        qd_closure closure = cut_closure(self, self->leaves[i]);
         const double *partials =
             qd_leaf_partials(&instance->evaluator, &instance->frame, self->leaves[i], t);
-        qd_closure closure = qd_closure_of(&instance->evaluator, self->leaves[i]);
         for (uint32_t k = 0; k < closure.leaf_count; k++) {
             self->gradient[closure.leaves[k]] += self->normal[i] * partials[k];
             size += fabs(self->normal[i] * partials[k] * instance->frame.values[closure.leaves[k]]);
         }
     }
+    instance->evaluator.cuts = NULL;
     return ROUND_OFF * size;
 }
 
-/* Clears the gradient in these leaves, and returns what their errors do to r. */
-static double take_errors(const qd_hysteresis *self, qd_closure closure) {
+/* Clears the gradient in these leaves, and returns what their errors do to r. Any aggregates among
+ * them are those that `state` reads. */
+static double take_errors(const qd_hysteresis *self, qd_closure closure, qd_slot state) {
     const qd_instance *instance = self->instance;
     double error = 0;
     for (const qd_slot *leaf = closure.leaves; leaf < closure.leaves + closure.leaf_count; leaf++) {
         if (*leaf < instance->system->state_count)
             error += fabs(self->gradient[*leaf]) *
                      qd_instance_quantum(instance, *leaf, instance->frame.values[*leaf]);
+        else if (*leaf >= instance->system->leaves_end)
+            error += fabs(self->gradient[*leaf]) * aggregate_for(instance, state, *leaf).remainder;
         self->gradient[*leaf] = 0;
     }
     return error;
@@ -200,11 +237,12 @@ static double error_of_rate(const qd_hysteresis *self, double t) {
         m += self->gradient[self->leaves[i]] * self->correction[i];
     for (uint32_t i = 0; i < self->leaf_count; i++)
         self->gradient[self->leaves[i]] -= m * self->normal[i];
-    double error =
-        take_errors(self, (qd_closure){.leaves = self->leaves, .leaf_count = self->leaf_count});
+    double error = take_errors(
+        self, (qd_closure){.leaves = self->leaves, .leaf_count = self->leaf_count}, QD_NONE);
     for (uint32_t i = 0; i < self->leaf_count; i++)
         if (is_state_of_z(self, i))
-            error += take_errors(self, qd_closure_of(&self->instance->evaluator, self->leaves[i]));
+            error += take_errors(self, cut_closure(self, self->leaves[i]), self->leaves[i]);
+    self->instance->evaluator.cuts = NULL;
     return LIKELY_ERROR * error + round_off;
 }
 

@@ -17,7 +17,8 @@ typedef struct qd_hysteresis {
     double *normal;     /* the partial derivatives of z in those */
     double *correction; /* the least change of those, in quanta, that adds 1 to z */
     uint32_t leaf_count;
-    double *gradient;     /* by leaf: the slope of dz/dt; all zeros between uses */
+    bool reads_aggregate; /* z does */
+    double *gradient;     /* by continuous slot: the slope of dz/dt; all zeros between uses */
     uint32_t *dependents; /* nodes */
 } qd_hysteresis;
 

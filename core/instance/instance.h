@@ -45,6 +45,9 @@ typedef struct qd_integrator_type {
     void (*launch)(qd_integrator *integrator, double now);
     /* May be NULL. It has lost its states. */
     void (*pause)(qd_integrator *integrator);
+    /* May be NULL. An aggregate (graph.h) that its derivatives read, as it has kept track of it.
+     * The remainder is how well it knows it. */
+    qd_taylor (*aggregate)(const qd_integrator *integrator, qd_slot slot);
     bool resumes_exactly; /* from an archive that was made while it was active */
 } qd_integrator_type;
 
