@@ -167,6 +167,8 @@ const qd_operator_meaning qd_operators[QD_OP_COUNT] = {
     [QD_OP_HOMOTOPY] = {2, .value = value_first, .derivative = RULE(DA)},
     [QD_OP_NO_EVENT] = {1, QD_ADDITIVE | QD_TOTAL | QD_KEEPS_TYPE, value_first, "$0",
                         .derivative = RULE(OF(NO_EVENT, DA))},
+    [QD_OP_NONNEGATIVE] = {1, EXACT | QD_ADDITIVE, value_first, "$0", RULE(DA),
+                           .unary = series_first, .unary_range = range_first},
 
     [QD_OP_ARGUMENT] = {2, .spelling = "{&$0, $1}"},
     [QD_OP_CALL] =
@@ -237,8 +239,6 @@ const qd_operator_meaning qd_operators[QD_OP_COUNT] = {
                    .binary_range = qd_interval_max, .by_factor = {"$0 - $1"}},
     [QD_OP_REMAINDER] = {3, EXACT, value_remainder, "qd_remainder($0, $1, $2)", RULE(DA),
                          .ternary = series_remainder, .unary_range = range_first},
-    [QD_OP_NONNEGATIVE] = {1, EXACT | QD_ADDITIVE, value_first, "$0", RULE(DA),
-                           .unary = series_first, .unary_range = range_first},
     [QD_OP_FLOOR] = {1, QD_FOLDS | QD_TOTAL | QD_STEPPING, value_floor, "qd_floor($0)",
                      .unary = series_floor, .unary_range = qd_interval_floor, .by_shift = "2 * $y",
                      .by_factor = {"($0 - $y) * (1 + $y - $0)"}},

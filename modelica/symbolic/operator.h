@@ -24,6 +24,10 @@ typedef enum qd_op {
                      */
     QD_OP_NO_EVENT, /* relations and roundings beneath it cause no events */
 
+    /* Its input, which the condition of its branch keeps from being negative. Past that condition's
+     * event, compiled code takes it as zero. */
+    QD_OP_NONNEGATIVE,
+
     /* Code that is not inlined. The first two build a list of arguments, and are no values. */
     QD_OP_CALLEE,   /* the empty list, which names the function */
     QD_OP_ARGUMENT, /* list, value: the list with one more */
@@ -54,7 +58,6 @@ typedef enum qd_op {
     QD_OP_MIN,
     QD_OP_MAX,
     QD_OP_REMAINDER,   /* as qd_remainder(): its first input, but for round-off */
-    QD_OP_NONNEGATIVE, /* its input, which the condition of its branch keeps from being negative */
     QD_OP_FLOOR,       /* ceil, integer, div, mod and rem are written with it; sign with LESS */
 
     QD_OP_LESS,

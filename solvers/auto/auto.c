@@ -25,6 +25,7 @@ enum {
     SPECULATION = 12,     /* and all trials of rivals that did not look better, this share */
     HOPELESS = 4,         /* how much worse a rival may look and still get one */
     CLASSIC_WINDOW = 12,  /* steps that tell something, and that it takes to get going */
+    BDF_WINDOW = 40,      /* the same for one that starts from order 1 */
     MOST_MATRIX_ENTRIES = 20000000, /* with their indices and factors, about a gigabyte */
     DEAR_SERIES = 1000,             /* in those units: a loop of some eight unknowns */
     FIRST_EVENTS = 32,              /* which show most of the modes that a circuit has */
@@ -80,7 +81,9 @@ typedef struct supervisor {
         contender_kind running, champion; /* they differ during a trial */
         bool is_warming_up;
         marks window;
+        double time_at_launch, spent_at_launch;
         double spent, speculated;
+        double activity;     /* the share of the states that a quantizer last had to step */
         double step_expense; /* the instance's in a classic step, for conditions and guards */
         double factoring_cost, solving_cost; /* 0 until an implicit contender has been made */
     });
@@ -270,7 +273,9 @@ static double sweep_cost(const supervisor *self, contender_kind kind) {
 }
 
 static double window_cost(const supervisor *self, contender_kind kind, double share) {
-    double sweeps = is_classic(kind) ? CLASSIC_WINDOW : 1;
+    double sweeps = kind == IMPLICIT   ? BDF_WINDOW
+                    : is_classic(kind) ? CLASSIC_WINDOW
+                                       : self->activity;
     return qd_max(qd_max(LEAST_WINDOW, sweeps * sweep_cost(self, kind)), self->spent / share);
 }
 
@@ -288,6 +293,9 @@ static void open_window(supervisor *self, double cost) {
         double steps_each = it->evaluations ? (double)it->steps / (double)it->evaluations : 0;
         double each = e->price.evaluation + e->price.step * steps_each +
                       self->contenders[self->running].expense;
+        if (it->evaluations == 0 && is_classic(self->running))
+            each = sweep_cost(self, self->running) /
+                   (self->all.count * stages_of(self, self->running));
         it->review_at = it->evaluations + (uint64_t)(cost / each) + 1;
     }
 }
@@ -424,6 +432,7 @@ static contender_kind best_rival(const supervisor *self, const findings *seen, d
 static contender_kind pick_rival(supervisor *self, const findings *seen) {
     double activity = is_classic(self->running) ? measure_activity(self)
                                                 : measure_participation(self, seen->step_rate);
+    self->activity = qd_max(activity, 1.0 / IDLE_TO_ACTIVE);
     /* Quantizers then wait as if they had just been tried. */
     if (is_classic(self->running) && has_fine_contacts(self->instance))
         for (contender_kind kind = 0; kind < CONTENDERS; kind++)
@@ -475,6 +484,8 @@ static void launch(supervisor *self, contender_kind kind) {
         self->values[state] = self->instance->segments[state].c[0];
     self->running = kind;
     self->is_warming_up = true;
+    self->time_at_launch = self->instance->coordinator->now;
+    self->spent_at_launch = self->spent;
     open_window(self, window_cost(self, kind, INFINITY));
     explain(self);
 }
@@ -550,7 +561,9 @@ static void review(qd_population *population, const uint32_t *members, uint32_t 
                     window_cost(self, self->running, is_trial ? TRIALS_SO_FAR : WINDOWS_SO_FAR));
         return;
     }
-    if (is_trial && seen.rate > self->contenders[self->champion].rate) {
+    /* The last window may have fallen in a transient, after one that got far. */
+    double since_launch = (self->spent - self->spent_at_launch) / (now - self->time_at_launch);
+    if (is_trial && qd_min(since_launch, seen.rate) > self->contenders[self->champion].rate) {
         launch(self, self->champion);
         return;
     }
@@ -621,8 +634,10 @@ static contender_kind first_contender(supervisor *self) {
     bool is_dear = has_dear_series(&self->traits);
     if (qd_auto_starts_quantized(instance->system) && make_contender(self, LINEAR))
         return LINEAR;
-    if (is_mostly_at_rest(instance, &self->traits))
+    if (is_mostly_at_rest(instance, &self->traits)) {
+        self->activity = 1.0 / IDLE_TO_ACTIVE;
         return QUANTIZED;
+    }
     if (is_switched_and_very_stiff(instance, &self->traits)) {
         if (!self->contenders[EXPONENTIAL].is_ruled_out)
             return EXPONENTIAL;
@@ -646,7 +661,8 @@ qd_status qd_auto_start(qd_instance *instance, qd_subset all) {
                          .all = all,
                          .traits = qd_traits_of(instance, all),
                          .is_high_order = prefers_high_order(instance),
-                         .values = values};
+                         .values = values,
+                         .activity = 1};
     QD_TRY(qd_instance_populate(instance, &self->population, &type, 1));
     instance->supervisor = &self->population;
     qd_instance_listen(instance, &self->listener);

@@ -6,8 +6,11 @@
 enum {
     SAMPLE_SIZE = 16,
     LONG_ROW = 16,
-    CHECK_PRICE = 40, /* of looking for a zero crossing on new segments */
-    SCREEN_PRICE = 4  /* of ruling one out, with the few that are then looked for */
+    CHECK_PRICE = 40,  /* of looking for a zero crossing on new segments */
+    SCREEN_PRICE = 2,  /* of ruling one out, with the few that are then looked for */
+    TRACE_PRICE = 60,  /* of a state's segment, for whoever follows it */
+    SHORTEST_RUN = 16, /* of like nodes, for a vector loop */
+    VECTOR_GAIN = 6
 };
 
 static qd_cost cost_of_closure(const qd_system *system, qd_closure closure) {
@@ -55,6 +58,18 @@ static uint32_t count_comparisons(qd_evaluator *evaluator, qd_slot state) {
     return count;
 }
 
+/* Whether a derivative is likely to be computed in a vector loop, with its neighbours. */
+static bool is_in_run(const qd_system *system, uint32_t node) {
+    const uint32_t shape = system->nodes[node].shape;
+    uint32_t first = node, end = node;
+    while (first > 0 && node - first < SHORTEST_RUN && system->nodes[first - 1].shape == shape)
+        first--;
+    while (end < system->state_count && end - first < SHORTEST_RUN &&
+           system->nodes[end].shape == shape)
+        end++;
+    return end - first >= SHORTEST_RUN && !system->shapes[shape].calls_out;
+}
+
 qd_traits qd_traits_of(qd_instance *instance, qd_subset all) {
     const qd_system *system = instance->system;
     qd_traits traits = {.conditions = qd_count_conditions(system),
@@ -62,26 +77,30 @@ qd_traits qd_traits_of(qd_instance *instance, qd_subset all) {
     uint32_t count = system->state_count < SAMPLE_SIZE ? system->state_count : SAMPLE_SIZE;
     for (uint64_t i = 0; i < count; i++) {
         uint32_t node = (uint32_t)(i * system->state_count / count);
+        double share = (is_in_run(system, node) ? 1.0 / VECTOR_GAIN : 1) / count;
         traits.value += qd_cost_of(qd_shape_of(system, node)).value / (double)count;
+        traits.swept_value += share * qd_cost_of(qd_shape_of(system, node)).value;
         traits.series += qd_cost_of(qd_shape_of(system, node)).series / (double)count;
         traits.beneath += series_beneath(&instance->evaluator, node) / count;
-        traits.guarded += (qd_facts_of(instance->system, node).form >= QD_GENERAL) / (double)count;
+        traits.guarded += (qd_facts_of(instance->system, node).form >= QD_GENERAL) * share;
+        traits.followed += (instance->audiences[node] & QD_RECORDED ? 1.0 : 0) / count;
         traits.comparisons += count_comparisons(&instance->evaluator, node) / (double)count;
     }
     traits.entries = traits.leaves = sample_leaves(&instance->evaluator, count);
     if (traits.leaves > LONG_ROW)
         traits.entries = fmin(traits.leaves, sample_entries(instance, count));
-    if (system->first_action > system->state_count)
-        traits.value += cost_of_closure(system, qd_closure_of_nodes(&instance->evaluator,
-                                                                    all.states, all.count))
-                            .value /
-                        (double)all.count;
+    if (system->first_action > system->state_count) {
+        qd_closure closure = qd_closure_of_nodes(&instance->evaluator, all.states, all.count);
+        double beneath = cost_of_closure(system, closure).value / (double)all.count;
+        traits.value += beneath;
+        traits.swept_value += beneath;
+    }
     return traits;
 }
 
 qd_price qd_quantized_price(const qd_traits *traits, uint32_t states) {
-    return (qd_price){.step = 50,
-                      .evaluation = traits->series + CHECK_PRICE * traits->comparisons,
+    return (qd_price){.step = 150,
+                      .evaluation = 1.5 * traits->series + CHECK_PRICE * traits->comparisons,
                       .launch = 3000 + states * (60 + 5 * traits->series)};
 }
 
@@ -100,11 +119,13 @@ qd_price qd_exponential_price(const qd_traits *traits, uint32_t states) {
 qd_price qd_classic_price(const qd_traits *traits, uint32_t states, bool is_swept,
                           qd_classic_kind kind) {
     double screened = is_swept ? traits->screened : 0;
-    double checks = CHECK_PRICE * (traits->conditions - screened) + SCREEN_PRICE * screened +
-                    0.2 * states * traits->guarded * traits->series;
+    double checks =
+        CHECK_PRICE * (traits->conditions - screened) + SCREEN_PRICE * screened +
+        states * (0.2 * traits->guarded * traits->series + TRACE_PRICE * traits->followed);
     qd_price price = {.step = 100 + checks,
-                      .evaluation = traits->value + (is_swept ? 0.5 : 5) + 10.0 / states,
-                      .event = 3 * states,
+                      .evaluation = (is_swept ? traits->swept_value + 0.7 : traits->value + 5) +
+                                    10.0 / states,
+                      .event = (is_swept ? 1 : 3) * states,
                       .launch = 3000 + 60 * states};
     double jacobian = states * (20 + 5 * traits->entries + QD_PARTIALS_IN_VALUES * traits->value);
     if (kind == QD_BDF) {

@@ -15,10 +15,12 @@ typedef struct qd_price {
 /* What a sample of a system's derivatives is like, on average. */
 typedef struct qd_traits {
     double value, series; /* the cost of an evaluation; the series is without algebraic nodes */
+    double swept_value;   /* the value where all are evaluated at once, some in vector loops */
     double beneath;       /* the series of those that one reads */
     double leaves;        /* that one reads */
     double entries;       /* in its row of the Jacobian */
-    double guarded;       /* the share that classic steps must be checked against */
+    double guarded;       /* the share that classic steps must be checked against, by its cost */
+    double followed;      /* the share whose every segment is wanted, as beneath a loop */
     double comparisons;   /* conditions that read a state together with other leaves */
     double conditions;    /* the system's, in all */
     double screened;      /* those that a classic step of all states can screen */
