@@ -2,7 +2,12 @@ pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 
 # No test may see the Modelica libraries of whoever runs it. A page of the manual has a home of its
 # own, to which it may add some.
-set(environment XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache MODELICAPATH= OPENMODELICALIBRARY=)
+set(no_libraries MODELICAPATH= OPENMODELICALIBRARY=)
+
+# Compiling their models is most of the tests' time, and the code is the same for every build. Each
+# program has a cache of its own, since together they would overflow one.
+set(QDEVS_TEST_CACHES ${PROJECT_BINARY_DIR}/caches CACHE PATH "Where the tests keep compiled models")
+set(environment XDG_CACHE_HOME=${QDEVS_TEST_CACHES}/others ${no_libraries})
 
 # One program a folder, which may look into that folder's own headers.
 foreach(folder core qss solvers models io modelica fmi cli)
@@ -26,7 +31,8 @@ foreach(folder core qss solvers models io modelica fmi cli)
   endforeach()
   add_test(NAME ${folder} COMMAND test-${folder})
   # Criterion passes a test whose process reports a leak as it exits.
-  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${environment}"
+  set_tests_properties(${folder} PROPERTIES
+                       ENVIRONMENT "XDG_CACHE_HOME=${QDEVS_TEST_CACHES}/${folder};${no_libraries}"
                        FAIL_REGULAR_EXPRESSION "ERROR: [A-Za-z]+Sanitizer;runtime error:")
 endforeach()
 
