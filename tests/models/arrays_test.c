@@ -138,11 +138,9 @@ Test(arrays, a_fault_names_its_element) {
 
 Test(arrays, a_spawned_array_takes_assignments_for_all_or_for_one) {
     use("qss3", NULL, 0);
-    qd_model *outer = model;
-    model = qd_model_create("contents", NULL, 0);
-    add_saws(5);
-    qd_id prototype = qd_add_prototype_model(outer, QD_ROOT, "mill", model);
-    model = outer;
+    qd_model *contents = qd_model_create("contents", NULL, 0);
+    qd_add_systems(contents, QD_ROOT, "saw", read_model(saw_text), 5, NULL, 0);
+    qd_id prototype = qd_add_prototype_model(model, QD_ROOT, "mill", contents);
     advance(1);
     qd_assignment given[] = {{"saw.rate", 2}, {"saw[4].rate", 3}};
     qd_id mill = qd_spawn_with(simulation, prototype, given, COUNT(given), NULL);
