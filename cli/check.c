@@ -46,14 +46,14 @@ static json_t *report_sizes(const options *given, const char *name, const char *
 /* For a person, or else into the JSON, which it then prints. */
 static void conclude_report(json_t *report, const qd_parallelism *found) {
     if (report) {
-        json_t *object = json_object();
-        put_count(object, "partitions", found->partitions);
-        put_count(object, "processes", found->processes);
+        json_t *division = json_object();
+        put_count(division, "partitions", found->partitions);
+        put_count(division, "processes", found->processes);
         if (found->processes > 0)
-            put_number(object, "lookahead", found->lookahead);
-        put_number(object, "speed_up", found->speed_up);
-        put_text(object, "bond", found->bond);
-        json_object_set_new(report, "parallelism", object);
+            put_number(division, "lookahead", found->lookahead);
+        put_number(division, "speed_up", found->speed_up);
+        put_text(division, "bond", found->bond);
+        json_object_set_new(report, "parallelism", division);
         print_json(report);
         return;
     }

@@ -296,7 +296,8 @@ int run_command(const options *given) {
     qd_verification_free(self.verification);
     free_outputs(&self.files);
     free_job(&self.job);
-    (void)fflush(stdout); /* before mpirun can end this rank */
+    (void)fflush(stdout);                 /* before mpirun can end this rank */
+    pause_watchdog(self.ranks.count > 1); /* all is closed and said */
     end_ranks(&self.ranks);
     return code;
 }

@@ -8,6 +8,6 @@
 
 /* For settings.ranks; NULL if there is one rank. If memory is out it ends them all. */
 qd_ranks *open_transport(const ranks *all);
-void close_transport(qd_ranks *transport);
+void close_transport(qd_ranks *opened);
 
 #endif

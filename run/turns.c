@@ -48,6 +48,7 @@ typedef struct progress {
 
     double destination;     /* the end of the run, or the first halt */
     double checkpointed_at; /* on the wall clock */
+    uint64_t unasked_work;  /* of processes on the caller's thread, since keep_going() was called */
     const qd_partition *halted;
     qd_reorder_buffer due;
     atomic_bool is_interrupted;
@@ -214,12 +215,18 @@ static void visit(void *context, size_t index, unsigned worker) {
 }
 
 /* All others may be waiting for the earliest, so that one does not wait for them. */
-static void take_window(void *context, qd_partition *process, double limit, bool is_earliest) {
-    const progress *self = context;
-    if (!is_earliest && !may_go_on(self, process))
+static void take_window(void *context, qd_partition *process, double limit, bool is_earliest,
+                        unsigned worker) {
+    progress *self = context;
+    if (is_earliest ? atomic_load(&self->is_interrupted) : !may_go_on(self, process))
         return;
+    uint64_t before = process->work;
     take_turn(self, process, qd_min(limit, self->destination));
     process->work = work_of(process);
+    if (worker == 0 && (self->unasked_work += process->work - before) >= WORK_A_TURN) {
+        self->unasked_work = 0;
+        ask_to_go_on(self);
+    }
 }
 
 static size_t size_of_tier(const progress *self, tier which) {
@@ -363,8 +370,9 @@ static bool settle(qd_timeline *timeline, qd_partition *partition, double *row) 
     return has_values;
 }
 
-static void catch_up(void *context, qd_partition *process, double limit, bool is_earliest) {
-    (void)is_earliest;
+static void catch_up(void *context, qd_partition *process, double limit, bool is_earliest,
+                     unsigned worker) {
+    (void)is_earliest, (void)worker;
     const qd_timeline *timeline = context;
     qd_coordinator_run(process->coordinator, qd_min(limit, timeline->frontier), LONGEST_TURN);
     process->work = work_of(process);

@@ -46,16 +46,16 @@ typedef struct cutter {
 typedef struct contraction {
     uint32_t *parents;
     double limit;
-    double least, most; /* of the lookaheads that are left */
+    double least; /* of the lookaheads that are left */
+    double most;  /* of all */
 } contraction;
 
 static void contract_link(void *sink, uint32_t from, uint32_t to, double lookahead) {
     contraction *it = sink;
-    if (lookahead < it->limit) {
+    if (lookahead < it->limit)
         qd_join_sets(it->parents, from, to);
-        return;
-    }
-    it->least = lookahead < it->least ? lookahead : it->least;
+    else if (lookahead < it->least)
+        it->least = lookahead;
     it->most = lookahead > it->most ? lookahead : it->most;
 }
 
@@ -304,12 +304,13 @@ static uint32_t drop_empty_processes(const cutter *self) {
     return count;
 }
 
-static void cut(cutter *self) {
+static void cut(cutter *self, double longest) {
     sets clusters = make_sets(self);
     if (self->arena.exhausted)
         return;
-    contraction left = contract(self, fmax(self->terms.shortest, DBL_TRUE_MIN), &clusters);
-    if (is_too_heavy(self, clusters.weights[clusters.heaviest])) {
+    double shortest = fmax(self->terms.shortest, DBL_TRUE_MIN);
+    contraction left = longest < shortest ? (contraction){0} : contract(self, shortest, &clusters);
+    if (longest < shortest || is_too_heavy(self, clusters.weights[clusters.heaviest])) {
         cut_into_stages(self, &clusters);
     } else {
         lengthen_lookahead(self, left, &clusters);
@@ -353,11 +354,11 @@ qd_cut qd_cut_and_gather(const qd_partitioner *graph, qd_links links, qd_cut_ter
     self.process_of = QD_NEW(&self.arena, uint32_t, graph->vertex_count);
     sets components = make_sets(&self);
     if (!self.arena.exhausted) {
-        contract(&self, INFINITY, &components);
+        double longest = contract(&self, INFINITY, &components).most;
         choose_components(&self, &components);
+        if (self.weight > 0)
+            cut(&self, longest);
     }
-    if (self.weight > 0)
-        cut(&self);
     if (!self.arena.exhausted) {
         memcpy(graph->parents, components.parents, graph->vertex_count * sizeof *graph->parents);
         gather(&self, capacities);

@@ -77,9 +77,9 @@ qd_cut qd_partition_model(const qd_model *model, qd_load_function *load_of, qd_c
         (terms.processes < 2 && weigh(model, load_of, NULL) < LIGHTEST_SPLIT))
         return cut;
     uint32_t *partition_of = QD_NEW(scratch, uint32_t, model->component_count);
-    qd_partitioner graph = {0};
-    if (partition_of)
-        graph = qd_partitioner_make(model->component_count, partition_of, scratch);
+    if (!partition_of)
+        return cut;
+    qd_partitioner graph = qd_partitioner_make(model->component_count, partition_of, scratch);
     if (scratch->exhausted)
         return cut;
     weigh(model, load_of, &graph);

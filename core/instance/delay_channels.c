@@ -14,6 +14,7 @@ struct qd_poller {
     qd_instance *instance;
     queue *queues; /* by delay */
     double period;
+    double earliest; /* nothing in the queues arrives before this */
     qd_arrival_function *take;
     void *context;
 };
@@ -44,12 +45,13 @@ void qd_poller_receive(qd_poller *self, const qd_bytes *messages) {
     for (const qd_envelope *it; (it = qd_next_message(messages, &at));) {
         qd_posted_piece posted;
         memcpy(&posted, it + 1, sizeof posted);
+        self->earliest = qd_min(it->time, self->earliest);
         if (!QD_PUSH(&self->queues[it->address], posted))
             qd_coordinator_fail(self->instance->coordinator, QD_NO_MEMORY, "out of memory");
     }
 }
 
-static void take_due(const qd_poller *self, uint32_t delay, double now) {
+static void take_due(qd_poller *self, uint32_t delay, double now) {
     queue *waiting = &self->queues[delay];
     size_t count = 0;
     while (count < waiting->count &&
@@ -58,15 +60,21 @@ static void take_due(const qd_poller *self, uint32_t delay, double now) {
     waiting->count -= count;
     if (count > 0)
         memmove(waiting->items, waiting->items + count, waiting->count * sizeof *waiting->items);
+    if (waiting->count > 0)
+        self->earliest =
+            qd_min(arrival_of(self->instance, delay, &waiting->items->piece), self->earliest);
 }
 
 static void poll_queues(qd_population *population, const uint32_t *members, uint32_t count,
                         double now) {
     (void)members, (void)count;
-    const qd_poller *self = (const qd_poller *)population;
+    qd_poller *self = (qd_poller *)population;
+    qd_schedule(population, 0, now + self->period);
+    if (now < self->earliest)
+        return;
+    self->earliest = INFINITY;
     for (uint32_t delay = 0; delay < self->instance->system->delay_count; delay++)
         take_due(self, delay, now);
-    qd_schedule(population, 0, now + self->period);
 }
 
 static void archive_queues(qd_population *population, qd_archive *archive) {
@@ -104,7 +112,7 @@ qd_status qd_poller_start(qd_instance *instance, qd_arrival_function *take, void
     qd_poller *self = *made = QD_NEW(&instance->arena, qd_poller, 1);
     queue *queues = QD_NEW(&instance->arena, queue, system->delay_count);
     QD_TRY(qd_instance_check_memory(instance));
-    *self = (qd_poller){.instance = instance, queues, period, take, context};
+    *self = (qd_poller){.instance = instance, queues, period, .take = take, context};
     QD_TRY(qd_instance_populate(instance, &self->population, &type, 1));
     qd_schedule(&self->population, 0, period);
     return QD_OK;

@@ -25,6 +25,6 @@ qd_status qd_poller_start(qd_instance *instance, qd_arrival_function *take, void
                           qd_poller **made);
 
 /* Between cycles. */
-void qd_poller_receive(qd_poller *poller, const qd_bytes *messages);
+void qd_poller_receive(qd_poller *self, const qd_bytes *messages);
 
 #endif

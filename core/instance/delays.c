@@ -4,12 +4,19 @@
 #include "instance/history.h"
 #include "instance/publish.h"
 #include "instance/segment_fit.h"
+#include "system/cost.h"
 #include "system/crossing.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+/* In the units of cost.h: reading a piece for a forecast, and fitting one polynomial across it. */
+enum {
+    READING_COST = 40,
+    FITTING_COST = 80
+};
 
 typedef struct line {
     qd_history history;
@@ -167,6 +174,7 @@ qd_delay_forecast qd_forecast_delay(const qd_instance *instance, qd_slot leaf, d
     qd_piece piece = qd_history_read(&history, &it->lag.segment, instance, leaf, now);
     double known_until =
         qd_min(it->lag.until, newest_of(it)->until + qd_taylor_at(&it->lag.segment, now));
+    qd_count_expense(&instance->frame, READING_COST);
     if (piece.until >= end)
         return (qd_delay_forecast){piece.segment, piece.until, known_until};
     self->ahead.count = 0;
@@ -180,6 +188,7 @@ qd_delay_forecast qd_forecast_delay(const qd_instance *instance, qd_slot leaf, d
         piece = qd_history_read(&history, &it->lag.segment, instance, leaf, piece.until);
     } while (!piece.jumps);
     end = qd_min(end, self->ahead.items[self->ahead.count - 1].until);
+    qd_count_expense(&instance->frame, (READING_COST + FITTING_COST) * (float)self->ahead.count);
     piece = qd_fit_pieces(self->ahead.items, end, known_until, instance, leaf);
     return (qd_delay_forecast){piece.segment, piece.until, known_until};
 }

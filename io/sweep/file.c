@@ -23,8 +23,8 @@ qd_status qd_ensemble_fingerprint(const qd_ensemble *ensemble, const qd_writer_o
     const qd_cases *cases = &ensemble->cases;
     const char *const texts[] = {QD_VERSION, ensemble->layout.model, ensemble->layout.hash,
                                  settings->method, settings->record};
-    const double numbers[] = {settings->rtol, settings->atol, settings->accuracy, settings->start,
-                              settings->stop};
+    const double numbers[] = {settings->rtol,  settings->atol, settings->accuracy,
+                              settings->start, settings->stop, settings->processes};
     uint64_t hash = qd_hash_mix(ensemble->inputs_hash, settings->edition);
     hash = qd_hash_mix(hash, ensemble->record_size);
     hash = qd_hash_numbers(hash, numbers, QD_COUNT(numbers));

@@ -10,7 +10,7 @@
 typedef struct briefing {
     bool is_dismissal;
     bool resumes, has_survey, takes_jumps, takes_segments, takes_checkpoints;
-    double rtol, atol, accuracy;
+    double rtol, atol, accuracy, interval;
     size_t checkpoint_size, column_count;
 } briefing;
 
@@ -32,6 +32,7 @@ qd_status qd_brief_ranks(qd_timeline *timeline) {
                      .rtol = settings->rtol,
                      .atol = settings->atol,
                      .accuracy = settings->accuracy,
+                     .interval = settings->interval,
                      .checkpoint_size = settings->resume ? checkpoint->count : 0,
                      .column_count = survey ? survey->term_sizes.count : 0};
     qd_team team = qd_team_make(settings->ranks);
@@ -98,6 +99,7 @@ static void take_part(const qd_team *team, const qd_subject *subject, qd_setting
     settings.rtol = head.rtol;
     settings.atol = head.atol;
     settings.accuracy = head.accuracy;
+    settings.interval = head.interval;
     settings.resume = head.resumes ? settings.resume ? settings.resume : "its file" : NULL;
     settings.keep_going = NULL;
     qd_recorder recorder = {.jump = head.takes_jumps ? take_jump : NULL,

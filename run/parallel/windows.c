@@ -142,10 +142,12 @@ static tally exchange(qd_windows *self) {
     tally all = take_stock(self);
     if (team) {
         const qd_ranks *ranks = self->timeline->settings.ranks;
-        for (unsigned i = 1; i < ranks->count; i++)
-            write_to_rank(self, (ranks->rank + i) % ranks->count, all);
-        for (unsigned i = ranks->count; --i > 0;)
-            read_from_rank(self, (ranks->rank + i) % ranks->count, &all);
+        for (unsigned rank = 0; rank < ranks->count; rank++)
+            if (rank != ranks->rank)
+                write_to_rank(self, rank, all);
+        for (unsigned rank = 0; rank < ranks->count; rank++)
+            if (rank != ranks->rank)
+                read_from_rank(self, rank, &all);
         qd_team_flush(team);
     }
     for (const link *it = self->links; it < self->links + self->link_count; it++) {
@@ -193,7 +195,6 @@ static void open_window(qd_windows *self) {
 }
 
 static void visit(void *context, size_t task, unsigned worker) {
-    (void)worker;
     const qd_windows *self = context;
     const process *it = &self->processes[self->first_own + task];
     qd_partition *partition = it->partition;
@@ -205,7 +206,7 @@ static void visit(void *context, size_t task, unsigned worker) {
     if (self->function && !partition->coordinator->halted)
         self->function(self->context, partition,
                        nextafter(it->is_held ? it->earliest : it->bound, -INFINITY),
-                       it->earliest == self->earliest);
+                       it->earliest == self->earliest, worker);
 }
 
 bool qd_run_windows(qd_windows *self, uint64_t work, qd_window_function *function, void *context) {

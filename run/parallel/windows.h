@@ -19,7 +19,7 @@ typedef struct qd_windows qd_windows;
 /* Runs some of a process's cycles up to and at `limit`, and brings its `work` up to date. It may
  * decline, unless the process is the earliest. */
 typedef void qd_window_function(void *context, qd_partition *process, double limit,
-                                bool is_earliest);
+                                bool is_earliest, unsigned worker);
 
 /* For the timeline's network, in its arena; NULL if memory is out. */
 qd_windows *qd_windows_new(qd_timeline *timeline);
@@ -27,10 +27,9 @@ qd_windows *qd_windows_new(qd_timeline *timeline);
 /* On all ranks at once. Runs windows until they have done so much work, or early on as much as
  * before, a process has halted or none can go on, and returns false in the last case. No message is
  * then in a channel. */
-bool qd_run_windows(qd_windows *windows, uint64_t work, qd_window_function *function,
-                    void *context);
+bool qd_run_windows(qd_windows *self, uint64_t work, qd_window_function *function, void *context);
 
 /* For processes that start over. */
-void qd_windows_reset(qd_windows *windows);
+void qd_windows_reset(qd_windows *self);
 
 #endif

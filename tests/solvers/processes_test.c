@@ -24,7 +24,8 @@ typedef struct gossip {
 static void absorb(gossip *self, qd_context *context, qd_bag bag) {
     uint64_t hash = self->value + bag.count + (uint64_t)(4 * qd_now(context));
     for (size_t i = 0; i < bag.count; i++)
-        hash = 31 * hash + 7 * bag.messages[i].sender + QD_VALUE(uint32_t, bag.messages[i]);
+        hash =
+            31 * hash + UINT64_C(7) * bag.messages[i].sender + QD_VALUE(uint32_t, bag.messages[i]);
     self->value = (uint32_t)(hash % 1000003);
     qd_hold(context, (double)(qd_random_bits(context) % 8) / 4);
     if (qd_index(context) == 17 && qd_now(context) >= self->last_time)
