@@ -49,6 +49,7 @@ typedef struct exponential {
 
 /* The start of a step. */
 typedef struct start {
+    size_t size;
     double states[QD_MOST_PROPAGATED];
     double weights[QD_MOST_PROPAGATED];     /* one over their quanta */
     double coefficients[MOST_COEFFICIENTS]; /* as a propagator takes them */
@@ -118,12 +119,13 @@ static bool add_forcings(exponential *self, double now, start *from) {
 
 /* Returns false if the derivatives have no finite values. The states are read even so. */
 QD_INLINE bool begin_step(exponential *self, double now, start *from) {
-    size_t size = self->modes.form.size;
+    size_t size = from->size = self->modes.form.size;
     const qd_instance *instance = self->integrator.instance;
     for (size_t i = 0; i < size; i++)
         from->states[i] = qd_taylor_at(&instance->segments[i], now);
     for (qd_slot state = 0; state < size; state++)
-        from->weights[state] = 1 / (qd_instance_quantum(instance, state, from->states[state]) + DBL_MIN);
+        from->weights[state] =
+            1 / (qd_instance_quantum(instance, state, from->states[state]) + DBL_MIN);
     if (!qd_modes_enter(&self->modes, now))
         return false;
     const double *row = self->modes.dynamics->matrix;
@@ -138,6 +140,31 @@ QD_INLINE bool begin_step(exponential *self, double now, start *from) {
     return add_forcings(self, now, from);
 }
 
+/* Whether each error of the fits is within its tolerance or its round-off. That of A x starts a
+ * transient in each step, which no shorter step would be rid of. Its size is taken at the earliest
+ * sample, before an unstable mode has made it grow. */
+static bool is_round_off(const exponential *self, const start *from, const qd_samples *table) {
+    const int earliest = QD_FITTED_SAMPLES;
+    size_t size = from->size, count = qd_coefficient_count(&self->modes.form);
+    const double *matrix = self->modes.dynamics->matrix;
+    double plausible = 0; /* which spares most errors the sum below */
+    for (size_t i = 0; i < size; i++)
+        plausible = qd_max(0x1p-36 * fabs(from->states[i]), plausible);
+    for (size_t i = 0; i < size; i++) {
+        const qd_samples fit = self->fits[i];
+        double error = fabs(fit[5]) + fabs(fit[6]) + fabs(fit[7]), terms = 0;
+        if (SAFETY * error * from->weights[i] <= 1)
+            continue;
+        for (size_t j = 0; j < size && error < plausible; j++)
+            for (size_t k = 0; k < size; k++)
+                terms +=
+                    fabs(table[i * count + j][earliest] * matrix[j * size + k] * from->states[k]);
+        if (!(error < QD_COMPUTED_ERROR * terms))
+            return false;
+    }
+    return true;
+}
+
 /* Writes self->fits, and returns the sum of their squared errors, in tolerances, or NaN. Fitting
  * only what is left beside the chord keeps round-off out of a state that moves evenly. */
 QD_INLINE double try_level(exponential *self, const start *from, int level) {
@@ -147,10 +174,10 @@ QD_INLINE double try_level(exponential *self, const start *from, int level) {
     size_t count = qd_coefficient_count(&self->modes.form);
     size_t size = self->modes.form.size;
     qd_samples *fits = self->fits, excesses = {0};
-    for (size_t i = 0; i < size; i++, table += count) {
+    for (size_t i = 0; i < size; i++) {
         qd_samples y = {0};
         for (size_t j = 0; j < count; j++)
-            y += table[j] * from->coefficients[j];
+            y += table[i * count + j] * from->coefficients[j];
         fits[i] = y;
     }
     for (size_t i = 0; i < size; i++) {
@@ -163,7 +190,8 @@ QD_INLINE double try_level(exponential *self, const start *from, int level) {
         excesses += shares * shares;
     }
     self->integrator.evaluations++;
-    return SAFETY * SAFETY * qd_max(qd_max(excesses[5], excesses[6]), excesses[7]);
+    double excess = SAFETY * SAFETY * qd_max(qd_max(excesses[5], excesses[6]), excesses[7]);
+    return excess > 1 && is_round_off(self, from, table) ? 1 : excess;
 }
 
 /* The error does not grow with the step once that is far longer than a transient. So the longest

@@ -94,6 +94,22 @@ Test(exponential, a_sampled_controller_gives_its_difference_equation) {
     qd_system_free(system);
 }
 
+/* The small difference of two large states has their round-off, which is far above its tolerance.
+ */
+Test(exponential, round_off_does_not_shorten_the_steps) {
+    qd_system *system = read_model(
+        "model m Real x(start = 1e6), y(start = 1e6), d; equation assert(d < 9, \"d\");"
+        "  der(x) = -x; der(y) = -y + 1e-6; der(d) = 3e9 * y - 3e9 * x - 3e9 * d; end m;");
+    qd_settings settings = settings_for("auto", 1e-9, 1, "d");
+    settings.atol = 1e-15;
+    outcome run = simulate_fully(system, settings);
+    cr_assert_str_eq(run.summary.method, "exponential");
+    cr_assert_float_eq(last_value(&run, 0), 1e-6 * -expm1(-1), 1e-8);
+    cr_assert_lt(run.summary.steps, 2000);
+    forget(&run);
+    qd_system_free(system);
+}
+
 Test(exponential, a_coefficient_that_varies_in_time_goes_to_another_method) {
     qd_system *system =
         read_model("model m Real f, x(start = 1), rate = cos(time); equation assert(x < 9, \"x\");"
