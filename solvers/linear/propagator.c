@@ -99,8 +99,9 @@ QD_INLINE void double_time(const qd_linear_form *form, const qd_samples *both, d
     }
 }
 
-QD_VECTORIZED double qd_find_propagator(const qd_linear_form *form, const double *matrix,
-                                        double step, qd_samples *table, qd_samples *room) {
+/* Only a static function's variants stay out of the library's exports. */
+QD_VECTORIZED static double find_propagator(const qd_linear_form *form, const double *matrix,
+                                            double step, qd_samples *table, qd_samples *room) {
     size_t size = form->size, count = qd_coefficient_count(form), width = size + count;
     int doublings = doublings_for(form->size, matrix, step);
     qd_samples *both = room, *doubled = room + size * width;
@@ -114,4 +115,9 @@ QD_VECTORIZED double qd_find_propagator(const qd_linear_form *form, const double
     for (size_t i = 0; i < size; i++)
         memcpy(table + i * count, both + i * width + size, count * sizeof *table);
     return (double)(size * size * width) * (doublings + SERIES_TERMS / 2.0);
+}
+
+double qd_find_propagator(const qd_linear_form *form, const double *matrix, double step,
+                          qd_samples *table, qd_samples *room) {
+    return find_propagator(form, matrix, step, table, room);
 }
