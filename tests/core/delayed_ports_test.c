@@ -97,6 +97,23 @@ Test(delayed_ports, reach_those_that_were_coupled_at_the_sending) {
     qd_model_free(model);
 }
 
+Test(delayed_ports, lead_out_of_a_wrapped_model) {
+    qd_model *inner = qd_model_create("inner", NULL, 0), *model = qd_model_create("m", NULL, 0);
+    qd_set_ports(inner, NULL, QD_PORTS(QD_PORT("out", int)));
+    qd_couple(inner, qd_add_atomic(inner, QD_ROOT, "sender", &sender_type, &(sender){{3, 0, 1}}),
+              "slow", QD_ROOT, "out");
+    cr_assert_eq(qd_model_seal(inner, NULL), QD_OK);
+    qd_id listening = qd_add_atomic(model, QD_ROOT, "listener", &listener_type, NULL);
+    qd_couple(model, qd_add_model(model, QD_ROOT, "wrapped", inner), "out", listening, "in");
+    cr_assert_eq(qd_model_seal(model, NULL), QD_OK);
+    qd_simulation *simulation = qd_simulation_create(model, NULL, NULL);
+    cr_assert_eq(qd_run_until(simulation, INFINITY, NULL), QD_OK);
+    cr_assert_str_eq(log_of(simulation, listening), " 2:1 3:02");
+    qd_simulation_free(simulation);
+    qd_model_free(model);
+    qd_model_free(inner);
+}
+
 Test(delayed_ports, stop_the_run_at_a_wait_below_their_delay) {
     qd_model *model = make_pair((sender){{1, 0.5}});
     qd_simulation *simulation = qd_simulation_create(model, NULL, NULL);

@@ -85,6 +85,26 @@ Test(delay_processes, follow_the_method_of_steps_alike_on_any_threads_and_ranks)
     qd_system_free(system);
 }
 
+/* They are so many that they rest between their turns. */
+Test(delay_processes, leave_small_loops_whole_among_partitions_on_any_rank) {
+    qd_system *system =
+        read_model("model m Real x[2](each start = 1); Real y[2000](each start = 1); equation "
+                   "der(x[1]) = -delay(x[2], 1); der(x[2]) = -delay(x[1], 1); for i in 1:2000 loop "
+                   "der(y[i]) = -y[i] * i / 2000; when y[i] < 0.01 then reinit(y[i], 1); end when; "
+                   "end for; end m;");
+    qd_settings settings = settings_for("tsit5", 1e-7, 2, NULL);
+    settings.threads = 1;
+    outcome alone = simulate_fully(system, settings),
+            shared = simulate_on_ranks(3, system, settings);
+    assert_same_records(&alone, &shared);
+    cr_assert_float_eq(last_value(&shared, 0), solution(2), 1e-5);
+    for (size_t i = 1; i <= 2000; i++)
+        cr_assert_float_eq(last_value(&shared, 1 + i), exp(-(double)i / 1000), 1e-5);
+    forget(&alone);
+    forget(&shared);
+    qd_system_free(system);
+}
+
 Test(delay_processes, are_not_cut_without_a_lag) {
     qd_system *system = read_model(ring);
     qd_settings settings = cut_settings("auto", 1);
