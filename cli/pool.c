@@ -9,6 +9,7 @@
 
 enum {
     WINDOW_BYTES_A_THREAD = 4 << 20, /* of records that wait for an earlier, slower case */
+    WINDOW_BYTES_ALONE = 256 << 10,  /* a lone worker waits for none, and gains by its cache */
     WINDOW_BYTES_A_RANK = 32 << 20,  /* for longer batches, as it waits a while for each */
     MOST_WINDOW_BYTES = 512 << 20,
     BATCHES_A_WORKER = 4, /* in the window, so that a slow case does not hold the others up */
@@ -23,7 +24,9 @@ static uint64_t least(uint64_t a, uint64_t b) {
 qd_status start_pool(pool *self, qd_ensemble *ensemble, batch cases, size_t threads,
                      size_t other_ranks, qd_error *error) {
     size_t worker_count = threads + other_ranks;
-    size_t bytes = WINDOW_BYTES_A_THREAD * threads + WINDOW_BYTES_A_RANK * other_ranks;
+    size_t bytes = worker_count == 1
+                       ? WINDOW_BYTES_ALONE
+                       : WINDOW_BYTES_A_THREAD * threads + WINDOW_BYTES_A_RANK * other_ranks;
     size_t size = qd_ensemble_record_size(ensemble);
     size_t window = least(bytes, MOST_WINDOW_BYTES) / size;
     size_t ample = least(BATCHES_A_WORKER * worker_count, worker_count + MOST_WINDOW_BYTES / size);

@@ -7,6 +7,7 @@
 #include "turns.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -127,12 +128,13 @@ static void note_lack_of_check(qd_timeline *timeline) {
 }
 
 static qd_status simulate(qd_timeline *timeline) {
-    double ready = qd_cpu_seconds(timeline->workers);
+    double ready = qd_read_stopwatch(&timeline->stopwatch, timeline->workers);
     qd_status status = qd_take_turns(timeline);
     qd_finish_ranks(timeline, true);
     add_counts(timeline);
     timeline->summary.setup_seconds = ready - timeline->began;
-    timeline->summary.simulate_seconds = qd_cpu_seconds(timeline->workers) - ready;
+    timeline->summary.simulate_seconds =
+        fmax(qd_read_stopwatch(&timeline->stopwatch, timeline->workers) - ready, 0);
     timeline->summary.complete = status == QD_OK;
     if (timeline->terms.unchecked)
         note_lack_of_check(timeline);

@@ -14,8 +14,8 @@ qd_status qd_timeline_init(qd_timeline *timeline, const qd_settings *settings, q
                               .terms = terms,
                               .recorder = recorder ? *recorder : (qd_recorder){0},
                               .layout = *layout,
-                              .last_row = -1,
-                              .began = qd_cpu_seconds(NULL)};
+                              .last_row = -1};
+    timeline->began = qd_read_stopwatch(&timeline->stopwatch, NULL);
     qd_checkpoint_lead lead = {0};
     if (settings->resume)
         QD_TRY(qd_read_checkpoint(settings, terms.checkpoint, read_lead, &lead, &timeline->error));

@@ -101,7 +101,8 @@ typedef struct qd_timeline {
 
     double *rows; /* a ring of those that some partitions have filled in */
     uint64_t ring_size;
-    double began; /* in CPU seconds */
+    qd_stopwatch stopwatch;
+    double began; /* by that */
 
     QD_SAVED({
         uint64_t next_row; /* of the grid: the recorder has had those before it */

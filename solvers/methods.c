@@ -37,6 +37,7 @@ static const qd_method methods[] = {
     {.name = "tsit5", .stepper = &qd_tsit5},
     {.name = "dopri5", .stepper = &qd_dopri5},
     {.name = "dop853", .stepper = &qd_dop853},
+    {.name = "taylor", .stepper = &qd_taylor_series},
     {.name = "rodas5p", .stepper = &qd_rodas5p},
 };
 
@@ -82,6 +83,7 @@ qd_request qd_method_request(const qd_method *method, const qd_system *system,
     if (is_as_auto || !method->stepper)
         request = qd_qss_request(is_as_auto ? qd_auto_quantizer(settings->rtol) : method->qss);
     request.rates |= is_as_auto;
+    request.solution = is_as_auto || method->stepper == &qd_taylor_series;
     if (request.rates || system->leaves_end > system->state_count)
         request.segment_degree = QD_TAYLOR_DEGREE;
     return request;

@@ -42,5 +42,11 @@ void qd_summary_warn(qd_summary *summary, const char *format, ...) {
 
 void qd_mark_unchecked(qd_accuracy *accuracy, const char *reason) {
     accuracy->estimate = accuracy->holds_until = NAN;
-    (void)snprintf(accuracy->unchecked, sizeof accuracy->unchecked, "%s", reason);
+    qd_copy_text(accuracy->unchecked, sizeof accuracy->unchecked, reason);
+}
+
+void qd_copy_text(char *to, size_t capacity, const char *text) {
+    size_t length = strnlen(text, capacity - 1);
+    memcpy(to, text, length);
+    to[length] = '\0';
 }

@@ -16,4 +16,7 @@ void qd_mark_unchecked(qd_accuracy *accuracy, const char *reason);
 
 void qd_add_slides(qd_sliding *sum, const qd_sliding *more);
 
+/* Fills a text of a summary as snprintf() with "%s" would, which takes a short run too long. */
+void qd_copy_text(char *to, size_t capacity, const char *text);
+
 #endif

@@ -123,3 +123,12 @@ double qd_cpu_seconds(const qd_workers *workers) {
     }
     return seconds;
 }
+
+double qd_read_stopwatch(qd_stopwatch *watch, const qd_workers *workers) {
+    const double longest_guess = 1e-4;
+    double now = qd_wall_seconds();
+    if (!workers && watch->read_at > 0 && now - watch->read_at < longest_guess)
+        return watch->cpu_seconds + (now - watch->read_at);
+    *watch = (qd_stopwatch){qd_cpu_seconds(workers), now};
+    return watch->cpu_seconds;
+}

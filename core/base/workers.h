@@ -26,4 +26,13 @@ double qd_wall_seconds(void);
 /* The CPU time of the calling thread and of the workers so far. */
 double qd_cpu_seconds(const qd_workers *workers);
 
+/* That time, and when it was read. All zeros before the first reading. */
+typedef struct qd_stopwatch {
+    double cpu_seconds, read_at;
+} qd_stopwatch;
+
+/* As qd_cpu_seconds(). That is a system call, of which a short run would spend a twentieth on
+ * three. So for a tenth of a millisecond after one, a lone thread is taken to have been running. */
+double qd_read_stopwatch(qd_stopwatch *watch, const qd_workers *workers);
+
 #endif

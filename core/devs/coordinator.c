@@ -268,7 +268,7 @@ static bool run_cycles(qd_coordinator *coordinator, double until, uint64_t limit
     if (coordinator->populations.count == 0)
         return false;
     qd_population *sender = coordinator->populations.items[0];
-    for (until = fmin(until, DBL_MAX); !coordinator->halted; limit--) {
+    for (until = until < DBL_MAX ? until : DBL_MAX; !coordinator->halted; limit--) {
         uint32_t id = qd_agenda_sole_earliest(agenda);
         double next = id ? agenda->nodes[id].time : qd_coordinator_next(coordinator);
         if (next > until)

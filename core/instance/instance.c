@@ -165,10 +165,10 @@ void qd_instance_count(const qd_instance *instance, qd_summary *summary) {
     summary->events += instance->events;
     qd_add_slides(&summary->sliding, &instance->sliding);
     if (instance->farewell)
-        (void)snprintf(summary->farewell, sizeof summary->farewell, "%s", instance->farewell);
+        qd_copy_text(summary->farewell, sizeof summary->farewell, instance->farewell);
     const char *warning = instance->doubt ? instance->doubt : instance->warning;
     if (warning && !summary->warning[0])
-        (void)snprintf(summary->warning, sizeof summary->warning, "%s", warning);
+        qd_copy_text(summary->warning, sizeof summary->warning, warning);
     const char *idle =
         instance->find_idle_when ? instance->find_idle_when(instance->iteration) : NULL;
     if (idle && !summary->note[0])
@@ -177,9 +177,9 @@ void qd_instance_count(const qd_instance *instance, qd_summary *summary) {
                        "fire there, write when {initial(), ...}",
                        idle);
     if (instance->method && !summary->method[0]) {
-        (void)snprintf(summary->method, sizeof summary->method, "%s", instance->method);
-        (void)snprintf(summary->reason, sizeof summary->reason, "%s",
-                       instance->reason ? instance->reason : "");
+        qd_copy_text(summary->method, sizeof summary->method, instance->method);
+        qd_copy_text(summary->reason, sizeof summary->reason,
+                     instance->reason ? instance->reason : "");
     }
 }
 

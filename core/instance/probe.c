@@ -18,7 +18,8 @@ struct qd_probe {
     double *befores, *afters;
 };
 
-static void stop_at_missing_value(qd_instance *instance, double t, qd_slot slot) {
+__attribute__((cold, noinline)) static void stop_at_missing_value(qd_instance *instance, double t,
+                                                                  qd_slot slot) {
     const qd_system *system = instance->system;
     uint32_t node = slot < system->state_count ? slot : QD_NONE;
     if (slot >= system->leaves_end && slot < system->continuous_end)
@@ -26,7 +27,8 @@ static void stop_at_missing_value(qd_instance *instance, double t, qd_slot slot)
     qd_instance_stop_undefined(instance, t, node, qd_slot_name(system, slot));
 }
 
-static double value_at_edge(qd_instance *instance, double t, qd_slot slot) {
+__attribute__((cold, noinline)) static double value_at_edge(qd_instance *instance, double t,
+                                                            qd_slot slot) {
     const qd_system *system = instance->system;
     if (slot < system->leaves_end || slot >= system->continuous_end)
         return NAN;
@@ -45,7 +47,8 @@ double qd_bound_value(qd_instance *instance, double t, qd_binding binding) {
 bool qd_probe_sample(qd_probe *probe, double t, double *row) {
     qd_instance *instance = probe->instance;
     qd_instance_read(instance, t, probe->closure.leaves, probe->closure.leaf_count);
-    qd_evaluate_closure(&instance->evaluator, &instance->frame, &probe->closure, t);
+    if (probe->closure.node_count > 0)
+        qd_evaluate_closure(&instance->evaluator, &instance->frame, &probe->closure, t);
     for (const qd_tap *tap = probe->taps; tap < probe->taps + probe->tap_count; tap++) {
         row[tap->column] = qd_bound_value(instance, t, tap->binding);
         if (!isfinite(row[tap->column])) {

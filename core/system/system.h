@@ -158,13 +158,32 @@ static inline bool qd_fits_type(qd_type type, double value) {
 typedef struct qd_request {
     int quantized_degree, rate_degree; /* both negative if no state is quantized */
     int segment_degree;
-    bool rates; /* for a classic solver */
+    bool rates;    /* for a classic solver */
+    bool solution; /* for the Taylor method */
 } qd_request;
 
 static inline bool qd_is_same_request(qd_request a, qd_request b) {
     return a.quantized_degree == b.quantized_degree && a.rate_degree == b.rate_degree &&
-           a.segment_degree == b.segment_degree && a.rates == b.rates;
+           a.segment_degree == b.segment_degree && a.rates == b.rates && a.solution == b.solution;
 }
+
+enum {
+    QD_SOLUTION_DEGREE = 12
+};
+
+/* The Taylor series in s = (time - t) / span of the solution that passes through `states` at t.
+ * After the states' come those of the kinks: of |z| in abs(z), and |a - b| in min(a, b) and max(a,
+ * b), which lack the highest term. All take the branches that hold just after t, and so are true
+ * only until a kink's turns negative. Where there is no series, as for sqrt(0), some terms are not
+ * finite. */
+typedef void qd_solution_function(const qd_frame *frame, double t, double span,
+                                  const double *states, double *series);
+
+typedef struct qd_solution_code {
+    qd_solution_function *expand;
+    uint32_t kink_count;
+    qd_form form; /* the wildest of the derivatives between kinks */
+} qd_solution_code;
 
 typedef struct qd_program qd_program;
 typedef void qd_rates_function(const qd_program *program, const qd_frame *frame, double t,
@@ -174,6 +193,9 @@ struct qd_program {
     /* If request.rates: all derivatives at once, from `states` and the other operands in
      * frame->values. The algebraic values that they need, and state slots, may be overwritten. */
     qd_rates_function *rates;
+    /* If request.solution, and the system is small and has only formulas without jumps in its
+     * derivatives. Otherwise `expand` is NULL. It applies to no subsystem. */
+    qd_solution_code solution;
     /* May be NULL. Replaces each of `programs`, which are this one, by a copy whose `rates` are
      * those of a subsystem of `whole`. Check arena->exhausted afterwards. */
     void (*narrow)(const qd_system *whole, const qd_system *const *subsystems,

@@ -4,11 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A term's grade is its qd_form, or this if it does not vary between events. */
-enum {
-    STEADY = -1
-};
-
 static int wilder(int a, int b) {
     return a > b ? a : b;
 }
@@ -20,7 +15,7 @@ static bool is_spelled_out(const qd_term *exponent) {
 
 /* That of an operation whose inputs do not all stand still, were none wilder than itself. */
 static int least_form(const qd_pattern *pattern, const qd_term *term, const int *grades) {
-    int in[3] = {STEADY, STEADY, STEADY};
+    int in[3] = {QD_STEADY, QD_STEADY, QD_STEADY};
     for (unsigned k = 0; k < qd_arity(term->op); k++)
         in[k] = grades[term->inputs[k]];
     int least = QD_GENERAL;
@@ -33,14 +28,14 @@ static int least_form(const qd_pattern *pattern, const qd_term *term, const int 
     case QD_OP_ADD:
     case QD_OP_SUBTRACT: least = QD_AFFINE; break;
     case QD_OP_MULTIPLY:
-        least = in[0] == STEADY || in[1] == STEADY ? QD_AFFINE : QD_POLYNOMIAL;
+        least = in[0] == QD_STEADY || in[1] == QD_STEADY ? QD_AFFINE : QD_POLYNOMIAL;
         if (in[0] == QD_HARMONIC && in[1] == QD_HARMONIC)
             least = QD_GENERAL; /* a high power of a sine is a train of pulses */
         break;
     case QD_OP_SIN:
     case QD_OP_COS: least = in[0] == QD_AFFINE ? QD_HARMONIC : QD_GENERAL; break;
-    case QD_OP_DIVIDE: least = in[1] == STEADY ? QD_AFFINE : QD_GENERAL; break;
-    case QD_OP_IF: least = in[0] == STEADY ? QD_AFFINE : QD_GENERAL; break;
+    case QD_OP_DIVIDE: least = in[1] == QD_STEADY ? QD_AFFINE : QD_GENERAL; break;
+    case QD_OP_IF: least = in[0] == QD_STEADY ? QD_AFFINE : QD_GENERAL; break;
     case QD_OP_POWER:
         least = is_spelled_out(&pattern->terms[term->inputs[1]]) && in[0] != QD_HARMONIC
                     ? QD_POLYNOMIAL
@@ -57,15 +52,20 @@ static int least_form(const qd_pattern *pattern, const qd_term *term, const int 
 }
 
 static int wildest_input(const qd_term *term, const int *grades) {
-    int wildest = STEADY;
+    int wildest = QD_STEADY;
     for (unsigned k = 0; k < qd_arity(term->op); k++)
         wildest = wilder(wildest, grades[term->inputs[k]]);
     return wildest;
 }
 
+int qd_grade_of_operation(const qd_pattern *pattern, const qd_term *term, const int *grades) {
+    int wildest = wildest_input(term, grades);
+    return wildest == QD_STEADY ? QD_STEADY : wilder(wildest, least_form(pattern, term, grades));
+}
+
 static bool is_partial(const qd_pattern *pattern, const qd_term *term, const int *grades) {
     switch (term->op) {
-    case QD_OP_DIVIDE: return grades[term->inputs[1]] != STEADY;
+    case QD_OP_DIVIDE: return grades[term->inputs[1]] != QD_STEADY;
     case QD_OP_POWER: return !is_spelled_out(&pattern->terms[term->inputs[1]]);
     default: return qd_has_trait(term->op, QD_RESTRICTED);
     }
@@ -74,26 +74,26 @@ static bool is_partial(const qd_pattern *pattern, const qd_term *term, const int
 /* Makes the shape at least as wild as one of its patterns. */
 static bool account_for(qd_shape *shape, const qd_pattern *pattern, const uint32_t *positions,
                         uint32_t first_unknown, int time_grade) {
-    int *grades = calloc(pattern->term_count, 2 * sizeof *grades), grade = STEADY;
+    int *grades = calloc(pattern->term_count, 2 * sizeof *grades), grade = QD_STEADY;
     if (!grades)
         return false;
-    int *in_operands = grades + pattern->term_count; /* STEADY for a term that reads none */
+    int *in_operands = grades + pattern->term_count; /* QD_STEADY for a term that reads none */
     for (uint32_t i = 0; i < pattern->term_count; i++) {
         const qd_term *term = &pattern->terms[i];
         if (term->op == QD_OP_OPERAND) {
             uint32_t at = positions ? positions[term->inputs[0]] : term->inputs[0];
-            grade = at < shape->continuous_end || at >= first_unknown ? QD_AFFINE : STEADY;
+            grade = at < shape->continuous_end || at >= first_unknown ? QD_AFFINE : QD_STEADY;
             in_operands[i] = grade;
         } else if (term->op == QD_OP_TIME) {
             shape->reads_time = true;
             grade = time_grade;
-            in_operands[i] = STEADY;
+            in_operands[i] = QD_STEADY;
         } else {
-            int least = least_form(pattern, term, grades), wildest = wildest_input(term, grades);
-            grade = wildest == STEADY ? STEADY : wilder(wildest, least);
+            grade = qd_grade_of_operation(pattern, term, grades);
             in_operands[i] = wildest_input(term, in_operands);
-            shape->is_linear &= in_operands[i] == STEADY || least == QD_AFFINE;
-            shape->is_partial |= grade != STEADY && is_partial(pattern, term, grades);
+            shape->is_linear &=
+                in_operands[i] == QD_STEADY || least_form(pattern, term, grades) == QD_AFFINE;
+            shape->is_partial |= grade != QD_STEADY && is_partial(pattern, term, grades);
         }
         shape->calls_out |= term->op == QD_OP_CALL;
         grades[i] = grade;
@@ -127,7 +127,7 @@ bool qd_classify(qd_shape *shape, const qd_definition *definition) {
     shape->is_linear = true;
     shape->reads_time = shape->is_partial = shape->calls_out = false;
     qd_shape in_self = {.continuous_end = 1};
-    if (shape->reads_self && !account_for(&in_self, &definition->pattern, NULL, QD_NONE, STEADY))
+    if (shape->reads_self && !account_for(&in_self, &definition->pattern, NULL, QD_NONE, QD_STEADY))
         return false;
     shape->curves_in_self = in_self.form > QD_POLYNOMIAL;
     shape->extra_cost = extra_cost_of_formula(&definition->pattern);

@@ -5,7 +5,8 @@
 
 #include "native/routine.h"
 
-/* qd_program.rates, a qd_batch_function, or the member of qd_kernel of that name. */
+/* qd_program.rates, a qd_batch_function, qd_solution_code.expand, or the member of qd_kernel of
+ * that name. */
 typedef enum qd_function_kind {
     QD_RATES_FUNCTION,
     QD_BATCH_FUNCTION,
@@ -16,6 +17,7 @@ typedef enum qd_function_kind {
     QD_DIAGONAL_FUNCTION,
     QD_QUANTIZED_FUNCTION,
     QD_EXACT_FUNCTION,
+    QD_SOLUTION_FUNCTION,
 } qd_function_kind;
 
 typedef struct qd_emitted_function {
@@ -75,5 +77,10 @@ typedef struct qd_emitted_gauge {
 } qd_emitted_gauge;
 
 qd_emitted_gauge qd_emit_gauge(qd_emitter *out, const qd_routine *routine);
+
+/* Writes code->expand, fills in the other members and returns the function's number; or QD_NONE if
+ * the system can have none. `routines` go by shape. */
+uint32_t qd_emit_solution(qd_emitter *out, const qd_system *system, const qd_routine *routines,
+                          qd_solution_code *code);
 
 #endif

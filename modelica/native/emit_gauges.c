@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 enum {
-    STEADY = -1,
     MOST_SMOOTH_FACTORS = 4 /* a product of more bounded functions can be a pulse */
 };
 
@@ -14,7 +13,7 @@ typedef struct writer {
     qd_emitter *out;
     const qd_routine *routine;
     bool is_run;
-    int *factors;    /* by term: STEADY, or how many nonlinear functions it is a product of */
+    int *factors;    /* by term: QD_STEADY, or how many nonlinear functions it is a product of */
     bool *is_curved; /* by term: not known to be affine in the leaves and time */
     /* By term: it is a steady multiple of what cannot pass zero without an event. A low power of
      * that is monotonic up to the event, and hides nothing. */
@@ -32,7 +31,7 @@ static void put_gauge(writer *w, const char *kind, const char *measure, uint32_t
     qd_put_spelling(w->out, measure, index, term);
     qd_put(w->out, ")");
     if (term->op == QD_OP_POWER && w->keeps_sign[term->inputs[0]] &&
-        w->factors[term->inputs[1]] == STEADY)
+        w->factors[term->inputs[1]] == QD_STEADY)
         qd_put(w->out, " * ((v%u_0 <= 0) | (v%u_0 > %d))", term->inputs[1], term->inputs[1],
                MOST_SMOOTH_FACTORS);
     qd_put(w->out, ";\n");
@@ -44,10 +43,10 @@ static bool keeps_sign(const writer *w, const qd_term *term, const int *factors)
     case QD_OP_NONNEGATIVE: return true;
     case QD_OP_MAX: return w->routine->pattern.terms[in[0]].op == QD_OP_NONNEGATIVE;
     case QD_OP_SQRT: return w->keeps_sign[in[0]];
-    case QD_OP_DIVIDE: return w->keeps_sign[in[0]] && factors[1] == STEADY;
+    case QD_OP_DIVIDE: return w->keeps_sign[in[0]] && factors[1] == QD_STEADY;
     case QD_OP_MULTIPLY:
-        return (w->keeps_sign[in[0]] && factors[1] == STEADY) ||
-               (w->keeps_sign[in[1]] && factors[0] == STEADY);
+        return (w->keeps_sign[in[0]] && factors[1] == QD_STEADY) ||
+               (w->keeps_sign[in[1]] && factors[0] == QD_STEADY);
     default: return false;
     }
 }
@@ -55,13 +54,13 @@ static bool keeps_sign(const writer *w, const qd_term *term, const int *factors)
 /* Returns the term's entry in `factors`. */
 static int put_gauges(writer *w, uint32_t index) {
     const qd_term *term = &w->routine->pattern.terms[index];
-    int in[3] = {STEADY, STEADY, STEADY}, most = term->op == QD_OP_TIME ? 0 : STEADY;
+    int in[3] = {QD_STEADY, QD_STEADY, QD_STEADY}, most = term->op == QD_OP_TIME ? 0 : QD_STEADY;
     for (unsigned k = 0; k < qd_arity(term->op); k++) {
         in[k] = w->factors[term->inputs[k]];
         most = in[k] > most ? in[k] : most;
         w->is_curved[index] |= w->is_curved[term->inputs[k]];
     }
-    w->is_curved[index] |= term->op == QD_OP_MULTIPLY && in[0] != STEADY && in[1] != STEADY;
+    w->is_curved[index] |= term->op == QD_OP_MULTIPLY && in[0] != QD_STEADY && in[1] != QD_STEADY;
     w->keeps_sign[index] = keeps_sign(w, term, in);
     if (w->keeps_sign[index]) {
         w->is_curved[index] |= term->op == QD_OP_SQRT;
@@ -74,7 +73,7 @@ static int put_gauges(writer *w, uint32_t index) {
         w->gauges_curve = true;
         return MOST_SMOOTH_FACTORS;
     }
-    if (most == STEADY || (term->op == QD_OP_DIVIDE && in[1] == STEADY))
+    if (most == QD_STEADY || (term->op == QD_OP_DIVIDE && in[1] == QD_STEADY))
         return most;
     const qd_operator_meaning *meaning = &qd_operators[term->op];
     uint32_t before = w->readings;
@@ -99,8 +98,8 @@ static void put_terms(writer *w) {
                    w->is_run ? "double v%u_0 = x%u[i];\n"
                              : "double v%u_0 = values[operands[%u]];\n",
                    i, position);
-            w->factors[i] = position < routine->shape.continuous_end ? 0 : STEADY;
-            w->is_curved[i] = position >= routine->shape.leaves_end && w->factors[i] != STEADY;
+            w->factors[i] = position < routine->shape.continuous_end ? 0 : QD_STEADY;
+            w->is_curved[i] = position >= routine->shape.leaves_end && w->factors[i] != QD_STEADY;
         } else {
             qd_put_term(w->out, routine, i, term);
             w->is_curved[i] = false;

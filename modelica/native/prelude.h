@@ -63,6 +63,10 @@ struct qd_batch {
 
 typedef void qd_any_function(void);
 
+static inline double qd_sign(double x) {
+    return x > 0 ? 1 : x < 0 ? -1 : 0;
+}
+
 /* A gauge of what may move by 1.5 between samples. */
 static inline unsigned qd_gauge_shift(double *reading, double now) {
     double shift = __builtin_fabs(now - *reading);

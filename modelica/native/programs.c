@@ -362,8 +362,15 @@ static qd_status compile(const qd_programs *programs, compiled *code, qd_error *
         qd_emit_rates(&out, &code->rates, programs->system, programs->routines.list.items,
                       code->kernels);
     emit_kernels(&out, programs, code->request, made);
+    qd_solution_code solution = {0};
+    uint32_t expansion =
+        code->request.solution
+            ? qd_emit_solution(&out, programs->system, programs->routines.list.items, &solution)
+            : QD_NONE;
     QD_TRY(qd_load_tiers(&out, programs->optimizes_all, &code->tiers, error));
     link_program(programs, code, made, qd_tiers_table(code->tiers));
+    solution.expand = (qd_solution_function *)function_at(qd_tiers_table(code->tiers), expansion);
+    code->program.solution = solution;
     return QD_OK;
 }
 

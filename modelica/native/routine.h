@@ -46,6 +46,14 @@ static inline bool qd_is_urgent(const qd_routine *routine) {
 bool qd_make_routine(qd_routine *routine, const qd_shape *shape, const qd_pattern *pattern,
                      const uint32_t *positions, qd_graph *graph, qd_arena *arena);
 
+/* A term's grade is its qd_form, or this if it does not vary between events. */
+enum {
+    QD_STEADY = -1
+};
+
+/* From the `grades` of the pattern's earlier terms. */
+int qd_grade_of_operation(const qd_pattern *pattern, const qd_term *term, const int *grades);
+
 /* Sets is_inlinable and the form of the routine's shape. False if memory is out. */
 bool qd_classify_routine(qd_routine *routine);
 

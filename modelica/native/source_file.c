@@ -56,6 +56,10 @@ static const struct signature {
                                "kernel, frame, operands, t, span, result"},
     [QD_EXACT_FUNCTION] = {"void", KERNEL ", double span, qd_taylor *result",
                            "kernel, frame, operands, t, span, result"},
+    [QD_SOLUTION_FUNCTION] = {"void",
+                              "const qd_frame *frame, double t, double span, const double *states, "
+                              "double *restrict series",
+                              "frame, t, span, states, series"},
 };
 
 static bool has_fused_multiply_add(void) {

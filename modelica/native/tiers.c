@@ -13,6 +13,7 @@
 /* In bytes of text, of which gcc -O2 takes some 300 kB a second. */
 enum {
     MAX_SMALL_REST = 48 << 10,
+    MAX_SMALL_SOLUTION = 24 << 10,
     MAX_AT_ONCE = 512 << 10,
     MAX_UNIT = 64 << 10,
     COMPILER_START = 16 << 10, /* what starting it is worth */
@@ -74,12 +75,13 @@ static void add_to_unit(const qd_tiers *self, unit *to, const qd_emitted_functio
                                     to->hash);
 }
 
-/* Whether there are states to integrate, and little code beside what is urgent anyway. */
+/* Whether there are states to integrate, and little code beside what is urgent anyway and the
+ * series of the solution, which has a limit of its own. */
 static bool has_small_rest(const qd_emitted_function *first, const qd_emitted_function *end) {
     size_t bytes = 0;
     unsigned readers = 0;
     for (const qd_emitted_function *it = first; it < end; it++) {
-        bytes += it->is_urgent ? 0 : it->length;
+        bytes += it->is_urgent || it->kind == QD_SOLUTION_FUNCTION ? 0 : it->length;
         readers |= it->readers;
     }
     return readers & QD_STEERS && bytes <= MAX_SMALL_REST;
@@ -92,7 +94,8 @@ static void form_units(qd_tiers *self) {
     bool is_small = has_small_rest(first, end);
     size_t urgent_bytes = 0;
     for (qd_emitted_function *it = first; it < end; it++) {
-        it->is_urgent |= is_small;
+        it->is_urgent |=
+            is_small && (it->kind != QD_SOLUTION_FUNCTION || it->length <= MAX_SMALL_SOLUTION);
         it->is_urgent &= urgent_bytes + it->length <= MAX_AT_ONCE;
         urgent_bytes += it->is_urgent ? it->length : 0;
         if (it->kind == QD_VALUE_FUNCTION)

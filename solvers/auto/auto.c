@@ -2,6 +2,7 @@
 
 #include "auto/groups.h"
 #include "auto/prices.h"
+#include "base/summary.h"
 #include "classic/classic.h"
 #include "instance/zero_crossing.h"
 #include "linear/exponential.h"
@@ -16,6 +17,7 @@ enum {
      * begin to outweigh a quantizer's dearer steps. They choose only who runs first. */
     FEW_STATES = 16,
     MANY_CONDITIONS = 16,
+    TINY_SYSTEM = 4,      /* states */
     IDLE_TO_ACTIVE = 100, /* states, for a system to count as mostly at rest */
     EVENTS_DOMINATE = 30, /* a classic solver, if it takes fewer steps than this between them */
     EVENT_PRICE = 150,    /* of the event iteration itself, under any method */
@@ -41,6 +43,12 @@ typedef enum contender_kind {
     EXPONENTIAL,
     CONTENDERS
 } contender_kind;
+
+typedef struct explicit_method {
+    const char *name;
+    const qd_stepper_type *type;
+    double stages; /* with those of the dense output */
+} explicit_method;
 
 typedef struct engine {
     qd_integrator *integrator;
@@ -71,7 +79,7 @@ typedef struct supervisor {
     qd_instance *instance;
     qd_subset all;
     qd_traits traits;
-    bool is_high_order; /* the explicit contender. Decided once, as crowding refines rtol. */
+    const explicit_method *explicit; /* decided once, as crowding refines rtol */
     contender contenders[CONTENDERS];
     contender_kind made[CONTENDERS]; /* in that order */
     unsigned made_count;
@@ -107,9 +115,16 @@ static bool is_classic(contender_kind kind) {
 /* In a small system each step has overheads beside its stages, which favours fewer steps. Many
  * conditions cut steps short whatever their order. The tolerances are rough marks, which affect
  * only the time. */
-static bool prefers_high_order(const qd_instance *instance) {
-    return !qd_auto_starts_quantized(instance->system) &&
-           instance->rtol < (instance->system->state_count <= FEW_STATES ? 3e-4 : 3e-6);
+static const explicit_method *choose_explicit(const qd_instance *instance) {
+    static const explicit_method tsit5 = {"tsit5", &qd_tsit5, 6},
+                                 dop853 = {"dop853", &qd_dop853, 15},
+                                 taylor = {"taylor", &qd_taylor_series, QD_SOLUTION_DEGREE + 1};
+    uint32_t states = instance->system->state_count;
+    if (qd_auto_starts_quantized(instance->system))
+        return &tsit5;
+    if (qd_has_solution_code(instance, states))
+        return &taylor;
+    return instance->rtol < (states <= FEW_STATES ? 3e-4 : 3e-6) ? &dop853 : &tsit5;
 }
 
 /* A classic solver pays for all states at each event. */
@@ -198,10 +213,9 @@ static qd_status make_engine(supervisor *self, contender_kind kind, qd_subset su
     if (kind == QUANTIZED)
         return qd_qss_make(instance, (qd_qss_method){QD_LEGENDRE, instance->request.rate_degree},
                            subset, &made->integrator);
-    const qd_stepper_type *explicit = self->is_high_order ? &qd_dop853 : &qd_tsit5;
     if (kind != IMPLICIT)
-        return qd_classic_make(instance, kind == EXPLICIT ? explicit : &qd_rodas5p, subset, 1,
-                               &made->integrator);
+        return qd_classic_make(instance, kind == EXPLICIT ? self->explicit->type : &qd_rodas5p,
+                               subset, 1, &made->integrator);
     /* At one tolerance BDF is the least accurate of the contenders, so it is given a finer one. */
     return qd_classic_make(instance, &qd_cvode_bdf, subset, 1.0 / BDF_TIGHTENING,
                            &made->integrator);
@@ -250,7 +264,7 @@ static marks read_marks(const supervisor *self) {
 
 /* Evaluations a step: BDF's Newton iterations, or the stages with those of the dense output. */
 static double stages_of(const supervisor *self, contender_kind kind) {
-    return kind == IMPLICIT ? 2 : kind == ONE_STEP ? 11 : self->is_high_order ? 15 : 6;
+    return kind == IMPLICIT ? 2 : kind == ONE_STEP ? 11 : self->explicit->stages;
 }
 
 /* BDF keeps its factors for some six steps, and Rosenbrock solves for each stage and a defect. */
@@ -346,6 +360,12 @@ static double forecast(const supervisor *self, contender_kind rival, const findi
     if (self->running == EXPONENTIAL)
         sweeps = seen->step_rate;
     double sweep = sweep_cost(self, rival);
+    /* A series has seen each kink, so no stiffness hides there. And a quantizer takes several steps
+     * of each state for one of those, which so few states cannot make up for by resting. */
+    if (self->running == EXPLICIT && !seen->is_stiff &&
+        qd_classic_is_smooth(self->contenders[EXPLICIT].engines[0].integrator) &&
+        (is_implicit(rival) || self->all.count <= TINY_SYSTEM))
+        return INFINITY;
     switch (rival) {
     case QUANTIZED:
         if (self->running == MIXED || (self->running == LINEAR && !seen->is_stiff))
@@ -620,12 +640,11 @@ static void name_contenders(supervisor *self) {
     contender *all = self->contenders;
     int order = self->instance->request.rate_degree;
     (void)snprintf(all[QUANTIZED].name, sizeof all->name, "legqss%d", order);
-    (void)snprintf(all[EXPLICIT].name, sizeof all->name, "%s",
-                   self->is_high_order ? "dop853" : "tsit5");
-    (void)snprintf(all[IMPLICIT].name, sizeof all->name, "cvode-bdf");
-    (void)snprintf(all[ONE_STEP].name, sizeof all->name, "rodas5p");
-    (void)snprintf(all[LINEAR].name, sizeof all->name, "linear");
-    (void)snprintf(all[EXPONENTIAL].name, sizeof all->name, "exponential");
+    qd_copy_text(all[EXPLICIT].name, sizeof all->name, self->explicit->name);
+    qd_copy_text(all[IMPLICIT].name, sizeof all->name, "cvode-bdf");
+    qd_copy_text(all[ONE_STEP].name, sizeof all->name, "rodas5p");
+    qd_copy_text(all[LINEAR].name, sizeof all->name, "linear");
+    qd_copy_text(all[EXPONENTIAL].name, sizeof all->name, "exponential");
     (void)snprintf(all[MIXED].name, sizeof all->name, "legqss%d+cvode-bdf", order);
 }
 
@@ -660,7 +679,7 @@ qd_status qd_auto_start(qd_instance *instance, qd_subset all) {
                          .instance = instance,
                          .all = all,
                          .traits = qd_traits_of(instance, all),
-                         .is_high_order = prefers_high_order(instance),
+                         .explicit = choose_explicit(instance),
                          .values = values,
                          .activity = 1};
     QD_TRY(qd_instance_populate(instance, &self->population, &type, 1));

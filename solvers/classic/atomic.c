@@ -50,7 +50,7 @@ typedef struct classic {
 } classic;
 
 static void sum_few_curves(classic *self, qd_dense *dense) {
-    if (self->ode.size <= QD_MOST_CURVES)
+    if (self->ode.size <= QD_MOST_CURVES && dense->count > 0)
         qd_dense_sum_curves(dense, self->ode.size, self->curves);
 }
 
@@ -96,19 +96,28 @@ static bool lists_all(const classic *self, const qd_slot *states, uint32_t count
     return self->ode.is_whole && count == self->ode.size && strays == 0;
 }
 
-static void read_some(classic *self, double t, const qd_slot *states, uint32_t count,
-                      double *values) {
+__attribute__((noinline)) static void read_some(classic *self, double t, const qd_slot *states,
+                                                uint32_t count, double *values) {
     const qd_dense *dense = dense_of(self);
     double s = qd_step_fraction(self->stepper, t), weights[QD_DENSE_COLUMNS];
-    qd_combination y = dense->curves ? (qd_combination){0} : qd_dense_at(dense, s, weights);
+    qd_combination y = qd_dense_at(dense, s, weights);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t index = qd_ode_index(&self->ode, states[i]);
         if (is_watched(self, index))
             values[states[i]] = qd_taylor_at(&self->ode.instance->segments[states[i]], t);
-        else if (dense->curves)
-            values[states[i]] = qd_curve_at(&dense->curves[index], dense->degree, s);
         else
             values[states[i]] = qd_combination_at(&y, index);
+    }
+}
+
+QD_INLINE void read_curves(const classic *self, const qd_dense *dense, double t,
+                           const qd_slot *states, uint32_t count, double *values) {
+    double s = qd_step_fraction(self->stepper, t);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t index = qd_ode_index(&self->ode, states[i]);
+        values[states[i]] = is_watched(self, index)
+                                ? qd_taylor_at(&self->ode.instance->segments[states[i]], t)
+                                : qd_summed_curve_at(dense, index, s);
     }
 }
 
@@ -121,7 +130,10 @@ static void read_states(qd_integrator *integrator, double t, const qd_slot *stat
             values[states[i]] = stepper->after[qd_ode_index(&self->ode, states[i])];
         return;
     }
-    if (lists_all(self, states, count))
+    const qd_dense *dense = dense_of(self);
+    if (dense->curves)
+        read_curves(self, dense, t, states, count, values);
+    else if (lists_all(self, states, count))
         read_all(self, t, values);
     else
         read_some(self, t, states, count, values);
@@ -205,6 +217,7 @@ static double try_step(classic *self, double now, double limit, double longest) 
     qd_swap_arrays(&stepper->before, &stepper->after);
     self->restarts |= self->is_restored;
     self->is_restored = false;
+    bool was_unguarded = stepper->is_free_of_pulses;
     qd_instance *instance = self->ode.instance;
     instance->frame.patient_until = now + SHORT_SHARE * instance->duration;
     bool has_step = qd_local_step(&self->local, stepper, now, limit, longest, &self->restarts);
@@ -219,10 +232,12 @@ static double try_step(classic *self, double now, double limit, double longest) 
     bool is_first = self->restarts;
     self->restarts = false;
     qd_trace_step(&self->trace, is_first);
-    if (self->guard.screen.count == 0)
+    if (self->guard.screen.count == 0 || stepper->is_free_of_pulses) {
+        self->guard.has_steep_root = false;
         return stepper->end;
+    }
     qd_inputs_lend_forecasts(&self->inputs);
-    double stands = qd_guard_check(&self->guard, is_first);
+    double stands = qd_guard_check(&self->guard, is_first || was_unguarded);
     qd_inputs_return_forecasts(&self->inputs);
     return stands;
 }
@@ -303,6 +318,10 @@ static void archive_step(classic *self, qd_archive *archive) {
     size_t size = self->ode.size * sizeof(double);
     QD_ARCHIVE(archive, dense->factor);
     QD_ARCHIVE_SAVED(archive, dense);
+    if (dense->count == 0) {
+        qd_archive_copy(archive, &dense->curves, self->ode.size * sizeof *dense->curves, arena);
+        return;
+    }
     qd_archive_copy(archive, &dense->base, size, arena);
     qd_archive_copy(archive, &dense->weights, (size_t)dense->count * sizeof(qd_dense_output),
                     arena);
@@ -399,6 +418,10 @@ double qd_classic_stiffness(const qd_integrator *integrator) {
     const classic *self = (const classic *)integrator;
     /* A stepper's own test does not see the stiffness at a kink. */
     return self->guard.has_steep_root ? 1 : self->stepper->stiffness;
+}
+
+bool qd_classic_is_smooth(const qd_integrator *integrator) {
+    return ((const classic *)integrator)->stepper->is_free_of_pulses;
 }
 
 void qd_classic_matrix_costs(const qd_integrator *integrator, double *factoring, double *solving) {

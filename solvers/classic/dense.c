@@ -5,10 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-double qd_curve_at(const qd_dense_output *curve, int degree, double s) {
-    return qd_polynomial_at(curve->c, degree, s);
-}
-
 /* Curves are handled in a few fixed degrees, for which the loops unroll. Their other terms are 0.
  */
 enum {
@@ -37,7 +33,7 @@ qd_combination qd_dense_at(const qd_dense *dense, double s, double *weights) {
 
 QD_INLINE void sum_curve(const qd_dense *dense, size_t index, int degree, qd_dense_output *curve) {
     double first = dense->columns[0][index];
-    qd_lanes sums[HIGHEST_DEGREE / QD_LANES];
+    qd_lanes sums[HIGHEST_DEGREE / QD_LANES] = {0};
     for (int k = 0; k < degree / QD_LANES; k++)
         sums[k] = first * ((const qd_lanes *)(dense->weights[0].c + 1))[k];
     for (int j = 1; j < dense->count; j++) {
@@ -46,7 +42,7 @@ QD_INLINE void sum_curve(const qd_dense *dense, size_t index, int degree, qd_den
             sums[k] += difference * ((const qd_lanes *)(dense->weights[j].c + 1))[k];
     }
     curve->c[0] = dense->base[index];
-    for (int k = 0; k < degree / QD_LANES; k++)
+    for (int k = 0; k < HIGHEST_DEGREE / QD_LANES; k++)
         ((qd_lanes *)(curve->c + 1))[k] = dense->factor * sums[k];
 }
 
@@ -74,9 +70,7 @@ void qd_dense_curve(const qd_dense *dense, size_t index, qd_dense_output *curve)
 void qd_dense_values(const qd_dense *dense, double s, qd_stretch states, double *y) {
     if (dense->curves) {
         for (size_t i = states.first; i < states.end; i++)
-            y[i] = dense->degree <= MIDDLE_DEGREE
-                       ? qd_polynomial_at(dense->curves[i].c, MIDDLE_DEGREE, s)
-                       : qd_polynomial_at(dense->curves[i].c, HIGHEST_DEGREE, s);
+            y[i] = qd_summed_curve_at(dense, i, s);
         return;
     }
     double weights[QD_DENSE_COLUMNS];
@@ -97,6 +91,14 @@ static qd_dense_output control_point(int degree, int k) {
     return shares;
 }
 
+static double control_point_of(const qd_dense_output *curve, const qd_dense_output *shares,
+                               int degree) {
+    double sum = 0;
+    for (int i = 2; i <= degree; i++)
+        sum += shares->c[i] * curve->c[i];
+    return sum;
+}
+
 /* A polynomial lies within the hull of its Bernstein coefficients. The first and last are zero. */
 void qd_dense_deviations(const qd_dense *dense, size_t first, size_t count, double *deviations,
                          double *room) {
@@ -106,29 +108,33 @@ void qd_dense_deviations(const qd_dense *dense, size_t first, size_t count, doub
     for (int k = 1; k < dense->degree; k++) {
         qd_dense_output shares = control_point(dense->degree, k);
         for (int j = 0; j < dense->count; j++) {
-            double weight = 0;
-            for (int i = 2; i <= dense->degree; i++)
-                weight += shares.c[i] * dense->weights[j].c[i];
-            weights[j] = weight;
+            double weight = weights[j] =
+                control_point_of(&dense->weights[j], &shares, dense->degree);
             weights[0] -= j > 0 ? weight : 0;
         }
-        qd_combine_stretch(&point, (qd_stretch){first, first + count}, room);
+        if (dense->count > 0)
+            qd_combine_stretch(&point, (qd_stretch){first, first + count}, room);
+        else
+            for (size_t i = first; i < first + count; i++)
+                room[i] = control_point_of(&dense->curves[i], &shares, dense->degree);
         qd_raise_to_magnitudes(deviations + first, room + first, count);
     }
 }
 
 /* Makes `c` a polynomial in u, which goes from 0 to 1 across the window. */
 QD_INLINE void zoom(double *c, int degree, const qd_window *window) {
-    QD_UNROLL_CURVE
-    for (int low = 0; low < degree; low++) {
+    if (window->from != 0) {
         QD_UNROLL_CURVE
-        for (int k = degree - 1; k >= low; k--)
-            c[k] += c[k + 1] * window->from;
+        for (int low = 0; low < degree; low++) {
+            QD_UNROLL_CURVE
+            for (int k = degree - 1; k >= low; k--)
+                c[k] += c[k + 1] * window->from;
+        }
     }
-    double power = 1;
+    double powers[QD_DENSE_TERMS] = {1, window->width};
     QD_UNROLL_CURVE
     for (int k = 1; k <= degree; k++)
-        c[k] *= power *= window->width;
+        c[k] *= powers[k] = powers[k / 2] * powers[k - k / 2];
 }
 
 /* The segment is the remainder after division by u^2 (u - 1)^2 (u^2 - u + a), where a makes that

@@ -19,7 +19,8 @@ typedef struct qd_dense_output {
 
 /* y(s) = base + factor * (weights[0](s) * columns[0] + the sum of weights[j](s) * (columns[j] -
  * columns[0])), where every weight starts from zero. Taking differences keeps round-off out of
- * states that are constant or linear. */
+ * states that are constant or linear. A stepper may give the curves in the place of all that, with
+ * a count of 0. */
 typedef struct qd_dense {
     const double *base;
     double factor;
@@ -33,13 +34,24 @@ typedef struct qd_dense {
 /* Sums the curves of all states, at most QD_MOST_CURVES, for the functions below to use. */
 void qd_dense_sum_curves(qd_dense *dense, size_t size, qd_dense_output *curves);
 
+/* One of those at s, by Estrin's scheme, in which the products do not wait for each other. */
+QD_INLINE double qd_summed_curve_at(const qd_dense *dense, size_t index, double s) {
+    const double *c = dense->curves[index].c;
+    double square = s * s, fourth = square * square, quarters[3];
+    _Static_assert(QD_DENSE_TERMS == 1 + 3 * 4, "the quarters hold all terms but the first");
+    for (size_t k = 0; k < 3; k++)
+        quarters[k] =
+            (c[4 * k + 1] + c[4 * k + 2] * s) + square * (c[4 * k + 3] + c[4 * k + 4] * s);
+    return c[0] + s * ((quarters[0] + fourth * quarters[1]) + (fourth * fourth) * quarters[2]);
+}
+
 /* y(s) as a combination, which refers to `weights`, an array of QD_DENSE_COLUMNS. */
 qd_combination qd_dense_at(const qd_dense *dense, double s, double *weights);
 
 /* y(s) for a stretch of the states. */
 void qd_dense_values(const qd_dense *dense, double s, qd_stretch states, double *y);
 
-/* The curve of one state. Terms above the degree are zero as far as qd_fit_segment() reads them. */
+/* The curve of one state. Terms above the degree are zero. */
 void qd_dense_curve(const qd_dense *dense, size_t index, qd_dense_output *curve);
 
 /* For each of `count` states from `first` on, a bound of how far its curve is from the line between
@@ -71,6 +83,8 @@ qd_dense_output qd_curve_with_roots(const double *nodes, int count, int skipped)
 /* The curve that is 1 at nodes[one] and 0 at the others. */
 qd_dense_output qd_lagrange_curve(const double *nodes, int count, int one);
 
-double qd_curve_at(const qd_dense_output *curve, int degree, double s);
+static inline double qd_curve_at(const qd_dense_output *curve, int degree, double s) {
+    return qd_polynomial_at(curve->c, degree, s);
+}
 
 #endif

@@ -13,6 +13,7 @@ typedef struct qd_stepper {
     double *before, *after; /* y at `begin` and `end`. They trade places between steps. */
     qd_dense dense;
     bool misses_first_slope; /* its dense output need not start with the exact derivative */
+    bool is_free_of_pulses;  /* the last step is known to be, and needs no guard */
     void *experience;        /* plain data of the method's that outlasts a restart, if it has any */
     size_t experience_size;
 

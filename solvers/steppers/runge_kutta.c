@@ -3,14 +3,11 @@
 #include "classic/stepper.h"
 #include "classic/tiling.h"
 #include "math/polynomial.h"
+#include "steppers/stiffness.h"
 #include "steppers/tableaus.h"
 
 #include <math.h>
 #include <string.h>
-
-enum {
-    STIFFNESS_PERIOD = 4 /* steps from one test to the next */
-};
 
 /* Of the proportional-integral control of steps. */
 static const double safety = 0.85, memory = 0.3;
@@ -294,16 +291,14 @@ QD_VECTORIZED static double squared_distance(const double *a, const double *b, s
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-/* The two stages at the step's end differ mostly along the fastest mode, whose rate they show. A
- * step counts as stiff near the limit of stability, and the share is averaged over about eight. */
+/* The two stages at the step's end differ mostly along the fastest mode, whose rate they show. */
 static void note_stiffness(runge_kutta *self) {
     qd_stepper *stepper = &self->stepper;
     const double *last = self->rates[self->tableau->last],
                  *previous = self->rates[self->tableau->last - 1];
     double rise = squared_distance(last, previous, stepper->ode->size),
            run = squared_distance(stepper->after, self->trial, stepper->ode->size);
-    double bound = 0.7 * self->tableau->stable_length / (stepper->end - stepper->begin);
-    stepper->stiffness += ((rise > bound * bound * run) - stepper->stiffness) / 8;
+    qd_note_stiffness(stepper, self->tableau->stable_length, rise, run);
 }
 
 /* Tries ever shorter steps until one is accurate, and proposes the next by PI control, as in
@@ -354,7 +349,7 @@ static bool step(qd_stepper *stepper, double limit, bool restarts) {
     qd_swap_arrays(&self->rates[0], &self->rates[self->tableau->last]);
     if (!(restarts ? restart(self, limit) : search(self, limit)))
         return false;
-    if (++self->steps % STIFFNESS_PERIOD == 0)
+    if (++self->steps % QD_STIFFNESS_PERIOD == 0)
         note_stiffness(self);
     return true;
 }

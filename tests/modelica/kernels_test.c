@@ -88,7 +88,7 @@ static void compile(bench *b, int leaf_degree, int degree) {
     b->system.shapes = b->shapes;
     b->programs = qd_programs_new(&b->system, b->definitions);
     qd_error error;
-    qd_request request = {leaf_degree, degree, 0, false};
+    qd_request request = {leaf_degree, degree, 0, false, false};
     cr_assert_eq(qd_programs_get(b->programs, request, &b->program, &error), QD_OK, "%s",
                  error.message);
     b->frame = (qd_frame){.values = b->values,
@@ -180,7 +180,8 @@ Test(kernels, optimizing_changes_no_bit) {
     qd_programs *others = qd_programs_new(&b.system, b.definitions);
     qd_programs_optimize(others);
     const qd_program *programs[2] = {b.program};
-    cr_assert_eq(qd_programs_get(others, (qd_request){2, 3, 0, false}, &programs[1], NULL), QD_OK);
+    cr_assert_eq(qd_programs_get(others, (qd_request){2, 3, 0, false, false}, &programs[1], NULL),
+                 QD_OK);
     for (uint32_t trial = 0; trial < 500 * SHAPES; trial++) {
         uint32_t s = trial % SHAPES;
         for (int k = 0; k < OPERANDS; k++)

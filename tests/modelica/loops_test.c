@@ -231,8 +231,8 @@ Test(loops, nor_do_they_in_external_code) {
 static void expect_series_and_slope(const char *text) {
     qd_system *system = read_model(text);
     const qd_program *program = NULL;
-    cr_assert_eq(system->maker->program(system, (qd_request){2, 3, 4, false}, &program, NULL),
-                 QD_OK);
+    cr_assert_eq(
+        system->maker->program(system, (qd_request){2, 3, 4, false, false}, &program, NULL), QD_OK);
     qd_arena arena = {0};
     qd_evaluator evaluator;
     qd_evaluator_init(&evaluator, system, program->kernels, &arena);

@@ -54,8 +54,9 @@ static void count_calls(bench *b, counter *counts) {
 static void set_up(bench *b, const char *text) {
     qd_system *system = read_model(text);
     *b = (bench){.system = system};
-    cr_assert_eq(system->maker->program(system, (qd_request){-1, -1, 5, true}, &b->program, NULL),
-                 QD_OK);
+    cr_assert_eq(
+        system->maker->program(system, (qd_request){-1, -1, 5, true, false}, &b->program, NULL),
+        QD_OK);
     b->frame = (qd_frame){.values = QD_NEW(&b->arena, double, system->slot_count),
                           .scratch = qd_new_scratch(b->program, &b->arena)};
     qd_settings settings = qd_default_settings(system);

@@ -10,8 +10,9 @@
 static void expect_agreement(const char *text) {
     qd_system *system = read_model(text);
     const qd_program *program = NULL;
-    cr_assert_eq(system->maker->program(system, (qd_request){-1, -1, 2, true}, &program, NULL),
-                 QD_OK);
+    cr_assert_eq(
+        system->maker->program(system, (qd_request){-1, -1, 2, true, false}, &program, NULL),
+        QD_OK);
     qd_arena arena = {0};
     qd_evaluator evaluator;
     qd_evaluator_init(&evaluator, system, program->kernels, &arena);
@@ -75,7 +76,7 @@ Test(rates, each_failed_allocation_while_compiling_is_reported) {
         const qd_program *program = NULL;
         plant_fault(ALLOCATION, successes);
         qd_status status =
-            system->maker->program(system, (qd_request){1, 2, 3, true}, &program, NULL);
+            system->maker->program(system, (qd_request){1, 2, 3, true, false}, &program, NULL);
         struck = fault_struck() && status != QD_OK; /* tidying the cache may fail unseen */
         cr_assert_eq(status, struck ? QD_NO_MEMORY : QD_OK);
     }

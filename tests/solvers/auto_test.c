@@ -22,7 +22,7 @@ static void expect_choice(const char *text, double stop, const char *record, con
 
 Test(auto, an_oscillator_goes_to_an_explicit_solver) {
     expect_choice("model m Real x(start = 1), v; equation der(x) = v; der(v) = -x; end m;", 1000,
-                  "x", "dop853", cos(1000), 1e-3);
+                  "x", "taylor", cos(1000), 1e-3);
 }
 
 Test(auto, a_fast_exchange_goes_to_an_implicit_solver) {

@@ -12,7 +12,7 @@ typedef struct pulse {
 } pulse;
 
 static void expect_area(pulse it, const char *clock, unsigned short *seed) {
-    static const char *const methods[] = {"tsit5", "dop853", "cvode-bdf", "gsl-rkf45"};
+    static const char *const methods[] = {"tsit5", "dop853", "cvode-bdf", "gsl-rkf45", "taylor"};
     char text[512];
     (void)snprintf(text, sizeof text,
                    "model m parameter Real c = 1, w = 1; Real x, y, u = (%s - c) / w, f = %s;"

@@ -131,7 +131,7 @@ static const contestant contestants[] = {
     {"cvode-bdf", 1e-8, 1e-4, true},   {"rodas5p", 1e-8, 1e-4, true},
     {"arkode-erk", 1e-8, 1e-4, false}, {"gsl-rkf45", 1e-8, 1e-4, false},
     {"gsl-rk8pd", 1e-8, 1e-4, false},  {"gsl-msbdf", 1e-8, 1e-4, true},
-    {"gsl-bsimp", 1e-8, 1e-4, true},
+    {"gsl-bsimp", 1e-8, 1e-4, true},   {"taylor", 1e-8, 1e-4, false},
 };
 
 static void try_each_method(const random_model *model, const reference *truth) {
