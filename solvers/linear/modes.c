@@ -9,7 +9,10 @@
 
 enum {
     MOST_BYTES = 32 << 20, /* 500 tables of the largest size */
-    PRODUCTS_A_UNIT = 2    /* of samples, in the units of cost.h */
+    /* What the first tables may cost, in the units of cost.h, without counting as an expense. They
+     * are made for the whole run, and say nothing of what a unit of time will cost. */
+    INVESTMENT = 100000000,
+    PRODUCTS_A_UNIT = 2 /* of samples, in the units of cost.h */
 };
 
 typedef struct qd_propagator {
@@ -159,7 +162,9 @@ const qd_samples *qd_modes_propagator(qd_modes *self, int level) {
         return NULL;
     double products =
         qd_find_propagator(&self->form, dynamics->matrix, ldexp(1, level), table, self->room);
-    qd_count_expense(&self->instance->frame, products / PRODUCTS_A_UNIT);
+    self->products += products;
+    if (self->products / PRODUCTS_A_UNIT > INVESTMENT)
+        qd_count_expense(&self->instance->frame, products / PRODUCTS_A_UNIT);
     *made = (propagator){dynamics->propagators, level, table};
     dynamics->propagators = made;
     return table;

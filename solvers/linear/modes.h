@@ -34,6 +34,7 @@ typedef struct qd_modes {
     qd_mode_table by_switches, by_matrix;
     qd_arena arena; /* of what is in those, which is all forgotten when it has grown too large */
     size_t bytes;
+    double products; /* that all tables so far have taken */
     double *key, *matrix;
     qd_samples *room;
 } qd_modes;

@@ -110,6 +110,19 @@ Test(exponential, round_off_does_not_shorten_the_steps) {
     qd_system_free(system);
 }
 
+/* Six switches in turn make dozens of modes, whose tables must not be held against the method. Each
+ * state follows a square wave, and y their sum, whose mean is 3. */
+Test(exponential, it_is_kept_while_it_meets_its_modes) {
+    qd_system *system = read_model(
+        "model m Real f[6], y(start = 3); equation for i in 1:6 loop"
+        "  der(f[i]) = if sin(600 * time + i) > 0 then 1e9 * (1 - f[i]) else -2e9 * f[i];"
+        "end for; der(y) = sum(f) - y; end m;");
+    outcome run = run_exponential(system, 1e-7, 1, "y");
+    cr_assert_float_eq(last_value(&run, 0), 3, 2e-3);
+    forget(&run);
+    qd_system_free(system);
+}
+
 Test(exponential, a_coefficient_that_varies_in_time_goes_to_another_method) {
     qd_system *system =
         read_model("model m Real f, x(start = 1), rate = cos(time); equation assert(x < 9, \"x\");"
