@@ -184,12 +184,30 @@ static void speak(qd_iteration *iteration, uint32_t message, const char **kept) 
     memset(iteration->quotes, 0, sizeof iteration->quotes);
 }
 
+/* The first variable that a node reads, if need be through `depth` nodes without a name, such as
+ * its relations. Empty if there is none. */
+static qd_name first_variable_read(const qd_system *system, uint32_t node, int depth) {
+    qd_name name = {""};
+    for (uint32_t k = 0; k < qd_shape_of(system, node)->operand_count && !name.text[0]; k++) {
+        qd_slot slot = qd_operands_of(system, node)[k];
+        name = qd_slot_name(system, slot);
+        for (uint32_t from = 0; from < system->node_count && depth > 0 && !name.text[0]; from++)
+            if (system->nodes[from].target == slot && qd_shape_of(system, from)->role <= QD_ASSIGN)
+                name = first_variable_read(system, from, depth - 1);
+    }
+    return name;
+}
+
+/* Components and elements share their place in the text, so a variable tells which has failed. */
 static void fail_assertion(qd_iteration *iteration, uint32_t node, uint32_t message) {
     const char *text = NULL;
     speak(iteration, message, &text);
+    const int depth = 2; /* a Boolean formula, and a relation in it */
+    qd_name read = first_variable_read(iteration->system, node, depth);
+    bool is_one_of_many = strpbrk(read.text, ".[") != NULL;
     if (text)
-        qd_instance_stop(iteration->instance, iteration->now, node, "an assertion failed: %s",
-                         text);
+        qd_instance_stop(iteration->instance, iteration->now, node, "%s%san assertion failed: %s",
+                         is_one_of_many ? read.text : "", is_one_of_many ? ": " : "", text);
 }
 
 static void terminate(qd_iteration *iteration, uint32_t message) {

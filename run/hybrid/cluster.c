@@ -52,7 +52,7 @@ qd_system *qd_join_cluster(const qd_cluster *cluster, qd_wiring wiring, qd_error
     qd_system *system = arena.exhausted ? NULL : qd_join(&plan, error);
     if (arena.exhausted)
         qd_out_of_memory(error);
-    else if (!system && error->status == QD_REFUSED)
+    else if (!system && error->status == QD_REFUSED && !cluster->batch)
         qd_fail(error, QD_REFUSED, "cannot integrate %s with what is joined to it: %s",
                 cluster->paths[0], error->message);
     qd_arena_free(&arena);

@@ -121,11 +121,23 @@ Test(arrays, a_fault_names_its_element) {
               run.error.message);
     forget(&run);
 
+    rig_reset();
+    qd_add_systems(model, QD_ROOT, "tank",
+                   read_model("model Tank parameter Real a = 0; Real x(start = 0);"
+                              "equation der(x) = a; assert(x < 1, \"full\"); end Tank;"),
+                   COUNT(rates), &(qd_array_assignment){"a", rates}, 1);
+    settings = settings_for("qss3", 1e-6, 2, NULL);
+    run = run_model();
+    cr_assert(strstr(run.error.message, "tank[34].x: an assertion failed: full"), "%s",
+              run.error.message);
+    forget(&run);
+
     use("qss3", &(qd_assignment){"saw[14].teeth", 0.5}, 1);
     add_saws(20);
     run = run_model();
     cr_assert(run.status == QD_REFUSED && strstr(run.error.message, "saw[14].teeth"), "%s",
               run.error.message);
+    cr_assert_null(strstr(run.error.message, "joined"), "%s", run.error.message);
     forget(&run);
 
     rig_reset();
