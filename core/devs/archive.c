@@ -93,6 +93,7 @@ void qd_archive_simulation(qd_archive *archive, qd_simulation *simulation) {
     QD_ARCHIVE(archive, simulation->born);
     QD_ARCHIVE(archive, simulation->opening.called);
     QD_ARCHIVE(archive, simulation->opening.first_newborn);
+    QD_ARCHIVE(archive, simulation->opening.ordered);
     QD_ARCHIVE_VECTOR(archive, &simulation->opening.newborn);
     archive_structure(archive, simulation, count);
     qd_visit visit = qd_begin_visit(simulation, fmax(coordinator->now, simulation->context.now));

@@ -42,8 +42,10 @@ const char *qd_keep_text(qd_model *model, const char *text) {
 
 const qd_port *qd_keep_ports(qd_model *model, const qd_ports *ports) {
     qd_port *list = qd_model_keep(model, NULL, (ports->run_count + 1) * sizeof *list);
-    for (uint32_t i = 0; list && i < ports->run_count; i++)
+    for (uint32_t i = 0; list && i < ports->run_count; i++) {
         list[i] = ports->runs[i].port;
+        list[i].delay = 0;
+    }
     return list;
 }
 

@@ -195,7 +195,8 @@ uint16_t qd_enter_kind(qd_model *model, const qd_atomic_type *type, qd_error *er
 
 /* A copy in the model, as from qd_model_keep(). */
 const char *qd_keep_text(qd_model *model, const char *text);
-const qd_port *qd_keep_ports(qd_model *model, const qd_ports *ports); /* as a list */
+/* As a list for a model that passes their messages on, and so adds no delay. */
+const qd_port *qd_keep_ports(qd_model *model, const qd_ports *ports);
 
 void qd_keep_assignments(qd_model *model, const qd_assignment *assignments, size_t count);
 

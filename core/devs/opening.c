@@ -2,6 +2,7 @@
 
 #include "base/disjoint_sets.h"
 #include "base/rows.h"
+#include "devs/links.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -149,6 +150,84 @@ qd_status qd_plan_opening(qd_model *model) {
     return has_memory ? QD_OK : qd_out_of_memory(&model->error);
 }
 
+/* ---- The order of newborns ---- */
+
+/* The planner knows a newborn by its place among those that wait. */
+typedef struct newborn {
+    qd_id id;
+    uint32_t place, round;
+} newborn;
+
+static int by_round_and_place(const void *left, const void *right) {
+    const newborn *a = left, *b = right;
+    return a->round != b->round ? qd_compare_numbers(&a->round, &b->round)
+                                : qd_compare_numbers(&a->place, &b->place);
+}
+
+/* Only direct couplings count, so that a birth costs nothing for the rest of the model. */
+static void list_newborn_receivers(planner *self, const qd_simulation *simulation,
+                                   const newborn *by_number, uint32_t count) {
+    const qd_changes *structure = &simulation->structure;
+    for (const newborn *from = by_number; from < by_number + count; from++) {
+        const qd_atomic *atomic = &simulation->atomics[from->id.number];
+        for (uint32_t port = 0; port < simulation->kinds[atomic->kind].outputs.count; port++) {
+            for (uint32_t at = structure->rows.items[atomic->rows - QD_REWIRED + port]; at != 0;
+                 at = structure->links.items[at].lists[QD_OUTGOING].next) {
+                const newborn *to = bsearch(&structure->links.items[at].route.receiver, by_number,
+                                            count, sizeof *to, qd_compare_numbers);
+                if (to)
+                    qd_rows_add(&self->receivers, from->place, to->place);
+            }
+        }
+    }
+}
+
+static bool sort_newborns(const qd_simulation *simulation, newborn *all, uint32_t count,
+                          qd_arena *arena) {
+    planner self = {.nodes = QD_NEW(arena, node, count),
+                    .stack = QD_NEW(arena, visit, count),
+                    .finished = QD_NEW(arena, uint32_t, count)};
+    qsort(all, count, sizeof *all, qd_compare_numbers);
+    for (qd_rows_begin(&self.receivers, count, arena); qd_rows_pass(&self.receivers, arena);)
+        list_newborn_receivers(&self, simulation, all, count);
+    if (arena->exhausted)
+        return false;
+    for (uint32_t place = 0; place < count; place++) {
+        self.nodes[place].rounds = 1;
+        search_from(&self, place);
+    }
+    pass_rounds_on(&self);
+    for (newborn *it = all; it < all + count; it++)
+        it->round = self.nodes[it->place].first_round;
+    qsort(all, count, sizeof *all, by_round_and_place);
+    return true;
+}
+
+/* Of those born since the last call: puts each after those that lead to it, and otherwise keeps
+ * their order. False if memory is out. */
+static bool order_newborns(qd_simulation *simulation) {
+    qd_opening *opening = &simulation->opening;
+    size_t first = opening->ordered, waiting = opening->newborn.count - first;
+    opening->ordered = opening->newborn.count;
+    if (waiting < 2)
+        return true;
+    qd_id *ids = opening->newborn.items + first;
+    qd_arena arena = {0};
+    newborn *all = QD_NEW(&arena, newborn, waiting);
+    uint32_t count = 0;
+    for (size_t i = 0; all && i < waiting; i++) {
+        all[count] = (newborn){ids[i], .place = count};
+        count += qd_is_alive(simulation, ids[i]);
+    }
+    bool has_memory = all && sort_newborns(simulation, all, count, &arena);
+    for (uint32_t i = 0; has_memory && i < count; i++)
+        ids[i] = all[i].id;
+    if (has_memory)
+        opening->ordered = opening->newborn.count = first + count;
+    qd_arena_free(&arena);
+    return has_memory;
+}
+
 /* ---- Calling them ---- */
 
 static bool has_rounds_left(const qd_simulation *simulation) {
@@ -177,16 +256,17 @@ static bool has_own_rounds_left(const qd_simulation *simulation) {
     return !simulation->outer && has_rounds_left(simulation);
 }
 
-/* The oldest with rounds left, or 0. */
+/* The first with rounds left of those that have been ordered, or 0. */
 static uint32_t next_newborn(qd_simulation *simulation) {
     qd_opening *opening = &simulation->opening;
-    for (; opening->first_newborn < opening->newborn.count; opening->first_newborn++) {
+    for (; opening->first_newborn < opening->ordered; opening->first_newborn++) {
         qd_id id = opening->newborn.items[opening->first_newborn];
         if (qd_is_alive(simulation, id) &&
             has_rounds_left(qd_simulation_within(simulation, id.number)))
             return id.number;
     }
-    opening->first_newborn = opening->newborn.count = 0;
+    if (opening->ordered == opening->newborn.count)
+        opening->first_newborn = opening->ordered = opening->newborn.count = 0;
     return 0;
 }
 
@@ -209,19 +289,24 @@ static void call_if_alone(qd_population *caller, const uint32_t *members, uint32
         coordinator->pending[caller->stage] != caller || caller->next_pending)
         return;
     qd_simulation *simulation = simulation_of(caller);
-    uint32_t newborn = next_newborn(simulation);
+    if (!order_newborns(simulation)) {
+        qd_coordinator_fail(&simulation->coordinator, QD_NO_MEMORY, "out of memory");
+        return;
+    }
+    uint32_t number = next_newborn(simulation);
     if (has_own_rounds_left(simulation)) {
         call_round(simulation, now);
-    } else if (newborn != 0) {
-        call_round(qd_simulation_within(simulation, newborn), now);
-        qd_schedule(&simulation->population, newborn, now);
+    } else if (number != 0) {
+        call_round(qd_simulation_within(simulation, number), now);
+        qd_schedule(&simulation->population, number, now);
     }
 }
 
 static void stay_on(qd_population *caller, const uint32_t *members, uint32_t count, double now) {
     (void)members, (void)count;
     qd_simulation *simulation = simulation_of(caller);
-    bool has_more = has_own_rounds_left(simulation) || next_newborn(simulation) != 0;
+    bool has_more = has_own_rounds_left(simulation) || next_newborn(simulation) != 0 ||
+                    simulation->opening.newborn.count > 0;
     qd_schedule(caller, 0, has_more ? now : INFINITY);
 }
 

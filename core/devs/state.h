@@ -37,6 +37,7 @@ typedef struct qd_opening {
     uint32_t called;          /* of the model's latecomers */
     QD_VECTOR(qd_id) newborn; /* spawned models, which have rounds left from `first_newborn` on */
     size_t first_newborn;
+    size_t ordered; /* so many of them are in the order of their couplings */
 } qd_opening;
 
 /* The ranks that wait in this cycle: a bit for each, and a bit for each word of those. */

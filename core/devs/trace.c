@@ -50,8 +50,7 @@ static bool admits(filter chosen, qd_path_text path) {
     return false;
 }
 
-/* The atomics that a prototype will have are not known, so any name that goes on from its own is.
- */
+/* The individuals that a prototype will have are not known, so any number will do. */
 static bool is_known(const qd_model *model, const char *pattern) {
     for (const qd_group *group = model->groups.items;
          group < model->groups.items + model->groups.count; group++) {
@@ -63,7 +62,7 @@ static bool is_known(const qd_model *model, const char *pattern) {
         qd_path_text path = qd_path_of(model, group->first);
         size_t length = strlen(path.text);
         if (covers(pattern, path) ||
-            (strncmp(pattern, path.text, length) == 0 && strchr(separators, pattern[length])))
+            (strncmp(pattern, path.text, length) == 0 && pattern[length] == '#'))
             return true;
     }
     return false;

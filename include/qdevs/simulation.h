@@ -129,8 +129,8 @@ QD_API qd_id qd_spawn(qd_simulation *simulation, qd_id prototype, const void *st
                       qd_error *error);
 
 /* The same for a prototype from qd_add_prototype_model(), with parameters and start values for the
- * systems in it. Those with inputs are initialized once nothing else is due at this time, in the
- * order of spawning, so they see what the couplings that are made meanwhile bring them. */
+ * systems in it. Those with inputs are initialized once nothing else is due at this time, and
+ * after newborns that are coupled to them, so they see what their new couplings bring them. */
 QD_API qd_id qd_spawn_with(qd_simulation *simulation, qd_id prototype,
                            const qd_assignment *assignments, size_t count, qd_error *error);
 

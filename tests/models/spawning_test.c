@@ -1,4 +1,5 @@
 /* Systems, blocks, parts and coupled models that come and go during a run. */
+#include "devs/trace.h"
 #include "support/faults.h"
 #include "support/rig.h"
 #include "support/scratch.h"
@@ -68,6 +69,55 @@ Test(spawning, a_system_starts_from_what_reaches_it_at_its_birth) {
         advance(4);
         assert_near(probe(follower, "x"), exp(-4) + (x - exp(-4)) * exp(-1), 1e-6);
     }
+}
+
+/* A chain of three is born from its far end, with one between that does not last. Each lag starts
+ * at a times its input, so the last has 2 * 3 * 5. In the loop the older goes ahead from u = 1. */
+Test(spawning, a_newborn_waits_for_newborns_that_lead_to_it) {
+    use("qss3");
+    qd_id link = prototype_of("link", "model Link parameter Real a = 1; input Real u(start = 1);"
+                                      "output Real x; initial equation x = a * u;"
+                                      "equation der(x) = 0; end Link;");
+    advance(1);
+    qd_id last = spawn(link, "a", 5), gone = spawn(link, "a", 11), middle = spawn(link, "a", 3);
+    qd_id first = spawn(link, "a", 2), older = spawn(link, "a", 7), younger = spawn(link, "a", 2);
+    connect(first, "x", middle, "u");
+    connect(middle, "x", last, "u");
+    connect(older, "x", younger, "u");
+    connect(younger, "x", older, "u");
+    cr_assert_eq(qd_remove(simulation, gone, NULL), QD_OK);
+    advance(2);
+    assert_near(probe(last, "x"), 30, 1e-12);
+    assert_near(probe(older, "x"), 7, 1e-12);
+    assert_near(probe(younger, "x"), 14, 1e-12);
+}
+
+static void send_at_once(void *state, qd_context *context) {
+    (void)state;
+    qd_hold(context, 0);
+}
+
+static void send_job(void *state, qd_context *context, qd_bag bag) {
+    (void)state, (void)bag;
+    qd_job job = {.born = qd_now(context)};
+    QD_SEND(context, 0, job);
+}
+
+Test(spawning, a_delayed_port_of_the_only_component_delays_once) {
+    open_contents();
+    qd_atomic_type type = {.outputs = QD_PORTS(QD_DELAYED_PORT("out", qd_job, 0.75)),
+                           .start = send_at_once,
+                           .react = send_job};
+    qd_add_atomic(contents, QD_ROOT, "only", &type, NULL);
+    qd_id prototype = qd_add_prototype_model(model, QD_ROOT, "sender", contents);
+    qd_id age = qd_add_statistics(model, QD_ROOT, "age", (qd_statistics){0});
+    advance(1);
+    connect(spawn(prototype, NULL, 0), "out", age, "in");
+    advance(3);
+    cr_assert_eq(probe(age, "count"), 1);
+    cr_assert_eq(probe(age, "mean"), 0.75);
+    cr_assert_eq(qd_check_traced_names(model, "sender#2", NULL), QD_OK);
+    cr_assert_eq(qd_check_traced_names(model, "sender.only", NULL), QD_REFUSED);
 }
 
 Test(spawning, time_clocks_and_delays_go_by_the_run) {
