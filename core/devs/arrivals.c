@@ -1,5 +1,6 @@
 #include "devs/arrivals.h"
 
+#include "devs/links.h"
 #include "devs/posting.h"
 #include "devs/sending.h"
 
@@ -14,9 +15,12 @@ void qd_receive_messages(qd_simulation *simulation, const qd_bytes *messages) {
 
 static void deliver_along_link(qd_context *context, const qd_envelope *message) {
     const qd_link_end *end = (const void *)(message + 1);
-    if (qd_is_end(context->simulation, end->receiver))
-        qd_send_along(context, (qd_route){end->receiver.number, (uint32_t)end->port},
-                      message->sender, end + 1, message->size - sizeof *end);
+    const qd_simulation *simulation = context->simulation;
+    qd_id from = {message->sender - simulation->base, end->generation};
+    if (qd_is_end(simulation, end->receiver))
+        qd_send_along(context, (qd_route){end->receiver.number, end->port},
+                      qd_late_sender(simulation, from, message->sender), end + 1,
+                      message->size - sizeof *end);
 }
 
 /* Each loop follows one pointer further, so that the misses of all the messages overlap. Only the

@@ -99,8 +99,8 @@ void qd_send_handovers(qd_context *context) {
         const qd_retained *last = value_to_send(simulation, handover);
         if (last)
             qd_send_along(
-                context, (qd_route){handover->to.number, handover->input}, last->sender,
-                &last->value,
+                context, (qd_route){handover->to.number, handover->input},
+                qd_late_sender(simulation, handover->from, last->sender), &last->value,
                 qd_kind_of(simulation, handover->to.number)->inputs.sizes[handover->input]);
     }
     self->handovers.count = 0;

@@ -98,3 +98,9 @@ bool qd_rewire(qd_simulation *simulation, qd_atomic *atomic) {
                 qd_add_link(structure, atomic->rows - QD_REWIRED + port, routes[at]);
     return true;
 }
+
+uint32_t qd_late_sender(const qd_simulation *simulation, qd_id from, uint32_t sender) {
+    if (!qd_is_spawned(simulation, from.number) || qd_is_alive(simulation, from))
+        return sender;
+    return simulation->base + qd_origin_of(simulation, from.number)->first;
+}

@@ -31,4 +31,8 @@ bool qd_is_linked(const qd_simulation *simulation, uint32_t number, uint32_t por
 /* Whether any link leads to the input that `route` does, at any of its types. */
 bool qd_is_input_linked(const qd_simulation *simulation, qd_route route);
 
+/* The sender that a message names if it arrives in a later cycle than `from` sent it as `sender`.
+ * The number of a removed individual passes to another, so its prototype stands in for it. */
+uint32_t qd_late_sender(const qd_simulation *simulation, qd_id from, uint32_t sender);
+
 #endif

@@ -39,12 +39,15 @@ void *qd_put_in_inbox(qd_simulation *simulation, const qd_envelope *envelope) {
 /* Couplings that have changed may change again, so their receivers are fixed now. */
 static void post_along_links(qd_simulation *simulation, qd_envelope envelope, const void *value) {
     const qd_coupling_link *links = simulation->structure.links.items;
-    uint32_t at = simulation->structure.rows.items[envelope.address - QD_REWIRED], size = envelope.size;
+    uint32_t at = simulation->structure.rows.items[envelope.address - QD_REWIRED],
+             size = envelope.size;
+    uint32_t generation = qd_id_of(simulation, envelope.sender - simulation->base).generation;
     envelope.address = QD_ALONG_LINK;
     envelope.size += sizeof(qd_link_end);
     for (qd_link_end *end; at != 0 && (end = qd_put_in_inbox(simulation, &envelope));
          at = links[at].lists[QD_OUTGOING].next) {
-        *end = (qd_link_end){qd_id_of(simulation, links[at].route.receiver), links[at].route.port};
+        *end = (qd_link_end){qd_id_of(simulation, links[at].route.receiver), links[at].route.port,
+                             generation};
         qd_copy_padded(end + 1, value, size);
     }
 }

@@ -9,7 +9,8 @@
 
 typedef struct qd_link_end {
     qd_id receiver;
-    uint64_t port;
+    uint32_t port;
+    uint32_t generation; /* of the sender */
 } qd_link_end;
 
 /* Returns where its value is to go; or NULL, and fails the run, if memory is out. */

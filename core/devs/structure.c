@@ -75,6 +75,11 @@ static qd_status refuse_id(const qd_simulation *simulation, const char *call, qd
     if (id.generation == 0 || id.number >= simulation->started)
         return qd_fail(error, QD_REFUSED, "%s was given an id of no component", call);
     bool is_stale = id.generation != qd_id_of(simulation, id.number).generation;
+    /* Its number may be another's by now. */
+    if (is_stale && qd_is_spawned(simulation, id.number))
+        return qd_fail(error, QD_REFUSED,
+                       "%s was given an individual of %s, which has been removed", call,
+                       qd_name_of(simulation, qd_origin_of(simulation, id.number)->first).text);
     return qd_fail(error, QD_REFUSED, "%s was given %s, which %s", call,
                    qd_name_of(simulation, id.number).text,
                    is_stale ? "has been removed" : "is no atomic in the run");

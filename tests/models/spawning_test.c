@@ -120,6 +120,40 @@ Test(spawning, a_delayed_port_of_the_only_component_delays_once) {
     cr_assert_eq(qd_check_traced_names(model, "sender.only", NULL), QD_REFUSED);
 }
 
+static void send_one(const void *state, qd_context *context) {
+    (void)state;
+    qd_send(context, 0, &(int){1}, sizeof(int));
+}
+
+static void note_sender(void *state, qd_context *context, double elapsed, qd_bag bag) {
+    (void)elapsed;
+    *(qd_id *)state = qd_sender(context, bag.messages[0]);
+}
+
+Test(spawning, a_removed_individual_is_not_taken_for_the_next_one) {
+    qd_atomic_type sender = {.outputs = QD_PORTS(QD_DELAYED_PORT("out", int, 1)),
+                             .start = send_at_once,
+                             .output = send_one};
+    qd_atomic_type hearer = {sizeof(qd_id), QD_PORTS(QD_PORT("in", int)), .external = note_sender};
+    qd_id prototype = qd_add_prototype(model, QD_ROOT, "bird", &sender, NULL);
+    qd_id ear = qd_add_atomic(model, QD_ROOT, "ear", &hearer, NULL);
+    advance(1);
+    qd_id first = spawn(prototype, NULL, 0);
+    connect(first, "out", ear, "in");
+    advance(1.5);
+    cr_assert_eq(qd_remove(simulation, first, NULL), QD_OK);
+    qd_id second = spawn(prototype, NULL, 0);
+    connect(second, "out", ear, "in");
+    advance(2);
+    cr_assert_arr_eq(qd_state(simulation, ear), &prototype, sizeof prototype);
+    advance(2.5);
+    cr_assert_arr_eq(qd_state(simulation, ear), &second, sizeof second);
+    qd_error error;
+    cr_assert_eq(qd_remove(simulation, first, &error), QD_REFUSED);
+    cr_assert(strstr(error.message, "an individual of bird, which has been removed"), "%s",
+              error.message);
+}
+
 Test(spawning, time_clocks_and_delays_go_by_the_run) {
     for (size_t m = 0; m < COUNT(methods); m++) {
         use(methods[m]);
