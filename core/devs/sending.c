@@ -122,6 +122,10 @@ QD_HOT bool store_value(qd_context *context, const void *value, size_t size, uin
     return true;
 }
 
+bool qd_store_value(qd_context *context, const void *value, size_t size, uint32_t *first) {
+    return store_value(context, value, size, first);
+}
+
 __attribute__((noinline)) static void take_note(qd_context *context, uint32_t port, uint32_t sender,
                                                 uint32_t first) {
     qd_simulation *simulation = context->simulation;

@@ -12,6 +12,9 @@ QD_HOT bool qd_leads_nowhere(const qd_simulation *simulation, const qd_atomic *a
     return !(atomic->rows & QD_REWIRED) && starts[row] == starts[row + 1];
 }
 
+/* Copies a value into the store of this cycle, and gives its place. False if that stops the run. */
+bool qd_store_value(qd_context *context, const void *value, size_t size, uint32_t *first);
+
 /* Delivers a value along the routes of the output `port` of `atomic`. */
 void qd_route_value(qd_simulation *simulation, const qd_atomic *atomic, uint32_t port,
                     uint32_t sender, uint32_t value);

@@ -1,6 +1,7 @@
 #include "devs/wrapper.h"
 
 #include "devs/archive.h"
+#include "devs/bags.h"
 #include "devs/boundary.h"
 #include "devs/observers.h"
 #include "devs/opening.h"
@@ -69,16 +70,34 @@ static void start(void *state, qd_context *context) {
     hold(self, context);
 }
 
+/* Outside, a spawned model has one number, and any other has none for what it has spawned. */
+static uint32_t sender_outside(const qd_simulation *inner, const qd_context *context,
+                               uint32_t sender) {
+    if (qd_is_spawned(context->simulation, context->number))
+        return qd_global_number(context);
+    uint32_t last = inner->base + inner->model->component_count - 1;
+    return sender < last ? sender : last;
+}
+
+/* Messages of one sender go by the places of their values, so those that now share a number keep
+ * their order by being copied. */
 static void send_outputs(const void *state, qd_context *context) {
     qd_simulation *inner = ((const wrapper *)state)->inner;
-    bool is_spawned = qd_is_spawned(context->simulation, context->number);
     qd_coordinator_send(&inner->coordinator, context->now);
-    for (uint32_t at = inner->atomics[0].bag; at != 0; at = inner->deliveries.items[at].earlier) {
-        const qd_delivery *output = &inner->deliveries.items[at];
+    qd_enter(&inner->context, 0);
+    qd_bag bag = qd_open_bag(&inner->context);
+    const qd_value_cell *cells = inner->values->cells;
+    for (size_t i = 0; i < bag.count; i++) {
+        qd_message output = bag.messages[i];
+        uint32_t sender = sender_outside(inner, context, output.sender);
+        uint32_t value = (uint32_t)((const qd_value_cell *)output.value - cells);
+        if (sender != output.sender &&
+            !qd_store_value(context, output.value, qd_kind_of(inner, 0)->inputs.sizes[output.port],
+                            &value))
+            return;
         if (context->simulation->is_watched)
-            qd_notify_sent(context, output->port, &inner->values->cells[output->value]);
-        qd_route_value(context->simulation, context->atomic, output->port,
-                       is_spawned ? qd_global_number(context) : output->sender, output->value);
+            qd_notify_sent(context, output.port, output.value);
+        qd_route_value(context->simulation, context->atomic, output.port, sender, value);
     }
 }
 

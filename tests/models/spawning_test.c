@@ -154,6 +154,59 @@ Test(spawning, a_removed_individual_is_not_taken_for_the_next_one) {
               error.message);
 }
 
+static void react_with_zero(void *state, qd_context *context, qd_bag bag) {
+    (void)state, (void)bag;
+    qd_send(context, 0, &(int){0}, sizeof(int));
+}
+
+static void note_digits(void *state, qd_context *context, double elapsed, qd_bag bag) {
+    (void)context, (void)elapsed;
+    for (size_t i = 0; i < bag.count; i++)
+        ((char *)state)[i] = (char)('0' + QD_VALUE(int, bag.messages[i]));
+}
+
+/* The first to be added is the last to send, since it reacts. */
+Test(spawning, what_an_individual_sends_at_once_comes_by_the_numbers_of_its_atomics) {
+    const qd_port *ports = QD_PORTS(QD_PORT("out", int));
+    qd_atomic_type zero = {.outputs = ports, .start = send_at_once, .react = react_with_zero};
+    qd_atomic_type one = {.outputs = ports, .start = send_at_once, .output = send_one};
+    qd_atomic_type hearer = {sizeof "01", ports, .external = note_digits};
+    open_contents();
+    qd_set_ports(contents, NULL, ports);
+    qd_couple(contents, qd_add_atomic(contents, QD_ROOT, "zero", &zero, NULL), "out", QD_ROOT,
+              "out");
+    qd_couple(contents, qd_add_atomic(contents, QD_ROOT, "one", &one, NULL), "out", QD_ROOT, "out");
+    qd_id prototype = qd_add_prototype_model(model, QD_ROOT, "duet", contents);
+    qd_id ear = qd_add_atomic(model, QD_ROOT, "ear", &hearer, NULL);
+    advance(1);
+    connect(spawn(prototype, NULL, 0), "out", ear, "out");
+    advance(2);
+    cr_assert_str_eq(qd_state(simulation, ear), "01");
+}
+
+static void spawn_sender(void *state, qd_simulation *run, qd_id me) {
+    (void)me;
+    qd_connect(run, qd_spawn(run, *(qd_id *)state, NULL, NULL), "out", QD_ROOT, "out", NULL);
+}
+
+Test(spawning, a_wrapped_model_is_the_sender_for_its_individuals) {
+    const qd_port *ports = QD_PORTS(QD_PORT("out", int));
+    qd_atomic_type sender = {.outputs = ports, .start = send_at_once, .output = send_one};
+    qd_atomic_type parent = {sizeof(qd_id), .start = send_at_once, .restructure = spawn_sender};
+    qd_atomic_type hearer = {sizeof(qd_id), ports, .external = note_sender};
+    open_contents();
+    qd_set_ports(contents, NULL, ports);
+    qd_id prototype = qd_add_prototype(contents, QD_ROOT, "bird", &sender, NULL);
+    qd_add_atomic(contents, QD_ROOT, "parent", &parent, &prototype);
+    cr_assert_eq(qd_model_seal(contents, NULL), QD_OK);
+    qd_id nest = qd_add_model(model, QD_ROOT, "nest", contents);
+    qd_id ear = feed(nest, qd_add_atomic(model, QD_ROOT, "ear", &hearer, NULL), "out");
+    advance(1);
+    cr_assert_arr_eq(qd_state(simulation, ear), &nest, sizeof nest);
+    rig_reset();
+    qd_model_free(contents);
+}
+
 Test(spawning, time_clocks_and_delays_go_by_the_run) {
     for (size_t m = 0; m < COUNT(methods); m++) {
         use(methods[m]);
