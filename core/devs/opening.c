@@ -207,15 +207,15 @@ static bool sort_newborns(const qd_simulation *simulation, newborn *all, uint32_
  * their order. False if memory is out. */
 static bool order_newborns(qd_simulation *simulation) {
     qd_opening *opening = &simulation->opening;
-    size_t first = opening->ordered, waiting = opening->newborn.count - first;
-    opening->ordered = opening->newborn.count;
+    uint32_t first = opening->ordered, waiting = (uint32_t)opening->newborn.count - first;
+    opening->ordered += waiting;
     if (waiting < 2)
         return true;
     qd_id *ids = opening->newborn.items + first;
     qd_arena arena = {0};
     newborn *all = QD_NEW(&arena, newborn, waiting);
     uint32_t count = 0;
-    for (size_t i = 0; all && i < waiting; i++) {
+    for (uint32_t i = 0; all && i < waiting; i++) {
         all[count] = (newborn){ids[i], .place = count};
         count += qd_is_alive(simulation, ids[i]);
     }
@@ -223,7 +223,7 @@ static bool order_newborns(qd_simulation *simulation) {
     for (uint32_t i = 0; has_memory && i < count; i++)
         ids[i] = all[i].id;
     if (has_memory)
-        opening->ordered = opening->newborn.count = first + count;
+        opening->newborn.count = opening->ordered = first + count;
     qd_arena_free(&arena);
     return has_memory;
 }
@@ -266,7 +266,7 @@ static uint32_t next_newborn(qd_simulation *simulation) {
             return id.number;
     }
     if (opening->ordered == opening->newborn.count)
-        opening->first_newborn = opening->ordered = opening->newborn.count = 0;
+        opening->newborn.count = opening->first_newborn = opening->ordered = 0;
     return 0;
 }
 

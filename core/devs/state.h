@@ -36,8 +36,8 @@ typedef struct qd_opening {
     qd_population caller;     /* one atomic, which calls the rounds */
     uint32_t called;          /* of the model's latecomers */
     QD_VECTOR(qd_id) newborn; /* spawned models, which have rounds left from `first_newborn` on */
-    size_t first_newborn;
-    size_t ordered; /* so many of them are in the order of their couplings */
+    uint32_t first_newborn;
+    uint32_t ordered; /* so many of them are in the order of their couplings */
 } qd_opening;
 
 /* The ranks that wait in this cycle: a bit for each, and a bit for each word of those. */
