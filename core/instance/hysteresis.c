@@ -230,6 +230,17 @@ static double take_errors(const qd_hysteresis *self, qd_closure closure, qd_slot
     return error;
 }
 
+/* The same for all that gather_gradient() has touched. */
+static double take_all_errors(const qd_hysteresis *self) {
+    double error = take_errors(
+        self, (qd_closure){.leaves = self->leaves, .leaf_count = self->leaf_count}, QD_NONE);
+    for (uint32_t i = 0; i < self->leaf_count; i++)
+        if (is_state_of_z(self, i))
+            error += take_errors(self, cut_closure(self, self->leaves[i]), self->leaves[i]);
+    self->instance->evaluator.cuts = NULL;
+    return error;
+}
+
 /* How uncertain the r is that rate_at() has just found. */
 static double error_of_rate(const qd_hysteresis *self, double t) {
     double round_off = gather_gradient(self, t), m = 0;
@@ -237,13 +248,7 @@ static double error_of_rate(const qd_hysteresis *self, double t) {
         m += self->gradient[self->leaves[i]] * self->correction[i];
     for (uint32_t i = 0; i < self->leaf_count; i++)
         self->gradient[self->leaves[i]] -= m * self->normal[i];
-    double error = take_errors(
-        self, (qd_closure){.leaves = self->leaves, .leaf_count = self->leaf_count}, QD_NONE);
-    for (uint32_t i = 0; i < self->leaf_count; i++)
-        if (is_state_of_z(self, i))
-            error += take_errors(self, cut_closure(self, self->leaves[i]), self->leaves[i]);
-    self->instance->evaluator.cuts = NULL;
-    return LIKELY_ERROR * error + round_off;
+    return LIKELY_ERROR * take_all_errors(self) + round_off;
 }
 
 /* r at the root, less the slope of the segment. */
@@ -270,18 +275,43 @@ static bool matches_model(qd_hysteresis *self, const excursion *it, double match
     return defect_at_root(self, it) <= match * qd_max(fabs(slope), fabs(it->slope));
 }
 
-/* A small difference of stiff states may have a resolution as wide as its whole range, and yet be
- * known well, since their errors die at once. Its defect shows that, against the `error` of r. */
-static bool is_damped_difference(qd_hysteresis *self, const excursion *it, double error) {
-    return it->resolution > CANCELLATION * self->instance->rtol * it->crossing->scale &&
-           defect_at_root(self, it) < SMALL_DEFECT * error;
-}
-
 /* How far past its edge z is going to get from this slope, by its parabola. */
 static double depth_of(const excursion *it, double slope) {
     if (slope < 0)
         return it->excess;
     return it->curvature < 0 ? it->excess - slope * slope / (2 * it->curvature) : INFINITY;
+}
+
+/* The same within a step's length. */
+static double reach_of(const excursion *it) {
+    return qd_min(it->slope * (it->end - it->begin), depth_of(it, it->slope));
+}
+
+/* What an implicit step of length h leaves of the resolution, if an error in each state dies at the
+ * rate g / n: the sum of |n| q / (1 + h |g / n|). The leaves are as rate_at() has left them. */
+static double damped_resolution(const qd_hysteresis *self, const excursion *it) {
+    double resolution = it->round_off;
+    gather_gradient(self, it->time);
+    for (uint32_t i = 0; i < self->leaf_count; i++) {
+        if (!is_state_of_z(self, i))
+            continue;
+        qd_slot state = self->leaves[i];
+        double x = self->instance->frame.values[state], n = fabs(self->normal[i]);
+        double damping = 1 + (it->end - it->begin) * fabs(self->gradient[state]) / n;
+        resolution +=
+            n * (qd_instance_quantum(self->instance, state, x) / damping + DBL_EPSILON * fabs(x));
+    }
+    take_all_errors(self);
+    return resolution;
+}
+
+/* A small difference of stiff states may have a resolution as wide as its whole range, and yet be
+ * known well, since their errors die at once. Its defect shows that, against the `error` of r. It
+ * still follows the errors of slow states, and must get clear of those. */
+static bool is_damped_crossing(qd_hysteresis *self, const excursion *it, double error) {
+    return it->resolution > CANCELLATION * self->instance->rtol * it->crossing->scale &&
+           defect_at_root(self, it) < SMALL_DEFECT * error &&
+           reach_of(it) > BAND * damped_resolution(self, it);
 }
 
 /* Whether z has kept within a resolution of its edge since it last crossed it, by a parabola that
@@ -390,7 +420,7 @@ static bool is_real(qd_hysteresis *self, const excursion *it) {
     double match = it->crossing->scale < BAND * it->resolution ? FAIR_MATCH : EXACT_MATCH;
     if (matches_model(self, it, match))
         return depth_of(it, it->slope) > it->round_off + ROUND_OFF * it->crossing->scale;
-    if (it->slope > 0 && !it->crossing->is_asserted && is_damped_difference(self, it, error))
+    if (!it->crossing->is_asserted && is_damped_crossing(self, it, error))
         return true;
     if (r.of_model > error && has_kept_close(it, r.of_model)) {
         warn_of_doubt(self->instance, it, "changes back, having been passed");
@@ -453,8 +483,7 @@ static excursion excursion_of(qd_instance *instance, qd_zero_crossing *crossing,
 __attribute__((noinline)) static bool examine(qd_hysteresis *self, qd_zero_crossing *crossing,
                                               double resolution, double now) {
     excursion it = excursion_of(self->instance, crossing, resolution, now);
-    if (qd_min(it.slope * (it.end - it.begin), depth_of(&it, it.slope)) >=
-        CLEAR_REACH * resolution) {
+    if (reach_of(&it) >= CLEAR_REACH * resolution) {
         note_proof(&it);
         return false;
     }

@@ -418,7 +418,6 @@ Test(events, a_root_stays_defined_while_its_argument_dies_away) {
                100, "sum", (values){{2}}, 1e-2);
 }
 
-/* The peaks of t sin t are at the roots of tan t = -t, the third at 14.2074367252. */
 /* Two windings with a little leakage, whose fluxes are the states. One feeds 1 ohm through a diode,
  * and the other is all but open. Each half wave passes a charge of 2, less 2e-4 for the leakage,
  * which also holds back 2e-4 of the last. */
@@ -439,6 +438,32 @@ Test(events, a_diode_switches_though_its_voltage_is_a_tiny_difference_of_fluxes)
     qd_system_free(system);
 }
 
+/* Each lag stays behind what it follows, and the sum is conserved. */
+Test(events, a_small_difference_of_stiff_states_does_not_cross_by_a_slow_error) {
+    static const char *const models[] = {
+        "Real a, b, z = b - a; equation der(a) = 1 - a; der(b) = 1e4 * (a - b);",
+        "Real a(start = 1000), b(start = 1000), c(start = 1000), z = c - b; equation"
+        " der(a) = 1001 - a; der(b) = 1e4 * (a - b); der(c) = 100 * (a - c);",
+        "Real a(start = 1), b, c, z = a + b + c - 1; equation"
+        " der(a) = b - 1e3 * a; der(b) = 1e3 * a - b - b * b; der(c) = b * b;"};
+    static const char *const implicit[] = {"auto", "rodas5p", "cvode-bdf"};
+    for (size_t i = 0; i < QD_COUNT(models); i++) {
+        char text[400];
+        (void)snprintf(text, sizeof text,
+                       "model m Integer n; %s when z > 0 then n = pre(n) + 1; end when; end m;",
+                       models[i]);
+        qd_system *system = read_model(text);
+        for (size_t k = 0; k < 2 * QD_COUNT(implicit); k++) {
+            outcome run =
+                simulate_fully(system, settings_for(implicit[k / 2], k % 2 ? 1e-6 : 1e-3, 50, "n"));
+            cr_expect_eq(last_value(&run, 0), 0, "%s: %s", implicit[k / 2], text);
+            forget(&run);
+        }
+        qd_system_free(system);
+    }
+}
+
+/* The peaks of t sin t are at the roots of tan t = -t, the third at 14.2074367252. */
 Test(events, a_peak_detector_does_not_chatter_while_it_follows) {
     expect_end("model m Real u = time * sin(time), y; equation"
                " der(y) = if u >= y and der(u) > 0 then der(u) else 0; end m;",
