@@ -10,7 +10,7 @@
 /* A leaf, or the time. */
 typedef struct argument {
     double *value;
-    double outside, inside, reach;
+    double outside, inside, reach, round_off;
 } argument;
 
 typedef struct search {
@@ -32,13 +32,17 @@ static double value_of(const search *s) {
     return instance->frame.values[instance->system->nodes[s->node].target];
 }
 
+static double round_off_of(const qd_instance *instance, qd_slot leaf, double value) {
+    return QD_COMPUTED_ERROR * qd_max(fabs(value), instance->nominals[leaf]);
+}
+
 /* The error of a leaf near zero dates from when it was larger. */
 double qd_domain_reach(const qd_instance *instance, qd_slot leaf, double value, double quanta) {
     qd_tolerance tolerance = instance->tolerances[leaf];
     double earlier = qd_min(QD_RTOL_OVER_ATOL * tolerance.absolute / tolerance.relative,
                             instance->nominals[leaf]);
-    double round_off = QD_COMPUTED_ERROR * qd_max(fabs(value), instance->nominals[leaf]);
-    return quanta * qd_max(qd_quantum(tolerance, qd_max(fabs(value), earlier)), round_off);
+    return quanta * qd_max(qd_quantum(tolerance, qd_max(fabs(value), earlier)),
+                           round_off_of(instance, leaf, value));
 }
 
 /* A box about the point outside. Its sides are a share of each argument's reach, which falls by
@@ -118,6 +122,28 @@ static void return_to_edge(const search *s) {
     }
 }
 
+/* On the edge itself x^-0.3 is 1e97. That would swamp its integral within the round-off of the
+ * event that ends it, so the arguments keep their own round-off away from a pole. */
+static void keep_off_pole(const search *s) {
+    for (argument *it = s->arguments; it < s->arguments + s->count; it++) {
+        it->inside = *it->value;
+        if (it->inside != it->outside)
+            *it->value += copysign(it->round_off, it->inside - it->outside);
+    }
+    if (!isfinite(value_of(s)))
+        for (argument *it = s->arguments; it < s->arguments + s->count; it++)
+            *it->value = it->inside;
+}
+
+/* From a corner. A value that grows this much within the arguments' errors has a pole. */
+static void move_to_edge(const search *s) {
+    const double growth_at_pole = 1e3;
+    double at_corner = value_of(s);
+    return_to_edge(s);
+    if (fabs(value_of(s)) > growth_at_pole * fabs(at_corner))
+        keep_off_pole(s);
+}
+
 double qd_value_at_edge(qd_instance *instance, uint32_t node, double *t, double quanta) {
     bool reads_time = qd_facts_of(instance->system, node).reads_time;
     search s = {instance, node, qd_closure_of(&instance->evaluator, node), .t = *t};
@@ -128,16 +154,18 @@ double qd_value_at_edge(qd_instance *instance, uint32_t node, double *t, double 
         qd_slot leaf = s.closure.leaves[s.count];
         double *value = &instance->frame.values[leaf];
         s.arguments[s.count] =
-            (argument){value, *value, .reach = qd_domain_reach(instance, leaf, *value, quanta)};
+            (argument){value, *value, .reach = qd_domain_reach(instance, leaf, *value, quanta),
+                       round_off_of(instance, leaf, *value)};
     }
     if (reads_time) /* which the model sees with the start added */
         s.arguments[s.count++] =
             (argument){&s.t, *t,
                        .reach = QD_TIME_REACH * qd_shortest_span(instance, *t) +
-                                QD_COMPUTED_ERROR * fabs(instance->frame.start)};
+                                QD_COMPUTED_ERROR * fabs(instance->frame.start),
+                       qd_shortest_span(instance, *t)};
     bool is_near = find_corner(&s);
     if (is_near)
-        return_to_edge(&s);
+        move_to_edge(&s);
     for (uint32_t i = 0; i < s.count && !is_near; i++)
         *s.arguments[i].value = s.arguments[i].outside;
     free(s.arguments);

@@ -151,6 +151,17 @@ Test(edges, a_root_is_continued_past_the_condition_that_guards_it) {
                 2, 0.5, "no finite value");
 }
 
+Test(edges, a_pole_with_a_finite_integral_ends_at_the_condition_that_guards_it) {
+    expect_x(
+        all_methods,
+        "Real x, y(start = 0.45); equation der(y) = -1; der(x) = if y > 0 then y ^ (-0.3) else 0;",
+        1, pow(0.45, 0.7) / 0.7, 1);
+    expect_x(
+        all_methods,
+        "Real x, y(start = 0.25); equation der(y) = -1; der(x) = if y > 0 then 1 / sqrt(y) else 0;",
+        1, 1, 2);
+}
+
 /* A ball meets a wall at the speed 1, with a second one close behind it. No energy is lost. The
  * forces are written so that only the search for an edge can continue them. */
 Test(edges, a_body_between_two_contacts_leaves_either) {
