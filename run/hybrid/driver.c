@@ -217,8 +217,10 @@ static void drop_instance(qd_gateway *gateway) {
     gateway->steps += counts.steps;
     gateway->evaluations += counts.evaluations;
     gateway->events += counts.events;
-    if (gateway->cluster->has_only_blocks)
-        gateway->settings.stop = gateway->settings.start + instance->duration;
+    /* The next instance lasts as long as this one has come to, which a resumed run prolongs. */
+    gateway->settings.stop = gateway->cluster->has_only_blocks
+                                 ? gateway->settings.start + instance->duration
+                                 : gateway->simulation->settings.stop;
     for (size_t i = instance->populations.count; i-- > 0;)
         qd_coordinator_remove(instance->populations.items[i]);
     qd_instance_free(instance);

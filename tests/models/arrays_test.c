@@ -162,13 +162,8 @@ Test(arrays, a_spawned_array_takes_assignments_for_all_or_for_one) {
 }
 
 /* So many that their partitions rest between turns. */
-Test(arrays, a_large_array_goes_on_from_a_checkpoint) {
-    enum {
-        SAWS = 3000
-    };
-    enter_scratch();
-    use("qss3", NULL, 0);
-    add_saws(SAWS);
+/* Runs to 0.6, and then from its checkpoint to 1. */
+static outcome run_and_prolong(void) {
     qd_model_seal(model, NULL);
     settings = settings_for("qss3", 1e-5, 0.6, "saw.x");
     qd_writer *writer =
@@ -180,9 +175,46 @@ Test(arrays, a_large_array_goes_on_from_a_checkpoint) {
     outcome run = run_model();
     cr_assert_eq(run.status, QD_OK, "%s", run.error.message);
     cr_assert_eq(run.summary.resumed_at, 0.6);
+    return run;
+}
+
+Test(arrays, a_large_array_goes_on_from_a_checkpoint) {
+    enum {
+        SAWS = 3000
+    };
+    enter_scratch();
+    use("qss3", NULL, 0);
+    add_saws(SAWS);
+    outcome run = run_and_prolong();
     for (size_t i = 0; i < SAWS; i++)
         if (fabs(remainder(rate_of(i), log(2))) > 1e-3)
             assert_near(last_value(&run, i), saw_at(rate_of(i)), 1e-3);
+    forget(&run);
+    leave_scratch();
+}
+
+static double a_while(const void *state) {
+    (void)state;
+    return 0.35;
+}
+
+static void remove_next(void *state, qd_simulation *run, qd_id me) {
+    (void)me;
+    qd_id *next = state;
+    qd_remove(run, *next, NULL);
+    *next = qd_element(model, *next, 1);
+}
+
+Test(arrays, members_leave_before_and_after_a_run_is_prolonged) {
+    enter_scratch();
+    use("qss3", NULL, 0);
+    qd_id first = add_saws(3);
+    qd_atomic_type reaper = {sizeof first, .time_advance = a_while, .restructure = remove_next};
+    qd_add_atomic(model, QD_ROOT, "reaper", &reaper, &first);
+    outcome run = run_and_prolong();
+    const double lives[] = {0.35, 0.7, 1};
+    for (size_t i = 0; i < COUNT(lives); i++)
+        assert_near(last_value(&run, i), saw_at(lives[i] * rate_of(i)), 1e-3);
     forget(&run);
     leave_scratch();
 }
