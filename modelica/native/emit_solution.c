@@ -13,16 +13,15 @@ enum {
     MOST_STATES = 16,
     MOST_TERMS = 400,
     MOST_TEXT = 48 << 10,
-    /* A polynomial has no guard. One of a higher power may be a pulse, too flat at both ends of a
-     * step for the series to see. */
-    HIGHEST_POWER = 32,
+    /* The order of the zero of a state that starts from rest, or of a function at its extreme. */
+    USUAL_FLATNESS = 2,
 };
 
 #define ABSENT UINT32_MAX
 
 typedef struct term_facts {
     int degree;          /* above which its coefficients are zero */
-    int power;           /* as a polynomial in the states, time and the functions beneath it */
+    int flatness;        /* the highest order of a zero that is likely, up to DEGREE */
     qd_expr partials[2]; /* of a function, in each input that varies */
 } term_facts;
 
@@ -126,25 +125,28 @@ static int degree_of(const writer *w, qd_term term) {
     return is_curved && highest > 0 ? DEGREE : highest;
 }
 
-static int power_of(const writer *w, qd_term term) {
+static int flatness_of(const writer *w, qd_term term) {
     int sum = 0, highest = 0;
     for (unsigned k = 0; k < qd_arity(term.op); k++) {
-        int power = w->facts[term.inputs[k]].power;
-        sum += power;
-        highest = power > highest ? power : highest;
+        int flatness = w->facts[term.inputs[k]].flatness;
+        sum += flatness;
+        highest = flatness > highest ? flatness : highest;
     }
-    return term.op == QD_OP_MULTIPLY ? sum : has_own_recurrence(term.op) ? highest : highest > 0;
+    if (term.op == QD_OP_MULTIPLY)
+        return sum < DEGREE ? sum : DEGREE;
+    return has_own_recurrence(term.op) || highest == 0 ? highest : USUAL_FLATNESS;
 }
 
-/* Between kinks. */
+/* Between kinks. The defect tests only the states' series, so that of a product may be too flat to
+ * show a kink ahead. Such a one is left to the guard. */
 static int grade_of(const writer *w, qd_term term) {
     qd_pattern all = {.terms = w->graph->terms.items};
-    if (is_kink(term.op))
+    if (is_kink(term.op) && flatness_of(w, term) <= USUAL_FLATNESS)
         term = (qd_term){QD_OP_ADD, {term.inputs[0], term.inputs[qd_arity(term.op) - 1]}, {0}};
     return qd_grade_of_operation(&all, &term, w->grades);
 }
 
-/* Adds the terms that its recurrence reads to the graph. False if it may jump, or is too steep. */
+/* Adds the terms that its recurrence reads to the graph. False if it may jump. */
 static bool study(writer *w, qd_expr y) {
     qd_graph *graph = w->graph;
     qd_term term = qd_term_of(graph, y);
@@ -152,16 +154,16 @@ static bool study(writer *w, qd_expr y) {
     if (qd_arity(term.op) == 0) {
         bool is_state = term.op == QD_OP_OPERAND && term.inputs[0] < w->system->state_count;
         facts->degree = is_state ? DEGREE : term.op == QD_OP_TIME && term.inputs[0] == QD_ELAPSED;
-        facts->power = facts->degree > 0;
+        facts->flatness = is_state ? USUAL_FLATNESS : facts->degree;
         w->grades[y] = facts->degree > 0 ? QD_AFFINE : QD_STEADY;
         return true;
     }
     facts->degree = degree_of(w, term);
-    facts->power = power_of(w, term);
+    facts->flatness = flatness_of(w, term);
     w->grades[y] = grade_of(w, term);
     if (facts->degree == 0)
         return true;
-    if (facts->power > HIGHEST_POWER || qd_has_trait(term.op, QD_STEPPING) ||
+    if (qd_has_trait(term.op, QD_STEPPING) ||
         (term.op == QD_OP_IF && w->facts[term.inputs[0]].degree > 0))
         return false;
     if (term.op == QD_OP_MIN || term.op == QD_OP_MAX) /* each abs() is listed as a kink */
@@ -173,6 +175,12 @@ static bool study(writer *w, qd_expr y) {
     return true;
 }
 
+/* A polynomial has no guard against pulses. At a zero of high order its series shows nothing of one
+ * that follows. */
+static bool may_hide_pulse(const writer *w, qd_expr derivative) {
+    return w->grades[derivative] < QD_GENERAL && w->facts[derivative].flatness == DEGREE;
+}
+
 static bool make_graph(writer *w) {
     for (qd_slot state = 0; state < w->system->state_count; state++) {
         w->derivatives[state] = expand_node(w, state);
@@ -181,6 +189,9 @@ static bool make_graph(writer *w) {
     }
     for (qd_expr y = 0; y < w->graph->terms.count; y++)
         if (y == MOST_TERMS || w->graph->exhausted || !study(w, y))
+            return false;
+    for (qd_slot state = 0; state < w->system->state_count; state++)
+        if (may_hide_pulse(w, w->derivatives[state]))
             return false;
     return !w->graph->exhausted;
 }

@@ -91,16 +91,25 @@ QD_INLINE double accurate_reach(const taylor *self, double ahead) {
 
 #define SUM_OF(lanes) (((lanes)[0] + (lanes)[2]) + ((lanes)[1] + (lanes)[3]))
 
+/* From the first to that of the last term. */
+typedef struct powers {
+    qd_lanes of[DEGREE / QD_LANES];
+} powers;
+
+QD_INLINE powers powers_of(double s) {
+    _Static_assert(3 * QD_LANES == DEGREE, "there is a power for each term");
+    double square = s * s, fourth = square * square;
+    qd_lanes low = {s, square, square * s, fourth};
+    return (powers){{low, low * fourth, low * (fourth * fourth)}};
+}
+
 /* Puts share * s for s. */
 QD_INLINE void rescale(qd_dense_output *series, uint32_t count, double share) {
-    double square = share * share, fourth = square * square;
-    qd_lanes low = {share, square, square * share, fourth};
-    qd_lanes powers[] = {low, low * fourth, low * (fourth * fourth)};
-    _Static_assert(QD_COUNT(powers) * QD_LANES == DEGREE, "there is a power for each term");
+    powers p = powers_of(share);
     for (uint32_t i = 0; i < count; i++) {
         QD_UNROLL
-        for (size_t k = 0; k < QD_COUNT(powers); k++)
-            ((qd_lanes *)(series[i].c + 1))[k] *= powers[k];
+        for (size_t k = 0; k < QD_COUNT(p.of); k++)
+            ((qd_lanes *)(series[i].c + 1))[k] *= p.of[k];
     }
 }
 
@@ -125,28 +134,54 @@ static double share_to_kink(const taylor *self) {
     return qd_max(share, least);
 }
 
-/* Sums the series, and tells whether the step is accurate. The last terms miss what is flat at the
- * start, such as time^20. But an error that grows as s^(DEGREE + 1) shows in the defect at the end:
- * it is (f(y) - y') h / (DEGREE + 1). */
-QD_INLINE bool finish_step(taylor *self, double length) {
+/* Sums the series at s into y, and tells whether it is accurate there. The last terms miss what is
+ * flat at the start, such as time^20. But an error that grows as s^(DEGREE + 1) shows in the
+ * defect: at the end it is (f(y) - y') h / (DEGREE + 1). */
+QD_INLINE bool is_accurate_at(taylor *self, double s, double *y, double *rates) {
     static const qd_lanes exponents[] = {{1, 2, 3, 4}, {5, 6, 7, 8}, {9, 10, 11, 12}};
-    qd_stepper *stepper = &self->stepper;
+    const qd_stepper *stepper = &self->stepper;
     const qd_ode *ode = stepper->ode;
+    double length = stepper->end - stepper->begin;
+    powers p = powers_of(s);
     for (uint32_t i = 0; i < ode->size; i++) {
         const qd_lanes *c = (const qd_lanes *)(self->series[i].c + 1);
-        qd_lanes changes = c[2] + c[1] + c[0];
-        stepper->after[i] = stepper->before[i] + SUM_OF(changes);
+        qd_lanes changes = p.of[2] * c[2] + p.of[1] * c[1] + p.of[0] * c[0];
+        y[i] = stepper->before[i] + SUM_OF(changes);
     }
-    qd_ode_rates(ode, stepper->end, stepper->after, self->rates);
+    qd_ode_rates(ode, stepper->end - (1 - s) * length, y, rates);
     bool is_accurate = true;
     for (uint32_t i = 0; i < ode->size; i++) {
         const qd_lanes *c = (const qd_lanes *)(self->series[i].c + 1);
-        qd_lanes slopes = exponents[2] * c[2] + exponents[1] * c[1] + exponents[0] * c[0];
-        double size = qd_max(fabs(stepper->before[i]), fabs(stepper->after[i]));
-        is_accurate &= fabs(length * self->rates[i] - SUM_OF(slopes)) <
+        qd_lanes slopes = exponents[2] * p.of[2] * c[2] + exponents[1] * p.of[1] * c[1] +
+                          exponents[0] * p.of[0] * c[0];
+        double size = qd_max(fabs(stepper->before[i]), fabs(y[i]));
+        is_accurate &= fabs(length * rates[i] - SUM_OF(slopes) * (1 / s)) <
                        (DEGREE + 1) * qd_ode_tolerance(ode, i, size);
     }
     return is_accurate;
+}
+
+/* Where the model sets the end, by a kink or a time event, a pulse may end just there and leave no
+ * defect. So such a step is tested within too. */
+QD_INLINE bool finish_step(taylor *self, bool is_cut) {
+    const double within = M_LN2; /* where no model has a root by design */
+    return (!is_cut || is_accurate_at(self, within, self->nearby, self->nearby_rates)) &&
+           is_accurate_at(self, 1, self->stepper.after, self->rates);
+}
+
+/* Whether a state's last term limits the step and is about as large as its first. So x' = -x^2
+ * stops decaying once it is below its tolerance, and holds the steps at the radius of convergence.
+ */
+static bool is_held_by_divergence(const taylor *self) {
+    const qd_stepper *stepper = &self->stepper;
+    for (uint32_t i = 0; i < stepper->ode->size; i++) {
+        const double *c = self->series[i].c;
+        double last = 4 * fabs(c[DEGREE]);
+        if (last > fabs(c[1]) + fabs(c[2]) &&
+            last > last_terms_share * qd_ode_tolerance(stepper->ode, i, c[0]))
+            return true;
+    }
+    return false;
 }
 
 /* The last terms lie mostly along the fastest mode. With the Jacobian J, c12 = h J c11 / 12, so J
@@ -158,13 +193,15 @@ static void note_stiffness(taylor *self) {
     for (uint32_t i = 0; i < ode->size; i++)
         self->nearby[i] = stepper->after[i] - self->series[i].c[DEGREE];
     qd_ode_rates(ode, stepper->end, self->nearby, self->nearby_rates);
-    double rise = 0, run = 0;
+    double rise = 0, run = 0, length = stepper->end - stepper->begin;
     for (uint32_t i = 0; i < ode->size; i++) {
-        rise += (self->rates[i] - self->nearby_rates[i]) * (self->rates[i] - self->nearby_rates[i]);
-        run += self->series[i].c[DEGREE - 1] * self->series[i].c[DEGREE - 1];
+        const double *c = self->series[i].c;
+        double weight = 1 / qd_ode_tolerance(ode, i, stepper->after[i]);
+        double response = weight * (self->rates[i] - self->nearby_rates[i]);
+        rise += response * response;
+        run += (weight * c[DEGREE - 1]) * (weight * c[DEGREE - 1]);
     }
-    qd_note_stiffness(stepper, stable_length, DEGREE * sqrt(rise) / (stepper->end - stepper->begin),
-                      sqrt(run));
+    qd_note_stiffness(stepper, stable_length, DEGREE * sqrt(rise) / length, sqrt(run));
 }
 
 /* Expands the solution over the proposal, which keeps the terms within the range of doubles, and
@@ -200,7 +237,7 @@ QD_VECTORIZED static bool step_by_series(taylor *self, double limit) {
             length =
                 cut_step(self, length, qd_min(begin + share * length + shortest, stepper->end));
         }
-        if (finish_step(self, length)) {
+        if (finish_step(self, share < 1 || stepper->end == limit)) {
             self->stunted = tries > 0 || length < stunted_share * allowed ? self->stunted + 1 : 0;
             self->longest = qd_max(length, self->longest);
             return true;
@@ -251,8 +288,10 @@ static bool step(qd_stepper *stepper, double limit, bool restarts) {
     if (is_first)
         stepper->proposal = self->longest;
     if (self->rest_of_spell == 0 && self->stunted < MOST_STUNTED && step_by_series(self, limit)) {
-        if (++self->steps % QD_STIFFNESS_PERIOD == 0)
+        if (++self->steps % QD_STIFFNESS_PERIOD == 0) {
             note_stiffness(self);
+            self->rest_of_spell = is_held_by_divergence(self) ? LONGEST_SPELL : 0;
+        }
         self->spell -= self->spell > 0 && self->stunted == 0;
         self->has_stood_in = false;
         stepper->is_free_of_pulses = self->code->form < QD_GENERAL;
