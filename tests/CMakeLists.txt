@@ -7,6 +7,7 @@ set(no_libraries MODELICAPATH= OPENMODELICALIBRARY=)
 # Compiling their models is most of the tests' time, and the code is the same for every build. Each
 # program has a cache of its own, since together they would overflow one.
 set(QDEVS_TEST_CACHES ${PROJECT_BINARY_DIR}/caches CACHE PATH "Where the tests keep compiled models")
+file(MAKE_DIRECTORY ${QDEVS_TEST_CACHES})
 set(environment XDG_CACHE_HOME=${QDEVS_TEST_CACHES}/others ${no_libraries})
 
 # One program a folder, which may look into that folder's own headers.

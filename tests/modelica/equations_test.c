@@ -177,14 +177,16 @@ Test(equations, each_failed_allocation_is_reported) {
         "when {sample(0, 0.1), x > 1} then u = pre(u) + pre(s); reinit(b, 0); end when; "
         "public type E = enumeration(a, b); E e(min = E.a) = E.b; equation "
         "assert(delay(a, b, 9) < 5, String(e) + String(a)); end m;";
-    bool has_struck = true;
+    bool has_struck = true, is_past_cache = false; /* without which the model is just read */
     for (long successes = 0; has_struck; successes++) {
         qd_error error = {0};
         plant_fault(ALLOCATION, successes);
         qd_system *system = qd_modelica_read("m.mo", text, NULL, &error);
         has_struck = fault_struck();
-        cr_assert_eq(error.status, has_struck ? QD_NO_MEMORY : QD_OK, "%ld: %s", successes,
-                     error.message);
+        is_past_cache |= !system;
+        cr_assert_eq(error.status, has_struck && is_past_cache ? QD_NO_MEMORY : QD_OK, "%ld: %s",
+                     successes, error.message);
         qd_system_free(system);
     }
+    cr_assert(is_past_cache);
 }
