@@ -102,8 +102,10 @@ static void trim(DIR *folder) {
         qsort(files.items, files.count, sizeof *files.items, newest_first);
     off_t bytes = 0;
     for (size_t i = 0; i < files.count; i++) {
-        bytes += files.items[i].bytes;
-        if (i >= MAX_ENTRIES || bytes > MAX_BYTES)
+        /* One that could never stay must not take the older ones with it. */
+        bool is_too_large = files.items[i].bytes > MAX_BYTES;
+        bytes += is_too_large ? 0 : files.items[i].bytes;
+        if (is_too_large || i >= MAX_ENTRIES || bytes > MAX_BYTES)
             unlinkat(dirfd(folder), files.items[i].name, 0);
     }
     free(files.items);

@@ -85,6 +85,16 @@ Test(compiler, the_oldest_entries_make_room) {
     cr_expect_eq(list_cache(NULL), 1);
 }
 
+Test(compiler, an_entry_larger_than_the_cache_drives_out_no_other) {
+    cr_assert_eq(mkdir("qdevs", S_IRWXU), 0);
+    write_text("qdevs/huge.note", "");
+    cr_assert_eq(truncate("qdevs/huge.note", (1 << 30) + 1), 0);
+    const struct timespec newest[2] = {{INT32_MAX, 0}, {INT32_MAX, 0}};
+    cr_assert_eq(utimensat(AT_FDCWD, "qdevs/huge.note", newest, 0), 0);
+    cr_expect(compile_answer() == 42 && compile_answer() == 42 && calls() == 1);
+    cr_expect_neq(access("qdevs/huge.note", F_OK), 0);
+}
+
 Test(compiler, processes_share_the_cache) {
     for (int i = 0; i < 6; i++)
         if (fork() == 0)
