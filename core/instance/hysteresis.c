@@ -282,9 +282,9 @@ static double depth_of(const excursion *it, double slope) {
     return it->curvature < 0 ? it->excess - slope * slope / (2 * it->curvature) : INFINITY;
 }
 
-/* The same within a step's length. */
-static double reach_of(const excursion *it) {
-    return qd_min(it->slope * (it->end - it->begin), depth_of(it, it->slope));
+/* The same within a span of time. */
+static double reach_of(const excursion *it, double span) {
+    return qd_min(it->slope * span, depth_of(it, it->slope));
 }
 
 /* What an implicit step of length h leaves of the resolution, if an error in each state dies at the
@@ -307,11 +307,13 @@ static double damped_resolution(const qd_hysteresis *self, const excursion *it) 
 
 /* A small difference of stiff states may have a resolution as wide as its whole range, and yet be
  * known well, since their errors die at once. Its defect shows that, against the `error` of r. It
- * still follows the errors of slow states, and must get clear of those. */
+ * still follows the errors of slow states, and must get clear of those in as long as it has been on
+ * this side. */
 static bool is_damped_crossing(qd_hysteresis *self, const excursion *it, double error) {
     return it->resolution > CANCELLATION * self->instance->rtol * it->crossing->scale &&
            defect_at_root(self, it) < SMALL_DEFECT * error &&
-           reach_of(it) > BAND * damped_resolution(self, it);
+           reach_of(it, it->time - it->crossing->crossings.last) >
+               BAND * damped_resolution(self, it);
 }
 
 /* Whether z has kept within a resolution of its edge since it last crossed it, by a parabola that
@@ -483,7 +485,7 @@ static excursion excursion_of(qd_instance *instance, qd_zero_crossing *crossing,
 __attribute__((noinline)) static bool examine(qd_hysteresis *self, qd_zero_crossing *crossing,
                                               double resolution, double now) {
     excursion it = excursion_of(self->instance, crossing, resolution, now);
-    if (reach_of(&it) >= CLEAR_REACH * resolution) {
+    if (reach_of(&it, it.end - it.begin) >= CLEAR_REACH * resolution) {
         note_proof(&it);
         return false;
     }

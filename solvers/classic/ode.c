@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Error norms divide by the tolerance and square the result. */
-static const double least_atol = 1e-100;
 /* Round-off alone fails error tests that ask for more. */
 static const double least_rtol = 4e-15;
 
@@ -67,15 +65,20 @@ static void find_inputs(qd_ode *ode) {
     qsort(ode->inputs, count, sizeof *ode->inputs, compare_slots);
 }
 
+/* Error norms divide by the tolerance and square the result. */
+static double least_atol(const qd_ode *ode, uint32_t index) {
+    return qd_max(1e-100 * qd_min(ode->instance->nominals[ode->states[index]], 1), 1e-300);
+}
+
 void qd_ode_reset_tolerance(qd_ode *ode, uint32_t index) {
     qd_tolerance tolerance = ode->instance->tolerances[ode->states[index]];
     ode->rtols[index] = qd_max(ode->scale * tolerance.relative, least_rtol);
-    ode->atols[index] = qd_max(ode->scale * tolerance.absolute, least_atol);
+    ode->atols[index] = qd_max(ode->scale * tolerance.absolute, least_atol(ode, index));
 }
 
 void qd_ode_fix_tolerance(qd_ode *ode, uint32_t index, double tolerance) {
     ode->rtols[index] = least_rtol;
-    ode->atols[index] = qd_max(tolerance, least_atol);
+    ode->atols[index] = qd_max(tolerance, least_atol(ode, index));
 }
 
 void qd_ode_init(qd_ode *ode, qd_instance *instance, qd_subset subset, double scale,

@@ -35,6 +35,19 @@ Test(scales, a_population_comes_back_from_far_below_the_tolerance) {
                     20, 0.5, 1e-3);
 }
 
+Test(scales, a_tiny_nominal_is_honoured) {
+    qd_system *system =
+        read_model("model m Real x(start = 1e-200, nominal = 1e-200), v(nominal = 1e-200);"
+                   "equation der(x) = v; der(v) = -x; end m;");
+    static const char *const methods[] = {"auto", "tsit5", "cvode-bdf"};
+    for (size_t i = 0; i < QD_COUNT(methods); i++) {
+        outcome run = simulate_fully(system, settings_for(methods[i], 1e-8, 30, "x"));
+        cr_expect_float_eq(last_value(&run, 0) * 1e200, cos(30), 1e-4, "%s", methods[i]);
+        forget(&run);
+    }
+    qd_system_free(system);
+}
+
 Test(scales, a_population_that_is_seeded_later_comes_back_too) {
     expect_relative("model m Real x; equation der(x) = (time - 11) * x;"
                     "when time > 1 then reinit(x, 1); end when; end m;",
