@@ -12,4 +12,11 @@
 #define QD_VECTORIZED
 #endif
 
+/* No round of the loop that follows reads what another writes. */
+#ifdef __clang__
+#define QD_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define QD_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 #endif

@@ -74,7 +74,7 @@ QD_INLINE void measure_with(const qd_crossing_screen *screen, const qd_chords *c
     const qd_crossing_screen own = *screen; /* which the stores cannot change */
     const qd_chords step = *chords;
     const candidate leader = own.candidates[first];
-#pragma GCC ivdep
+    QD_INDEPENDENT
     for (size_t i = 0, place = first; i < count; i++, place++) {
         double start = own.offsets[place], end = start, deviation = round_off * fabs(start);
         QD_UNROLL

@@ -33,8 +33,8 @@ typedef struct qd_zero_crossing {
     double offset;  /* of a level: z = gain * leaf + offset. Else the size of the terms of z. */
     double scale;   /* the farthest that z has been seen from an edge */
     union {
-        qd_slot leaf;  /* of a level */
-        uint32_t form; /* if it `has_form`: its place in instance->affine_forms */
+        qd_slot leaf;     /* of a level */
+        uint32_t form;    /* if it `has_form`: its place in instance->affine_forms */
         float first_span; /* if curved: what its first segment after an event should try to cover */
     };
     uint16_t resets; /* events that have set its leaves: each adds round-off to its times */
@@ -51,10 +51,10 @@ typedef struct qd_zero_crossing {
     /* For sliding.c: of the shape; its last change was a plain crossing; a slide has just ended. */
     bool is_surface : 1, has_just_crossed : 1, is_released : 1;
     qd_crossings crossings;
-    double speed;     /* |dz/dt| at the crossing that is forecast */
-    double residual;  /* |z| at the last crossing: a z this small has not moved */
-    float grace;      /* for coming to rest after a late landing; 0 unless one is planned or made */
-    float span;       /* if curved: what its next segment should try to cover */
+    double speed;    /* |dz/dt| at the crossing that is forecast */
+    double residual; /* |z| at the last crossing: a z this small has not moved */
+    float grace;     /* for coming to rest after a late landing; 0 unless one is planned or made */
+    float span;      /* if curved: what its next segment should try to cover */
     uint16_t proven_speeds[2]; /* the grades of its last fall and rise that were found real */
     uint32_t node;
 } qd_zero_crossing;

@@ -65,8 +65,9 @@ static qd_status list_memories_clocks_and_delays(qd_assembly *assembly) {
         if (it->origin == QD_SAMPLED)
             clocks[system->clock_count++] = (qd_clock){slots[i], first, second, place};
         else
-            delays[system->delay_count++] = (qd_delay){
-                slots[i], first, second, slots[qd_argument_of(model, it->definition, 2)], .place = place};
+            delays[system->delay_count++] =
+                (qd_delay){slots[i], first, second, slots[qd_argument_of(model, it->definition, 2)],
+                           .place = place};
     }
     system->memories = memories;
     system->clocks = clocks;

@@ -57,8 +57,8 @@ typedef enum qd_op {
     QD_OP_ABS,
     QD_OP_MIN,
     QD_OP_MAX,
-    QD_OP_REMAINDER,   /* as qd_remainder(): its first input, but for round-off */
-    QD_OP_FLOOR,       /* ceil, integer, div, mod and rem are written with it; sign with LESS */
+    QD_OP_REMAINDER, /* as qd_remainder(): its first input, but for round-off */
+    QD_OP_FLOOR,     /* ceil, integer, div, mod and rem are written with it; sign with LESS */
 
     QD_OP_LESS,
     QD_OP_LESS_EQUAL,

@@ -25,7 +25,8 @@ Test(ranks, write_the_result_of_one_core) {
 /* The second rank runs in a shell that kills it once there is a checkpoint. */
 Test(ranks, leave_the_earlier_result_and_a_checkpoint_if_one_dies) {
 #define LONG_RUN "qdevs run " PHOLD " --stop 1e9 --interval 1e7 --checkpoint c.ckpt --every 0.01"
-    write_text("doomed", LONG_RUN " &\nuntil [ -e c.ckpt ]; do sleep 0.02; done\nkill -9 $!\nexit 1\n");
+    write_text("doomed",
+               LONG_RUN " &\nuntil [ -e c.ckpt ]; do sleep 0.02; done\nkill -9 $!\nexit 1\n");
     write_text("phold.h5", "earlier");
     cr_assert_neq(shell(MPIEXEC " -n 1 " LONG_RUN " : -n 1 sh doomed"), 0);
     cr_assert_str_eq(text_of("phold.h5"), "earlier");

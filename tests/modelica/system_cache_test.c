@@ -74,13 +74,17 @@ Test(system_cache, another_value_on_loading_makes_another_system) {
 
 Test(system_cache, a_model_that_reads_a_file_sees_it_change) {
     for (int k = 1; k <= 2; k++) {
-        write_text("t.txt", k == 1 ? "#1\ndouble t(2,2)\n0 1\n9 1\n" : "#1\ndouble t(2,2)\n0 2\n9 2\n");
+        write_text("t.txt",
+                   k == 1 ? "#1\ndouble t(2,2)\n0 1\n9 1\n" : "#1\ndouble t(2,2)\n0 2\n9 2\n");
         findings result =
             RUN(LARGE "class Curve extends ExternalObject; function constructor output Curve o;"
                       "protected Real t[1, 2] = [0, 0]; Integer columns[1] = {2};"
-                      "external \"C\" o = ModelicaStandardTables_CombiTable1D_init2(\"t.txt\", \"t\", t, 1, 2, columns, 1, 1, 2, false); end constructor;"
-                      "function destructor input Curve o; external \"C\" ModelicaStandardTables_CombiTable1D_close(o); end destructor; end Curve;"
-                      "function at input Curve c; input Real u; output Real y; external \"C\" y = ModelicaStandardTables_CombiTable1D_getValue(c, 1, u); end at;"
+                      "external \"C\" o = ModelicaStandardTables_CombiTable1D_init2(\"t.txt\", "
+                      "\"t\", t, 1, 2, columns, 1, 1, 2, false); end constructor;"
+                      "function destructor input Curve o; external \"C\" "
+                      "ModelicaStandardTables_CombiTable1D_close(o); end destructor; end Curve;"
+                      "function at input Curve c; input Real u; output Real y; external \"C\" y = "
+                      "ModelicaStandardTables_CombiTable1D_getValue(c, 1, u); end at;"
                       "Curve c = Curve(); Real x = at(c, time);");
         EXPECT_LAST(result, "x", k);
     }

@@ -63,8 +63,8 @@ Test(pulses, are_found_anywhere_in_a_long_array) {
     for (int k = 0; k < 12; k++) {
         qd_settings settings = settings_for("tsit5", 1e-7, 10, "total");
         settings.atol = 1e-7;
-        settings.assignments =
-            (qd_assignment[]){{"k", k ? ceil(300 * erand48(seed)) : 300}, {"c", 1 + 8 * erand48(seed)}};
+        settings.assignments = (qd_assignment[]){{"k", k ? ceil(300 * erand48(seed)) : 300},
+                                                 {"c", 1 + 8 * erand48(seed)}};
         settings.assignment_count = 2;
         outcome run = simulate_fully(system, settings);
         cr_expect_float_eq(last_value(&run, 0), M_PI / 2, 1e-3, "%d", k);
