@@ -4,7 +4,8 @@ draws time against error for each model.
 
 The error is the mean error that `qdevs compare` reports against the model's reference CSV, with
 atol equal to rtol. Times between two tolerances are interpolated on logarithmic axes. The QSS
-Solver's times in peer_times.csv are from the machine that docs/performance.md names.
+Solver's times in peer_times.csv are those of docs/performance.md, so the ratios printed here hold
+only on the machine that it names.
 """
 
 import argparse
